@@ -1,0 +1,111 @@
+export type Json = string | number | boolean | null | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** What a model can be shown. `data` is base64. */
+export type ModelContent =
+  | { type: "text"; text: string }
+  | { type: "image"; mediaType: string; data: string }
+  | { type: "document"; mediaType: string; data: string; title?: string };
+
+/** What a provider needs back with a part, such as a reasoning signature. It is stored and replayed untouched. */
+export type ProviderData = Record<string, JsonObject>;
+
+export interface TextPart {
+  type: "text" | "reasoning";
+  text: string;
+  provider?: ProviderData;
+}
+
+export interface CallPart {
+  type: "call";
+  /** The id that the provider sees. Belay's own id for a call is its place in the log. */
+  id: string;
+  name: string;
+  input: JsonObject;
+  provider?: ProviderData;
+}
+
+/** A call as the model wrote it: its arguments may be any text. */
+export type RawCallPart = Omit<CallPart, "input"> & { arguments: string };
+
+export interface ToolResult {
+  callId: string;
+  name: string;
+  content: ModelContent[];
+  isError: boolean;
+}
+
+export type ModelMessage =
+  | { role: "user"; content: ModelContent[] }
+  | { role: "system"; text: string }
+  | { role: "assistant"; parts: (TextPart | CallPart)[] }
+  | { role: "tool"; results: ToolResult[] };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  inputSchema: JsonObject;
+  /** Who carries out a call, and for the sandbox whether it can change files. */
+  kind: "sandbox_read" | "sandbox_write" | "client";
+}
+
+/** The start of every request. It is stored with the session, so that no deploy changes a byte of it. */
+export interface Prompt {
+  system: string;
+  tools: ToolSpec[];
+}
+
+export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
+
+/**
+ * `messages` is valid history: it starts with a user message and never ends with the assistant's; a tool message with
+ * one result for each call, in order, follows every assistant message that has calls; call ids are unique; no text
+ * part is blank; every string is well formed; and reasoning and provider data come only from `model`.
+ */
+export interface ModelRequest extends Prompt {
+  model: string;
+  effort?: Effort;
+  /** The same for all requests of one thread. */
+  cacheKey: string;
+  messages: ModelMessage[];
+}
+
+/** Tokens. `input` leaves out those read from or written to the cache, and `output` includes reasoning. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export interface ModelReply {
+  type: "reply";
+  parts: (TextPart | RawCallPart)[];
+  /** With `length`, the output limit cut the last part short. */
+  stop: "done" | "length" | "refusal";
+  usage: Usage;
+}
+
+export interface ModelFailure {
+  type: "failure";
+  kind: "rate_limited" | "overloaded" | "billing" | "context_overflow" | "request_failed";
+  /** For the operator: the cause, and the setting to change if there is one. It never holds a key. */
+  message: string;
+  retryable: boolean;
+  retryAfterMs?: number;
+  /** What the provider reported before the attempt failed. */
+  usage?: Usage;
+}
+
+export interface ModelCallOptions {
+  signal: AbortSignal;
+  /** Called for each piece of the reply's text parts, in order. Reasoning is not previewed. */
+  onText(text: string): void;
+}
+
+export interface ModelPort {
+  /** Makes one attempt. It never throws and never retries; an abort ends it at once, as a failure. */
+  call(request: ModelRequest, options: ModelCallOptions): Promise<ModelReply | ModelFailure>;
+}

@@ -1,0 +1,88 @@
+import type { Instance, Tier } from "../../protocol/sandbox.ts";
+import type { JsonObject } from "./model.ts";
+import type { Pack } from "./workspace.ts";
+
+export interface SandboxCall {
+  /** Unique in the session. Letters, digits, `_` and `-`. */
+  id: string;
+  /** Each thread has its own shell directory and exported variables. */
+  thread: number;
+  tool: string;
+  /** As the model wrote it. A mistake in it is an error result. */
+  input: JsonObject;
+}
+
+export type CallContent = { type: "text"; text: string } | { type: "image"; mediaType: string; data: string };
+
+export interface CallResult {
+  content: CallContent[];
+  isError: boolean;
+  /** Some process outlives its call, so files may change at any time. */
+  background: boolean;
+}
+
+export interface CallProgress {
+  /** Live output from the offset asked for, in whole code points. It stops at `LIMITS.liveOutputBytes`. */
+  output: string;
+  /** The offset to ask for next. */
+  offset: number;
+  /** Present once the call has ended. `output` then holds all the rest. */
+  result?: CallResult;
+}
+
+export interface PollOptions {
+  offset: number;
+  waitMs: number;
+  /** Ends the wait by rejecting. The call goes on. */
+  signal?: AbortSignal;
+}
+
+/** A move from the checkpoint `base`, or from an empty workspace, to the checkpoint `id`. */
+export interface CheckpointStep {
+  base: string | null;
+  id: string;
+}
+
+/** The resident process of one sandbox. Every method is safe to call again after a lost answer. */
+export interface Runner {
+  /**
+   * Starts the call unless its id is known, then waits: until it ends, or `LIMITS.liveOutputBatchMs` after there is
+   * new output, or `waitMs`, whichever is first.
+   */
+  run(call: SandboxCall, options: PollOptions): Promise<CallProgress>;
+  /** Kills the call's processes and returns its result. A call that had not started never will. */
+  cancel(callId: string): Promise<CallResult>;
+  /**
+   * Packs what differs from `base`, or returns null if nothing does. The pack becomes the checkpoint `id` only when a
+   * later step names that as its base, so a pack that gets lost loses no change.
+   */
+  pack(step: CheckpointStep): Promise<Pack | null>;
+  /** Applies `packs`, stored one after the other, on top of `base`. Changes made since `base` to other paths stay. */
+  restore(step: CheckpointStep, packs: ReadableStream<Uint8Array>): Promise<void>;
+}
+
+export interface SandboxSpec {
+  /** Null takes the strongest tier there is. */
+  tier: Tier | null;
+  instance: Instance;
+  /** The loop stops an idle sandbox. One that outlives its object may stop itself some time after this. */
+  idleTimeoutMs: number;
+}
+
+/** One start of a session's sandbox. */
+export interface SandboxHandle {
+  generation: number;
+  tier: Tier;
+}
+
+/** The session's one sandbox. Every operation has a deadline, and fails with `SandboxLost` or `StepFailed`. */
+export interface SandboxPort {
+  /** The tiers that work here, strongest first. */
+  readonly tiers: readonly [Tier, ...Tier[]];
+  /** Ends any earlier sandbox, and starts an empty one. */
+  start(generation: number, spec: SandboxSpec): Promise<SandboxHandle>;
+  /** The runner of that generation, also from a restarted object. Null if it is known to be gone. Does no I/O. */
+  attach(handle: SandboxHandle, spec: SandboxSpec): Runner | null;
+  /** Ends the sandbox at once, if there is one. It never fails. */
+  destroy(): Promise<void>;
+}

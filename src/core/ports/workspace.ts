@@ -1,0 +1,30 @@
+/** Changes to a workspace, deletions included, in the one format that every tier reads and writes. */
+export interface Pack {
+  size: number;
+  body: ReadableStream<Uint8Array>;
+}
+
+/** Where a stored pack is. Its bytes never change. */
+export interface Layer {
+  key: string;
+  offset: number;
+  size: number;
+  sha256: string;
+}
+
+/** Replaces all but the first `keep` layers of a workspace with `layer`. */
+export interface LayerChange {
+  keep: number;
+  layer: Layer;
+}
+
+/** A workspace is a list of layers, oldest first. Methods fail with `StepFailed`, and a failure changes nothing. */
+export interface WorkspacePort {
+  /**
+   * Stores a pack durably on top of `layers`. To keep the list within `LIMITS.checkpointLayers`, it may merge the pack
+   * with the newest layers. A pack comes from a sandbox, so it is untrusted.
+   */
+  save(layers: readonly Layer[], pack: Pack): Promise<LayerChange>;
+  /** The packs of `layers`, one after the other. The stream errors on a damaged or missing object, and names it. */
+  open(layers: readonly Layer[]): ReadableStream<Uint8Array>;
+}

@@ -1,0 +1,24 @@
+/** What an operator sets, as Worker variables or secrets. `docs/settings.md` explains each. */
+export interface Settings {
+  BELAY_API_KEY?: string;
+  ANTHROPIC_API_KEY?: string;
+  OPENAI_API_KEY?: string;
+  GEMINI_API_KEY?: string;
+  BELAY_COMPAT_API_KEY?: string;
+  BELAY_ANTHROPIC_BASE_URL?: string;
+  BELAY_OPENAI_BASE_URL?: string;
+  BELAY_GOOGLE_BASE_URL?: string;
+  BELAY_COMPAT_BASE_URL?: string;
+  /** JSON text, or an object when it comes from a table in `wrangler.toml`. */
+  BELAY_MODELS?: string | Record<string, unknown>;
+}
+
+export interface Env extends Settings {
+  SESSIONS: DurableObjectNamespace;
+  DB: D1Database;
+  BUCKET: R2Bucket;
+  /** Absent under `belay dev`, because this binding always calls Cloudflare. */
+  AI?: Ai;
+  /** The bubblewrap host. Only `belay dev` binds it. */
+  LOCAL_SANDBOX?: Fetcher;
+}

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+
+/** The first bytes of each media type that all providers take. */
+const SIGNATURES = {
+  "image/png": /^\x89PNG/,
+  "image/jpeg": /^\xff\xd8\xff/,
+  "image/gif": /^GIF8/,
+  "image/webp": /^RIFF.{4}WEBP/s,
+  "application/pdf": /^%PDF-/,
+};
+type MediaType = keyof typeof SIGNATURES;
+
+function isBase64(data: string): boolean {
+  const padding = data.indexOf("=");
+  const endsWell = padding === -1 || /^={1,2}$/.test(data.slice(padding));
+  return data.length % 4 === 0 && endsWell && !/[^A-Za-z0-9+/=]/.test(data);
+}
+
+/** A provider that rejects a file rejects every later request of the session too, so files are checked on arrival. */
+function checkFile(source: { media_type: MediaType; data: string }, context: z.RefinementCtx): void {
+  const refuse = (message: string): void => context.addIssue({ code: "custom", path: ["data"], message });
+  if (!isBase64(source.data)) refuse("must be base64, with padding and with no line breaks or data: prefix");
+  else if (!SIGNATURES[source.media_type].test(atob(source.data.slice(0, 16)))) {
+    refuse(`does not hold a file of type ${source.media_type}`);
+  }
+}
+
+const INLINE_ONLY = "is not supported: send the content itself, as a base64 or text source";
+
+export const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string() }).meta({ id: "TextBlock" });
+export type TextBlock = z.infer<typeof TextBlock>;
+
+const ImageSource = z
+  .strictObject({
+    type: z.literal("base64"),
+    media_type: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
+    data: z.string().max(Math.ceil(LIMITS.imageBytes / 3) * 4, `an image may be at most ${LIMITS.imageBytes} bytes`),
+  })
+  .superRefine(checkFile);
+
+export const ImageBlock = z
+  .strictObject({
+    type: z.literal("image"),
+    source: z.discriminatedUnion("type", [ImageSource], { error: INLINE_ONLY }),
+  })
+  .meta({ id: "ImageBlock" });
+export type ImageBlock = z.infer<typeof ImageBlock>;
+
+const PdfSource = z
+  .strictObject({ type: z.literal("base64"), media_type: z.literal("application/pdf"), data: z.string() })
+  .superRefine(checkFile);
+const TextSource = z.strictObject({ type: z.literal("text"), media_type: z.literal("text/plain"), data: z.string() });
+
+const DocumentBlock = z
+  .strictObject({
+    type: z.literal("document"),
+    source: z.discriminatedUnion("type", [PdfSource, TextSource], { error: INLINE_ONLY }),
+    title: z.string().nullish(),
+    context: z.string().nullish(),
+  })
+  .meta({ id: "DocumentBlock" });
+
+const SearchResultBlock = z
+  .strictObject({
+    type: z.literal("search_result"),
+    source: z.string(),
+    title: z.string(),
+    content: z.array(TextBlock).max(LIMITS.contentBlocks),
+    citations: z.strictObject({ enabled: z.literal(false, "citations are not supported") }),
+  })
+  .meta({ id: "SearchResultBlock" });
+
+export const MessageBlock = z.discriminatedUnion("type", [TextBlock, ImageBlock, DocumentBlock]);
+export type MessageBlock = z.infer<typeof MessageBlock>;
+
+export const ResultBlock = z.discriminatedUnion("type", [TextBlock, ImageBlock, DocumentBlock, SearchResultBlock]);
+export type ResultBlock = z.infer<typeof ResultBlock>;

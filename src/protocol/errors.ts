@@ -1,0 +1,38 @@
+import { z } from "zod";
+
+const ERROR_TYPES = {
+  400: "invalid_request_error",
+  401: "authentication_error",
+  403: "permission_error",
+  404: "not_found_error",
+  409: "invalid_request_error",
+  413: "request_too_large",
+  429: "rate_limit_error",
+  500: "api_error",
+  503: "api_error",
+} as const;
+
+export type ErrorStatus = keyof typeof ERROR_TYPES;
+
+export const ErrorBody = z
+  .object({
+    type: z.literal("error"),
+    error: z.object({ type: z.enum(Object.values(ERROR_TYPES)), message: z.string() }),
+    request_id: z.string(),
+  })
+  .meta({ id: "Error" });
+export type ErrorBody = z.infer<typeof ErrorBody>;
+
+/** A refusal whose message is written for the client. Any other error reaches it as a plain 500. */
+export class ApiError extends Error {
+  readonly status: ErrorStatus;
+
+  constructor(status: ErrorStatus, message: string) {
+    super(message);
+    this.status = status;
+  }
+
+  toBody(requestId: string): ErrorBody {
+    return { type: "error", error: { type: ERROR_TYPES[this.status], message: this.message }, request_id: requestId };
+  }
+}

@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
+import { Tier } from "./sandbox.ts";
+import { SessionAgent, SessionUsage } from "./sessions.ts";
+
+const stamped = { id: z.string(), processed_at: z.iso.datetime() };
+/** A message that waits in the queue has no time yet. It is sent again, with the same id, when the model reads it. */
+const queueable = { id: z.string(), processed_at: z.iso.datetime().nullable() };
+const toolUse = {
+  ...stamped,
+  name: z.string(),
+  input: z.record(z.string(), z.unknown()),
+  evaluated_permission: z.literal("allow"),
+  evaluation: z.object({ type: z.literal("always_allow") }),
+};
+const toolResult = { ...stamped, content: z.array(ResultBlock), is_error: z.boolean() };
+
+export const StopReason = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("end_turn") }),
+  z.object({ type: z.literal("requires_action"), event_ids: z.array(z.string()) }),
+  z.object({ type: z.literal("retries_exhausted") }),
+  z.object({ type: z.literal("refusal") }),
+]);
+export type StopReason = z.infer<typeof StopReason>;
+
+export const ErrorKind = z.enum([
+  "unknown_error",
+  "billing_error",
+  "model_overloaded_error",
+  "model_rate_limited_error",
+  "model_request_failed_error",
+  "tool_use_limit_reached_error",
+]);
+export type ErrorKind = z.infer<typeof ErrorKind>;
+
+const VENDOR_EVENTS = [
+  z.object({ type: z.literal("user.message"), ...queueable, content: z.array(MessageBlock) }),
+  z.object({ type: z.literal("system.message"), ...queueable, content: z.array(TextBlock) }),
+  z.object({ type: z.literal("user.interrupt"), ...stamped }),
+  z.object({ type: z.literal("user.custom_tool_result"), ...toolResult, custom_tool_use_id: z.string() }),
+  z.object({ type: z.literal("agent.message"), ...stamped, content: z.array(TextBlock) }),
+  z.object({ type: z.literal("agent.thinking"), ...stamped }),
+  z.object({ type: z.literal("agent.tool_use"), ...toolUse }),
+  z.object({ type: z.literal("agent.custom_tool_use"), ...toolUse }),
+  z.object({ type: z.literal("agent.tool_result"), ...toolResult, tool_use_id: z.string() }),
+  z.object({ type: z.literal("span.model_request_start"), ...stamped }),
+  z.object({
+    type: z.literal("span.model_request_end"),
+    ...stamped,
+    model_request_start_id: z.string(),
+    is_error: z.boolean(),
+    model_usage: z.object({
+      input_tokens: z.int(),
+      output_tokens: z.int(),
+      cache_read_input_tokens: z.int(),
+      cache_creation_input_tokens: z.int(),
+    }),
+  }),
+  z.object({ type: z.literal("session.status_running"), ...stamped }),
+  z.object({ type: z.literal("session.status_rescheduled"), ...stamped }),
+  z.object({ type: z.literal("session.status_idle"), ...stamped, stop_reason: StopReason, stop_details: z.null() }),
+  z.object({ type: z.literal("session.status_terminated"), ...stamped }),
+  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage }),
+  z.object({
+    type: z.literal("session.error"),
+    ...stamped,
+    error: z.object({
+      type: ErrorKind,
+      message: z.string(),
+      retry_status: z.union([z.object({ type: z.literal("retrying") }), z.object({ type: z.literal("exhausted") })]),
+    }),
+  }),
+  z.object({
+    type: z.literal("session.updated"),
+    ...stamped,
+    agent: SessionAgent.optional(),
+    title: z.string().nullable().optional(),
+    metadata: z.record(z.string(), z.string()).optional(),
+  }),
+  z.object({ type: z.literal("session.deleted"), ...stamped }),
+] as const;
+
+/** Sent and listed only with `?include=belay`. */
+const BELAY_EVENTS = [
+  z.object({ type: z.literal("belay.reasoning"), ...stamped, text: z.string() }),
+  /** A command that ends within one batch of live output has none of these: its result holds the output. */
+  z.object({ type: z.literal("belay.tool_output"), ...stamped, tool_use_id: z.string(), text: z.string() }),
+  z.object({ type: z.literal("belay.sandbox_started"), ...stamped, generation: z.int(), tier: Tier }),
+  z.object({
+    type: z.literal("belay.sandbox_stopped"),
+    ...stamped,
+    generation: z.int(),
+    reason: z.enum(["idle", "lost"]),
+    message: z.string().nullable(),
+  }),
+  z.object({ type: z.literal("belay.checkpoint"), ...stamped, checkpoint_id: z.string(), size_bytes: z.int() }),
+  z.object({ type: z.literal("belay.recovery"), ...stamped, message: z.string() }),
+] as const;
+
+export const SessionEvent = z
+  .discriminatedUnion("type", [...VENDOR_EVENTS, ...BELAY_EVENTS])
+  .meta({ id: "SessionEvent" });
+export type SessionEvent = z.infer<typeof SessionEvent>;
+
+/** A message's text as it arrives. Previews are never stored, and have no cursor. */
+export const PreviewEvent = z
+  .discriminatedUnion("type", [
+    z.object({
+      type: z.literal("event_start"),
+      event: z.object({ type: z.literal("agent.message"), id: z.string() }),
+    }),
+    z.object({
+      type: z.literal("event_delta"),
+      event_id: z.string(),
+      delta: z.object({ type: z.literal("content_delta"), index: z.int(), content: TextBlock }),
+    }),
+  ])
+  .meta({ id: "PreviewEvent" });
+export type PreviewEvent = z.infer<typeof PreviewEvent>;
+
+export const EventPage = z.object({ data: z.array(SessionEvent), next_page: z.string().nullable() });
+export type EventPage = z.infer<typeof EventPage>;
+
+export interface EventQuery {
+  limit: number;
+  order: "asc" | "desc";
+  page?: string;
+  types?: string[];
+  includeBelay: boolean;
+  /** Inclusive bounds on `processed_at`, in milliseconds. */
+  since?: number;
+  until?: number;
+}

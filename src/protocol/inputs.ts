@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
+
+function saysSomething(content: MessageBlock[]): boolean {
+  return content.some((block) => block.type !== "text" || block.text.trim() !== "");
+}
+
+const NOT_BLANK = "must hold a file, or text that is not blank";
+
+export const UserMessageInput = z
+  .strictObject({
+    type: z.literal("user.message"),
+    content: z.array(MessageBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
+  })
+  .meta({ id: "UserMessageInput" });
+export type UserMessageInput = z.infer<typeof UserMessageInput>;
+
+const SystemMessageInput = z
+  .strictObject({
+    type: z.literal("system.message"),
+    content: z.array(TextBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
+  })
+  .meta({ id: "SystemMessageInput" });
+
+const InterruptInput = z
+  .strictObject({
+    type: z.literal("user.interrupt"),
+    session_thread_id: z.null("a session has one thread, so leave this out").optional(),
+  })
+  .meta({ id: "InterruptInput" });
+
+const CustomToolResultInput = z
+  .strictObject({
+    type: z.literal("user.custom_tool_result"),
+    custom_tool_use_id: z.string().max(LIMITS.nameChars),
+    content: z.array(ResultBlock).max(LIMITS.contentBlocks).nullish(),
+    is_error: z.boolean().nullish(),
+    session_thread_id: z.null("a session has one thread, so leave this out").optional(),
+  })
+  .meta({ id: "CustomToolResultInput" });
+export type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
+
+/** An event that a client sends. */
+export const Input = z.discriminatedUnion("type", [
+  UserMessageInput,
+  SystemMessageInput,
+  InterruptInput,
+  CustomToolResultInput,
+]);
+export type Input = z.infer<typeof Input>;
+
+function checkSystemMessages(inputs: Input[], context: z.RefinementCtx): void {
+  for (const [index, input] of inputs.entries()) {
+    if (input.type !== "system.message") continue;
+    const before = inputs[index - 1]?.type;
+    if (index === inputs.length - 1 && (before === "user.message" || before === "user.custom_tool_result")) continue;
+    const message = "a system.message must come last, right after a user.message or user.custom_tool_result";
+    context.addIssue({ code: "custom", path: [index], message });
+  }
+}
+
+export const SendEvents = z
+  .strictObject({ events: z.array(Input).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages) })
+  .meta({ id: "SendEvents" });
+export type SendEvents = z.infer<typeof SendEvents>;

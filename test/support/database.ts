@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+import type { Database } from "../../src/storage/database.ts";
+
+const MIGRATIONS = new URL("../../migrations/session/", import.meta.url);
+const PRODUCTION_ROW_BYTES = 2_000_000;
+
+const sizeOf = (value) => (typeof value === "string" ? Buffer.byteLength(value) : (value?.byteLength ?? 8));
+const toNode = (value) => (value instanceof ArrayBuffer ? new Uint8Array(value) : value);
+const fromNode = (value) => (value instanceof Uint8Array ? value.slice().buffer : value);
+
+/** A session's migrated database in memory. It refuses the rows that production refuses. */
+export function memoryDatabase(): Database {
+  const sqlite = new DatabaseSync(":memory:");
+  for (const name of readdirSync(MIGRATIONS).toSorted()) {
+    if (name.endsWith(".sql")) sqlite.exec(readFileSync(new URL(name, MIGRATIONS), "utf8"));
+  }
+  return {
+    query(statement, ...values) {
+      if (values.length > 100) throw new Error("too many SQL variables");
+      if (values.reduce((sum, value) => sum + sizeOf(value), 0) > PRODUCTION_ROW_BYTES) throw new Error("SQLITE_TOOBIG");
+      const rows = sqlite.prepare(statement).all(...values.map(toNode));
+      return rows.map((row) => Object.fromEntries(Object.entries(row).map(([name, value]) => [name, fromNode(value)])));
+    },
+    transaction(work) {
+      sqlite.exec("SAVEPOINT work");
+      try {
+        return work();
+      } catch (error) {
+        sqlite.exec("ROLLBACK TO work");
+        throw error;
+      } finally {
+        sqlite.exec("RELEASE work");
+      }
+    },
+  };
+}

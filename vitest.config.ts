@@ -1,0 +1,51 @@
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+// No test may see a real key or a provider's address.
+for (const name of Object.keys(process.env)) {
+  if (/^(ANTHROPIC|OPENAI|GEMINI|GOOGLE|CLAUDE|CLOUDFLARE|BELAY)_/.test(name)) delete process.env[name];
+}
+process.env.WRANGLER_SEND_METRICS = "false";
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+
+const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: "node",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/**/*.workerd.test.ts"],
+          setupFiles: ["test/support/seed.ts"],
+          ...timeouts,
+        },
+      },
+      {
+        plugins: [
+          cloudflareTest(async () => ({
+            main: "src/worker.ts",
+            miniflare: {
+              compatibilityDate: "2026-12-01",
+              durableObjects: { SESSIONS: { className: "Session", useSQLite: true } },
+              d1Databases: ["DB"],
+              r2Buckets: ["BUCKET"],
+              modulesRules: [{ type: "Text", include: ["**/*.sql"] }],
+              bindings: {
+                BELAY_API_KEY: "test-key-0123456789abcdef0123456789abcdef",
+                D1_MIGRATIONS: await readD1Migrations("migrations/d1"),
+              },
+            },
+          })),
+        ],
+        test: {
+          name: "workerd",
+          include: ["test/**/*.workerd.test.ts"],
+          setupFiles: ["test/support/migrate-d1.ts"],
+          ...timeouts,
+        },
+      },
+    ],
+  },
+});
