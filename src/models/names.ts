@@ -1,0 +1,42 @@
+const PREFIXES = ["anthropic", "openai", "google", "workers-ai", "compat"] as const;
+export type ProviderName = (typeof PREFIXES)[number];
+
+export const DEMO_MODEL = "demo";
+
+/** Ids that need no prefix, because only one provider has them. */
+const BARE_IDS: [start: string, provider: ProviderName][] = [
+  ["claude-", "anthropic"],
+  ["gpt-", "openai"],
+  ["gemini-", "google"],
+  ["@cf/", "workers-ai"],
+];
+
+/** Google takes the id in a URL's path, so nothing in it may lead elsewhere. */
+const PATH_SAFE_ID = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
+const PRINTABLE_ID = /^[!-~]+$/;
+
+export interface ModelName {
+  provider: ProviderName;
+  /** The model's name as its provider spells it. */
+  id: string;
+}
+
+/** Undefined for `demo`, which has no provider, and for what is not a model's name. */
+export function parseModelName(name: string): ModelName | undefined {
+  const prefix = PREFIXES.find((candidate) => name.startsWith(`${candidate}/`));
+  const provider = prefix ?? BARE_IDS.find(([start]) => name.startsWith(start))?.[1];
+  const id = prefix ? name.slice(prefix.length + 1) : name;
+  const form = provider === "google" ? PATH_SAFE_ID : PRINTABLE_ID;
+  return provider && form.test(id) ? { provider, id } : undefined;
+}
+
+/** Why `name` cannot name a model, if it cannot. Whether the model exists is for its provider to say. */
+export function modelNameProblem(name: string): string | undefined {
+  if (name === DEMO_MODEL || parseModelName(name)) return undefined;
+  const prefixes = PREFIXES.map((prefix) => `${prefix}/`).join(", ");
+  const starts = BARE_IDS.map(([start]) => start).join(", ");
+  return (
+    `unknown model ${JSON.stringify(name.slice(0, 100))}: use "${DEMO_MODEL}", a model's id after one of ` +
+    `${prefixes} (compat/ is the server at BELAY_COMPAT_BASE_URL), or an id that starts with one of ${starts}`
+  );
+}
