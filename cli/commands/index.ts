@@ -1,0 +1,123 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { Context } from "./context.ts";
+
+const STATUSES = ["running", "idle", "rescheduling", "terminated"] as const;
+const DEFAULT_ROWS = 20;
+
+interface OutputOptions {
+  json?: true;
+}
+
+export interface FolderOptions extends OutputOptions {
+  dir?: string;
+  write?: true;
+}
+
+export interface StartOptions extends FolderOptions {
+  model?: string;
+  agent?: string;
+  environment?: string;
+}
+
+export interface ListOptions extends OutputOptions {
+  status?: (typeof STATUSES)[number];
+  limit: number;
+  all?: true;
+}
+
+/** Resolves to the exit code. */
+type Action = (context: Context) => Promise<number>;
+
+async function perform(options: OutputOptions, action: Action): Promise<void> {
+  const { withContext } = await import("./context.ts");
+  process.exitCode = await withContext(options.json === true, action);
+}
+
+function notBlank(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It must not be blank.");
+  return text;
+}
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number above 0.");
+  return Number(text);
+}
+
+function clientCommand(name: string, summary: string, help: string): Command {
+  return new Command(name)
+    .description(summary)
+    .option("--json", "print one JSON value a line, and nothing else, on stdout")
+    .addHelpText("after", help);
+}
+
+function withStartOptions(command: Command): Command {
+  return command
+    .option("--dir <path>", "upload this folder as /workspace, without its ignored files", notBlank)
+    .option("--write", "write the agent's changes back to --dir")
+    .option("--model <name>", "the model (default: $BELAY_MODEL, or else demo)", notBlank)
+    .option("--agent <id>", "use this agent, with its own model unless --model is given", notBlank)
+    .option("--environment <id>", "use this environment", notBlank);
+}
+
+export function runCommand(): Command {
+  const help = `
+Examples:
+  belay run "fix the failing test" --dir . --write --model anthropic/claude-sonnet-4-5
+  belay run '$ ls -la' --dir .      the demo model runs a task that starts with "$ " as a command
+  belay run - --json < task.md
+
+Ctrl-C interrupts the turn, and a second one leaves without waiting.
+Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or conflict.`;
+  return withStartOptions(clientCommand("run", "Give an agent one task and watch it work.", help))
+    .argument("<task>", "what to do, or - to read it from stdin")
+    .action((task: string, options: StartOptions) =>
+      perform(options, async (context) => (await import("./run.ts")).run(context, task, options)),
+    );
+}
+
+export function chatCommand(): Command {
+  const help = `
+Examples:
+  belay chat --dir . --write        changes are written back after each turn
+  belay chat SESSION                continue a session
+  belay chat < questions.txt        one turn for each line
+
+A line typed while the agent works steers it. Ctrl-C interrupts a turn, and at the prompt it leaves.`;
+  return withStartOptions(clientCommand("chat", "Talk with an agent, in a new session or an earlier one.", help))
+    .argument("[session]", "the id of a session to continue", notBlank)
+    .action((session: string | undefined, options: StartOptions) =>
+      perform(options, async (context) => (await import("./chat.ts")).chat(context, session, options)),
+    );
+}
+
+export function sessionsCommand(): Command {
+  const help = `
+Examples:
+  belay sessions --status running
+  belay sessions --all --json | jq -r .id`;
+  return clientCommand("sessions", "List sessions, newest first.", help)
+    .addOption(new Option("--status <status>", "only sessions in this state").choices(STATUSES))
+    .option("--limit <count>", "at most this many", positiveInteger, DEFAULT_ROWS)
+    .addOption(new Option("--all", "every session, archived ones too").conflicts("limit"))
+    .action((options: ListOptions) =>
+      perform(options, async (context) => (await import("./sessions.ts")).sessions(context, options)),
+    );
+}
+
+export function attachCommand(): Command {
+  const help = `
+Examples:
+  belay attach SESSION
+  belay attach SESSION --dir . --write        bring the agent's changes into the folder that was uploaded
+  belay attach SESSION --dir copy --write     download its files into a new folder
+
+Ctrl-C interrupts a running turn, and a second one leaves without waiting.
+Exits as \`belay run\` does, by how the session's last turn ended.`;
+  return clientCommand("attach", "Replay a session, then follow it until it is idle.", help)
+    .argument("<session>", "the session's id, from `belay sessions`", notBlank)
+    .option("--dir <path>", "list the agent's changes to this folder", notBlank)
+    .option("--write", "write those changes to --dir")
+    .action((session: string, options: FolderOptions) =>
+      perform(options, async (context) => (await import("./attach.ts")).attach(context, session, options)),
+    );
+}
