@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+
+/** The SDK sends a null cursor as an empty one. */
+export const PageParam = z
+  .string()
+  .transform((cursor) => cursor || undefined)
+  .optional()
+  .describe("A cursor from an earlier page.");
+
+export const PAGE_PARAMS = {
+  limit: z.coerce.number().int().min(1).max(LIMITS.pageItems).default(LIMITS.defaultPageItems),
+  page: PageParam,
+};
+
+export const IncludeArchivedParam = z
+  .enum(["true", "false"])
+  .transform((text) => text === "true")
+  .optional();
+
+const TimeParam = z.iso.datetime({ offset: true, error: "must be an RFC 3339 time" }).optional();
+
+export const CREATED_AT_PARAMS = {
+  "created_at[gt]": TimeParam,
+  "created_at[gte]": TimeParam,
+  "created_at[lt]": TimeParam,
+  "created_at[lte]": TimeParam,
+};
+
+/** Stored times are whole milliseconds, so any instant between two of them compares like their midpoint. */
+function instant(time: string | undefined, absent: number): number {
+  if (time === undefined) return absent;
+  return Date.parse(time) + (/\.\d{3}\d*[1-9]/.test(time) ? 0.5 : 0);
+}
+
+/** The `created_at[…]` parameters as inclusive bounds, in milliseconds. */
+export function timeRange(query: Partial<Record<keyof typeof CREATED_AT_PARAMS, string>>): {
+  since: number;
+  until: number;
+} {
+  const far = Number.MAX_SAFE_INTEGER;
+  const bound = (name: keyof typeof CREATED_AT_PARAMS, absent: number): number => instant(query[name], absent);
+  return {
+    since: Math.max(Math.ceil(bound("created_at[gte]", -far)), Math.floor(bound("created_at[gt]", -far)) + 1),
+    until: Math.min(Math.floor(bound("created_at[lte]", far)), Math.ceil(bound("created_at[lt]", far)) - 1),
+  };
+}

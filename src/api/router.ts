@@ -1,0 +1,70 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { z } from "zod";
+import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Env } from "../env.ts";
+import { ErrorBody } from "../protocol/errors.ts";
+import { Reference } from "../protocol/fields.ts";
+import { API_LIMITS } from "./limits.ts";
+import { refusal } from "./validation.ts";
+
+export interface ApiEnv {
+  Bindings: Env;
+  Variables: {
+    requestId: string;
+    /** Set on every POST. */
+    identity: RequestIdentity;
+  };
+}
+
+/** A router whose routes throw a 400 for a request that does not fit their schemas. */
+export function createRouter(): OpenAPIHono<ApiEnv> {
+  return new OpenAPIHono<ApiEnv>({
+    defaultHook: (result) => {
+      if (!result.success) throw refusal(result.error, result.target === "query" ? "query parameter " : "");
+    },
+  });
+}
+
+interface JsonContent<Schema> {
+  content: { "application/json": { schema: Schema } };
+}
+
+export function jsonBody<Schema extends z.ZodType>(schema: Schema): JsonContent<Schema> & { required: true } {
+  return { required: true, content: { "application/json": { schema } } };
+}
+
+export function jsonResponse<Schema extends z.ZodType>(
+  schema: Schema,
+  description: string,
+): JsonContent<Schema> & { description: string } {
+  return { description, content: { "application/json": { schema } } };
+}
+
+/** For a POST that takes nothing: `{}` is fine, and a field is refused. */
+export const EMPTY_BODY = { ...jsonBody(z.strictObject({})), required: false };
+
+/** Spread into a route's `responses`. */
+export const ERROR_RESPONSES = {
+  "4XX": jsonResponse(ErrorBody, "The request was refused, and changed nothing."),
+  "5XX": jsonResponse(ErrorBody, "The request failed, and may be sent again."),
+};
+
+/** The `{id}` in the path of a session, an agent or an environment. */
+export const IdParam = z.object({ id: Reference });
+
+const beta = z.literal("true").optional().describe("Sent by older SDKs, and ignored.");
+
+/** A query that refuses unknown parameters. */
+export function strictQuery<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Shape & { beta: typeof beta }, z.core.$strict> {
+  return z.strictObject({ ...shape, beta }) as z.ZodObject<Shape & { beta: typeof beta }, z.core.$strict>;
+}
+
+export const NoQuery = strictQuery({});
+
+/** An optional parameter that may be repeated, such as `types[]`. */
+export function arrayParam<Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodType<z.output<Item>[]>> {
+  const items = z.array(item).max(API_LIMITS.queryValues);
+  return z.preprocess((value) => (typeof value === "string" ? [value] : value), items).optional();
+}

@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import type { AgentTool, ToolConfig, Toolset, ToolState } from "./agent-tools.ts";
+import { enabledSandboxTools, InputSchema, PermissionPolicy, SANDBOX_TOOLS, TOOLSET_TYPE } from "./agent-tools.ts";
+import { jsonBytes, notSupported, otherVariants } from "./fields.ts";
+
+const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
+const ONLY_ALLOW = notSupported("a tool that is enabled must be always_allow");
+
+const StateParams = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: PermissionPolicy.nullish() });
+
+/** A web tool can only be switched off, so its options have no effect and are not kept. */
+const ignored = z.unknown().optional();
+const webOptions = { ...StateParams.shape, allowed_domains: ignored, blocked_domains: ignored };
+
+const ToolConfigParams = z
+  .discriminatedUnion("name", [
+    z.strictObject({ name: z.enum(SANDBOX_TOOLS), type: z.enum(SANDBOX_TOOLS).nullish(), ...StateParams.shape }),
+    z.strictObject({
+      name: z.literal("web_fetch"),
+      type: z.literal("web_fetch").nullish(),
+      ...webOptions,
+      max_content_tokens: ignored,
+      url_sources: ignored,
+    }),
+    z.strictObject({
+      name: z.literal("web_search"),
+      type: z.literal("web_search").nullish(),
+      ...webOptions,
+      user_location: ignored,
+    }),
+  ])
+  .refine((config) => (config.type ?? config.name) === config.name, { path: ["type"], error: "must equal name" });
+
+const ToolsetParams = z
+  .strictObject({
+    type: z.literal(TOOLSET_TYPE),
+    default_config: StateParams.nullish(),
+    configs: z.array(ToolConfigParams).nullish(),
+  })
+  .meta({ id: "ToolsetParams" });
+
+const CustomToolParams = z
+  .strictObject({
+    type: z.literal("custom"),
+    // The narrowest of the providers' rules, so that an agent's model can be changed freely.
+    name: z
+      .string()
+      .regex(/^[A-Za-z_][\w-]{0,63}$/, "must be 1 to 64 letters, digits, _ or -, and start with a letter or _"),
+    description: z.string(),
+    input_schema: InputSchema,
+    permission_policy: PermissionPolicy.nullish(),
+  })
+  .meta({ id: "CustomToolParams" });
+
+const ToolParams = z.discriminatedUnion(
+  "type",
+  [ToolsetParams, CustomToolParams],
+  otherVariants(`a tool is ${TOOLSET_TYPE} or custom, and Belay has no MCP client for an mcp_toolset`),
+);
+
+function resolveState(params: z.infer<typeof StateParams> | null | undefined, fallback: ToolState): ToolState {
+  return {
+    enabled: params?.enabled ?? fallback.enabled,
+    permission_policy: params?.permission_policy ?? fallback.permission_policy,
+  };
+}
+
+function resolveConfig(params: z.infer<typeof ToolConfigParams>, fallback: ToolState): ToolConfig {
+  const { name } = params;
+  const extra = name === "web_fetch" ? { url_sources: null } : {};
+  // The compiler cannot see that `type` and `name` are the same member of their union.
+  return { type: name, name, ...resolveState(params, fallback), ...extra } as ToolConfig;
+}
+
+function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
+  if (params.type === "custom") {
+    const { permission_policy, ...tool } = params;
+    return permission_policy ? { ...tool, permission_policy } : tool;
+  }
+  const defaults = resolveState(params.default_config, DEFAULT_STATE);
+  const configs = (params.configs ?? []).map((config) => resolveConfig(config, defaults));
+  return { type: TOOLSET_TYPE, default_config: defaults, configs };
+}
+
+type Refuse = (path: PropertyKey[], message: string) => void;
+
+function needsApproval(state: ToolState): boolean {
+  return state.enabled && state.permission_policy.type !== "always_allow";
+}
+
+function checkToolset(toolset: Toolset, refuse: Refuse): void {
+  const named = new Set<string>();
+  for (const [index, config] of toolset.configs.entries()) {
+    if (named.has(config.name)) refuse(["configs", index, "name"], `${config.name} is configured twice`);
+    named.add(config.name);
+    if (config.enabled && (config.name === "web_fetch" || config.name === "web_search")) {
+      refuse(["configs", index], `${config.name} ${notSupported("leave it out, or set enabled to false")}`);
+    } else if (needsApproval(config)) refuse(["configs", index, "permission_policy"], ONLY_ALLOW);
+  }
+  if (needsApproval(toolset.default_config) && SANDBOX_TOOLS.some((name) => !named.has(name))) {
+    refuse(["default_config", "permission_policy"], ONLY_ALLOW);
+  }
+}
+
+function checkTools(tools: AgentTool[], refuse: Refuse): void {
+  const offered = new Set<string>(enabledSandboxTools(tools));
+  const firstToolset = tools.findIndex((tool) => tool.type === TOOLSET_TYPE);
+  for (const [index, tool] of tools.entries()) {
+    if (tool.type === TOOLSET_TYPE) {
+      if (index !== firstToolset) refuse([index], `${TOOLSET_TYPE} may be listed only once`);
+      checkToolset(tool, (path, message) => refuse([index, ...path], message));
+      continue;
+    }
+    if (offered.has(tool.name)) refuse([index, "name"], `another enabled tool is named ${tool.name}`);
+    offered.add(tool.name);
+    if (needsApproval(resolveState(tool, DEFAULT_STATE))) refuse([index, "permission_policy"], ONLY_ALLOW);
+  }
+  if (offered.size > LIMITS.agentTools) refuse([], `may hold at most ${LIMITS.agentTools} tools, built-ins included`);
+  if (jsonBytes(tools) > LIMITS.agentBytes) refuse([], `may be at most ${LIMITS.agentBytes} bytes as JSON`);
+}
+
+/** Parses to the tools as responses show them, with every default filled in. */
+export const ToolsParams = z.array(ToolParams).transform((params, context): AgentTool[] => {
+  const tools = params.map(resolveTool);
+  checkTools(tools, (path, message) => context.addIssue({ code: "custom", path, message }));
+  return tools;
+});

@@ -1,0 +1,74 @@
+import { z } from "zod";
+
+export const TOOLSET_TYPE = "agent_toolset_20260401";
+
+/** The built-in tools that Belay runs. */
+export const SANDBOX_TOOLS = ["bash", "read", "write", "edit", "glob", "grep"] as const;
+export type SandboxToolName = (typeof SANDBOX_TOOLS)[number];
+
+export const PermissionPolicy = z
+  .union([
+    z.strictObject({ type: z.literal("always_allow") }),
+    z.strictObject({ type: z.literal("always_ask") }),
+    z.strictObject({ type: z.literal("auto") }),
+  ])
+  .meta({ id: "PermissionPolicy", description: "A tool that is enabled must be `always_allow`." });
+
+const ToolState = z.object({ enabled: z.boolean(), permission_policy: PermissionPolicy });
+export type ToolState = z.infer<typeof ToolState>;
+
+function configOf<const Name extends string>(
+  name: Name,
+): z.ZodObject<typeof ToolState.shape & { type: z.ZodLiteral<Name>; name: z.ZodLiteral<Name> }> {
+  return z.object({ type: z.literal(name), name: z.literal(name), ...ToolState.shape });
+}
+
+const ToolConfig = z
+  .discriminatedUnion("name", [
+    configOf("bash"),
+    configOf("read"),
+    configOf("write"),
+    configOf("edit"),
+    configOf("glob"),
+    configOf("grep"),
+    configOf("web_fetch").extend({ url_sources: z.null() }),
+    configOf("web_search"),
+  ])
+  .meta({ id: "ToolConfig" });
+export type ToolConfig = z.infer<typeof ToolConfig>;
+
+const Toolset = z
+  .object({ type: z.literal(TOOLSET_TYPE), default_config: ToolState, configs: z.array(ToolConfig) })
+  .meta({ id: "Toolset" });
+export type Toolset = z.infer<typeof Toolset>;
+
+export const InputSchema = z
+  .looseObject({
+    type: z.literal("object", 'must be "object", because a tool takes its arguments as one'),
+    properties: z.record(z.string(), z.unknown()).nullish(),
+    required: z.array(z.string()).nullish(),
+  })
+  .meta({ id: "InputSchema", description: "A JSON Schema for the tool's arguments." });
+
+const CustomTool = z
+  .object({
+    type: z.literal("custom"),
+    name: z.string(),
+    description: z.string(),
+    input_schema: InputSchema,
+    permission_policy: PermissionPolicy.optional(),
+  })
+  .meta({ id: "CustomTool" });
+export type CustomTool = z.infer<typeof CustomTool>;
+
+export const AgentTool = z.discriminatedUnion("type", [Toolset, CustomTool]);
+export type AgentTool = z.infer<typeof AgentTool>;
+
+/** The built-in tools that the model is offered, in a fixed order. */
+export function enabledSandboxTools(tools: AgentTool[]): SandboxToolName[] {
+  const toolset = tools.find((tool) => tool.type === TOOLSET_TYPE);
+  if (toolset === undefined) return [];
+  return SANDBOX_TOOLS.filter(
+    (name) => (toolset.configs.find((config) => config.name === name) ?? toolset.default_config).enabled,
+  );
+}

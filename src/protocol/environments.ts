@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { Description, EmptyList, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
+import { unsupportedList } from "./fields.ts";
+import { Metadata, MetadataPatch } from "./metadata.ts";
+import { PageCursor } from "./paging.ts";
+import { Instance, Tier } from "./sandbox.ts";
+
+const IdleTimeout = z
+  .int()
+  .min(1)
+  .max(LIMITS.sandboxIdleMs / 1000)
+  .describe("Idle seconds before the sandbox stops. Its files are kept.");
+
+/** The `belay` object of an environment. A null `tier` means the strongest that the server has. */
+export const EnvironmentSettings = z
+  .object({ tier: Tier.nullable(), instance: Instance, idle_timeout_s: IdleTimeout })
+  .meta({ id: "EnvironmentSettings" });
+export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
+
+const CloudConfig = z.object({
+  type: z.literal("cloud"),
+  networking: z.object({
+    type: z.literal("limited"),
+    allowed_hosts: EmptyList,
+    allow_mcp_servers: z.literal(false),
+    allow_package_managers: z.literal(false),
+  }),
+  packages: z.object({
+    type: z.literal("packages"),
+    apt: EmptyList,
+    cargo: EmptyList,
+    gem: EmptyList,
+    go: EmptyList,
+    npm: EmptyList,
+    pip: EmptyList,
+  }),
+});
+
+export const Environment = z
+  .object({
+    type: z.literal("environment"),
+    ...RESOURCE_FIELDS,
+    name: z.string(),
+    description: z.string().nullable(),
+    config: CloudConfig,
+    scope: z.literal("organization"),
+    metadata: Metadata,
+    belay: EnvironmentSettings,
+  })
+  .meta({ id: "Environment" });
+export type Environment = z.infer<typeof Environment>;
+
+export const EnvironmentPage = z
+  .object({ data: z.array(Environment), next_page: PageCursor })
+  .meta({ id: "EnvironmentPage" });
+export type EnvironmentPage = z.infer<typeof EnvironmentPage>;
+
+export const DeletedEnvironment = z
+  .object({ type: z.literal("environment_deleted"), id: z.string(), environment_id: z.string() })
+  .meta({ id: "DeletedEnvironment" });
+export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
+
+const OFFLINE = "the sandbox has no network";
+const notAllowed = z.literal(false, notSupported(OFFLINE)).nullish();
+const noPackages = unsupportedList(`${OFFLINE} to install packages from`);
+
+const NetworkingParams = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({
+      type: z.literal("limited"),
+      allowed_hosts: unsupportedList(OFFLINE),
+      allow_mcp_servers: notAllowed,
+      allow_package_managers: notAllowed,
+    }),
+  ],
+  otherVariants(`${OFFLINE}, so leave networking out, or use limited with nothing allowed`),
+);
+
+const PackagesParams = z.strictObject({
+  type: z.literal("packages").nullish(),
+  apt: noPackages,
+  cargo: noPackages,
+  gem: noPackages,
+  go: noPackages,
+  npm: noPackages,
+  pip: noPackages,
+});
+
+const ConfigParams = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({
+      // Some of Anthropic's examples use the second spelling.
+      type: z.enum(["cloud", "anthropic_cloud"]),
+      networking: NetworkingParams.nullish(),
+      packages: PackagesParams.nullish(),
+    }),
+  ],
+  otherVariants("Belay runs the sandbox itself, so the only type is cloud"),
+);
+
+const definition = {
+  description: Description.nullish(),
+  config: ConfigParams.nullish(),
+  scope: z.literal("organization", notSupported("the only scope is organization")).nullish(),
+  belay: z
+    .strictObject({ tier: Tier.nullish(), instance: Instance.nullish(), idle_timeout_s: IdleTimeout.nullish() })
+    .nullish(),
+};
+
+export const EnvironmentCreate = z
+  .strictObject({ name: Name, ...definition, metadata: Metadata.nullish() })
+  .meta({ id: "EnvironmentCreate" });
+export type EnvironmentCreate = z.infer<typeof EnvironmentCreate>;
+
+export const EnvironmentUpdate = z
+  .strictObject({ name: Name.nullish(), ...definition, metadata: MetadataPatch.nullish() })
+  .meta({ id: "EnvironmentUpdate" });
+export type EnvironmentUpdate = z.infer<typeof EnvironmentUpdate>;

@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+
+export const Timestamp = z.iso.datetime();
+export const Name = z.string().max(LIMITS.nameChars).regex(/\S/, "must not be blank");
+export const Description = z.string().max(LIMITS.descriptionChars);
+/** An id that a client sends. One of the wrong form is not found, like any other unknown id. */
+export const Reference = z.string().min(1).max(LIMITS.nameChars);
+export const Version = z.int().min(1);
+
+/** The fields that agents, environments and sessions all have. */
+export const RESOURCE_FIELDS = {
+  id: z.string(),
+  created_at: Timestamp,
+  updated_at: Timestamp,
+  archived_at: Timestamp.nullable(),
+};
+
+/** In a response, the list of a feature that Belay lacks. */
+export const EmptyList = z.tuple([]).meta({ type: "array", maxItems: 0 });
+
+export function notSupported(reason: string): string {
+  return `is not supported: ${reason}`;
+}
+
+/** In a request, the list of a feature that Belay lacks. It may be null or empty. */
+export function unsupportedList(reason: string): z.ZodType<unknown[] | null | undefined> {
+  return z.array(z.unknown()).max(0, notSupported(reason)).nullish();
+}
+
+/** Options for a discriminated union that leaves out some of the SDK's variants. */
+export function otherVariants(reason: string): { error: z.core.$ZodErrorMap } {
+  return { error: (issue) => (issue.code === "invalid_union" ? notSupported(reason) : undefined) };
+}
+
+/** The rule for a field of an update: left out it stays, and null restores its default. */
+export function patched<Value>(current: Value, patch: Value | null | undefined, fallback: Value): Value {
+  return patch === undefined ? current : (patch ?? fallback);
+}
+
+export function jsonBytes(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).byteLength;
+}

@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { Agent, AgentOverrides } from "./agents.ts";
+import { EmptyList, notSupported, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
+import { unsupportedList, Version } from "./fields.ts";
+import { UserMessageInput } from "./inputs.ts";
+import { Metadata, MetadataPatch } from "./metadata.ts";
+import { PageCursor } from "./paging.ts";
+import { RunSettings, RunSettingsParams } from "./run-settings.ts";
+
+export const SessionSettings = RunSettings;
+export type SessionSettings = RunSettings;
+
+/** The agent as it was when the session began, with the session's overrides. */
+export const SessionAgent = Agent.omit({ created_at: true, updated_at: true, archived_at: true, metadata: true }).meta({
+  id: "SessionAgent",
+});
+export type SessionAgent = z.infer<typeof SessionAgent>;
+
+export const SessionUsage = z
+  .object({
+    input_tokens: z.int(),
+    output_tokens: z.int(),
+    cache_read_input_tokens: z.int(),
+    cache_creation: z.object({ ephemeral_5m_input_tokens: z.int(), ephemeral_1h_input_tokens: z.int() }),
+    active_seconds: z.number(),
+  })
+  .meta({ id: "SessionUsage" });
+export type SessionUsage = z.infer<typeof SessionUsage>;
+
+export const SessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
+export type SessionStatus = z.infer<typeof SessionStatus>;
+
+export const Session = z
+  .object({
+    type: z.literal("session"),
+    ...RESOURCE_FIELDS,
+    status: SessionStatus,
+    title: z.string().nullable(),
+    agent: SessionAgent,
+    environment_id: z.string(),
+    metadata: Metadata,
+    usage: SessionUsage,
+    stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
+    async_tools: z.object({ type: z.literal("disabled") }),
+    budget: z.null(),
+    deployment_id: z.null(),
+    outcome_evaluations: EmptyList,
+    resources: EmptyList,
+    vault_ids: EmptyList,
+    belay: SessionSettings,
+  })
+  .meta({ id: "Session" });
+export type Session = z.infer<typeof Session>;
+
+export const SessionPage = z
+  .object({ data: z.array(Session), next_page: PageCursor, prev_page: PageCursor })
+  .meta({ id: "SessionPage" });
+export type SessionPage = z.infer<typeof SessionPage>;
+
+export const DeletedSession = z
+  .object({ type: z.literal("session_deleted"), id: z.string() })
+  .meta({ id: "DeletedSession" });
+export type DeletedSession = z.infer<typeof DeletedSession>;
+
+const agentVersion = { id: Reference, version: Version.nullish() };
+
+const AgentChoice = z.union([
+  Reference,
+  z.discriminatedUnion("type", [
+    z.strictObject({ type: z.literal("agent"), ...agentVersion }),
+    z.strictObject({ type: z.literal("agent_with_overrides"), ...agentVersion, ...AgentOverrides.shape }),
+  ]),
+]);
+
+const InitialEvent = z.discriminatedUnion(
+  "type",
+  [UserMessageInput],
+  otherVariants("a session can start only with user.message events"),
+);
+
+const NoAsyncTools = z.discriminatedUnion(
+  "type",
+  [z.strictObject({ type: z.literal("disabled") })],
+  otherVariants("the agent always waits for its tool calls"),
+);
+
+const changeable = {
+  title: z.string().max(LIMITS.titleChars).nullish(),
+  budget: z.null(notSupported("Belay does not cap spending, but belay.limits.max_steps bounds a turn")).optional(),
+  vault_ids: unsupportedList("Belay has no vaults"),
+  belay: RunSettingsParams.nullish(),
+};
+
+export const SessionCreate = z
+  .strictObject({
+    agent: AgentChoice,
+    environment_id: Reference,
+    ...changeable,
+    metadata: Metadata.nullish(),
+    initial_events: z.array(InitialEvent).max(LIMITS.requestEvents).nullish(),
+    resources: unsupportedList("upload files with PUT /v1/belay/sessions/{id}/workspace/{path}"),
+    async_tools: NoAsyncTools.nullish(),
+  })
+  .meta({ id: "SessionCreate" });
+export type SessionCreate = z.infer<typeof SessionCreate>;
+
+export const SessionUpdate = z
+  .strictObject({
+    ...changeable,
+    metadata: MetadataPatch.nullish(),
+    agent: AgentOverrides.pick({ tools: true, mcp_servers: true }).nullish(),
+  })
+  .meta({ id: "SessionUpdate" });
+export type SessionUpdate = z.infer<typeof SessionUpdate>;
