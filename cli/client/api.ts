@@ -1,0 +1,80 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
+import { LIMITS } from "../../src/limits.ts";
+import { messageOf } from "../failure.ts";
+import { CLI_LIMITS } from "../limits.ts";
+import { retryDelayMs } from "./retry.ts";
+import type { Server } from "./server.ts";
+
+function rootCause(error: unknown): string {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  return error instanceof Error && error.cause !== undefined ? rootCause(error.cause) : messageOf(error);
+}
+
+/** The official SDK, pointed at a Belay server, with retries that outlast a restart and that the user can see. */
+export class Api {
+  readonly sdk: Anthropic;
+  /** How long a response's body may stay silent. */
+  readonly silenceMs: number;
+  readonly #note: (text: string) => void;
+  #reached = false;
+
+  constructor(
+    server: Server,
+    note: (text: string) => void,
+    silenceMs = CLI_LIMITS.cliMissedPings * LIMITS.streamPingMs,
+  ) {
+    // These are meant for Anthropic's own service, and the SDK reads some of them whatever it is passed.
+    for (const name of Object.keys(process.env)) if (name.startsWith("ANTHROPIC_")) delete process.env[name];
+    this.sdk = new Anthropic({
+      baseURL: server.url,
+      apiKey: server.apiKey,
+      maxRetries: 0,
+      timeout: CLI_LIMITS.cliRequestMs,
+      logLevel: "off",
+    });
+    this.silenceMs = silenceMs;
+    this.#note = note;
+  }
+
+  /** Runs `attempt` until it succeeds. Every try gets the same `Idempotency-Key`, to pass on as request options. */
+  async call<T>(attempt: (once: { headers: Record<string, string> }) => Promise<T>): Promise<T> {
+    const once = { headers: { "Idempotency-Key": randomUUID() } };
+    const backOff = this.backoff();
+    for (;;) {
+      try {
+        const result = await attempt(once);
+        this.#reached = true;
+        return result;
+      } catch (error) {
+        await backOff(error);
+      }
+    }
+  }
+
+  /** For one run of failures: waits before the next try, or throws the error if there is to be none. */
+  backoff(): (error: unknown) => Promise<void> {
+    let tries = 0;
+    let firstFailureAt: number | undefined;
+    return async (error) => {
+      firstFailureAt ??= performance.now();
+      const delayMs = retryDelayMs(error, ++tries, performance.now() - firstFailureAt);
+      const lost = error instanceof APIConnectionError;
+      // A server that has never answered is more likely a wrong address than a restart.
+      if (delayMs === undefined || (lost && !this.#reached)) throw error;
+      if (tries === 1) this.#note(lost ? "Lost the connection. Reconnecting…" : `${this.explain(error)} Trying again…`);
+      await sleep(delayMs);
+    };
+  }
+
+  explain(error: unknown): string {
+    if (error instanceof APIConnectionError) {
+      const advice = this.#reached ? "" : " Check BELAY_URL, or start a server with `belay dev`.";
+      return `Cannot reach ${this.sdk.baseURL} (${rootCause(error)}).${advice}`;
+    }
+    if (!(error instanceof APIError)) return messageOf(error);
+    if (error.apiMessage === null) return `${this.sdk.baseURL} answered HTTP ${error.status}, and not as Belay does.`;
+    return `${error.apiMessage} (HTTP ${error.status}${error.status === 401 ? "; check BELAY_API_KEY" : ""})`;
+  }
+}

@@ -1,0 +1,58 @@
+import type { SessionEvent, StopReason } from "../../src/protocol/events.ts";
+
+export type Outcome = StopReason["type"] | "interrupted" | "terminated";
+
+/** Reads from a session's events, in order, whether it is at rest and why. */
+export class Turn {
+  #outcome: Outcome | undefined = "end_turn";
+  #interrupted = false;
+  /** Events known to be in the log and still to come. Any idle before them is old news. */
+  readonly #awaited = new Set<string>();
+  readonly #queued = new Set<string>();
+
+  /** Undefined while there is more to wait for. */
+  get outcome(): Outcome | undefined {
+    return this.#awaited.size === 0 ? this.#outcome : undefined;
+  }
+
+  expect(eventId: string): void {
+    this.#awaited.add(eventId);
+  }
+
+  see(event: SessionEvent): void {
+    this.#awaited.delete(event.id);
+    switch (event.type) {
+      case "user.message":
+        if (event.processed_at === null) this.#queued.add(event.id);
+        else this.#queued.delete(event.id);
+        // A message does not wake a session that waits for a tool's result.
+        if (this.#outcome !== "requires_action") this.#outcome = undefined;
+        break;
+      case "user.interrupt":
+        this.#interrupted = this.#outcome === undefined || this.#outcome === "requires_action";
+        if (this.#interrupted) this.#outcome = undefined;
+        break;
+      case "session.status_running":
+        this.#outcome = undefined;
+        break;
+      case "span.model_request_start":
+        this.#interrupted = false;
+        break;
+      case "session.status_idle":
+        this.#outcome = this.#outcomeOf(event.stop_reason);
+        break;
+      case "session.status_terminated":
+      case "session.deleted":
+        this.#outcome = "terminated";
+        this.#awaited.clear();
+        break;
+      default:
+    }
+  }
+
+  #outcomeOf(reason: StopReason): Outcome | undefined {
+    if (reason.type !== "end_turn") return reason.type;
+    if (this.#queued.size > 0) return undefined;
+    return this.#interrupted ? "interrupted" : "end_turn";
+  }
+}

@@ -1,0 +1,16 @@
+import { Conversation } from "../client/conversation.ts";
+import { checkFolderOptions } from "./begin.ts";
+import { reportChanges } from "./changes.ts";
+import type { Context } from "./context.ts";
+import { awaitTurn, conclude } from "./follow.ts";
+import type { FolderOptions } from "./index.ts";
+
+export async function attach(context: Context, sessionId: string, options: FolderOptions): Promise<number> {
+  const { api, terminal } = context;
+  checkFolderOptions(options);
+  const conversation = new Conversation(api, terminal, sessionId);
+  const ending = await awaitTurn(terminal, conversation, conversation.catchUp());
+  const wanted = ending.cancelled ? { dir: options.dir } : options;
+  const files = options.dir === undefined ? [] : await reportChanges(context, sessionId, wanted);
+  return conclude(context, sessionId, ending, files);
+}

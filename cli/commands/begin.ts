@@ -1,0 +1,59 @@
+import { createSession, DEMO_MODEL } from "../client/start.ts";
+import { putArchive } from "../client/workspace.ts";
+import { saveBaseline } from "../folder/baseline.ts";
+import { Folder } from "../folder/folder.ts";
+import type { Manifest } from "../folder/manifest.ts";
+import { batchesOf, pack } from "../folder/pack.ts";
+import { touchesGit } from "../folder/paths.ts";
+import { type Entry, walk } from "../folder/walk.ts";
+import { counted, showBytes, showPath } from "../output/text.ts";
+import type { Context } from "./context.ts";
+import type { FolderOptions, StartOptions } from "./index.ts";
+
+export function checkFolderOptions({ dir, write }: FolderOptions): void {
+  if (write && dir === undefined) throw new Error("--write needs --dir, the folder to write to.");
+}
+
+function chooseModel({ terminal }: Context, options: StartOptions): string | undefined {
+  if (options.model !== undefined || options.agent !== undefined) return options.model;
+  const model = process.env.BELAY_MODEL || undefined;
+  if (model !== undefined) terminal.note(`Using ${model}, from BELAY_MODEL.`);
+  else terminal.note(`Using ${DEMO_MODEL}, a scripted model. Choose a real one with --model or BELAY_MODEL.`);
+  return model ?? DEMO_MODEL;
+}
+
+function describe(entries: Entry[]): string {
+  const files = entries.filter((entry) => entry.kind !== "folder" && !touchesGit(entry.path));
+  const history = entries.some((entry) => entry.path === ".git") ? " and the git history" : "";
+  const bytes = entries.reduce((sum, entry) => sum + entry.size, 0);
+  return `${counted(files.length, "file")}${history} (${showBytes(bytes)})`;
+}
+
+/** Makes a session that holds the folder, if there is one, and resolves to its id. A failure leaves no session. */
+export async function beginSession(context: Context, title: string | null, options: StartOptions): Promise<string> {
+  const { api, terminal } = context;
+  checkFolderOptions(options);
+  const choices = {
+    title,
+    model: chooseModel(context, options),
+    agent: options.agent,
+    environment: options.environment,
+  };
+  if (options.dir === undefined) return createSession(api, choices);
+
+  const folder = new Folder(options.dir);
+  const { entries, warnings } = walk(folder);
+  const batches = batchesOf(entries);
+  for (const warning of warnings) terminal.note(warning, "yellow");
+  const sessionId = await createSession(api, choices);
+  terminal.note(`Uploading ${describe(entries)} from ${showPath(folder.root)}`);
+  try {
+    const manifest: Manifest = new Map();
+    for (const batch of batches) await putArchive(api, sessionId, await pack(batch, manifest));
+    await saveBaseline(sessionId, folder.root, manifest);
+    return sessionId;
+  } catch (error) {
+    await api.sdk.beta.sessions.delete(sessionId).catch(() => {});
+    throw error;
+  }
+}

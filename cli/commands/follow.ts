@@ -1,0 +1,91 @@
+import { APIConnectionError } from "@anthropic-ai/sdk";
+import type { BetaManagedAgentsSessionUsage as Usage } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import { type Conversation, INTERRUPT } from "../client/conversation.ts";
+import type { Outcome } from "../client/turn.ts";
+import { EXIT } from "../failure.ts";
+import { CLI_LIMITS } from "../limits.ts";
+import type { Terminal } from "../output/terminal.ts";
+import { showDuration } from "../output/text.ts";
+import type { FileReport } from "./changes.ts";
+import type { Context } from "./context.ts";
+
+/** How a turn ended, and whether the user pressed Ctrl-C during it. */
+export interface Ending {
+  outcome: Outcome;
+  cancelled: boolean;
+}
+
+export function isFinished({ outcome, cancelled }: Ending): boolean {
+  return outcome === "end_turn" && !cancelled;
+}
+
+const VERDICTS: Record<Outcome, string> = {
+  end_turn: "Done",
+  interrupted: "Interrupted",
+  retries_exhausted: "Failed",
+  refusal: "The model refused",
+  requires_action: "Waiting for a custom tool that this command cannot run",
+  terminated: "The session has ended",
+};
+
+export function verdictOf(outcome: Outcome): string {
+  // A newer server may stop for a newer reason.
+  return outcome in VERDICTS ? VERDICTS[outcome] : `Stopped: ${outcome}`;
+}
+
+function sayHowToReturn(terminal: Terminal, { sessionId }: Conversation): void {
+  terminal.note(`The session may still be working. To follow it: belay attach ${sessionId}`);
+}
+
+/** Waits for a turn, during which Ctrl-C interrupts it and a second one leaves. */
+export async function awaitTurn(
+  terminal: Terminal,
+  conversation: Conversation,
+  turn: Promise<Outcome>,
+): Promise<Ending> {
+  let pressedAt: number | undefined;
+  const onSignal = (): void => {
+    if (pressedAt === undefined && conversation.busy) {
+      pressedAt = performance.now();
+      terminal.note("Interrupting… Press Ctrl-C again to leave without waiting.");
+      conversation.send(INTERRUPT);
+    } else if (performance.now() - (pressedAt ?? -Infinity) > CLI_LIMITS.cliSignalEchoMs) {
+      sayHowToReturn(terminal, conversation);
+      process.exit(EXIT.interrupted);
+    }
+  };
+  process.on("SIGINT", onSignal);
+  try {
+    return { outcome: await turn, cancelled: pressedAt !== undefined };
+  } catch (error) {
+    if (error instanceof APIConnectionError) sayHowToReturn(terminal, conversation);
+    throw error;
+  } finally {
+    process.off("SIGINT", onSignal);
+  }
+}
+
+function showUsage(usage: Usage): string {
+  const sum = (...counts: (number | undefined)[]): string =>
+    counts.reduce<number>((total, count) => total + (count ?? 0), 0).toLocaleString("en-US");
+  const { input_tokens, cache_read_input_tokens: cached, cache_creation: stored } = usage;
+  const input = sum(input_tokens, cached, stored?.ephemeral_5m_input_tokens, stored?.ephemeral_1h_input_tokens);
+  const tokens = `${input} tokens in${cached ? ` (${sum(cached)} cached)` : ""}, ${sum(usage.output_tokens)} out`;
+  return `${tokens} · ${showDuration(usage.active_seconds ?? 0)}`;
+}
+
+/** Prints the closing line, and resolves to the exit code. */
+export async function conclude(
+  { api, terminal }: Context,
+  sessionId: string,
+  { outcome, cancelled }: Ending,
+  files: FileReport[],
+): Promise<number> {
+  const { usage } = await api.call(() => api.sdk.beta.sessions.retrieve(sessionId));
+  terminal.line("");
+  terminal.write(verdictOf(outcome), outcome === "end_turn" ? "green" : "red");
+  terminal.write(` · ${showUsage(usage)} · ${sessionId}\n`, "dim");
+  terminal.value({ type: "cli.result", session_id: sessionId, outcome, usage, files });
+  if (cancelled) return EXIT.interrupted;
+  return outcome === "end_turn" && files.every((file) => file.conflict === null) ? EXIT.ok : EXIT.failed;
+}

@@ -1,0 +1,35 @@
+import { LIMITS } from "../../src/limits.ts";
+import { Conversation, message } from "../client/conversation.ts";
+import { oneLine, showBytes } from "../output/text.ts";
+import { beginSession } from "./begin.ts";
+import { reportChanges } from "./changes.ts";
+import type { Context } from "./context.ts";
+import { awaitTurn, conclude, isFinished } from "./follow.ts";
+import type { StartOptions } from "./index.ts";
+
+const TITLE_CHARS = 80;
+
+async function readStdin(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > LIMITS.requestBodyBytes) throw new Error(`The task is over ${showBytes(LIMITS.requestBodyBytes)}.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+export async function run(context: Context, argument: string, options: StartOptions): Promise<number> {
+  const { api, terminal } = context;
+  const task = argument === "-" ? await readStdin() : argument;
+  if (task.trim() === "") throw new Error("The task is empty. Say what the agent should do.");
+
+  const sessionId = await beginSession(context, oneLine(task, TITLE_CHARS) || null, options);
+  const conversation = new Conversation(api, terminal, sessionId);
+  conversation.typed = true;
+  const ending = await awaitTurn(terminal, conversation, conversation.follow(message(task)));
+  // Half-done work stays in the session until the user asks for it.
+  const files = await reportChanges(context, sessionId, isFinished(ending) ? options : { dir: options.dir });
+  return conclude(context, sessionId, ending, files);
+}

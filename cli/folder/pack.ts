@@ -1,0 +1,67 @@
+import { readFile, readlink } from "node:fs/promises";
+import { packTar, type TarEntry } from "modern-tar";
+import { LIMITS } from "../../src/limits.ts";
+import { CLI_LIMITS } from "../limits.ts";
+import { showBytes, showPath } from "../output/text.ts";
+import { fileFingerprint, linkFingerprint, type Manifest } from "./manifest.ts";
+import { touchesGit } from "./paths.ts";
+import type { Entry } from "./walk.ts";
+
+/** At most: an entry's header, an extended header for a long name, their padding, and the end of the archive. */
+const OVERHEAD_BYTES = 7 * 512;
+
+function packedBytes(entry: Entry): number {
+  return entry.size + Buffer.byteLength(entry.path) + OVERHEAD_BYTES;
+}
+
+function tooLarge({ path, size }: Entry): Error {
+  const advice = touchesGit(path)
+    ? "Split it with `git repack -a -d --max-pack-size=90m`."
+    : "List it in a .gitignore (and untrack it), or move it out of the folder.";
+  const limit = showBytes(LIMITS.uploadBytes);
+  return new Error(`${showPath(path)} is ${showBytes(size)}, and an uploaded file must be under ${limit}. ${advice}`);
+}
+
+/** Splits entries, in order, into groups that each make one upload. Throws if they cannot all be uploaded. */
+export function batchesOf(entries: Entry[]): Entry[][] {
+  const batches: Entry[][] = [];
+  let batchBytes = Infinity;
+  let totalBytes = 0;
+  for (const entry of entries) {
+    const bytes = packedBytes(entry);
+    if (bytes > LIMITS.uploadBytes) throw tooLarge(entry);
+    if (batchBytes + bytes > CLI_LIMITS.cliBatchBytes) {
+      batches.push([]);
+      batchBytes = 0;
+    }
+    batches.at(-1)?.push(entry);
+    batchBytes += bytes;
+    totalBytes += entry.size;
+  }
+  if (totalBytes <= LIMITS.workspaceBytes) return batches;
+  throw new Error(`The folder holds ${showBytes(totalBytes)}, and a session ${showBytes(LIMITS.workspaceBytes)}.`);
+}
+
+async function load(entry: Entry): Promise<TarEntry & { fingerprint?: string }> {
+  const name = entry.path;
+  if (entry.kind === "folder") return { header: { name: `${name}/`, type: "directory", size: 0, mode: 0o755 } };
+  if (entry.kind === "text") return { header: { name, size: entry.size, mode: 0o644 }, body: entry.text };
+  const header = { name, mode: entry.stats.mode & 0o777, mtime: entry.stats.mtime };
+  if (entry.kind === "link") {
+    const linkname = await readlink(entry.source);
+    return { header: { ...header, type: "symlink", size: 0, linkname }, fingerprint: linkFingerprint(linkname) };
+  }
+  const body = await readFile(entry.source);
+  return { header: { ...header, size: body.length }, body, fingerprint: await fileFingerprint([body], header.mode) };
+}
+
+/** Makes a tar of a batch, and notes in `manifest` the very bytes that went into it. */
+export async function pack(batch: Entry[], manifest: Manifest): Promise<Uint8Array> {
+  const loaded: TarEntry[] = [];
+  for (const entry of batch) {
+    const { fingerprint, ...tarEntry } = await load(entry);
+    if (fingerprint !== undefined && !touchesGit(entry.path)) manifest.set(entry.path, fingerprint);
+    loaded.push(tarEntry);
+  }
+  return packTar(loaded);
+}

@@ -1,0 +1,67 @@
+import { readdirSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { LIMITS } from "../../src/limits.ts";
+import { showPath } from "../output/text.ts";
+import { type Folder, inspect } from "./folder.ts";
+import { gitFolderParts, portableConfig, type Repository } from "./git.ts";
+import { childOf } from "./paths.ts";
+
+export type Entry = { path: string; size: number } & (
+  | { kind: "folder" }
+  | { kind: "file" | "link"; source: string; stats: Stats }
+  | { kind: "text"; text: string }
+);
+
+export interface Listing {
+  /** A folder comes before what it holds. */
+  entries: Entry[];
+  /** What could not be listed, and why. */
+  warnings: string[];
+}
+
+/** What an upload of `folder` holds. Links are listed, never followed. */
+export function walk(folder: Folder): Listing {
+  const entries = new Map<string, Entry>();
+  const warnings: string[] = [];
+
+  function add(entry: Entry): void {
+    entries.set(entry.path, entry);
+    if (entries.size > LIMITS.workspaceEntries) {
+      throw new Error(`${folder.root} has over ${LIMITS.workspaceEntries} files and folders. Ignore some of them.`);
+    }
+  }
+
+  function visit(path: string, source: string, inGit: boolean): void {
+    const stats = inspect(source);
+    if (!inGit && folder.ignores(path, stats?.isDirectory())) return;
+    if (stats === undefined) warnings.push(`Left out ${showPath(path)}: it is gone, or its name is not UTF-8.`);
+    else if (stats.isFile()) add({ kind: "file", path, size: stats.size, source, stats });
+    else if (stats.isSymbolicLink()) add({ kind: "link", path, size: stats.size, source, stats });
+    else if (stats.isDirectory()) {
+      add({ kind: "folder", path, size: 0 });
+      visitChildren(path, source, inGit);
+    }
+  }
+
+  function visitChildren(path: string, source: string, inGit: boolean): void {
+    for (const name of readdirSync(source).sort()) {
+      if (name === ".git") visitGit(childOf(path, name), folder.repositoryAt(path));
+      else visit(childOf(path, name), join(source, name), inGit);
+    }
+  }
+
+  function visitGit(path: string, repository: Repository | undefined): void {
+    if (repository === undefined) {
+      warnings.push(`Left out ${showPath(path)}: git is not installed, or cannot read that repository.`);
+      return;
+    }
+    const text = portableConfig(repository);
+    add({ kind: "folder", path, size: 0 });
+    add({ kind: "folder", path: `${path}/objects`, size: 0 });
+    add({ kind: "text", path: `${path}/config`, size: Buffer.byteLength(text), text });
+    for (const [name, source] of gitFolderParts(repository)) visit(`${path}/${name}`, source, true);
+  }
+
+  visitChildren("", folder.root, false);
+  return { entries: [...entries.values()], warnings };
+}

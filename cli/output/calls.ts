@@ -1,0 +1,87 @@
+import { CLI_LIMITS } from "../limits.ts";
+import type { Terminal } from "./terminal.ts";
+import { clip, counted, oneLine, printable } from "./text.ts";
+
+const MARGIN = "  │ ";
+/** The arguments that say what a built-in tool works on. */
+const SUBJECTS = ["command", "file_path", "pattern", "path"];
+
+interface Call {
+  name: string;
+  input: Record<string, unknown>;
+  /** The end of the live output, if there was any. */
+  tail?: string;
+}
+
+function subjectOf(input: Call["input"]): string {
+  const subjects = SUBJECTS.map((key) => input[key]).filter((value) => typeof value === "string");
+  return subjects.length > 0 ? subjects.join(" in ") : JSON.stringify(input);
+}
+
+/** Keeps both ends, since a failure's cause is usually last. */
+function trimmed(lines: string[]): string[] {
+  const kept = CLI_LIMITS.cliResultLines;
+  if (lines.length <= kept + 1) return lines;
+  return [...lines.slice(0, kept / 2), `… ${counted(lines.length - kept, "more line")}`, ...lines.slice(-kept / 2)];
+}
+
+function resultLines(call: Call, text: string, failed: boolean): string[] {
+  const lines = printable(text).trimEnd().split("\n");
+  if (call.tail !== undefined) {
+    // The output was shown live. What the result adds, such as an exit code, is on its last line.
+    const last = lines.at(-1) ?? "";
+    const shown = printable(call.tail).trimEnd();
+    return shown.endsWith(last) || last.endsWith(shown) ? [] : [last];
+  }
+  if (call.name === "read" && !failed && lines.length > 1) return [counted(lines.length, "line")];
+  return text.trim() === "" ? [] : trimmed(lines);
+}
+
+/** Prints tool calls. A reply's calls arrive together, so each one's line waits until its own output can follow it. */
+export class Calls {
+  readonly #terminal: Terminal;
+  readonly #open = new Map<string, Call>();
+  #current: Call | undefined;
+
+  constructor(terminal: Terminal) {
+    this.#terminal = terminal;
+  }
+
+  begin(id: string, call: Call, atOnce: boolean): void {
+    this.#open.set(id, call);
+    if (atOnce) this.#announce(call);
+    else this.#announceNext();
+  }
+
+  output(id: string, text: string): void {
+    const call = this.#open.get(id);
+    if (call === undefined) return;
+    this.#announce(call);
+    this.#terminal.write(text, "dim", MARGIN);
+    call.tail = ((call.tail ?? "") + text).slice(-4 * this.#terminal.columns);
+  }
+
+  end(id: string, text: string, failed: boolean): void {
+    const call = this.#open.get(id);
+    if (call === undefined) return;
+    this.#announce(call);
+    this.#terminal.endLine();
+    for (const line of resultLines(call, text, failed)) {
+      this.#terminal.line(clip(line, this.#terminal.columns - MARGIN.length), failed ? "red" : "dim", MARGIN);
+    }
+    this.#open.delete(id);
+    this.#announceNext();
+  }
+
+  /** Only a command takes long enough to need its line ahead of its result. Other calls may end in any order. */
+  #announceNext(): void {
+    const [next] = this.#open.values();
+    if (next?.name === "bash") this.#announce(next);
+  }
+
+  #announce(call: Call): void {
+    if (call === this.#current) return;
+    this.#current = call;
+    this.#terminal.line(oneLine(`● ${call.name} ${subjectOf(call.input)}`, this.#terminal.columns), "cyan");
+  }
+}

@@ -1,0 +1,19 @@
+import { oneLine } from "./text.ts";
+
+const GAP = "  ";
+const FEWEST_LAST_COLUMNS = 20;
+
+/** Aligns rows, a line each. The last column is cut to fit `columns`. */
+export function table(rows: string[][], columns: number): string[] {
+  const cells = rows.map((row) => row.map((cell) => oneLine(cell, columns)));
+  const widths = (cells[0] ?? []).map((_, index) =>
+    cells.reduce((width, row) => Math.max(width, row[index]?.length ?? 0), 0),
+  );
+  return cells.map((row) => {
+    const start = row
+      .slice(0, -1)
+      .map((cell, index) => cell.padEnd(widths[index] ?? 0) + GAP)
+      .join("");
+    return (start + oneLine(row.at(-1) ?? "", Math.max(columns - start.length, FEWEST_LAST_COLUMNS))).trimEnd();
+  });
+}
