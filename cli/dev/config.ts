@@ -1,0 +1,67 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import path from "node:path";
+import type { V4WorkerOptions } from "miniflare";
+import { ifMissing } from "./failure.ts";
+import { projectPath } from "./project.ts";
+
+export type Bindings = Pick<V4WorkerOptions, "bindings" | "d1Databases" | "durableObjects" | "serviceBindings">;
+
+interface Migration {
+  name: string;
+  statements: string[];
+}
+
+/** What wrangler makes of `wrangler.toml` and the D1 migrations, as plain data. */
+export interface WorkerConfig {
+  name: string;
+  /** All of the Worker's options, without the AI binding, which always calls Cloudflare, and without containers. */
+  options: Bindings;
+  migrations: Migration[];
+}
+
+const CONFIG_FILE = projectPath("wrangler.toml");
+const MIGRATIONS = projectPath("migrations/d1");
+
+async function migrationFiles(): Promise<string[]> {
+  const names = (await readdir(MIGRATIONS)).filter((name) => name.endsWith(".sql"));
+  return names.toSorted().map((name) => path.join(MIGRATIONS, name));
+}
+
+async function askWrangler(): Promise<WorkerConfig> {
+  const wrangler = await import("wrangler");
+  const config = { ...wrangler.unstable_readConfig({ config: CONFIG_FILE }), ai: undefined, containers: undefined };
+  const { workerOptions } = wrangler.unstable_getMiniflareWorkerOptions(config);
+  const migrations = (await migrationFiles()).map(async (file) => ({
+    name: path.basename(file),
+    statements: wrangler.unstable_splitSqlQuery(await readFile(file, "utf8")),
+  }));
+  return {
+    name: config.name ?? "belay",
+    options: workerOptions as Bindings,
+    migrations: await Promise.all(migrations),
+  };
+}
+
+/** Loading wrangler takes longer than all the rest of a start, so its answer is kept until an input changes. */
+export async function loadWorkerConfig(): Promise<WorkerConfig> {
+  const inputs = [import.meta.filename, projectPath("package-lock.json"), CONFIG_FILE, ...(await migrationFiles())];
+  const hash = createHash("sha256");
+  for (const input of inputs) hash.update(input).update(await readFile(input));
+  const file = projectPath("node_modules/.cache/belay", `${hash.digest("hex")}.json`);
+
+  const kept = await readFile(file, "utf8").catch(ifMissing);
+  if (kept !== undefined) return JSON.parse(kept) as WorkerConfig;
+  const config = await askWrangler();
+  await keep(file, JSON.stringify(config)).catch(() => {
+    // A checkout that is read-only works, and starts more slowly.
+  });
+  return config;
+}
+
+async function keep(file: string, text: string): Promise<void> {
+  const draft = `${file}.${randomUUID()}`;
+  await mkdir(path.dirname(file), { recursive: true });
+  await writeFile(draft, text, { flush: true });
+  await rename(draft, file);
+}

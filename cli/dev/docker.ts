@@ -1,0 +1,97 @@
+import { execFile } from "node:child_process";
+import { mkdtempDisposable, readdir, readFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { promisify, stripVTControlCharacters } from "node:util";
+import { tether } from "../../bin/tether.js";
+import { buildRunner } from "../../container/build.ts";
+import { messageOf } from "../../src/core/ports/faults.ts";
+import { hasCode, ifMissing } from "./failure.ts";
+import { DEV_LIMITS } from "./limits.ts";
+import { projectPath } from "./project.ts";
+
+/** The sidecar that workerd puts beside each container. Miniflare neither pulls nor exports its default. */
+export const EGRESS_IMAGE =
+  "cloudflare/proxy-everything:3cb1195@sha256:0ef6716c52430096900b150d84a3302057d6cd2319dae7987128c85d0733e3c8";
+
+export interface DockerSetup {
+  socketPath: string;
+  image: string;
+  egressImage: string;
+}
+
+function describeFailure(error: unknown, timeoutMs: number): string {
+  if (hasCode(error, "ENOENT")) return "the docker command is not installed";
+  if (!(error instanceof Error && "stderr" in error && "killed" in error)) return messageOf(error);
+  if (error.killed === true) return `docker did not finish in ${timeoutMs / 1000} s`;
+  const lines = stripVTControlCharacters(String(error.stderr)).trim().split(/\n+/);
+  return lines.slice(-3).join(" ") || error.message;
+}
+
+/** Gives the command's output. A failure reads "`failure`: Docker's own reason". */
+async function docker(args: string[], failure: string, timeout: number = DEV_LIMITS.dockerCommandMs): Promise<string> {
+  try {
+    const running = promisify(execFile)("docker", args, { timeout, maxBuffer: 64 * 1024 * 1024 });
+    tether(running.child, "TERM");
+    return (await running).stdout.trim();
+  } catch (error) {
+    throw new Error(`${failure}: ${describeFailure(error, timeout)}`, { cause: error });
+  }
+}
+
+/** The address of an engine that answers. The `docker` command alone proves nothing. */
+async function findEngine(): Promise<string> {
+  const failure = "no Docker engine answers";
+  const address =
+    process.env.DOCKER_HOST || (await docker(["context", "inspect", "--format={{.Endpoints.docker.Host}}"], failure));
+  if (!address.startsWith("unix:")) throw new Error(`the Docker engine at ${address} is not on a local socket`);
+  await docker(["version", "--format={{.Server.Version}}"], failure);
+  return address;
+}
+
+/** Builds `container/Dockerfile` and gives the image's id. The context is private, so runs cannot disturb each other. */
+export async function buildImage(flags: string[] = []): Promise<string> {
+  await using context = await mkdtempDisposable(path.join(tmpdir(), "belay-image-"));
+  await buildRunner(path.join(context.path, "dist"));
+  const idFile = path.join(context.path, "id");
+  const file = projectPath("container/Dockerfile");
+  const args = ["build", ...flags, "--tag=belay-sandbox:dev", `--file=${file}`, `--iidfile=${idFile}`, context.path];
+  await docker(args, "the sandbox image could not be built", DEV_LIMITS.dockerBuildMs);
+  return (await readFile(idFile, "utf8")).trim();
+}
+
+async function findEgressImage(): Promise<string> {
+  const image = process.env.MINIFLARE_CONTAINER_EGRESS_IMAGE ?? EGRESS_IMAGE;
+  const failure = `the image ${image} could not be pulled`;
+  await docker(["image", "inspect", image], failure).catch(() =>
+    docker(["pull", "--quiet", image], failure, DEV_LIMITS.dockerBuildMs),
+  );
+  return image;
+}
+
+let setup: Promise<DockerSetup> | undefined;
+
+/** Gets all that the container tier needs, once in a process, or rejects with what is in the way. */
+export function prepareDocker(onBuild?: () => void): Promise<DockerSetup> {
+  setup ??= findEngine().then(async (socketPath) => {
+    onBuild?.();
+    return { socketPath, image: await buildImage(), egressImage: await findEgressImage() };
+  });
+  return setup;
+}
+
+/** workerd names a container, and its sidecar, after the object's id, which also names the object's database. */
+export function containersOf(objectFiles: string[], containerNames: string[]): string[] {
+  const ids = new Set(objectFiles.map((file) => path.basename(file, ".sqlite")));
+  return containerNames.filter((name) => ids.has(/^workerd-.*-([0-9a-f]{64})(-proxy)?$/.exec(name)?.[1] ?? ""));
+}
+
+/** Removes the containers that a killed server left for the objects in `storage`, and no other server's. */
+export async function removeLeftoverContainers(storage: string): Promise<void> {
+  const objectFiles = await readdir(path.join(storage, "do"), { recursive: true }).catch(ifMissing);
+  if (!objectFiles) return;
+  const failure = "The containers of an earlier run could not be removed";
+  const names = await docker(["ps", "--all", "--filter=name=workerd-", "--format={{.Names}}"], failure);
+  const leftovers = containersOf(objectFiles, names.split("\n"));
+  if (leftovers.length > 0) await docker(["rm", "--force", "--volumes", ...leftovers], failure);
+}

@@ -1,0 +1,43 @@
+import { readFile, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { messageOf } from "../../src/core/ports/faults.ts";
+import type { WorkerConfig } from "./config.ts";
+import { ifMissing } from "./failure.ts";
+import { startRuntime } from "./runtime.ts";
+
+/** wrangler's own table, so that `wrangler d1 migrations` agrees about what has been applied. */
+const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  name TEXT UNIQUE,
+  applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL
+)`;
+
+/** Uses a runtime of its own, so that neither a request nor an alarm meets a database that is behind. */
+async function applyPending({ options, migrations }: WorkerConfig, storage: string): Promise<void> {
+  await using runtime = await startRuntime({
+    port: 0,
+    resourcePersistencePath: storage,
+    modules: true,
+    script: "export default {}",
+    d1Databases: options.d1Databases,
+  });
+  const database = await runtime.miniflare.getD1Database("DB");
+  await database.prepare(CREATE_TABLE).run();
+  const applied = (await database.prepare("SELECT name FROM d1_migrations").raw<[string]>()).flat();
+  for (const { name, statements } of migrations) {
+    if (applied.includes(name)) continue;
+    const record = database.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name);
+    await database.batch([...statements.map((sql) => database.prepare(sql)), record]).catch((error: unknown) => {
+      throw new Error(`The migration ${name} failed and changed nothing: ${messageOf(error)}`, { cause: error });
+    });
+  }
+}
+
+/** Applies each pending D1 migration in a transaction. A note beside the database lets most starts skip the look. */
+export async function migrate(config: WorkerConfig, storage: string): Promise<void> {
+  const note = path.join(storage, "d1", "belay-migrated.json");
+  const wanted = JSON.stringify([config.options.d1Databases, config.migrations.map(({ name }) => name)]);
+  if ((await readFile(note, "utf8").catch(ifMissing)) === wanted) return;
+  await applyPending(config, storage);
+  await writeFile(note, wanted);
+}

@@ -1,0 +1,77 @@
+import type { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
+import { convertV4MiniflareOptions, Log, LogLevel, Miniflare, type V4MiniflareOptions } from "miniflare";
+import { tether } from "../../bin/tether.js";
+import { hasCode } from "./failure.ts";
+import { DEV_LIMITS } from "./limits.ts";
+
+export const LOOPBACK = "127.0.0.1";
+
+// workerd would outlive a SIGKILL of this process and keep the port. Miniflare does not give out its child.
+subscribe("child_process", (message) => {
+  const { process: child } = message as { process: ChildProcess };
+  child.once("spawn", () => {
+    if (child.spawnfile.endsWith("workerd")) tether(child, "KILL");
+  });
+});
+
+/** Miniflare's signal handlers exit at once, before the sandboxes have stopped. Signals are the caller's. */
+function withoutSignalHandlers(create: () => Miniflare): Miniflare {
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  const before = new Set(signals.flatMap((signal) => process.listeners(signal)));
+  const miniflare = create();
+  for (const signal of signals) {
+    for (const listener of process.listeners(signal)) if (!before.has(listener)) process.off(signal, listener);
+  }
+  return miniflare;
+}
+
+/** Miniflare starts a dead workerd again without end, and only logs it when that fails. */
+function watchRestarts(giveUp: (error: Error) => void): Pick<V4MiniflareOptions, "log" | "unsafeHandleRuntimeRestart"> {
+  class FailureLog extends Log {
+    override error(error: Error): void {
+      if (hasCode(error, "ERR_RUNTIME_FAILURE")) giveUp(error);
+      else super.error(error);
+    }
+  }
+  let crashes = 0;
+  let lastCrashAt = 0;
+  return {
+    log: new FailureLog(LogLevel.WARN),
+    unsafeHandleRuntimeRestart() {
+      crashes = Date.now() - lastCrashAt < DEV_LIMITS.runtimeCrashMemoryMs ? crashes + 1 : 1;
+      lastCrashAt = Date.now();
+      if (crashes < DEV_LIMITS.runtimeCrashes) return;
+      giveUp(new Error(`The Workers runtime crashed ${crashes} times in a row. Sessions resume at the next start.`));
+    },
+  };
+}
+
+export interface Runtime extends AsyncDisposable {
+  miniflare: Miniflare;
+  url: string;
+  /** Resolves, with the reason, if workerd cannot be kept running. */
+  failed: Promise<Error>;
+}
+
+/** Starts workerd on loopback, with nothing that calls Cloudflare. It ends with this process at the latest. */
+export async function startRuntime(options: V4MiniflareOptions): Promise<Runtime> {
+  const failure = Promise.withResolvers<Error>();
+  const converted = convertV4MiniflareOptions({
+    ...options,
+    ...watchRestarts(failure.resolve),
+    host: LOOPBACK,
+    cf: false,
+    logRequests: false,
+  });
+  const miniflare = withoutSignalHandlers(() => new Miniflare(converted));
+  try {
+    const { origin } = await miniflare.ready;
+    return { miniflare, url: origin, failed: failure.promise, [Symbol.asyncDispose]: () => miniflare.dispose() };
+  } catch (error) {
+    await miniflare.dispose().catch(() => {
+      // It cleans up, then throws the same error again.
+    });
+    throw error;
+  }
+}

@@ -1,0 +1,101 @@
+import { constants } from "node:os";
+import path from "node:path";
+import { messageOf } from "../../src/core/ports/faults.ts";
+import { banner } from "./banner.ts";
+import { beginRun, type Run } from "./discovery.ts";
+import { DEV_LIMITS } from "./limits.ts";
+import { projectPath } from "./project.ts";
+import { startServer } from "./server.ts";
+import { readVariables, resolveSettings, type Settings, unknownNames } from "./settings.ts";
+import { keptApiKey, keyPath } from "./state.ts";
+import { chooseTier, type SandboxFlag, type TierProbes } from "./tier.ts";
+
+export interface DevOptions {
+  port: number;
+  state: string;
+  sandbox?: SandboxFlag;
+}
+
+const SETTINGS_FILE = projectPath(".dev.vars");
+
+const PROBES: TierProbes = {
+  async container() {
+    const { prepareDocker } = await import("./docker.ts");
+    const onBuild = (): void => console.error("Building the sandbox image. The first build takes a few minutes.");
+    return prepareDocker(onBuild).then(() => undefined, messageOf);
+  },
+  async local() {
+    const { localSandboxProblem } = await import("../local-sandbox/index.ts");
+    return localSandboxProblem();
+  },
+};
+
+async function loadSettings(): Promise<Settings> {
+  const file = await readVariables(SETTINGS_FILE);
+  for (const name of unknownNames(file)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);
+  return resolveSettings(process.env, file);
+}
+
+/** The server works without its record, as it must where the home folder is read-only. */
+async function tryBeginRun(): Promise<Run | undefined> {
+  try {
+    const run = await beginRun();
+    process.env.TMPDIR = run.scratch;
+    return run;
+  } catch (error) {
+    console.error(`Client commands will need BELAY_URL and BELAY_API_KEY to find this server: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+/** Repeats of the signal are ignored, since a terminal and npm may each send it. The stop has a deadline instead. */
+function stopSignal(): Promise<undefined> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+      process.on(signal, () => {
+        setTimeout(() => process.exit(128 + constants.signals[signal]), DEV_LIMITS.devStopMs).unref();
+        resolve(undefined);
+      });
+    }
+  });
+}
+
+/** A path as short as it can be given from the current folder. */
+function display(file: string): string {
+  const relative = path.relative(process.cwd(), file);
+  return relative === "" || relative.startsWith("..") ? path.resolve(file) : relative;
+}
+
+/** `belay dev`: resolves once a signal has stopped the server and its sandboxes. */
+export async function serve({ port, state, sandbox }: DevOptions): Promise<void> {
+  const settings = await loadSettings();
+  await using run = await tryBeginRun();
+  const choice = await chooseTier(sandbox, PROBES);
+  const apiKey = settings.BELAY_API_KEY ?? (await keptApiKey(state));
+
+  const stopped = stopSignal();
+  const server = await startServer({
+    port,
+    state,
+    tier: choice.tier,
+    settings: { ...settings, BELAY_API_KEY: apiKey },
+  });
+  try {
+    await run?.announce({ url: server.url, apiKey });
+    console.log(
+      banner({
+        ...choice,
+        url: server.url,
+        state: display(state),
+        settings,
+        settingsFile: display(SETTINGS_FILE),
+        keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
+        command: process.env.npm_lifecycle_event ? "npm run -s belay --" : "belay",
+      }),
+    );
+    const failure = await Promise.race([stopped, server.failed]);
+    if (failure) throw failure;
+  } finally {
+    await server.close();
+  }
+}

@@ -1,0 +1,91 @@
+import path from "node:path";
+import type { V4MiniflareOptions } from "miniflare";
+import type { Tier } from "../../src/protocol/sandbox.ts";
+import { bundleWorker } from "./bundle.ts";
+import { type Bindings, loadWorkerConfig } from "./config.ts";
+import { hasCode } from "./failure.ts";
+import { migrate } from "./migrate.ts";
+import { projectPath } from "./project.ts";
+import { LOOPBACK, startRuntime } from "./runtime.ts";
+import type { Settings } from "./settings.ts";
+import { lockState, storagePath } from "./state.ts";
+
+export interface ServerOptions {
+  /** 0 picks a free one. */
+  port: number;
+  /** The folder that holds all that lasts. */
+  state: string;
+  tier: Tier;
+  settings: Settings;
+  /** Replaces `src/worker.ts`. It must export the class `Session`. */
+  entry?: string;
+}
+
+export interface Server {
+  url: string;
+  /** Resolves, with the reason, if the runtime cannot be kept running. The server must still be closed. */
+  failed: Promise<Error>;
+  /** Stops the runtime and every sandbox. */
+  close(): Promise<void>;
+}
+
+type TierOptions = Pick<V4MiniflareOptions, "containerEngine"> & Bindings;
+
+/** Starts what the tier needs beside the Worker, and gives the options that connect the two. */
+async function startTier(tier: Tier, storage: string, started: AsyncDisposableStack): Promise<TierOptions> {
+  switch (tier) {
+    case "container": {
+      const { prepareDocker, removeLeftoverContainers } = await import("./docker.ts");
+      const { socketPath, image, egressImage } = await prepareDocker();
+      await removeLeftoverContainers(storage);
+      const container = { images: [{ name: "sandbox", image }] };
+      return {
+        containerEngine: { localDocker: { socketPath, containerEgressInterceptorImage: egressImage } },
+        durableObjects: { SESSIONS: { className: "Session", useSQLite: true, container } },
+      };
+    }
+    case "local": {
+      const { startLocalSandboxHost } = await import("../local-sandbox/index.ts");
+      const host = await startLocalSandboxHost();
+      started.defer(() => host.close());
+      return { serviceBindings: { LOCAL_SANDBOX: host.binding } };
+    }
+    case "isolate":
+      return {};
+  }
+}
+
+/** Runs Belay on loopback. Its migrations are applied before it listens. A failed start leaves nothing running. */
+export async function startServer({ port, state, tier, settings, entry }: ServerOptions): Promise<Server> {
+  await using started = new AsyncDisposableStack();
+  started.use(await lockState(state));
+  const storage = path.resolve(storagePath(state));
+
+  const [script, config] = await Promise.all([
+    bundleWorker(entry ? path.resolve(entry) : projectPath("src/worker.ts")),
+    loadWorkerConfig(),
+  ]);
+  await migrate(config, storage);
+  const { containerEngine, durableObjects, serviceBindings } = await startTier(tier, storage, started);
+
+  const { options } = config;
+  const runtime = await startRuntime({
+    ...options,
+    name: config.name,
+    port,
+    resourcePersistencePath: storage,
+    containerEngine,
+    modulesRoot: projectPath(),
+    modules: [{ type: "ESModule", path: projectPath("worker.js"), contents: script }],
+    bindings: { ...options.bindings, ...settings },
+    durableObjects: { ...options.durableObjects, ...durableObjects },
+    serviceBindings: { ...options.serviceBindings, ...serviceBindings },
+  }).catch((error: unknown) => {
+    if (!hasCode(error, "ERR_ADDRESS_IN_USE")) throw error;
+    throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);
+  });
+  started.use(runtime);
+
+  const running = started.move();
+  return { url: runtime.url, failed: runtime.failed, close: () => running.disposeAsync() };
+}

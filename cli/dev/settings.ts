@@ -1,0 +1,47 @@
+import { readFile } from "node:fs/promises";
+import { parseEnv } from "node:util";
+import { ifMissing } from "./failure.ts";
+
+/** The members of `Settings` in `src/env.ts`. Nothing else of the user's environment reaches the Worker. */
+export const SETTING_NAMES = [
+  "BELAY_API_KEY",
+  "ANTHROPIC_API_KEY",
+  "OPENAI_API_KEY",
+  "GEMINI_API_KEY",
+  "BELAY_COMPAT_API_KEY",
+  "BELAY_ANTHROPIC_BASE_URL",
+  "BELAY_OPENAI_BASE_URL",
+  "BELAY_GOOGLE_BASE_URL",
+  "BELAY_COMPAT_BASE_URL",
+  "BELAY_MODELS",
+] as const;
+
+export type Settings = Partial<Record<(typeof SETTING_NAMES)[number], string>>;
+type Variables = Record<string, string | undefined>;
+
+/** Reads a dotenv file as any editor or shell saves it. Windows PowerShell's `>` writes UTF-16. */
+export function parseVariables(bytes: Uint8Array): Variables {
+  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+  return parseEnv(new TextDecoder(encoding).decode(bytes));
+}
+
+export async function readVariables(file: string): Promise<Variables> {
+  const bytes = await readFile(file).catch(ifMissing);
+  return bytes ? parseVariables(bytes) : {};
+}
+
+/** The environment wins, and an empty value there switches off the file's. */
+export function resolveSettings(environment: Variables, file: Variables): Settings {
+  const settings: Settings = {};
+  for (const name of SETTING_NAMES) {
+    const value = (environment[name] ?? file[name])?.trim();
+    if (value) settings[name] = value;
+  }
+  return settings;
+}
+
+/** Likely typing mistakes. What does not look like a name may be part of a secret, and is left out. */
+export function unknownNames(file: Variables): string[] {
+  const known = new Set<string>(SETTING_NAMES);
+  return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !known.has(name));
+}

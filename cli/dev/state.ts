@@ -1,0 +1,55 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { messageOf } from "../../src/core/ports/faults.ts";
+import { hasCode, ifMissing } from "./failure.ts";
+import { DEV_LIMITS } from "./limits.ts";
+import { tryLock } from "./lock.ts";
+
+/** Where objects, D1 and R2 live. It is wrangler's layout, so `wrangler --persist-to STATE` sees the same data. */
+export function storagePath(state: string): string {
+  return path.join(state, "v3");
+}
+
+export function keyPath(state: string): string {
+  return path.join(state, "api-key");
+}
+
+async function createState(state: string): Promise<void> {
+  try {
+    await mkdir(state, { recursive: true, mode: 0o700 });
+    // A folder with files in it may be the user's own, which git must go on seeing.
+    if ((await readdir(state)).length === 0) await writeFile(path.join(state, ".gitignore"), "*\n");
+  } catch (error) {
+    throw new Error(`Cannot use ${state} as the state folder: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Makes the state folder if need be, and keeps every other server out of it. */
+export async function lockState(state: string): Promise<Disposable> {
+  await createState(state);
+  const lock = tryLock(path.join(state, "server.lock"), DEV_LIMITS.stateLockMs);
+  if (lock) return lock;
+  throw new Error(`Another Belay server is using the state folder ${state}. Stop it, or choose another with --state.`);
+}
+
+/** The state folder's own API key, made on first use. */
+export async function keptApiKey(state: string): Promise<string> {
+  await createState(state);
+  const file = keyPath(state);
+  const kept = await readFile(file, "utf8").catch(ifMissing);
+  if (kept?.trim() === "") throw new Error(`${file} is empty. Delete it to get a new key.`);
+  if (kept !== undefined) return kept.trim();
+
+  // Linking shows the file whole or not at all, and never replaces the key of a server that started with us.
+  const draft = `${file}.${randomUUID()}`;
+  await writeFile(draft, `belay_${randomBytes(24).toString("hex")}\n`, { mode: 0o600, flush: true });
+  try {
+    await link(draft, file);
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+  } finally {
+    await rm(draft);
+  }
+  return keptApiKey(state);
+}
