@@ -11,9 +11,12 @@ const BARE_IDS: [start: string, provider: ProviderName][] = [
   ["@cf/", "workers-ai"],
 ];
 
-/** Google takes the id in a URL's path, so nothing in it may lead elsewhere. */
-const PATH_SAFE_ID = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 const PRINTABLE_ID = /^[!-~]+$/;
+const NARROWER_IDS: Partial<Record<ProviderName, RegExp>> = {
+  // The id becomes part of a URL's path, so nothing in it may lead elsewhere.
+  google: /^\w[\w.-]*(\/\w[\w.-]*)*$/,
+  "workers-ai": /^@cf\/[!-~]+$/,
+};
 
 export interface ModelName {
   provider: ProviderName;
@@ -26,8 +29,7 @@ export function parseModelName(name: string): ModelName | undefined {
   const prefix = PREFIXES.find((candidate) => name.startsWith(`${candidate}/`));
   const provider = prefix ?? BARE_IDS.find(([start]) => name.startsWith(start))?.[1];
   const id = prefix ? name.slice(prefix.length + 1) : name;
-  const form = provider === "google" ? PATH_SAFE_ID : PRINTABLE_ID;
-  return provider && form.test(id) ? { provider, id } : undefined;
+  return provider && (NARROWER_IDS[provider] ?? PRINTABLE_ID).test(id) ? { provider, id } : undefined;
 }
 
 /** Why `name` cannot name a model, if it cannot. Whether the model exists is for its provider to say. */

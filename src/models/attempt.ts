@@ -1,0 +1,82 @@
+import type { ModelReply, ModelRequest } from "../core/ports/model.ts";
+import type { Env, Settings } from "../env.ts";
+import { causeOf, streamError, type Fault } from "./fault.ts";
+import { modelNameProblem, parseModelName } from "./names.ts";
+import { toPrompt } from "./prompt.ts";
+import type { Provider } from "./provider.ts";
+import type { ReplyBuilder } from "./reply.ts";
+import { readEndpoint, readModelFacts, SettingError } from "./settings.ts";
+import { toTool } from "./tools.ts";
+import type { Watch } from "./watch.ts";
+
+export type ModelEnv = Settings & Pick<Env, "AI">;
+
+export interface Attempt {
+  env: ModelEnv;
+  transport: typeof fetch;
+  watch: Watch;
+  reply: ReplyBuilder;
+}
+
+/** Each SDK costs tens of milliseconds to load, and a Worker has one second to start. */
+const HTTP_PROVIDERS = {
+  anthropic: () => import("./providers/anthropic.ts"),
+  openai: () => import("./providers/openai.ts"),
+  google: () => import("./providers/google.ts"),
+  compat: () => import("./providers/compat.ts"),
+};
+
+const NO_AI_BINDING =
+  "Workers AI needs the AI binding of wrangler.toml, which only a deployed Belay has. " +
+  "To use it under belay dev, set BELAY_COMPAT_BASE_URL to its OpenAI-compatible endpoint and name a compat/ model.";
+
+async function connect(request: ModelRequest, { env, transport, watch }: Attempt): Promise<Provider> {
+  const name = parseModelName(request.model);
+  if (!name) throw new SettingError(modelNameProblem(request.model));
+  const facts = readModelFacts(env, name);
+  const { effort, cacheKey } = request;
+  const target = { id: name.id, effort, cacheKey, maxOutputTokens: facts.max_output_tokens };
+  let provider: Provider;
+  if (name.provider === "workers-ai") {
+    if (!env.AI) throw new SettingError(NO_AI_BINDING);
+    provider = (await import("./providers/workers-ai.ts")).connect(target, env.AI, watch);
+  } else {
+    const connection = { ...readEndpoint(env, name.provider), fetch: watch.wrap(transport) };
+    provider = (await HTTP_PROVIDERS[name.provider]()).connect(target, connection);
+  }
+  const mediaTypes = provider.dialect.mediaTypes.filter(
+    (type) => facts.media_types?.some((own) => own === type) ?? true,
+  );
+  return { ...provider, dialect: { ...provider.dialect, mediaTypes } };
+}
+
+async function stream(request: ModelRequest, attempt: Attempt): Promise<ModelReply | Fault> {
+  const { watch, reply } = attempt;
+  const provider = await connect(request, attempt);
+  const prompt = toPrompt(request, provider.dialect);
+  provider.markCache?.(prompt);
+  const tools = request.tools.map(toTool);
+  const response = await provider.model.doStream({ ...provider.options, prompt, tools, abortSignal: watch.signal });
+  // Cancelling would send an error back through the SDK's pipes. The watch closes the connection.
+  for await (const event of response.stream.values({ preventCancel: true })) {
+    if (watch.signal.aborted) break;
+    watch.eventRead();
+    const fault = reply.add(event);
+    if (fault) return fault;
+  }
+  return reply.end();
+}
+
+/** Never throws, and leaves no timer or connection behind. */
+export async function runAttempt(request: ModelRequest, attempt: Attempt): Promise<ModelReply | Fault> {
+  const { watch } = attempt;
+  const streamed = stream(request, attempt).catch((error: unknown): Fault => {
+    if (error instanceof SettingError) return { type: "lasting", message: error.message };
+    if (watch.began) return streamError(error);
+    return { type: "lasting", message: `The request could not be built: ${causeOf(error)}` };
+  });
+  const outcome = await Promise.race([watch.failed, streamed]);
+  if (outcome.type === "reply") watch.release();
+  else watch.fail(outcome);
+  return outcome;
+}

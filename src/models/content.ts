@@ -1,0 +1,44 @@
+import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
+import type { ModelContent } from "../core/ports/model.ts";
+import { PDF_TYPE } from "./provider.ts";
+
+export type ContentPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
+
+export function textPart(text: string): LanguageModelV4TextPart {
+  return { type: "text", text };
+}
+
+function decodeText(base64: string): string {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return new TextDecoder().decode(bytes);
+}
+
+function toParts(content: ModelContent, mediaTypes: readonly string[]): ContentPart[] {
+  if (content.type === "text") return [textPart(content.text)];
+  const { mediaType, data } = content;
+  const title = content.type === "document" && content.title ? [textPart(`Document: ${content.title}`)] : [];
+  if (mediaType.startsWith("text/")) {
+    const text = decodeText(data);
+    return [...title, textPart(text.trim() ? text : "[An empty document.]")];
+  }
+  if (!mediaTypes.includes(mediaType)) {
+    return [...title, textPart(`[A file of type ${mediaType} is left out here, because this model cannot read it.]`)];
+  }
+  const filename = mediaType === PDF_TYPE ? "document.pdf" : undefined;
+  return [...title, { type: "file", mediaType, filename, data: { type: "data", data } }];
+}
+
+/** Neighbouring texts become one, because some servers take only a string and others join parts with no space. */
+export function toContent(contents: ModelContent[], mediaTypes: readonly string[]): ContentPart[] {
+  const parts: ContentPart[] = [];
+  for (const content of contents) {
+    for (const part of toParts(content, mediaTypes)) {
+      const last = parts.at(-1);
+      if (part.type === "text" && last?.type === "text") last.text += `\n\n${part.text}`;
+      else parts.push(part);
+    }
+  }
+  return parts;
+}

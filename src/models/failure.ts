@@ -1,0 +1,110 @@
+import type { ModelFailure } from "../core/ports/model.ts";
+import type { Settings } from "../env.ts";
+import type { Fault, ProviderError } from "./fault.ts";
+import { MODEL_LIMITS } from "./limits.ts";
+import { parseModelName } from "./names.ts";
+import { retryAfterMs } from "./retry-after.ts";
+import { HTTP_SETTINGS, readSetting } from "./settings.ts";
+
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
+const workersAiCode = (code: number): string => `\\b${code}:|code":\\s*${code}\\b`;
+
+/** Gemini's ordinary rate limit speaks of "quota" and "billing details", so those words alone do not count. */
+const BILLING = anyOf(
+  "insufficient_quota|billing_(error|hard_limit|not_active)|enforced_spend_limit_reached",
+  "credit balance is too low|reached your specified \\w* ?API usage limits|spending cap|credits are depleted",
+  workersAiCode(3036),
+);
+const OVERFLOW = anyOf(
+  "prompt is too long|input is too long|exceeds? (the )?(available )?context (window|limit|size)",
+  "context_(length|window)_exceeded|maximum (context|prompt) length|input token count.{0,40} exceeds",
+  "context window limit|reduce the length of the messages|greater than the context length",
+  workersAiCode(5021),
+);
+const OVERLOADED = anyOf("overloaded", workersAiCode(3040));
+const BAD_KEY = anyOf("API_KEY_INVALID");
+const NO_SUCH_MODEL = anyOf("model_not_found|no such model");
+const ABOUT_FILES = anyOf("image|pdf|multimodal|vision");
+
+/** Shorter keys are stand-ins such as "none", for servers that need no key. Hiding them would garble the message. */
+const SHORTEST_SECRET_CHARS = 8;
+
+/** What a message can point to, and a way to quote outside text in it. */
+interface Hints {
+  key: string;
+  address: string;
+  quote(text: string): string;
+}
+
+function hintsFor(model: string, settings: Settings): Hints {
+  const provider = parseModelName(model)?.provider;
+  const names = provider && provider !== "workers-ai" ? HTTP_SETTINGS[provider] : undefined;
+  const keys = Object.values(HTTP_SETTINGS).map(({ key }) => readSetting(settings, key));
+  const secrets = keys.filter((key) => key.length >= SHORTEST_SECRET_CHARS);
+  return {
+    key: names?.key ?? "the AI binding",
+    address: names?.baseUrl ?? "the AI binding",
+    quote: (text) =>
+      secrets
+        .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text)
+        .slice(0, MODEL_LIMITS.modelErrorChars)
+        .replaceAll(/[\s\p{Cc}]+/gu, " ")
+        .trim()
+        .toWellFormed(),
+  };
+}
+
+function kindOf({ status, body }: ProviderError): ModelFailure["kind"] {
+  if (status === 402 || BILLING.test(body)) return "billing";
+  if (status === 503 || status === 529 || OVERLOADED.test(body)) return "overloaded";
+  if (status === 429 || body.includes("rate_limit")) return "rate_limited";
+  return status === 413 || OVERFLOW.test(body) ? "context_overflow" : "request_failed";
+}
+
+function mayPass({ status, headers }: ProviderError, kind: ModelFailure["kind"]): boolean {
+  if (kind === "billing" || kind === "context_overflow") return false;
+  const advice = headers?.get("x-should-retry");
+  if (advice === "true" || advice === "false") return advice === "true";
+  return kind !== "request_failed" || status === undefined || status === 408 || status === 409 || status >= 500;
+}
+
+function explain({ status, message, body }: ProviderError, hints: Hints): string {
+  const code = status === undefined ? "" : ` (HTTP ${status})`;
+  // A provider's words about a bad key often hold a part of it.
+  if (status === 401 || BAD_KEY.test(body)) return `The provider did not accept the key${code}. Check ${hints.key}.`;
+  const said = `The provider reported an error${code}: ${hints.quote(message) || "no reason given"}`;
+  if (status === 403) return `Check that ${hints.key} gives access to this model. ${said}`;
+  if (status === 404 || status === 405 || NO_SUCH_MODEL.test(body)) {
+    return `The model was not found. Check the agent's model, and ${hints.address}. ${said}`;
+  }
+  if (ABOUT_FILES.test(message)) return `${said} (To send this model no files, see media_types in BELAY_MODELS.)`;
+  return said;
+}
+
+function judge(fault: Fault, hints: Hints, now: number): Omit<ModelFailure, "type"> {
+  switch (fault.type) {
+    case "provider": {
+      const kind = kindOf(fault);
+      const retryable = mayPass(fault, kind);
+      const waitMs = retryable ? retryAfterMs(fault, now) : undefined;
+      return { kind, retryable, message: explain(fault, hints), ...(waitMs !== undefined && { retryAfterMs: waitMs }) };
+    }
+    case "unreachable": {
+      const message = `The provider could not be reached (${hints.quote(fault.cause)}). Check ${hints.address}.`;
+      return { kind: "request_failed", retryable: true, message };
+    }
+    case "misdirected": {
+      const message = `The answer was ${fault.answer}. Check ${hints.address}, which includes the version path.`;
+      return { kind: "request_failed", retryable: false, message };
+    }
+    default:
+      return { kind: "request_failed", retryable: fault.type === "passing", message: hints.quote(fault.message) };
+  }
+}
+
+/** Decides what a fault means to the loop, and words it for the operator. */
+export function toFailure(fault: Fault, model: string, settings: Settings, now: number): ModelFailure {
+  const hints = hintsFor(model, settings);
+  const verdict = judge(fault, hints, now);
+  return { type: "failure", ...verdict, message: `${hints.quote(model)}: ${verdict.message}` };
+}

@@ -1,0 +1,58 @@
+/** An error that a provider sent, as a response or inside its stream. */
+export interface ProviderError {
+  type: "provider";
+  status?: number;
+  headers?: Headers;
+  /** The provider's sentence. */
+  message: string;
+  /** All that it sent, with any codes. */
+  body: string;
+}
+
+/** What went wrong with an attempt. `failure.ts` decides what that means. */
+export type Fault =
+  | ProviderError
+  | { type: "unreachable"; cause: string }
+  /** Something answered that is not a model API. */
+  | { type: "misdirected"; answer: string }
+  /** Trouble that may pass, such as a stall or a dropped stream. */
+  | { type: "passing"; message: string }
+  /** Trouble that the same request would meet again. */
+  | { type: "lasting"; message: string };
+
+function field(value: unknown, name: string): unknown {
+  return typeof value === "object" && value !== null ? Reflect.get(value, name) : undefined;
+}
+
+/** Finds the sentence in any of the shapes that providers and gateways give an error. */
+function findMessage(value: unknown): string | undefined {
+  if (typeof value === "string") return value;
+  const inner = Array.isArray(value)
+    ? (value[0] as unknown)
+    : (field(value, "message") ?? field(value, "error") ?? field(value, "errors") ?? field(value, "detail"));
+  return inner == null ? undefined : findMessage(inner);
+}
+
+export function responseError({ status, headers }: Response, body: string): ProviderError {
+  try {
+    return { type: "provider", status, headers, body, message: findMessage(JSON.parse(body)) ?? body };
+  } catch {
+    return { type: "provider", status, headers, body, message: body };
+  }
+}
+
+/** For what an SDK throws or streams: one of its own errors, or the provider's object as it came. */
+export function streamError(error: unknown): ProviderError {
+  const status = [field(error, "statusCode"), field(error, "code")]
+    .map(Number)
+    .find((code) => code >= 400 && code < 600);
+  const message = findMessage(error) ?? "no reason given";
+  const codes = JSON.stringify([field(error, "type"), field(error, "code"), field(error, "data")]);
+  return { type: "provider", status, message, body: `${message} ${codes}` };
+}
+
+/** Node's fetch hides the reason, such as a refused connection, in a cause. */
+export function causeOf(error: unknown): string {
+  const cause = field(error, "cause");
+  return findMessage(cause) || findMessage(field(cause, "code")) || findMessage(error) || "no reason given";
+}

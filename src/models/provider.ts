@@ -1,0 +1,49 @@
+import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Prompt } from "@ai-sdk/provider";
+import type { Effort } from "../core/ports/model.ts";
+import type { Endpoint } from "./settings.ts";
+
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+export const PDF_TYPE = "application/pdf";
+
+/** What a model accepts in a conversation. */
+export interface Dialect {
+  /** Where a later system message may stand. `before_reply` is after the user's turn and before the assistant's. */
+  systemMessages: "anywhere" | "before_reply" | "nowhere";
+  mediaTypes: readonly string[];
+  filesInResults: boolean;
+  /** Whether the wire has a way to say that a tool result is an error. */
+  flagsErrors: boolean;
+}
+
+/** What one call asks of a provider, apart from the conversation. */
+export interface Target {
+  id: string;
+  effort?: Effort;
+  cacheKey: string;
+  maxOutputTokens?: number;
+}
+
+export interface Connection extends Endpoint {
+  fetch: typeof fetch;
+}
+
+/** All that differs between providers. */
+export interface Provider {
+  model: LanguageModelV4;
+  dialect: Dialect;
+  options: Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning" | "providerOptions">;
+  markCache?(prompt: LanguageModelV4Prompt): void;
+}
+
+/** Chat Completions, as served for open models. Many of their chat templates refuse a second system message. */
+export const CHAT_DIALECT: Dialect = {
+  systemMessages: "nowhere",
+  mediaTypes: [...IMAGE_TYPES, PDF_TYPE],
+  filesInResults: false,
+  flagsErrors: false,
+};
+
+/** The three levels that every Chat Completions server with a `reasoning_effort` knows. */
+export function chatEffort(effort: Effort | undefined): Effort | undefined {
+  return effort === "xhigh" || effort === "max" ? "high" : effort;
+}

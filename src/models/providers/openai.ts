@@ -1,0 +1,28 @@
+import { createOpenAI } from "@ai-sdk/openai";
+import { IMAGE_TYPES, PDF_TYPE, type Connection, type Provider, type Target } from "../provider.ts";
+
+const CACHE_KEY_CHARS = 64;
+
+export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, connection: Connection): Provider {
+  return {
+    model: createOpenAI(connection).responses(id),
+    dialect: {
+      systemMessages: "anywhere",
+      mediaTypes: [...IMAGE_TYPES, PDF_TYPE],
+      filesInResults: true,
+      flagsErrors: true,
+    },
+    options: {
+      maxOutputTokens,
+      reasoning: effort,
+      providerOptions: {
+        openai: {
+          // The log is the only copy of the conversation. With this off, the SDK asks for encrypted reasoning.
+          store: false,
+          promptCacheKey: cacheKey.slice(-CACHE_KEY_CHARS),
+          reasoningSummary: effort && "auto",
+        },
+      },
+    },
+  };
+}

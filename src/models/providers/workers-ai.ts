@@ -1,0 +1,22 @@
+import { createAI } from "agents/models/ai-sdk";
+import { MODEL_LIMITS } from "../limits.ts";
+import { CHAT_DIALECT, chatEffort, IMAGE_TYPES, type Provider, type Target } from "../provider.ts";
+import type { Watch } from "../watch.ts";
+
+/** The one form of `Ai.run` that the SDK uses. */
+interface RawBinding {
+  run(model: string, input: unknown, options: AiOptions): Promise<Response>;
+}
+
+export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, ai: Ai, watch: Watch): Provider {
+  const binding: RawBinding = {
+    // The SDK always names an AI Gateway, which would keep a log of every prompt.
+    run: (model, input, { gateway: _gateway, ...options }) =>
+      watch.exchange(() => (ai as RawBinding).run(model, input, options)),
+  };
+  return {
+    model: createAI({ binding: binding as Ai })(id as `@cf/${string}`, { sessionAffinity: cacheKey }),
+    dialect: { ...CHAT_DIALECT, mediaTypes: IMAGE_TYPES },
+    options: { maxOutputTokens: maxOutputTokens ?? MODEL_LIMITS.workersAiOutputTokens, reasoning: chatEffort(effort) },
+  };
+}

@@ -1,0 +1,163 @@
+import type {
+  LanguageModelV4FinishReason,
+  LanguageModelV4StreamPart,
+  LanguageModelV4Usage,
+  SharedV4ProviderMetadata,
+} from "@ai-sdk/provider";
+import type { ModelReply, RawCallPart, TextPart, Usage } from "../core/ports/model.ts";
+import { LIMITS } from "../limits.ts";
+import { streamError, type Fault } from "./fault.ts";
+import { replayedData, toStoredText } from "./provider-data.ts";
+
+type Part = TextPart | RawCallPart;
+
+/** By the SDKs' word for it, or by the words of compatible servers that the SDKs do not know. */
+const STOPS = new Map<string | undefined, ModelReply["stop"]>([
+  ["stop", "done"],
+  ["tool-calls", "done"],
+  ["length", "length"],
+  ["content-filter", "refusal"],
+  ["eos", "done"],
+  ["eos_token", "done"],
+  ["end_turn", "done"],
+  ["stop_sequence", "done"],
+  ["max_tokens", "length"],
+  ["model_length", "length"],
+]);
+
+export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+const encoder = new TextEncoder();
+const byteLength = (text: string): number => encoder.encode(text).length;
+
+function tokens(count: unknown): number {
+  return typeof count === "number" && Number.isSafeInteger(count) && count > 0 ? count : 0;
+}
+
+function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage {
+  return {
+    input: tokens(inputTokens.noCache),
+    output: tokens(outputTokens.total),
+    cacheRead: tokens(inputTokens.cacheRead),
+    cacheWrite: tokens(inputTokens.cacheWrite),
+  };
+}
+
+/** Anthropic reports the input's cost first, so it is known even of an attempt that fails. */
+function openingUsage(metadata: SharedV4ProviderMetadata | undefined): Usage {
+  const usage = (metadata?.anthropic?.usage ?? {}) as Record<string, unknown>;
+  return {
+    input: tokens(usage.input_tokens),
+    output: tokens(usage.output_tokens),
+    cacheRead: tokens(usage.cache_read_input_tokens),
+    cacheWrite: tokens(usage.cache_creation_input_tokens),
+  };
+}
+
+/** Gathers the parts of an SDK's stream into a reply. */
+export class ReplyBuilder {
+  /** What the provider has reported so far. */
+  usage: Usage | undefined;
+  readonly #parts: Part[] = [];
+  /** By the stream's ids, which a later block may use again. */
+  readonly #texts = new Map<string, TextPart>();
+  readonly #calls = new Map<string, RawCallPart>();
+  readonly #onText: (text: string) => void;
+  #finish: LanguageModelV4FinishReason | undefined;
+  #bytes = 0;
+  #callCount = 0;
+
+  constructor(onText: (text: string) => void) {
+    this.#onText = onText;
+  }
+
+  /** Returns a fault if the attempt cannot go on. */
+  add(event: LanguageModelV4StreamPart): Fault | undefined {
+    if (event.type === "error") return streamError(event.error);
+    this.#apply(event);
+    if (this.#bytes > LIMITS.modelReplyBytes) {
+      return { type: "lasting", message: `The reply is larger than ${LIMITS.modelReplyBytes} bytes.` };
+    }
+    if (this.#callCount > LIMITS.replyCalls) {
+      return { type: "lasting", message: `The reply has more than ${LIMITS.replyCalls} tool calls.` };
+    }
+    return undefined;
+  }
+
+  /** To be called once the stream has closed. Only a reason that the provider gave makes a reply of it. */
+  end(): ModelReply | Fault {
+    const { unified, raw } = this.#finish ?? {};
+    if (raw === "model_context_window_exceeded") return streamError(raw);
+    const stop = STOPS.get(unified === "other" ? raw : unified);
+    if (!stop) {
+      return { type: "passing", message: `The stream ended before the reply was complete${raw ? ` (${raw})` : ""}.` };
+    }
+    // Providers refuse reasoning that nothing follows. Without its data, it is not sent back.
+    const last = this.#parts.at(-1);
+    if (stop === "length" && last?.type === "reasoning") delete last.provider;
+    const parts = this.#parts
+      .filter((part) => part.type === "call" || part.text || part.provider)
+      .map((part) => (part.type === "call" ? part : toStoredText(part)));
+    return { type: "reply", parts, stop, usage: this.usage ?? NO_USAGE };
+  }
+
+  #apply(event: LanguageModelV4StreamPart): void {
+    switch (event.type) {
+      case "text-start":
+      case "reasoning-start": {
+        const part: TextPart = { type: event.type === "text-start" ? "text" : "reasoning", text: "" };
+        this.#parts.push(part);
+        this.#texts.set(event.id, part);
+        return this.#sign(part, event.providerMetadata);
+      }
+      case "text-delta":
+      case "reasoning-delta":
+        this.#append(this.#texts.get(event.id), event.delta);
+        return this.#sign(this.#texts.get(event.id), event.providerMetadata);
+      case "text-end":
+      case "reasoning-end":
+        return this.#sign(this.#texts.get(event.id), event.providerMetadata);
+      case "tool-input-start":
+        return void this.#startCall(event.id, event.toolName);
+      case "tool-input-delta":
+        return this.#append(this.#calls.get(event.id), event.delta);
+      case "tool-call": {
+        const call = this.#calls.get(event.toolCallId) ?? this.#startCall(event.toolCallId, event.toolName);
+        this.#bytes += byteLength(event.input) - byteLength(call.arguments);
+        Object.assign(call, { name: event.toolName, arguments: event.input });
+        return this.#sign(call, event.providerMetadata);
+      }
+      case "custom":
+        if (event.kind === "anthropic.message_start") this.usage = openingUsage(event.providerMetadata);
+        return;
+      case "finish":
+        this.#finish = event.finishReason;
+        if (event.usage.inputTokens.total !== undefined) this.usage = toUsage(event.usage);
+    }
+  }
+
+  #startCall(id: string, name: string): RawCallPart {
+    const call: RawCallPart = { type: "call", id, name, arguments: "" };
+    this.#parts.push(call);
+    this.#calls.set(id, call);
+    this.#callCount++;
+    this.#bytes += byteLength(id + name);
+    return call;
+  }
+
+  #append(part: Part | undefined, delta: string): void {
+    if (!part || !delta) return;
+    this.#bytes += byteLength(delta);
+    if (part.type === "call") part.arguments += delta;
+    else part.text += delta;
+    if (part.type === "text") this.#onText(delta);
+  }
+
+  /** The last word wins: OpenAI's encrypted reasoning is not whole until its item ends. */
+  #sign(part: Part | undefined, metadata: SharedV4ProviderMetadata | undefined): void {
+    const data = part && metadata && replayedData(part.type, metadata);
+    if (!data) return;
+    this.#bytes += JSON.stringify(data).length - JSON.stringify(part.provider ?? {}).length;
+    part.provider = data;
+  }
+}

@@ -1,0 +1,138 @@
+import { causeOf, responseError, type Fault } from "./fault.ts";
+import { MODEL_LIMITS } from "./limits.ts";
+
+export interface Timeouts {
+  stallMs: number;
+  callMs: number;
+}
+
+export const CANCELLED: Fault = { type: "lasting", message: "The call was cancelled." };
+
+type Timer = ReturnType<typeof setTimeout>;
+
+/**
+ * Watches one attempt from below the SDKs, where pings and error bodies are still bytes. The first fault settles
+ * `failed` and stops all traffic, so whatever an SDK makes of the wreck afterwards is of no interest.
+ */
+export class Watch {
+  readonly #controller = new AbortController();
+  readonly #failure = Promise.withResolvers<Fault>();
+  readonly #stallMs: number;
+  readonly #caller: AbortSignal;
+  readonly #deadline: Timer;
+  #stall: Timer | undefined;
+  #eventBytes = 0;
+
+  readonly signal = this.#controller.signal;
+  readonly failed = this.#failure.promise;
+
+  constructor(caller: AbortSignal, { stallMs, callMs }: Timeouts) {
+    this.#stallMs = stallMs;
+    this.#caller = caller;
+    this.#deadline = this.#failAfter(callMs, `The reply was not complete after ${callMs / 1000} s.`);
+    caller.addEventListener("abort", this.#cancel);
+    if (caller.aborted) this.#cancel();
+  }
+
+  /** Whether a request has gone out. */
+  get began(): boolean {
+    return this.#stall !== undefined;
+  }
+
+  fail(fault: Fault): void {
+    this.#failure.resolve(fault);
+    this.release();
+    this.#controller.abort();
+  }
+
+  release(): void {
+    clearTimeout(this.#deadline);
+    if (this.#stall !== undefined) clearTimeout(this.#stall);
+    this.#caller.removeEventListener("abort", this.#cancel);
+  }
+
+  /** Tells that the bytes so far made up whole events, which the SDK no longer holds. */
+  eventRead(): void {
+    this.#eventBytes = 0;
+  }
+
+  /** Sends a request, and passes on only a good response. */
+  async exchange(send: () => Promise<Response>): Promise<Response> {
+    this.signal.throwIfAborted();
+    this.#heard();
+    const response = await send();
+    const body = response.body && this.#watched(response.body as ReadableStream<Uint8Array>);
+    const fault = await faultOf(response, body);
+    if (fault) this.fail(fault);
+    this.signal.throwIfAborted();
+    return new Response(body, response);
+  }
+
+  /** `transport` under this watch. It follows no redirect, which would carry the key to another host. */
+  wrap(transport: typeof fetch): typeof fetch {
+    return (input, init) =>
+      this.exchange(() =>
+        transport(input, { ...init, redirect: "manual" }).catch((error: unknown) => {
+          this.fail({ type: "unreachable", cause: causeOf(error) });
+          throw error;
+        }),
+      );
+  }
+
+  readonly #cancel = (): void => this.fail(CANCELLED);
+
+  #failAfter(ms: number, message: string): Timer {
+    return setTimeout(() => this.fail({ type: "passing", message }), ms);
+  }
+
+  #heard(bytes = 0): void {
+    if (this.signal.aborted) return;
+    if (this.#stall !== undefined) clearTimeout(this.#stall);
+    this.#stall = this.#failAfter(this.#stallMs, `The provider sent nothing for ${this.#stallMs / 1000} s.`);
+    this.#eventBytes += bytes;
+    if (this.#eventBytes > MODEL_LIMITS.modelEventBytes) {
+      this.fail({
+        type: "lasting",
+        message: `The provider sent an event of over ${MODEL_LIMITS.modelEventBytes} bytes.`,
+      });
+    }
+  }
+
+  /** The same bytes. After a fault the stream just ends. */
+  #watched(body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+    const reader = body.getReader();
+    const cancel = (): void => void reader.cancel().catch(() => {});
+    this.signal.addEventListener("abort", cancel);
+    if (this.signal.aborted) cancel();
+    this.#heard();
+    return new ReadableStream({
+      pull: async (controller) => {
+        const chunk = await reader.read().catch((error: unknown) => {
+          this.fail({ type: "passing", message: `The connection broke during the reply: ${causeOf(error)}` });
+        });
+        if (!chunk || chunk.done) return controller.close();
+        this.#heard(chunk.value.length);
+        controller.enqueue(chunk.value);
+      },
+    });
+  }
+}
+
+async function readErrorBody(body: ReadableStream<Uint8Array> | null): Promise<string> {
+  const decoder = new TextDecoder();
+  let text = "";
+  let room: number = MODEL_LIMITS.modelErrorBytes;
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    text += decoder.decode(chunk.subarray(0, room), { stream: true });
+    room -= chunk.length;
+    if (room <= 0) break;
+  }
+  return text;
+}
+
+async function faultOf(response: Response, body: ReadableStream<Uint8Array> | null): Promise<Fault | undefined> {
+  if (response.status >= 400) return responseError(response, await readErrorBody(body));
+  if (!response.ok) return { type: "misdirected", answer: `a redirect (HTTP ${response.status})` };
+  const isPage = response.headers.get("content-type")?.startsWith("text/html");
+  return isPage ? { type: "misdirected", answer: "a web page" } : undefined;
+}
