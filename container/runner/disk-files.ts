@@ -1,0 +1,73 @@
+import { closeSync, constants, type Dirent, mkdirSync, openSync, type Stats, writeFileSync } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, readlink, rm, stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { Files } from "../../src/tools/machine.ts";
+
+const CHUNK_BYTES = 64 * 1024;
+/** Without `O_NONBLOCK`, opening a FIFO that has just taken a file's place would wait for good. */
+const READ = constants.O_RDONLY | constants.O_NONBLOCK;
+const WRITE = constants.O_WRONLY | constants.O_CREAT | constants.O_NONBLOCK;
+
+function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => undefined {
+  return (error) => {
+    if (!codes.includes(error.code ?? "")) throw error;
+    return undefined;
+  };
+}
+
+function kindOf(entry: Stats | Dirent): "file" | "folder" | "special" {
+  if (entry.isFile()) return "file";
+  return entry.isDirectory() ? "folder" : "special";
+}
+
+async function writeFrom(file: FileHandle, bytes: Uint8Array, start: number): Promise<void> {
+  for (let at = start; at < bytes.length;) at += (await file.write(bytes, at, bytes.length - at, at)).bytesWritten;
+}
+
+/** In place, which keeps the owner, mode and hard links. The file grows first, so a full disk spoils nothing. */
+async function overwrite(file: FileHandle, bytes: Uint8Array): Promise<void> {
+  const { size } = await file.stat();
+  try {
+    await writeFrom(file, bytes, size);
+  } catch (error) {
+    await file.truncate(size);
+    throw error;
+  }
+  await writeFrom(file, bytes.subarray(0, size), 0);
+  await file.truncate(bytes.length);
+}
+
+export const diskFiles: Files = {
+  async stat(path) {
+    const info = await stat(path).catch(ignoring("ENOENT", "ENOTDIR"));
+    return info && { kind: kindOf(info), size: info.size, modifiedMs: info.mtimeMs, hardLinked: info.nlink > 1 };
+  },
+  async list(folder) {
+    const entries = await readdir(folder, { withFileTypes: true });
+    return entries.map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }));
+  },
+  readLink: (path) => readlink(path).catch(ignoring("EINVAL", "ENOENT")),
+  async *read(path) {
+    const file = await open(path, READ);
+    try {
+      for (;;) {
+        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
+        if (bytesRead === 0) return;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } finally {
+      await file.close();
+    }
+  },
+  async write(path, bytes) {
+    await mkdir(dirname(path), { recursive: true });
+    const file = await open(path, WRITE);
+    await overwrite(file, bytes).finally(() => file.close());
+  },
+  create(path) {
+    mkdirSync(dirname(path), { recursive: true });
+    const descriptor = openSync(path, "wx");
+    return { write: (bytes) => writeFileSync(descriptor, bytes), close: () => closeSync(descriptor) };
+  },
+  remove: (path) => rm(path, { force: true }),
+};

@@ -1,0 +1,34 @@
+import { writeFile } from "node:fs/promises";
+import type { Variables } from "../../src/tools/machine.ts";
+
+/** Nobody is there to page, answer a prompt or close an editor. */
+const NON_INTERACTIVE: Variables = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GIT_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  DEBIAN_FRONTEND: "noninteractive",
+  PYTHONUNBUFFERED: "1",
+  NO_COLOR: "1",
+  TERM: "dumb",
+};
+
+/** At the system's level, so that the user's and the repository's settings win. Restored files may have any owner. */
+const GIT_CONFIG = `[user]
+\tname = Belay
+\temail = agent@belay.invalid
+[safe]
+\tdirectory = *
+[init]
+\tdefaultBranch = main
+[include]
+\tpath = /etc/gitconfig
+`;
+
+/** What a fresh shell exports. `folder` gets a file that those variables refer to. */
+export async function prepareEnvironment(inherited: NodeJS.ProcessEnv, folder: string): Promise<Variables> {
+  const gitConfig = `${folder}/gitconfig`;
+  await writeFile(gitConfig, GIT_CONFIG);
+  const given = Object.entries(inherited).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return { LANG: "C.UTF-8", ...Object.fromEntries(given), ...NON_INTERACTIVE, GIT_CONFIG_SYSTEM: gitConfig };
+}

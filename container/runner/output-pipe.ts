@@ -1,0 +1,45 @@
+import { execFile } from "node:child_process";
+import { closeSync, constants, openSync, unlinkSync } from "node:fs";
+import { Socket } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { promisify } from "node:util";
+import { TOOL_LIMITS } from "../../src/tools/limits.ts";
+
+/**
+ * One pipe for a command's standard output and standard error, which keeps them in order. Node's own "pipes" are sockets,
+ * on which `echo > /dev/stderr` fails.
+ */
+export class OutputPipe {
+  /** The descriptor to give to the command. */
+  readonly writeEnd: number;
+  readonly #reader: Socket;
+  readonly #closed: Promise<void>;
+
+  static async open(path: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
+    await promisify(execFile)("mkfifo", [path]);
+    return new OutputPipe(path, onOutput);
+  }
+
+  private constructor(path: string, onOutput: (bytes: Uint8Array) => void) {
+    const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    this.writeEnd = openSync(path, constants.O_WRONLY);
+    unlinkSync(path);
+    this.#reader = new Socket({ fd: readEnd, readable: true, writable: false });
+    this.#reader.on("data", onOutput).on("error", () => {});
+    this.#closed = new Promise((resolve) => this.#reader.once("close", () => resolve()));
+  }
+
+  /**
+   * Delivers the rest of the output, once the shell has exited. If another process holds the pipe, it waits only briefly,
+   * and from then on reads and discards, so that this process neither blocks nor gets SIGPIPE.
+   */
+  async drain(): Promise<void> {
+    closeSync(this.writeEnd);
+    const patience = Promise.withResolvers<void>();
+    const timer = setTimeout(patience.resolve, TOOL_LIMITS.outputDrainMs);
+    // On a busy machine the timer can fire before the pipe was read at all. One more turn of the event loop reads it.
+    await Promise.race([this.#closed, patience.promise.then(() => nextTurn())]);
+    clearTimeout(timer);
+    this.#reader.removeAllListeners("data").resume().unref();
+  }
+}

@@ -1,0 +1,8 @@
+import type { Runner } from "../../core/ports/sandbox.ts";
+
+/** A runner whose files and shell live in this isolate's memory. `dispose` stops what it is running. */
+export async function createIsolateRunner(): Promise<Runner & { dispose(): void }> {
+  // just-bash is large, and an object that never uses this tier should not pay to load it.
+  const { IsolateRunner } = await import("./isolate-runner.ts");
+  return new IsolateRunner();
+}

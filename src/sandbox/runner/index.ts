@@ -1,0 +1,136 @@
+import type {
+  CallProgress,
+  CallResult,
+  CheckpointStep,
+  PollOptions,
+  Runner,
+  SandboxCall,
+} from "../../core/ports/sandbox.ts";
+import type { Pack } from "../../core/ports/workspace.ts";
+import { LIMITS } from "../../limits.ts";
+import { runTool } from "../../tools/index.ts";
+import { TOOL_LIMITS } from "../../tools/limits.ts";
+import type { Machine } from "../../tools/machine.ts";
+import { SavedOutputs } from "../../tools/saved-outputs.ts";
+import { failure } from "../../tools/tool.ts";
+import type { WorkspaceMirror } from "../../workspace/mirror.ts";
+import { Call } from "./call.ts";
+import { ChangeTracker } from "./change-tracker.ts";
+
+const NEVER_STARTED = "The call was interrupted before it started.";
+const FORGOTTEN = "The call has ended, but its result is no longer available. It was not run again.";
+
+interface Entry {
+  call: Call;
+  controller: AbortController;
+  result: Promise<CallResult>;
+}
+
+/** The runner of every tier. Only the machine and the mirror differ between them. */
+export class ToolRunner implements Runner {
+  readonly #machine: Machine;
+  readonly #mirror: WorkspaceMirror;
+  readonly #savedOutputs: SavedOutputs;
+  readonly #changes = new ChangeTracker();
+  readonly #running = new Map<string, Entry>();
+  /** The latest calls to end, oldest first. */
+  readonly #ended = new Map<string, Entry>();
+  #endedChars = 0;
+  /** Every other id ever seen, with what to say about it. */
+  readonly #tombstones = new Map<string, string>();
+  #checkpointQueue: Promise<unknown> = Promise.resolve();
+
+  constructor(machine: Machine, mirror: WorkspaceMirror) {
+    this.#machine = machine;
+    this.#mirror = mirror;
+    this.#savedOutputs = new SavedOutputs(machine);
+  }
+
+  async run(request: SandboxCall, options: PollOptions): Promise<CallProgress> {
+    const tombstone = this.#tombstones.get(request.id);
+    if (tombstone) return { output: "", offset: options.offset, result: this.#failed(tombstone) };
+    options.signal?.throwIfAborted();
+    return (this.#find(request.id) ?? this.#start(request)).call.poll(options);
+  }
+
+  async cancel(callId: string): Promise<CallResult> {
+    const entry = this.#find(callId);
+    entry?.controller.abort();
+    if (entry) return entry.result;
+    const tombstone = this.#tombstones.get(callId) ?? NEVER_STARTED;
+    this.#tombstones.set(callId, tombstone);
+    return this.#failed(tombstone);
+  }
+
+  /** Stops the calls that are running. */
+  cancelAll(): void {
+    for (const { controller } of this.#running.values()) controller.abort();
+  }
+
+  pack(step: CheckpointStep): Promise<Pack | null> {
+    return this.#inTurn(async () => {
+      const isStill = this.#running.size === 0 && !this.#machine.shell.hasBackground();
+      try {
+        return await this.#mirror.pack(step, this.#changes.take(isStill));
+      } catch (error) {
+        this.#changes.add();
+        throw error;
+      }
+    });
+  }
+
+  restore(step: CheckpointStep, packs: ReadableStream<Uint8Array>): Promise<void> {
+    return this.#inTurn(() => {
+      this.#changes.add();
+      return this.#mirror.restore(step, packs);
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#checkpointQueue.then(work);
+    this.#checkpointQueue = done.catch(() => {});
+    return done;
+  }
+
+  #find(id: string): Entry | undefined {
+    return this.#running.get(id) ?? this.#ended.get(id);
+  }
+
+  #failed(text: string): CallResult {
+    return { ...failure(text), background: this.#machine.shell.hasBackground() };
+  }
+
+  #start({ id, thread, tool, input }: SandboxCall): Entry {
+    const call = new Call();
+    const controller = new AbortController();
+    const result = runTool(tool, input, {
+      machine: this.#machine,
+      savedOutputs: this.#savedOutputs,
+      thread,
+      signal: controller.signal,
+      emit: (text) => call.emit(text),
+      willChange: (path) => this.#changes.add(path),
+    }).then((outcome) => {
+      const ending = { ...outcome, background: this.#machine.shell.hasBackground() };
+      call.end(ending);
+      this.#retire(id, entry);
+      return ending;
+    });
+    const entry = { call, controller, result };
+    this.#running.set(id, entry);
+    return entry;
+  }
+
+  /** The last few results are kept whatever their size, since their answers may still be on the way. */
+  #retire(id: string, entry: Entry): void {
+    this.#running.delete(id);
+    this.#ended.set(id, entry);
+    this.#endedChars += entry.call.chars;
+    for (const [oldId, { call }] of this.#ended) {
+      if (this.#endedChars <= TOOL_LIMITS.retainedResultChars || this.#ended.size <= LIMITS.parallelCalls) break;
+      this.#ended.delete(oldId);
+      this.#endedChars -= call.chars;
+      this.#tombstones.set(oldId, FORGOTTEN);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import { Buffer } from "node:buffer";
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { isBinary, readStart, requireFile, saveFile } from "./file-access.ts";
+import { absolutePath, FilePathInput } from "./paths.ts";
+import { replaceText } from "./replace.ts";
+import { count, withNotes } from "./text.ts";
+import { defineTool, success, ToolError } from "./tool.ts";
+
+export const edit = defineTool({
+  name: "edit",
+  kind: "sandbox_write",
+  description:
+    "Replaces text in an existing file. Copy old_string from the file exactly, with its indentation and without line " +
+    "numbers, and include just enough around the change to match in one place only. The file's line endings are kept.",
+  input: {
+    file_path: FilePathInput,
+    old_string: z.string().min(1, "must not be empty (use write to create a file)").describe("The text to replace."),
+    new_string: z.string().describe("The text to put in its place, taken literally. Empty to delete."),
+    replace_all: z.boolean().optional().describe("Replace every occurrence, such as for a rename."),
+  },
+  async run({ file_path, old_string, new_string, replace_all = false }, context) {
+    if (old_string === new_string) throw new ToolError("old_string and new_string are the same, so nothing changed.");
+    const { files } = context.machine;
+    const path = absolutePath(context.machine, file_path);
+    const { size } = await requireFile(files, path);
+    if (size > LIMITS.editedFileBytes) {
+      throw new ToolError(`${path} has ${size} bytes, and edit takes at most ${LIMITS.editedFileBytes}. Use bash.`);
+    }
+    const bytes = await readStart(files, path, Infinity);
+    if (isBinary(bytes)) throw new ToolError(`${path} is a binary file, and edit changes only text.`);
+
+    const edited = replaceText(bytes, Buffer.from(old_string), Buffer.from(new_string), replace_all);
+    await saveFile(context, path, edited.bytes);
+    const where = edited.places === 1 ? "at" : `in ${count(edited.places, "place")}, from`;
+    const notes = edited.isExact ? [] : ["old_string matched only when whitespace and quote styles were ignored."];
+    return success(withNotes(`Edited ${path} ${where} line ${edited.firstLine}.`, notes));
+  },
+});

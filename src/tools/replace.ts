@@ -1,0 +1,101 @@
+// Strings in this file and in near-match.ts hold one byte in each character, so that any encoding passes through intact.
+
+import { Buffer } from "node:buffer";
+import { LIMITS } from "../limits.ts";
+import { TOOL_LIMITS } from "./limits.ts";
+import { explainMiss, findAll, lineAt, nearMatches, type Replacement } from "./near-match.ts";
+import { ToolError } from "./tool.ts";
+
+const BYTE_ORDER_MARK = "\xef\xbb\xbf";
+const LISTED_MATCHES = 10;
+
+interface Edited {
+  bytes: Buffer;
+  places: number;
+  firstLine: number;
+  isExact: boolean;
+}
+
+const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
+
+function checkMatches(text: string, matches: Replacement[], all: boolean): void {
+  if (matches.length > TOOL_LIMITS.editMatches) {
+    throw new ToolError(`old_string matches in more than ${TOOL_LIMITS.editMatches} places, so nothing changed.`);
+  }
+  if (matches.length > 1 && !all) {
+    const lines = new Set(matches.slice(0, LISTED_MATCHES).map(({ start }) => lineAt(text, start)));
+    throw new ToolError(
+      `old_string matches in ${matches.length} places (line ${[...lines].join(", ")}` +
+        `${matches.length > LISTED_MATCHES ? ", …" : ""}), so nothing changed. ` +
+        "Add surrounding text to pick one, or set replace_all.",
+    );
+  }
+  const size = matches.reduce((sum, match) => sum + match.text.length - (match.end - match.start), text.length);
+  if (size > LIMITS.editedFileBytes) {
+    throw new ToolError(`The file would grow past ${LIMITS.editedFileBytes} bytes, so nothing changed.`);
+  }
+}
+
+/** Leaves out what stays the same at both ends, so that those lines keep their own endings. */
+function narrow(text: string, replacement: Replacement): Replacement {
+  let { start, end } = replacement;
+  let from = 0;
+  let to = replacement.text.length;
+  for (; start < end && from < to && text[start] === replacement.text[from]; from++) start++;
+  for (; start < end && from < to && text[end - 1] === replacement.text[to - 1]; to--) end--;
+  return { start, end, text: replacement.text.slice(from, to) };
+}
+
+/** Moves replacements from `toLf(raw)` to `raw`. New lines end like the line that they are put in. */
+function restoreEndings(raw: string, replacements: Replacement[]): Replacement[] {
+  let rawOffset = 0;
+  let lfOffset = 0;
+  let lineEnd = -1;
+  const advanceTo = (offset: number): number => {
+    for (; lfOffset < offset; lfOffset++) rawOffset += raw.startsWith("\r\n", rawOffset) ? 2 : 1;
+    return rawOffset;
+  };
+  const lastLineEnd = raw.lastIndexOf("\n");
+  return replacements.map((replacement) => {
+    const start = advanceTo(replacement.start);
+    if (lineEnd < start) lineEnd = start > lastLineEnd ? lastLineEnd : raw.indexOf("\n", start);
+    const text = raw[lineEnd - 1] === "\r" ? replacement.text.replaceAll("\n", "\r\n") : replacement.text;
+    return { start, end: advanceTo(replacement.end), text };
+  });
+}
+
+function apply(text: string, replacements: Replacement[]): string {
+  const parts = replacements.map(({ start, text: added }, i) => text.slice(replacements[i - 1]?.end, start) + added);
+  return parts.join("") + text.slice(replacements.at(-1)?.end);
+}
+
+/** Changes only the bytes that it replaces, or throws an error that tells the model how to do better. */
+export function replaceText(file: Buffer, oldBytes: Buffer, newBytes: Buffer, all: boolean): Edited {
+  const whole = file.toString("latin1");
+  let wanted = oldBytes.toString("latin1");
+  let added = newBytes.toString("latin1");
+  const mark = whole.startsWith(BYTE_ORDER_MARK) && !wanted.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
+  const raw = whole.slice(mark.length);
+
+  // Whoever spells out carriage returns that are really there means to decide the line endings.
+  const isVerbatim = wanted.includes("\r") && raw.includes(wanted);
+  const text = isVerbatim ? raw : toLf(raw);
+  if (!isVerbatim) [wanted, added] = [toLf(wanted), toLf(added)];
+
+  const exact = findAll(text, wanted, all ? wanted.length : 1);
+  const matches =
+    exact.length > 0
+      ? exact.map((start) => ({ start, end: start + wanted.length, text: added }))
+      : nearMatches(text, wanted, added);
+  const [first] = matches;
+  if (!first) throw new ToolError(explainMiss(text, wanted));
+  checkMatches(text, matches, all);
+
+  const narrowed = matches.map((match) => narrow(text, match));
+  return {
+    bytes: Buffer.from(mark + apply(raw, isVerbatim ? narrowed : restoreEndings(raw, narrowed)), "latin1"),
+    places: matches.length,
+    firstLine: lineAt(text, first.start),
+    isExact: exact.length > 0,
+  };
+}

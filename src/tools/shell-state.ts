@@ -1,0 +1,117 @@
+import { Buffer } from "node:buffer";
+import { z } from "zod";
+import { readStart } from "./file-access.ts";
+import { TOOL_LIMITS } from "./limits.ts";
+import type { Machine, ShellState, Variables } from "./machine.ts";
+
+/** Names that a shell can export, without those that it sets by itself. */
+const isCarried = (name: string): boolean => /^[A-Za-z_]\w*$/.test(name) && !/^(_|PWD|OLDPWD|SHLVL)$/.test(name);
+
+const Text = z.string().refine((text) => !text.includes("\0"));
+
+/** How a thread's shell differs from a fresh one, so that it also fits a sandbox with another environment. */
+const Changes = z.object({
+  version: z.literal(1),
+  directory: Text.optional(),
+  /** In order of name. Null for a variable that is unset. */
+  variables: z.array(z.tuple([z.string().refine(isCarried), Text.nullable()])),
+});
+type Changes = z.infer<typeof Changes>;
+
+const NO_CHANGES: Changes = { version: 1, variables: [] };
+/** JSON needs up to six bytes for one. */
+const FILE_BYTES = 8 * TOOL_LIMITS.shellVariablesBytes;
+
+function applyChanges(base: Variables, changes: Changes): Variables {
+  const variables = new Map(Object.entries(base));
+  for (const [name, value] of changes.variables) {
+    if (value === null) variables.delete(name);
+    else variables.set(name, value);
+  }
+  return Object.fromEntries(variables);
+}
+
+function changedVariables(base: Variables, current: Variables): Changes["variables"] {
+  const [before, after] = [new Map(Object.entries(base)), new Map(Object.entries(current))];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => isCarried(name) && before.get(name) !== after.get(name))
+    .sort()
+    .map((name) => [name, after.get(name)?.replaceAll("\0", "") ?? null]);
+}
+
+/** The largest variables, as many as must go for the next shell to be able to start. */
+function oversized(variables: Changes["variables"]): Set<string> {
+  const sized = variables.map(([name, value]) => ({ name, bytes: Buffer.byteLength(`${name}=${value} `) }));
+  let total = 0;
+  const beyond = sized
+    .sort((a, b) => a.bytes - b.bytes)
+    .filter(({ bytes }) => {
+      total += bytes;
+      return total > TOOL_LIMITS.shellVariablesBytes;
+    });
+  return new Set(beyond.map(({ name }) => name));
+}
+
+/** The directory and exported variables of one thread, in a file that checkpoints hold. Notes are for the model. */
+export class ThreadShell {
+  readonly notes: string[] = [];
+  readonly #machine: Machine;
+  readonly #path: string;
+  /** Undefined while the file is unread or damaged. */
+  #stored: Changes | undefined;
+
+  constructor(machine: Machine, thread: number) {
+    this.#machine = machine;
+    this.#path = `${machine.shellStateFolder}/shell-${thread}.json`;
+  }
+
+  async load(): Promise<ShellState> {
+    this.#stored = await this.#read().catch(() => undefined);
+    if (!this.#stored) this.notes.push("The shell's saved state was unreadable, so the command ran in a fresh shell.");
+    const changes = this.#stored ?? NO_CHANGES;
+    return {
+      directory: await this.#usableDirectory(changes.directory ?? this.#machine.workspace),
+      variables: applyChanges(this.#machine.shell.variables, changes),
+    };
+  }
+
+  /** Leaves the file alone if nothing changed, so that no checkpoint is needed. */
+  async save({ directory, variables }: ShellState): Promise<void> {
+    const { files, shell, workspace } = this.#machine;
+    const changed = changedVariables(shell.variables, variables);
+    const dropped = oversized(changed);
+    if (dropped.size > 0) {
+      this.notes.push(`Too large to stay exported for later commands: ${[...dropped].join(", ").slice(0, 200)}.`);
+    }
+    const changes: Changes = {
+      version: 1,
+      directory: directory === workspace ? undefined : directory,
+      variables: changed.filter(([name]) => !dropped.has(name)),
+    };
+    const json = JSON.stringify(changes);
+    if (json === JSON.stringify(this.#stored)) return;
+    await files.write(this.#path, Buffer.from(json)).catch(() => {
+      this.notes.push("The directory and exported variables could not be saved for later commands.");
+    });
+  }
+
+  async reset(): Promise<void> {
+    await this.#machine.files.remove(this.#path);
+  }
+
+  async #read(): Promise<Changes> {
+    const { files } = this.#machine;
+    if (!(await files.stat(this.#path))) return NO_CHANGES;
+    return Changes.parse(JSON.parse((await readStart(files, this.#path, FILE_BYTES)).toString()));
+  }
+
+  async #usableDirectory(wanted: string): Promise<string> {
+    const { files, workspace } = this.#machine;
+    const exists = async (path: string): Promise<boolean> =>
+      (await files.stat(path).catch(() => undefined))?.kind === "folder";
+    if (await exists(wanted)) return wanted;
+    const fallback = (await exists(workspace)) ? workspace : "/";
+    this.notes.push(`${wanted} no longer exists, so the command ran in ${fallback}.`);
+    return fallback;
+  }
+}
