@@ -54,8 +54,6 @@ export const LIMITS = {
   pageEvents: 1000,
   /** A page ends early, with a `next_page`, once it holds this much. */
   pageBytes: 8 * MIB,
-  /** Log records read for one page of events. A filtered page may end early, with a `next_page`. */
-  pageScanRecords: 20_000,
   /** Open streams and sockets on one session. */
   sessionWatchers: 256,
   /** Events sent ahead of a stream's reader. The rest waits in the log. */
@@ -65,7 +63,9 @@ export const LIMITS = {
   /** A stream with no cursor replays an unseen turn that began this recently. */
   streamReplayMs: 5 * SECOND,
   /** Tries to reach a session's object while it restarts. */
-  objectTries: 5,
+  objectTries: 6,
+  /** How long a change to a session waits for the session list to show it. */
+  indexWaitMs: 2 * SECOND,
 
   // The loop
 
@@ -77,6 +77,8 @@ export const LIMITS = {
   queuedMessages: 1000,
   /** Messages, replies and tool results of one thread, which the object holds in memory. */
   contextBytes: 24 * MIB,
+  /** Replies in a row that the output limit may cut short before the turn ends. */
+  cutOffReplies: 4,
   /** Tries of a step that keeps failing in a way that may pass. */
   stepTries: 10,
   /** The wait before the first retry. It doubles with each further one. */
@@ -155,12 +157,14 @@ export const LIMITS = {
   workspaceEntries: 1_000_000,
   /** One upload. Cloudflare refuses larger request bodies on most plans. */
   uploadBytes: 100_000_000,
+  /** One upload from start to end. The loop waits for it. */
+  uploadMs: 10 * MINUTE,
   /** Stored objects that a restore reads. */
   checkpointLayers: 32,
   /** A value in one SQLite row. Production allows 2 MB a row, so a larger record is split. */
   rowBytes: 1_800_000,
   /** Log records between state snapshots, and so the most that a wake reads. */
   snapshotRecords: 256,
-  /** The longest wait between tries to update the session index. */
+  /** The longest wait between tries of background work, such as an update of the session index. */
   outboxBackoffMs: 5 * MINUTE,
 } as const;

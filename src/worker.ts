@@ -1,3 +1,6 @@
-import { DurableObject } from "cloudflare:workers";
-export class Session extends DurableObject {}
-export default { fetch: (): Response => new Response("ok") };
+import { app } from "./api/app.ts";
+import type { Env } from "./env.ts";
+
+export { Session } from "../durable-objects/session.ts";
+
+export default { fetch: app.fetch } satisfies ExportedHandler<Env>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { notSupported, otherVariants } from "./fields.ts";
 
 /** The first bytes of each media type that all providers take. */
 const SIGNATURES = {
@@ -26,7 +27,7 @@ function checkFile(source: { media_type: MediaType; data: string }, context: z.R
   }
 }
 
-const INLINE_ONLY = "is not supported: send the content itself, as a base64 or text source";
+const INLINE_ONLY = otherVariants("send the content itself, as a base64 or text source");
 
 export const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string() }).meta({ id: "TextBlock" });
 export type TextBlock = z.infer<typeof TextBlock>;
@@ -42,7 +43,7 @@ const ImageSource = z
 export const ImageBlock = z
   .strictObject({
     type: z.literal("image"),
-    source: z.discriminatedUnion("type", [ImageSource], { error: INLINE_ONLY }),
+    source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY),
   })
   .meta({ id: "ImageBlock" });
 export type ImageBlock = z.infer<typeof ImageBlock>;
@@ -55,7 +56,7 @@ const TextSource = z.strictObject({ type: z.literal("text"), media_type: z.liter
 const DocumentBlock = z
   .strictObject({
     type: z.literal("document"),
-    source: z.discriminatedUnion("type", [PdfSource, TextSource], { error: INLINE_ONLY }),
+    source: z.discriminatedUnion("type", [PdfSource, TextSource], INLINE_ONLY),
     title: z.string().nullish(),
     context: z.string().nullish(),
   })
@@ -67,7 +68,7 @@ const SearchResultBlock = z
     source: z.string(),
     title: z.string(),
     content: z.array(TextBlock).max(LIMITS.contentBlocks),
-    citations: z.strictObject({ enabled: z.literal(false, "citations are not supported") }),
+    citations: z.strictObject({ enabled: z.literal(false, notSupported("replies carry no citations")) }),
   })
   .meta({ id: "SearchResultBlock" });
 

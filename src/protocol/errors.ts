@@ -36,3 +36,7 @@ export class ApiError extends Error {
     return { type: "error", error: { type: ERROR_TYPES[this.status], message: this.message }, request_id: requestId };
   }
 }
+
+export function noSuchSession(): ApiError {
+  return new ApiError(404, "There is no session with this id.");
+}

@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
+import { notSupported, otherVariants } from "./fields.ts";
 
 function saysSomething(content: MessageBlock[]): boolean {
   return content.some((block) => block.type !== "text" || block.text.trim() !== "");
 }
 
+const NoThread = z.null(notSupported("a session has one thread")).optional();
 const NOT_BLANK = "must hold a file, or text that is not blank";
 
 export const UserMessageInput = z
@@ -26,7 +28,7 @@ const SystemMessageInput = z
 const InterruptInput = z
   .strictObject({
     type: z.literal("user.interrupt"),
-    session_thread_id: z.null("a session has one thread, so leave this out").optional(),
+    session_thread_id: NoThread,
   })
   .meta({ id: "InterruptInput" });
 
@@ -36,18 +38,17 @@ const CustomToolResultInput = z
     custom_tool_use_id: z.string().max(LIMITS.nameChars),
     content: z.array(ResultBlock).max(LIMITS.contentBlocks).nullish(),
     is_error: z.boolean().nullish(),
-    session_thread_id: z.null("a session has one thread, so leave this out").optional(),
+    session_thread_id: NoThread,
   })
   .meta({ id: "CustomToolResultInput" });
 export type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
 
 /** An event that a client sends. */
-export const Input = z.discriminatedUnion("type", [
-  UserMessageInput,
-  SystemMessageInput,
-  InterruptInput,
-  CustomToolResultInput,
-]);
+export const Input = z.discriminatedUnion(
+  "type",
+  [UserMessageInput, SystemMessageInput, InterruptInput, CustomToolResultInput],
+  otherVariants("a session takes user.message, system.message, user.interrupt and user.custom_tool_result"),
+);
 export type Input = z.infer<typeof Input>;
 
 function checkSystemMessages(inputs: Input[], context: z.RefinementCtx): void {
@@ -64,3 +65,8 @@ export const SendEvents = z
   .strictObject({ events: z.array(Input).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages) })
   .meta({ id: "SendEvents" });
 export type SendEvents = z.infer<typeof SendEvents>;
+
+/** A client's frame on a WebSocket. */
+export const SocketMessage = SendEvents.extend({
+  idempotency_key: z.string().min(1).max(LIMITS.idempotencyKeyChars).optional(),
+});

@@ -1,7 +1,9 @@
 import type { EnvironmentSettings } from "../../protocol/environments.ts";
+import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
 import type { Session, SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
+import type { FileQuery, UploadTarget } from "../../protocol/workspace.ts";
 import type { RequestIdentity } from "./receipts.ts";
 
 export interface NewSession {
@@ -33,4 +35,14 @@ export interface SessionApi {
   remove(): Promise<void>;
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
   listEvents(query: EventQuery): Promise<EventPage>;
+  readFile(query: FileQuery): Promise<Response>;
+  upload(target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<void>;
+}
+
+/** An `ApiError` loses its class on its way out of the object, so it travels as a value. */
+export type Answer<Value> = { value: Value } | { refusal: { status: ErrorStatus; message: string } };
+
+/** The one RPC method of a session's object. */
+export interface SessionEndpoint {
+  invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>>;
 }

@@ -1,0 +1,78 @@
+import { LifecycleCapability, type LifecycleJobContext, type LifecycleJobOutcome } from "agents/lifecycle";
+import { messageOf } from "../src/core/ports/faults.ts";
+import { LIMITS } from "../src/limits.ts";
+
+/** Work that the alarm drives. Its time is derived from stored state, never remembered. */
+export interface Task {
+  /** Null if there is nothing to do. */
+  dueAt(): number | null;
+  run(): Promise<void>;
+}
+
+/**
+ * Keeps one Lifecycle job for each task that has work. A job starts its task detached and comes back as a heartbeat for
+ * as long as the task runs, so the first heartbeat after a kill starts it again.
+ */
+export class BackgroundWork extends LifecycleCapability {
+  readonly #tasks: () => Record<string, Task>;
+  /** The tasks that are running, and when each last made progress. */
+  readonly #running = new Map<string, { progressAt: number; slow: boolean }>();
+
+  constructor(tasks: () => Record<string, Task>) {
+    super("belay");
+    this.#tasks = tasks;
+  }
+
+  /** Call in the same tick as a write that may bring work, so that the alarm commits with it. */
+  schedule(): void {
+    const { jobs } = this.lifecycle;
+    for (const [id, task] of Object.entries(this.#tasks())) {
+      if (this.#running.has(id)) continue;
+      const time = task.dueAt();
+      const scheduled = jobs.get(id)?.time;
+      if (time === null) {
+        if (scheduled !== undefined) void jobs.cancel(id);
+      } else if (scheduled === undefined || Math.max(scheduled, Date.now()) !== Math.max(time, Date.now())) {
+        void jobs.push({ id, fn: "run", time });
+      }
+    }
+  }
+
+  /** The task has moved on to something new, so its heartbeat quickens again. */
+  progressed(id: string): void {
+    const running = this.#running.get(id);
+    if (!running) return;
+    this.#running.set(id, { progressAt: Date.now(), slow: false });
+    if (running.slow) void this.lifecycle.jobs.reschedule(id, Date.now() + LIMITS.heartbeatMs);
+  }
+
+  /** Awaits nothing: until it returns, the alarm is Lifecycle's fallback, which is 30 s away. */
+  onJob({ job }: LifecycleJobContext): LifecycleJobOutcome {
+    const task = this.#tasks()[job.id];
+    if (!task) return undefined;
+    const running = this.#running.get(job.id) ?? this.#start(job.id, task);
+    // Heartbeats are billed rows, so they slow down within one long call.
+    running.slow = Date.now() - running.progressAt >= LIMITS.slowHeartbeatMs;
+    return { rescheduleAt: Date.now() + (running.slow ? LIMITS.slowHeartbeatMs : LIMITS.heartbeatMs) };
+  }
+
+  /** Lifecycle deletes a job that keeps running out of memory. The loop counts its own crashes, and must run to say so. */
+  onMemoryLimit({ sealed }: { sealed: boolean }): void {
+    if (sealed) this.schedule();
+  }
+
+  #start(id: string, task: Task): { progressAt: number; slow: boolean } {
+    const running = { progressAt: Date.now(), slow: false };
+    this.#running.set(id, running);
+    const work = task.run().finally(() => this.#running.delete(id));
+    this.lifecycle.trackAlarmWork(work);
+    // After a failure the heartbeat stands, and tries again.
+    work.then(() => this.schedule()).catch((error: unknown) => this.#report(id, error));
+    return running;
+  }
+
+  #report(task: string, error: unknown): void {
+    const stack = error instanceof Error ? error.stack : undefined;
+    console.error(JSON.stringify({ message: messageOf(error), session_id: this.lifecycle.name, task, stack }));
+  }
+}

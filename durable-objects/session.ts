@@ -1,0 +1,109 @@
+import { Lifecycle } from "agents/lifecycle";
+import { DurableObject } from "cloudflare:workers";
+import { SESSION_MIGRATIONS } from "../migrations/session/index.ts";
+import { attachedRunner } from "../src/core/loop/sandbox-steps.ts";
+import { StepFailed } from "../src/core/ports/faults.ts";
+import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/session.ts";
+import type { Env } from "../src/env.ts";
+import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
+import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
+import { objectDatabase } from "../src/storage/database.ts";
+import { migrate, schemaVersion } from "../src/storage/migrate.ts";
+import { BackgroundWork, type Task } from "./background-work.ts";
+import { sessionApi } from "./session-api.ts";
+import { assembleSession, type SessionParts } from "./session-parts.ts";
+
+/** Hosts one session: its storage, its alarm and its sockets. */
+export class Session extends DurableObject<Env> implements SessionEndpoint {
+  readonly #background = new BackgroundWork(() => this.#tasks());
+  readonly lifecycle = Lifecycle.install(this).use(this.#background);
+  #parts: SessionParts | null = null;
+  #erased = false;
+
+  onStart(): void {
+    const parts = this.#open();
+    if (parts.log.isEmpty) return;
+    // Attaching renews a container's inactivity timeout, which a restart of the object forgets.
+    attachedRunner(parts);
+    // The stored alarm may be gone, or a slow heartbeat away.
+    this.#background.schedule();
+    void this.lifecycle.jobs.rearm();
+  }
+
+  invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>> {
+    return answer(async () => {
+      const api = sessionApi(await this.#wake(method === "create"));
+      return (api[method] as (...values: unknown[]) => Promise<unknown>)(...args);
+    });
+  }
+
+  /** Opens a feed. Only the Worker calls this, with a request of its own making. */
+  override async fetch(request: Request): Promise<Response> {
+    const options = FeedOptions.parse(JSON.parse(request.headers.get(FEED_OPTIONS_HEADER) ?? ""));
+    const opened = await answer(async () => (await this.#wake(false)).watchers.accept(options));
+    return "value" in opened ? opened.value : Response.json(opened.refusal);
+  }
+
+  override async webSocketMessage(socket: WebSocket, acknowledgedChars: string | ArrayBuffer): Promise<void> {
+    await this.lifecycle.start();
+    this.#parts?.watchers.acknowledge(socket, Number(acknowledgedChars));
+  }
+
+  override webSocketClose(): void {}
+
+  override webSocketError(): void {}
+
+  /** Asking for a session that does not exist stores nothing. */
+  async #wake(creating: boolean): Promise<SessionParts> {
+    const stored = this.#parts !== null || schemaVersion(objectDatabase(this.ctx.storage)) > 0;
+    if (!this.#erased && (stored || creating)) await this.lifecycle.start();
+    const parts = this.#parts;
+    if (!parts || (parts.log.isEmpty ? !creating : parts.log.state.deleted)) throw noSuchSession();
+    return parts;
+  }
+
+  #open(): SessionParts {
+    migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS);
+    const parts = assembleSession(this.ctx, this.env, this.lifecycle.name);
+    parts.log.observe({
+      committed: (entries) => {
+        if (entries.some(({ record }) => record.type !== "call.output")) this.#background.progressed("loop");
+        this.#background.schedule();
+      },
+    });
+    return (this.#parts = parts);
+  }
+
+  #tasks(): Record<string, Task> {
+    if (!this.#parts || this.#parts.log.isEmpty) return {};
+    const { log, driver, outbox } = this.#parts;
+    const onlyTombstoneLeft = (): boolean => log.state.deleted && outbox.dueAt() === null;
+    return {
+      loop: { dueAt: () => driver.dueAt(), run: () => driver.drive() },
+      outbox: {
+        dueAt: () => (onlyTombstoneLeft() ? Date.now() : outbox.dueAt()),
+        run: () => (onlyTombstoneLeft() ? this.#erase() : outbox.drain()),
+      },
+    };
+  }
+
+  /** The last step of a delete, once D1, R2 and the sandbox have all let go. */
+  async #erase(): Promise<void> {
+    this.#parts?.watchers.closeAll();
+    this.#parts = null;
+    this.#erased = true;
+    await this.lifecycle.disableAlarms();
+    await this.ctx.storage.deleteAll();
+  }
+}
+
+async function answer<Value>(work: () => Promise<Value>): Promise<Answer<Value>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (error instanceof ApiError) return { refusal: { status: error.status, message: error.message } };
+    if (error instanceof StepFailed)
+      return { refusal: { status: error.retryable ? 503 : 500, message: error.message } };
+    throw error;
+  }
+}

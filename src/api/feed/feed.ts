@@ -1,0 +1,101 @@
+import type { Env } from "../../env.ts";
+import { LIMITS } from "../../limits.ts";
+import { ApiError, type ErrorStatus } from "../../protocol/errors.ts";
+import { decodeFrame, FEED_ENDED, FEED_OPTIONS_HEADER, FEED_START_HEADER } from "../../protocol/feed.ts";
+import type { FeedOptions, Frame } from "../../protocol/feed.ts";
+import { reachSession } from "../session-object.ts";
+
+/** A session's events, in order. When the object restarts, the feed connects again and goes on from its last cursor. */
+export class Feed {
+  readonly #env: Env;
+  readonly #sessionId: string;
+  #options: FeedOptions;
+  #socket: WebSocket | null = null;
+  #inbox: string[] = [];
+  #state: "open" | "dropped" | "ended" = "dropped";
+  #unacknowledgedChars = 0;
+  #wake: () => void = () => undefined;
+
+  private constructor(env: Env, sessionId: string, options: FeedOptions) {
+    this.#env = env;
+    this.#sessionId = sessionId;
+    this.#options = options;
+  }
+
+  /** Resolves once the subscription stands, so that no later event can be missed. */
+  static async open(env: Env, sessionId: string, options: FeedOptions): Promise<Feed> {
+    const feed = new Feed(env, sessionId, options);
+    await feed.#connect();
+    return feed;
+  }
+
+  /** The frames that have arrived: none if `waitMs` passes first, and null after the last. */
+  async read(waitMs: number): Promise<Frame[] | null> {
+    if (this.#inbox.length === 0 && this.#state === "dropped") await this.#connect();
+    if (this.#inbox.length === 0 && this.#state === "open") await this.#news(waitMs);
+    if (this.#inbox.length === 0 && this.#state === "ended") return null;
+
+    const texts = this.#inbox.splice(0);
+    this.#acknowledge(texts);
+    const frames = texts.map(decodeFrame);
+    const after = frames.findLast((frame) => frame.cursor)?.cursor;
+    if (after) this.#options = { ...this.#options, after };
+    return frames;
+  }
+
+  close(): void {
+    if (this.#state === "open") this.#socket?.close(FEED_ENDED);
+    this.#inbox = [];
+    this.#enter("ended");
+  }
+
+  async #connect(): Promise<void> {
+    const headers = { upgrade: "websocket", [FEED_OPTIONS_HEADER]: JSON.stringify(this.#options) };
+    const response = await reachSession(this.#env, this.#sessionId, true, (stub) =>
+      stub.fetch("http://feed", { headers }),
+    );
+    const socket = response.webSocket;
+    if (!socket) {
+      const { status, message } = await response.json<{ status: ErrorStatus; message: string }>();
+      throw new ApiError(status, message);
+    }
+    socket.accept();
+    if (this.#state === "ended") return socket.close(FEED_ENDED);
+
+    const isCurrent = (): boolean => this.#socket === socket && this.#state === "open";
+    const onEnd = (state: "dropped" | "ended"): void => {
+      if (isCurrent()) this.#enter(state);
+    };
+    socket.addEventListener("close", ({ code }) => onEnd(code === FEED_ENDED ? "ended" : "dropped"));
+    socket.addEventListener("error", () => onEnd("dropped"));
+    socket.addEventListener("message", ({ data }) => {
+      if (isCurrent()) this.#inbox.push(String(data));
+      this.#wake();
+    });
+    this.#options = { ...this.#options, fromSeq: Number(response.headers.get(FEED_START_HEADER)) };
+    this.#socket = socket;
+    this.#unacknowledgedChars = 0;
+    this.#state = "open";
+  }
+
+  #enter(state: "dropped" | "ended"): void {
+    this.#state = state;
+    this.#wake();
+  }
+
+  async #news(waitMs: number): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(resolve, waitMs);
+    this.#wake = resolve;
+    await promise;
+    clearTimeout(timer);
+  }
+
+  /** The object sends one window ahead of what was read. Acknowledging by half windows rarely wakes it. */
+  #acknowledge(texts: string[]): void {
+    for (const text of texts) this.#unacknowledgedChars += text.length;
+    if (this.#state !== "open" || this.#unacknowledgedChars < LIMITS.streamWindowBytes / 2) return;
+    this.#socket?.send(String(this.#unacknowledgedChars));
+    this.#unacknowledgedChars = 0;
+  }
+}

@@ -1,0 +1,45 @@
+import type { Context } from "hono";
+import { LIMITS } from "../../limits.ts";
+import type { Frame } from "../../protocol/feed.ts";
+import type { ApiEnv } from "../router.ts";
+import { publicFailure } from "./failure.ts";
+import type { Feed } from "./feed.ts";
+
+const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
+
+function format({ cursor, type, json }: Frame): string {
+  return `${cursor && `id: ${cursor}\n`}event: ${type}\ndata: ${json}\n\n`;
+}
+
+/** The feed is read only as fast as the client reads. */
+export function serveSse(feed: Feed, c: Context<ApiEnv>): Response {
+  const encoder = new TextEncoder();
+  let cancelled = false;
+  const body = new ReadableStream<Uint8Array>({
+    // Clients wait for the headers before they send, and headers leave with the first bytes.
+    start: (stream) => stream.enqueue(encoder.encode(PING)),
+    async pull(stream) {
+      const [text, isLast] = await nextText(feed, c);
+      if (cancelled) return;
+      stream.enqueue(encoder.encode(text));
+      if (isLast) stream.close();
+    },
+    cancel() {
+      cancelled = true;
+      feed.close();
+    },
+  });
+  const headers = { "content-type": "text/event-stream", "cache-control": "no-store, no-transform" };
+  return new Response(body, { headers });
+}
+
+async function nextText(feed: Feed, c: Context<ApiEnv>): Promise<[text: string, isLast: boolean]> {
+  try {
+    const frames = await feed.read(LIMITS.streamPingMs);
+    return [frames?.map(format).join("") || PING, frames === null];
+  } catch (error) {
+    // The SDK takes a plain end for success, and throws on this.
+    const json = JSON.stringify(publicFailure(error, c).toBody(c.get("requestId")));
+    return [format({ cursor: "", type: "error", json }), true];
+  }
+}

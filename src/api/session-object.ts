@@ -1,0 +1,65 @@
+import { backoffMs } from "../core/policy/retry.ts";
+import type { Answer, SessionApi, SessionEndpoint } from "../core/ports/session.ts";
+import type { Env } from "../env.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError, noSuchSession } from "../protocol/errors.ts";
+import { isId } from "../protocol/ids.ts";
+
+type SessionStub = DurableObjectStub & SessionEndpoint;
+
+/** What workerd sets on an error that is the platform's doing, not the code's. */
+interface PlatformError extends Error {
+  retryable?: boolean;
+  durableObjectReset?: boolean;
+  overloaded?: boolean;
+}
+
+export function sessionObject(env: Env, id: string): SessionApi {
+  function method<Name extends keyof SessionApi>(
+    name: Name,
+    isRepeatable: (...args: Parameters<SessionApi[Name]>) => boolean,
+  ): SessionApi[Name] {
+    const call = async (...args: Parameters<SessionApi[Name]>): Promise<unknown> =>
+      valueOf(await reachSession(env, id, isRepeatable(...args), (stub) => stub.invoke(name, args)));
+    return call as SessionApi[Name];
+  }
+  const always = (): boolean => true;
+  const never = (): boolean => false;
+  return {
+    create: method("create", always),
+    retrieve: method("retrieve", always),
+    update: method("update", always),
+    archive: method("archive", always),
+    remove: method("remove", never),
+    send: method("send", (_, request) => request.key !== null),
+    listEvents: method("listEvents", always),
+    readFile: method("readFile", always),
+    upload: method("upload", never),
+  };
+}
+
+/** Rides out a restart of the object, if the call may be repeated. Each try takes a new stub: an error breaks one. */
+export async function reachSession<T>(
+  env: Env,
+  id: string,
+  repeatable: boolean,
+  call: (stub: SessionStub) => Promise<T>,
+): Promise<T> {
+  if (!isId("sesn", id)) throw noSuchSession();
+  for (let tries = 1; ; tries++) {
+    try {
+      return await call(env.SESSIONS.getByName(id) as SessionStub);
+    } catch (error) {
+      const { retryable, durableObjectReset, overloaded } = error as PlatformError;
+      if (overloaded) throw new ApiError(503, "The session is overloaded. Try again later.");
+      if (!retryable && !durableObjectReset) throw error;
+      if (!repeatable || tries >= LIMITS.objectTries) throw new ApiError(503, "The session is restarting. Try again.");
+      if (tries > 1) await scheduler.wait(backoffMs(tries - 2, LIMITS.heartbeatMs, Math.random()));
+    }
+  }
+}
+
+function valueOf<Value>(answer: Answer<Value>): Value {
+  if ("refusal" in answer) throw new ApiError(answer.refusal.status, answer.refusal.message);
+  return answer.value;
+}

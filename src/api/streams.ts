@@ -1,0 +1,80 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { PreviewEvent, SessionEvent } from "../protocol/events.ts";
+import type { FeedOptions } from "../protocol/feed.ts";
+import { IncludeParam } from "./events.ts";
+import { Feed } from "./feed/feed.ts";
+import { serveSse } from "./feed/sse.ts";
+import { serveWebSocket } from "./feed/websocket.ts";
+import { arrayParam, createRouter, ERROR_RESPONSES, IdParam, strictQuery } from "./router.ts";
+import { sessionObject } from "./session-object.ts";
+
+export const streamRoutes = createRouter();
+const tags = ["Events"];
+
+const Cursor = z
+  .string()
+  .max(LIMITS.nameChars)
+  .regex(/^[\w.]*$/, "is not a cursor")
+  .optional();
+/** `agent.thinking` has no content, so there is nothing of it to preview. */
+const DeltasParam = arrayParam(z.enum(["agent.message", "agent.thinking"]));
+
+const StreamQuery = strictQuery({
+  after: Cursor.describe("Start after this cursor, or with `start` at the first event."),
+  include: IncludeParam,
+  "event_deltas[]": DeltasParam,
+  event_deltas: DeltasParam,
+});
+
+function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string): FeedOptions {
+  return {
+    // A reconnecting EventSource sends its first address again, so the header is the newer cursor.
+    after: lastEventId || query.after || undefined,
+    includeBelay: query.include === "belay",
+    previews: (query["event_deltas[]"] ?? query.event_deltas ?? []).includes("agent.message"),
+  };
+}
+
+streamRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/sessions/{id}/events/stream",
+    operationId: "streamEvents",
+    summary: "Stream a session's events",
+    tags,
+    request: { params: IdParam, query: StreamQuery, headers: z.object({ "last-event-id": Cursor }) },
+    responses: {
+      200: {
+        description: "Server-sent events. Each `id:` is a cursor.",
+        content: { "text/event-stream": { schema: z.union([SessionEvent, PreviewEvent]) } },
+      },
+      ...ERROR_RESPONSES,
+    },
+  }),
+  async (c) => {
+    const options = feedOptions(c.req.valid("query"), c.req.valid("header")["last-event-id"]);
+    return serveSse(await Feed.open(c.env, c.req.valid("param").id, options), c);
+  },
+);
+
+streamRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/belay/sessions/{id}/ws",
+    operationId: "openSocket",
+    summary: "Stream and send a session's events over a WebSocket",
+    tags,
+    request: { params: IdParam, query: StreamQuery },
+    responses: { 101: { description: "One JSON event a frame, with its `cursor`." }, ...ERROR_RESPONSES },
+  }),
+  async (c) => {
+    if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
+      throw new ApiError(400, "Upgrade: must be websocket on this route");
+    }
+    const { id } = c.req.valid("param");
+    return serveWebSocket(await Feed.open(c.env, id, feedOptions(c.req.valid("query"))), sessionObject(c.env, id), c);
+  },
+);

@@ -1,0 +1,99 @@
+import { LIMITS } from "../../limits.ts";
+import { ApiError } from "../../protocol/errors.ts";
+import type { CustomToolResultInput, Input } from "../../protocol/inputs.ts";
+import type { Log } from "../log/log.ts";
+import { parsePlace, placeOfEvent } from "../log/places.ts";
+import { type Message, PRIMARY_THREAD, type RecordOf } from "../log/records.ts";
+import { type ThreadState, threadOf } from "../log/state.ts";
+import { decide } from "../loop/decide.ts";
+import { refuseIfArchived } from "./manage-session.ts";
+
+/** Logs all of a client's inputs or, if one is refused, none. Returns the seq of each one's entry. */
+export function acceptInputs(log: Log, inputs: readonly Input[], now: number): number[] {
+  refuseIfArchived(log.state);
+  return log.transaction(() => {
+    const wasResting = primary(log).status !== "running";
+    const seqs = inputs.map((input, index) => accept(log, input, `events[${index}]`));
+    if (wasResting) settle(log, now);
+    return seqs;
+  });
+}
+
+function primary(log: Log): ThreadState {
+  return threadOf(log.state, PRIMARY_THREAD);
+}
+
+function accept(log: Log, input: Input, field: string): number {
+  switch (input.type) {
+    case "user.message":
+      return acceptMessage(log, { role: "user", content: input.content }, field);
+    case "system.message":
+      return acceptMessage(log, { role: "system", content: input.content }, field);
+    case "user.custom_tool_result":
+      return acceptResult(log, input, field);
+    case "user.interrupt": {
+      const { status, owesReply } = primary(log);
+      return log.append([{ type: "interrupt.received", effective: status !== "idle" || owesReply }]);
+    }
+  }
+}
+
+function acceptMessage(log: Log, message: Message, field: string): number {
+  const { status, halt, calls, queue } = primary(log);
+  if (queue.length >= LIMITS.queuedMessages) {
+    throw new ApiError(429, `${field}: ${LIMITS.queuedMessages} messages are waiting already, which is the limit.`);
+  }
+  const queued = status !== "idle" || halt !== null || calls.length > 0 || queue.length > 0;
+  const seq = log.append([{ type: "message.received", ...message, queued }]);
+  refuseIfOverfull(log, field);
+  return seq;
+}
+
+function acceptResult(log: Log, input: CustomToolResultInput, field: string): number {
+  const call = placeOfEvent(log.state.config.id, input.custom_tool_use_id) ?? "";
+  const result: RecordOf<"call.finished"> = {
+    type: "call.finished",
+    call,
+    by: "client",
+    content: input.content ?? [],
+    isError: input.is_error ?? false,
+  };
+  if (primary(log).calls.some(({ id, kind }) => id === call && kind === "client")) {
+    const seq = log.append([result]);
+    refuseIfOverfull(log, field);
+    return seq;
+  }
+  const earlier = resultOf(log, call);
+  // A client that lost our answer sends the same result again.
+  if (earlier && JSON.stringify(earlier.record) === JSON.stringify(result)) return earlier.seq;
+  const cause = earlier ? "this call has a result already" : "no custom tool call with this id is waiting for a result";
+  throw new ApiError(400, `${field}.custom_tool_use_id: ${cause}.`);
+}
+
+function resultOf(log: Log, call: string): { seq: number; record: RecordOf<"call.finished"> } | null {
+  const reply = log.get(parsePlace(call)?.seq ?? 0);
+  if (!reply) return null;
+  // Every call is closed before its thread's next reply.
+  for (const { seq, thread, record } of log.read({ from: reply.seq + 1, types: ["call.finished", "model.finished"] })) {
+    if (record.type === "call.finished" && record.call === call) return { seq, record };
+    if (record.type === "model.finished" && thread === reply.thread) break;
+  }
+  return null;
+}
+
+function refuseIfOverfull(log: Log, field: string): void {
+  if (primary(log).contextBytes <= LIMITS.contextBytes) return;
+  throw new ApiError(413, `${field}: the conversation would outgrow its limit of ${LIMITS.contextBytes} bytes.`);
+}
+
+/**
+ * Does the bookkeeping that follows from the inputs, so that the session's status is right when the client gets its
+ * answer. No step is in flight on a resting thread, and all real work is left to the alarm.
+ */
+function settle(log: Log, now: number): void {
+  for (;;) {
+    const step = decide(log.state, PRIMARY_THREAD, now);
+    if (step.type !== "record") return;
+    log.append(step.records);
+  }
+}

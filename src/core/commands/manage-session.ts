@@ -1,0 +1,66 @@
+import { ApiError } from "../../protocol/errors.ts";
+import { patchMetadata } from "../../protocol/metadata.ts";
+import type { Tier } from "../../protocol/sandbox.ts";
+import type { SessionAgent } from "../../protocol/sessions.ts";
+import type { Log } from "../log/log.ts";
+import type { ConfigChanges } from "../log/records.ts";
+import { type SessionState, statusOf } from "../log/state.ts";
+import type { Prompt } from "../ports/model.ts";
+import type { NewSession, SessionPatch } from "../ports/session.ts";
+
+export type PromptBuilder = (agent: SessionAgent, tier: Tier) => Prompt;
+
+export function createSession(
+  log: Log,
+  id: string,
+  { agent, environment, title, metadata, settings }: NewSession,
+  { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
+): void {
+  const promptTier = environment.settings.tier ?? tiers[0];
+  if (!tiers.includes(promptTier)) {
+    const problem = `its belay.tier is ${promptTier}, but this deployment has only: ${tiers.join(", ")}`;
+    throw new ApiError(400, `environment_id: ${problem}.`);
+  }
+  const prompt = buildPrompt(agent, promptTier);
+  const config = { id, agent, environment, title, metadata, settings, prompt, promptTier };
+  log.append([{ type: "session.created", config }]);
+}
+
+export function updateSession(log: Log, patch: SessionPatch, buildPrompt: PromptBuilder): void {
+  refuseIfArchived(log.state);
+  const { config } = log.state;
+  const changes: ConfigChanges = {};
+  const differs = (next: unknown, current: unknown): boolean =>
+    next !== undefined && JSON.stringify(next) !== JSON.stringify(current);
+
+  const metadata = patchMetadata(config.metadata, patch.metadata);
+  if (differs(metadata, config.metadata)) changes.metadata = metadata;
+  if (differs(patch.title, config.title)) changes.title = patch.title;
+  if (differs(patch.settings, config.settings)) changes.settings = patch.settings;
+  if (patch.tools && differs(patch.tools, config.agent.tools)) {
+    refuseIfRunning(log.state, "change its tools");
+    changes.agent = { ...config.agent, tools: patch.tools };
+    changes.prompt = buildPrompt(changes.agent, config.promptTier);
+  }
+  if (Object.keys(changes).length > 0) log.append([{ type: "session.updated", changes }]);
+}
+
+export function archiveSession(log: Log): void {
+  refuseIfRunning(log.state, "archive it");
+  if (log.state.archivedAt === null) log.append([{ type: "session.archived" }]);
+}
+
+export function deleteSession(log: Log): void {
+  refuseIfRunning(log.state, "delete it");
+  log.append([{ type: "session.deleted" }]);
+}
+
+export function refuseIfArchived(state: SessionState): void {
+  if (state.archivedAt !== null) throw new ApiError(409, "The session is archived, so it can only be read.");
+}
+
+export function refuseIfRunning(state: SessionState, action: string): void {
+  const status = statusOf(state);
+  if (status !== "running" && status !== "rescheduling") return;
+  throw new ApiError(409, `The session is ${status}. To ${action}, wait until it is idle or send a user.interrupt.`);
+}

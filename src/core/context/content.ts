@@ -1,0 +1,39 @@
+import type { ResultBlock } from "../../protocol/content.ts";
+import type { Json, JsonObject, ModelContent } from "../ports/model.ts";
+
+/** Providers refuse blank text and lone surrogates. */
+export function text(value: string): ModelContent[] {
+  return value.trim() ? [{ type: "text", text: value.toWellFormed() }] : [];
+}
+
+export function modelContent(blocks: readonly ResultBlock[]): ModelContent[] {
+  return blocks.flatMap(blockContent);
+}
+
+function blockContent(block: ResultBlock): ModelContent[] {
+  switch (block.type) {
+    case "text":
+      return text(block.text);
+    case "image":
+      return [{ type: "image", mediaType: block.source.media_type, data: block.source.data }];
+    case "search_result":
+      return text([block.title, block.source, "", ...block.content.map((part) => part.text)].join("\n"));
+    case "document": {
+      const { source, title, context } = block;
+      const heading = [title && `Document: ${title}`, context].filter(Boolean).join("\n");
+      if (source.type === "text") return text(heading ? `${heading}\n\n${source.data}` : source.data);
+      const document = { type: "document", mediaType: source.media_type, data: source.data } as const;
+      return [...text(heading), title ? { ...document, title: title.toWellFormed() } : document];
+    }
+  }
+}
+
+export function wellFormed(object: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key.toWellFormed(), wellFormedJson(value)]));
+}
+
+function wellFormedJson(value: Json): Json {
+  if (typeof value === "string") return value.toWellFormed();
+  if (Array.isArray(value)) return value.map(wellFormedJson);
+  return value !== null && typeof value === "object" ? wellFormed(value) : value;
+}

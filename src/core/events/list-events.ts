@@ -1,0 +1,56 @@
+import { LIMITS } from "../../limits.ts";
+import { ApiError } from "../../protocol/errors.ts";
+import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
+import type { Log } from "../log/log.ts";
+import { parsePlace, place } from "../log/places.ts";
+import type { Entry } from "../log/records.ts";
+import { threadOf } from "../log/state.ts";
+import type { Position } from "./cursors.ts";
+import { isBelayEvent, project } from "./project.ts";
+
+export interface Listing extends EventPage {
+  /** The newest entry that the page shows. */
+  newestSeq: number;
+}
+
+export function listEvents(log: Log, query: EventQuery): Listing {
+  const listing: Listing = { data: [], next_page: null, newestSeq: 0 };
+  let bytes = 0;
+  for (const { event, position } of matches(log, query)) {
+    if (listing.data.length >= query.limit || bytes >= LIMITS.pageBytes) {
+      return { ...listing, next_page: place(position.seq, position.skip) };
+    }
+    listing.data.push(event);
+    listing.newestSeq = Math.max(listing.newestSeq, position.seq);
+    bytes += JSON.stringify(event).length;
+  }
+  return listing;
+}
+
+function* matches(log: Log, query: EventQuery): Generator<{ event: SessionEvent; position: Position }> {
+  const { since = -Infinity, until = Infinity, types } = query;
+  const descending = query.order === "desc";
+  const start = pageStart(query.page) ?? { seq: descending ? log.state.seq : 1, skip: 0 };
+  for (const entry of log.read({ from: start.seq, descending })) {
+    if (descending ? entry.at < since : entry.at > until) return;
+    if (entry.at < since || entry.at > until || isListedLater(log, entry)) continue;
+    const items = project(log, entry);
+    for (const [skip, { event }] of (descending ? items.toReversed() : items).entries()) {
+      if (entry.seq === start.seq && skip < start.skip) continue;
+      if (isBelayEvent(event) && !query.includeBelay) continue;
+      if (!types?.length || types.includes(event.type)) yield { event, position: { seq: entry.seq, skip } };
+    }
+  }
+}
+
+function pageStart(page: string | undefined): Position | null {
+  if (page === undefined) return null;
+  const parsed = parsePlace(page);
+  if (!parsed) throw new ApiError(400, "page: this is not a next_page of this list.");
+  return { seq: parsed.seq, skip: parsed.slot };
+}
+
+/** A list shows each message once: where the model read it or, until then, where it arrived. */
+function isListedLater(log: Log, { record, seq, thread }: Entry): boolean {
+  return record.type === "message.received" && record.queued && !threadOf(log.state, thread).queue.includes(seq);
+}

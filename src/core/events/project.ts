@@ -1,0 +1,169 @@
+import type { SessionEvent, StopReason } from "../../protocol/events.ts";
+import type { Log } from "../log/log.ts";
+import { callId, eventId, messagePlace, place, SLOT } from "../log/places.ts";
+import { callsIn, type Entry, type Message, type RecordOf } from "../log/records.ts";
+import { timestamp, usageView } from "./session-view.ts";
+
+export interface StreamItem {
+  /** The event's id. A queued message is sent twice, and its second cursor has a suffix. */
+  cursor: string;
+  event: SessionEvent;
+}
+
+export const CURSOR_SUFFIX = ".";
+
+/** What every event of one entry needs. */
+interface Stamp {
+  idOf(eventPlace: string): string;
+  /** The id and time of the event in this slot. */
+  at(slot?: number): { id: string; processed_at: string };
+}
+
+/** The wire events of one entry. They are the same whenever they are asked for. */
+export function project(log: Log, entry: Entry): StreamItem[] {
+  const { record, seq } = entry;
+  const idOf = (eventPlace: string): string => eventId(log.state.config.id, eventPlace);
+  const processed_at = timestamp(entry.at);
+  if (record.type !== "messages.read") {
+    const stamp: Stamp = { idOf, at: (slot) => ({ id: idOf(place(seq, slot)), processed_at }) };
+    return eventsOf(entry, stamp).map((event) => ({ cursor: event.id, event }));
+  }
+  return record.seqs.flatMap((messageSeq) => {
+    const message = log.get(messageSeq)?.record;
+    if (message?.type !== "message.received") return [];
+    const id = idOf(place(messageSeq));
+    return [{ cursor: id + CURSOR_SUFFIX + place(seq), event: messageEvent(message, id, processed_at) }];
+  });
+}
+
+export function isBelayEvent(event: SessionEvent): boolean {
+  return event.type.startsWith("belay.");
+}
+
+function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
+  const main = stamp.at();
+  switch (record.type) {
+    case "session.updated": {
+      const { agent, title, metadata } = record.changes;
+      return [{ type: "session.updated", ...main, agent, title, metadata }];
+    }
+    case "session.archived":
+      return [{ type: "session.status_terminated", ...main }];
+    case "session.deleted":
+      return [{ type: "session.deleted", ...main }];
+    case "session.recovered":
+      return [{ type: "belay.recovery", ...main, message: record.message }];
+    case "message.received":
+      return [messageEvent(record, main.id, record.queued ? null : main.processed_at)];
+    case "interrupt.received":
+      return [{ type: "user.interrupt", ...main }];
+    case "turn.running":
+      return [{ type: "session.status_running", ...main }];
+    case "turn.idle":
+      return [
+        { type: "session.usage", ...stamp.at(SLOT.second), usage: usageView(record.usage, record.activeMs) },
+        { type: "session.status_idle", ...main, stop_reason: stopReason(record, stamp), stop_details: null },
+      ];
+    case "step.failed":
+      return failureEvents(record, stamp);
+    case "model.started":
+      return [{ type: "span.model_request_start", ...main }];
+    case "model.finished":
+      return [...replyEvents(record, seq, stamp), spanEnd(record, stamp)];
+    case "model.failed":
+      return [spanEnd(record, stamp)];
+    case "call.output":
+      return [{ type: "belay.tool_output", ...main, tool_use_id: stamp.idOf(record.call), text: record.text }];
+    case "call.finished": {
+      const result = { ...main, content: record.content, is_error: record.isError };
+      return record.by === "client"
+        ? [{ type: "user.custom_tool_result", ...result, custom_tool_use_id: stamp.idOf(record.call) }]
+        : [{ type: "agent.tool_result", ...result, tool_use_id: stamp.idOf(record.call) }];
+    }
+    case "sandbox.started":
+      return [{ type: "belay.sandbox_started", ...main, generation: record.generation, tier: record.tier }];
+    case "sandbox.stopped": {
+      const { generation, reason, message } = record;
+      return [{ type: "belay.sandbox_stopped", ...main, generation, reason, message }];
+    }
+    case "sandbox.kept": {
+      const error = { type: "unknown_error", message: record.message, retry_status: { type: "retrying" } } as const;
+      return [{ type: "session.error", ...main, error }];
+    }
+    case "checkpoint.saved":
+      return [{ type: "belay.checkpoint", ...main, checkpoint_id: record.id, size_bytes: record.layer.size }];
+    case "session.created":
+    case "messages.read":
+    case "call.started":
+    case "sandbox.starting":
+    case "sandbox.restored":
+    case "sandbox.stopping":
+      return [];
+  }
+}
+
+function messageEvent(message: Message, id: string, processed_at: string | null): SessionEvent {
+  return message.role === "user"
+    ? { type: "user.message", id, processed_at, content: message.content }
+    : { type: "system.message", id, processed_at, content: message.content };
+}
+
+function stopReason({ stop, waitingCalls }: RecordOf<"turn.idle">, stamp: Stamp): StopReason {
+  return stop === "requires_action"
+    ? { type: stop, event_ids: waitingCalls.map((id) => stamp.idOf(id)) }
+    : { type: stop };
+}
+
+function failureEvents({ kind, message, retryAt }: RecordOf<"step.failed">, stamp: Stamp): SessionEvent[] {
+  const event = { type: "session.error", ...stamp.at() } as const;
+  if (retryAt === null) return [{ ...event, error: { type: kind, message, retry_status: { type: "exhausted" } } }];
+  return [
+    { ...event, error: { type: kind, message, retry_status: { type: "retrying" } } },
+    { type: "session.status_rescheduled", ...stamp.at(SLOT.second) },
+  ];
+}
+
+function replyEvents(reply: RecordOf<"model.finished">, seq: number, stamp: Stamp): SessionEvent[] {
+  const textsOf = (type: "text" | "reasoning"): string[] =>
+    reply.parts.flatMap((part) => (part.type === type ? [part.text] : []));
+  const thoughts = textsOf("reasoning");
+  const reasoning = thoughts.filter(Boolean).join("\n\n");
+  // One block, so that the message is exactly what its preview added up to.
+  const text = textsOf("text").join("");
+  const { processed_at } = stamp.at();
+
+  const events: SessionEvent[] = [];
+  if (thoughts.length > 0) events.push({ type: "agent.thinking", ...stamp.at(SLOT.second) });
+  if (reasoning) events.push({ type: "belay.reasoning", ...stamp.at(SLOT.third), text: reasoning });
+  if (text.trim()) {
+    const id = stamp.idOf(messagePlace(reply.start));
+    events.push({ type: "agent.message", id, processed_at, content: [{ type: "text", text }] });
+  }
+  for (const [index, { kind, name, input }] of callsIn(reply).entries()) {
+    events.push({
+      type: kind === "client" ? "agent.custom_tool_use" : "agent.tool_use",
+      id: stamp.idOf(callId(seq, index)),
+      processed_at,
+      name,
+      input,
+      evaluated_permission: "allow",
+      evaluation: { type: "always_allow" },
+    });
+  }
+  return events;
+}
+
+function spanEnd(record: RecordOf<"model.finished" | "model.failed">, stamp: Stamp): SessionEvent {
+  return {
+    type: "span.model_request_end",
+    ...stamp.at(),
+    model_request_start_id: stamp.idOf(place(record.start)),
+    is_error: record.type === "model.failed" && record.cause !== "interrupt",
+    model_usage: {
+      input_tokens: record.usage.input,
+      output_tokens: record.usage.output,
+      cache_read_input_tokens: record.usage.cacheRead,
+      cache_creation_input_tokens: record.usage.cacheWrite,
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import type { Session, SessionUsage } from "../../protocol/sessions.ts";
+import { activeMsAt, type SessionState, statusOf } from "../log/state.ts";
+import type { Usage } from "../ports/model.ts";
+
+export function timestamp(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
+export function usageView(usage: Usage, activeMs: number): SessionUsage {
+  return {
+    input_tokens: usage.input,
+    output_tokens: usage.output,
+    cache_read_input_tokens: usage.cacheRead,
+    cache_creation: { ephemeral_5m_input_tokens: usage.cacheWrite, ephemeral_1h_input_tokens: 0 },
+    active_seconds: activeMs / 1000,
+  };
+}
+
+export function sessionView(state: SessionState, now: number): Session {
+  const { config, archivedAt, createdAt } = state;
+  const usage = usageView(state.usage, activeMsAt(state, now));
+  return {
+    type: "session",
+    id: config.id,
+    status: statusOf(state),
+    title: config.title,
+    metadata: config.metadata,
+    agent: config.agent,
+    environment_id: config.environment.id,
+    belay: config.settings,
+    usage,
+    stats: { active_seconds: usage.active_seconds, duration_seconds: ((archivedAt ?? now) - createdAt) / 1000 },
+    created_at: timestamp(createdAt),
+    updated_at: timestamp(state.changed.at),
+    archived_at: archivedAt === null ? null : timestamp(archivedAt),
+    async_tools: { type: "disabled" },
+    budget: null,
+    deployment_id: null,
+    outcome_evaluations: [],
+    resources: [],
+    vault_ids: [],
+  };
+}

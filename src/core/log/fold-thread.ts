@@ -1,0 +1,108 @@
+import { callId } from "./places.ts";
+import { callsIn, type Entry, type LoggedCall, type RecordOf } from "./records.ts";
+import type { OpenCall, ThreadState } from "./state.ts";
+
+export const NEW_THREAD: ThreadState = {
+  status: "idle",
+  halt: null,
+  owesReply: false,
+  queue: [],
+  stalled: false,
+  attempt: null,
+  calls: [],
+  announcedCalls: 0,
+  steps: 0,
+  cutOffs: 0,
+  failures: 0,
+  retryAt: 0,
+  contextBytes: 0,
+  sandboxReplaced: false,
+};
+
+const TURN_OVER = { halt: null, owesReply: false, steps: 0, cutOffs: 0, failures: 0 } as const;
+
+export function foldThread(thread: ThreadState, entry: Entry): ThreadState {
+  const { record, seq, at, bytes } = entry;
+  switch (record.type) {
+    case "message.received": {
+      const arrival = record.queued ? { queue: [...thread.queue, seq] } : { owesReply: true };
+      return { ...thread, ...arrival, stalled: false, contextBytes: thread.contextBytes + bytes };
+    }
+    case "messages.read": {
+      // Messages that follow a final answer or an interrupt start a turn of their own. Others steer this one.
+      const newTurn = !thread.owesReply || thread.halt !== null;
+      return { ...thread, ...(newTurn && TURN_OVER), queue: [], owesReply: true };
+    }
+    case "interrupt.received":
+      return record.effective ? { ...thread, halt: "interrupt", retryAt: 0 } : thread;
+    case "turn.running":
+      return { ...thread, status: "running" };
+    case "turn.idle": {
+      const idle: ThreadState = { ...thread, status: "idle", announcedCalls: record.waitingCalls.length };
+      if (record.stop === "requires_action") return idle;
+      return { ...idle, ...TURN_OVER, stalled: record.stop === "retries_exhausted" };
+    }
+    case "step.failed":
+      if (thread.status === "idle") return thread;
+      if (record.retryAt === null) return { ...thread, halt: thread.halt ?? "failure" };
+      return { ...thread, status: "rescheduling", retryAt: record.retryAt, failures: thread.failures + 1 };
+    case "model.started":
+      return { ...thread, attempt: seq };
+    case "model.failed":
+      return { ...thread, attempt: null, failures: thread.failures + (record.cause === "crash" ? 1 : 0) };
+    case "model.finished":
+      return afterReply(thread, { ...entry, record });
+    case "call.started":
+      return withCall(thread, record.call, () => ({ run: { startedAt: at, outputOffset: 0 } }));
+    case "call.output":
+      return withCall({ ...thread, failures: 0 }, record.call, ({ run, liveOutputBytes }) => ({
+        run: run && { ...run, outputOffset: record.offset },
+        liveOutputBytes: liveOutputBytes + record.text.length,
+      }));
+    case "call.finished":
+      return {
+        ...thread,
+        calls: thread.calls.filter((call) => call.id !== record.call),
+        failures: 0,
+        contextBytes: thread.contextBytes + bytes,
+        sandboxReplaced: thread.sandboxReplaced && record.by !== "sandbox",
+      };
+    default:
+      return thread;
+  }
+}
+
+/** Whatever the thread had running went down with a sandbox that it may have used. */
+export function afterSandboxEnded(thread: ThreadState): ThreadState {
+  const calls = thread.calls.map((call) => (call.run ? { ...call, run: null, losses: call.losses + 1 } : call));
+  return { ...thread, calls, sandboxReplaced: true };
+}
+
+function afterReply(thread: ThreadState, { record, seq, bytes }: Entry<RecordOf<"model.finished">>): ThreadState {
+  const calls = callsIn(record).map((call, index) => openCall(call, callId(seq, index)));
+  const cutOff = record.stop === "length";
+  return {
+    ...thread,
+    attempt: null,
+    calls,
+    owesReply: calls.length > 0 || cutOff,
+    halt: thread.halt ?? (record.stop === "refusal" ? "refusal" : null),
+    steps: thread.steps + 1,
+    cutOffs: cutOff ? thread.cutOffs + 1 : 0,
+    failures: 0,
+    contextBytes: thread.contextBytes + bytes,
+  };
+}
+
+function openCall(call: LoggedCall, id: string): OpenCall {
+  const route = call.kind === "invalid" ? { kind: call.kind, problem: call.problem } : { kind: call.kind };
+  return { ...route, id, run: null, liveOutputBytes: 0, losses: 0 };
+}
+
+function withCall(
+  thread: ThreadState,
+  id: string,
+  change: (call: OpenCall) => Partial<Pick<OpenCall, "run" | "liveOutputBytes">>,
+): ThreadState {
+  return { ...thread, calls: thread.calls.map((call) => (call.id === id ? { ...call, ...change(call) } : call)) };
+}

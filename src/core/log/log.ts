@@ -1,0 +1,100 @@
+import { LIMITS } from "../../limits.ts";
+import type { Clock } from "../ports/clock.ts";
+import type { LogRange, LogStore } from "../ports/log-store.ts";
+import { fold } from "./fold.ts";
+import { type Entry, type LogRecord, PRIMARY_THREAD } from "./records.ts";
+import type { SessionState } from "./state.ts";
+
+export interface LogObserver {
+  /** Runs inside the transaction, so what it writes commits with the entries. */
+  committing?(before: SessionState | null, after: SessionState): void;
+  committed?(entries: readonly Entry[]): void;
+}
+
+/** A session's log, and the state that it folds to. Every record goes through `append`. */
+export class Log {
+  readonly #store: LogStore;
+  readonly #clock: Clock;
+  readonly #observers: LogObserver[] = [];
+  #state: SessionState | null;
+  #snapshotSeq: number;
+  /** The entries of the open transaction, if there is one. */
+  #pending: Entry[] | null = null;
+
+  constructor(store: LogStore, clock: Clock) {
+    this.#store = store;
+    this.#clock = clock;
+    this.#state = store.loadSnapshot();
+    this.#snapshotSeq = this.#state?.seq ?? 0;
+    for (const entry of store.read({ from: this.#snapshotSeq + 1 })) this.#state = fold(this.#state, entry);
+  }
+
+  get isEmpty(): boolean {
+    return this.#state === null;
+  }
+
+  get state(): SessionState {
+    if (!this.#state) throw new Error("The log is empty.");
+    return this.#state;
+  }
+
+  observe(observer: LogObserver): void {
+    this.#observers.push(observer);
+  }
+
+  /** Appends all of `records` or none, and returns the seq of the last entry in the log. */
+  append(records: readonly LogRecord[], thread = PRIMARY_THREAD): number {
+    return this.transaction(() => {
+      for (const record of records) {
+        const seq = (this.#state?.seq ?? 0) + 1;
+        const at = Math.max(this.#clock.now(), this.#state?.at ?? 0);
+        const entry = this.#store.insert({ seq, at, thread, record });
+        this.#state = fold(this.#state, entry);
+        this.#pending?.push(entry);
+      }
+      return this.state.seq;
+    });
+  }
+
+  /** Joins several appends, each of which sees the state after the one before. Observers hear of them at the end. */
+  transaction<T>(work: () => T): T {
+    if (this.#pending) return work();
+    const before = this.#state;
+    const entries: Entry[] = [];
+    let result: T;
+    this.#pending = entries;
+    try {
+      result = this.#store.transaction(() => {
+        const value = work();
+        if (entries.length > 0) this.#beforeCommit(before);
+        return value;
+      });
+    } catch (error) {
+      this.#state = before;
+      throw error;
+    } finally {
+      this.#pending = null;
+    }
+    if (entries.length > 0) for (const observer of this.#observers) observer.committed?.(entries);
+    return result;
+  }
+
+  read(range: LogRange): Iterable<Entry> {
+    return this.#store.read(range);
+  }
+
+  get(seq: number): Entry | null {
+    return this.#store.get(seq);
+  }
+
+  sync(): Promise<void> {
+    return this.#store.sync();
+  }
+
+  #beforeCommit(before: SessionState | null): void {
+    for (const observer of this.#observers) observer.committing?.(before, this.state);
+    if (this.state.seq - this.#snapshotSeq < LIMITS.snapshotRecords) return;
+    this.#store.saveSnapshot(this.state);
+    this.#snapshotSeq = this.state.seq;
+  }
+}

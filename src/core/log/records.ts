@@ -1,0 +1,109 @@
+import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/content.ts";
+import type { EnvironmentSettings } from "../../protocol/environments.ts";
+import type { ErrorKind } from "../../protocol/events.ts";
+import type { Tier } from "../../protocol/sandbox.ts";
+import type { SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
+import type { CallPart, ModelReply, Prompt, TextPart, ToolSpec, Usage } from "../ports/model.ts";
+import type { LayerChange } from "../ports/workspace.ts";
+
+/** Stored with every record. A change to a record's meaning needs a new version, and a reader for the old one. */
+export const RECORD_VERSION = 1;
+
+/** Threads are numbered in the order of their creation. Records about the whole session belong to this one. */
+export const PRIMARY_THREAD = 0;
+
+export interface SessionConfig {
+  id: string;
+  agent: SessionAgent;
+  environment: { id: string; settings: EnvironmentSettings };
+  title: string | null;
+  metadata: Record<string, string>;
+  settings: SessionSettings;
+  prompt: Prompt;
+  /** The tier that `prompt` describes. */
+  promptTier: Tier;
+}
+
+export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment">>;
+
+/** An invalid call is never run: `problem` becomes its result. */
+export type CallRoute = { kind: ToolSpec["kind"] } | { kind: "invalid"; problem: string };
+export type LoggedCall = CallPart & CallRoute;
+
+export type Message = { role: "user"; content: MessageBlock[] } | { role: "system"; content: TextBlock[] };
+
+export type Stop = "end_turn" | "requires_action" | "retries_exhausted" | "refusal";
+
+type SessionRecord =
+  | { type: "session.created"; config: SessionConfig }
+  | { type: "session.updated"; changes: ConfigChanges }
+  | { type: "session.archived" }
+  | { type: "session.deleted" }
+  /** The object died, or the loop threw, in the middle of work. Written before that work is tried again. */
+  | { type: "session.recovered"; message: string };
+
+type InputRecord =
+  /** A queued message joins the history only when a `messages.read` names it. */
+  | ({ type: "message.received"; queued: boolean } & Message)
+  | { type: "messages.read"; seqs: number[] }
+  /** `effective` is false if there was nothing to interrupt. */
+  | { type: "interrupt.received"; effective: boolean };
+
+type TurnRecord =
+  | { type: "turn.running" }
+  | { type: "turn.idle"; stop: Stop; waitingCalls: string[]; usage: Usage; activeMs: number }
+  /** With no `retryAt`, the turn ends. */
+  | { type: "step.failed"; kind: ErrorKind; message: string; retryAt: number | null };
+
+type ModelRecord =
+  | { type: "model.started" }
+  | {
+      type: "model.finished";
+      start: number;
+      model: string;
+      parts: (TextPart | LoggedCall)[];
+      stop: ModelReply["stop"];
+      usage: Usage;
+    }
+  | { type: "model.failed"; start: number; cause: "error" | "interrupt" | "crash"; usage: Usage };
+
+type CallRecord =
+  /** The intent to run a call. It is durable before the sandbox hears of the call. */
+  | { type: "call.started"; call: string; generation: number }
+  | { type: "call.output"; call: string; text: string; offset: number }
+  | {
+      type: "call.finished";
+      call: string;
+      by: "sandbox" | "client" | "belay";
+      content: ResultBlock[];
+      isError: boolean;
+    };
+
+type SandboxRecord =
+  | { type: "sandbox.starting"; generation: number }
+  | { type: "sandbox.started"; generation: number; tier: Tier }
+  /** The sandbox now holds the newest checkpoint. */
+  | { type: "sandbox.restored" }
+  | { type: "sandbox.stopping" }
+  /** The last checkpoint before a stop failed, so the sandbox stays. */
+  | { type: "sandbox.kept"; message: string }
+  | { type: "sandbox.stopped"; generation: number; reason: "idle" | "lost"; message: string | null }
+  | ({ type: "checkpoint.saved"; id: string; source: "sandbox" | "upload" } & LayerChange);
+
+export type LogRecord = SessionRecord | InputRecord | TurnRecord | ModelRecord | CallRecord | SandboxRecord;
+export type RecordType = LogRecord["type"];
+export type RecordOf<Type extends RecordType> = Extract<LogRecord, { type: Type }>;
+
+/** A record in its place. `seq` counts from 1 and alone gives the order; `at` never goes back. */
+export interface Entry<Record extends LogRecord = LogRecord> {
+  seq: number;
+  at: number;
+  thread: number;
+  /** The record's size as stored. */
+  bytes: number;
+  record: Record;
+}
+
+export function callsIn(record: RecordOf<"model.finished">): LoggedCall[] {
+  return record.parts.filter((part) => part.type === "call");
+}

@@ -1,0 +1,139 @@
+import { LIMITS } from "../../limits.ts";
+import { ThreadContext } from "../context/thread-context.ts";
+import { type SessionState, threadOf } from "../log/state.ts";
+import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
+import { cancelCall, runCalls } from "./call-steps.ts";
+import { decide } from "./decide.ts";
+import { callModel, failureRecord } from "./model-step.ts";
+import type { LoopPorts, StepContext } from "./ports.ts";
+import { endSandbox, restoreWorkspace, startSandbox, stopSandbox } from "./sandbox-steps.ts";
+import type { Step } from "./steps.ts";
+
+type Work = Exclude<Step, { type: "wait" }>;
+
+/** Runs one thread: decide, perform, repeat. All that it knows, a new driver learns from the log. */
+export class Driver {
+  readonly #ports: LoopPorts;
+  readonly #thread: number;
+  readonly #context: ThreadContext;
+  #interrupt = new AbortController();
+  /** The end of the queue in which steps and uploads take turns. */
+  #turnstile: Promise<unknown> = Promise.resolve();
+  /** Why the last drive ended in the middle of work, if it did. */
+  #crash: string | null;
+
+  constructor(ports: LoopPorts, thread: number) {
+    const { log } = ports;
+    this.#ports = ports;
+    this.#thread = thread;
+    this.#context = new ThreadContext(log, thread);
+    this.#crash = !log.isEmpty && isMidWork(log.state) ? "The session's object restarted." : null;
+    log.observe({
+      committed: () => {
+        if (threadOf(log.state, thread).halt === "interrupt") this.#interrupt.abort();
+      },
+    });
+  }
+
+  /** When there is work next: now, at some later time, or only after an input. */
+  dueAt(): number | null {
+    const step = this.#decide();
+    return step.type === "wait" ? step.until : this.#ports.clock.now();
+  }
+
+  /** Works until there is nothing to do, or for one slice: an invocation's time and subrequests are limited. */
+  async drive(): Promise<void> {
+    const { log, clock } = this.#ports;
+    const deadline = clock.now() + LIMITS.sliceMs;
+    try {
+      if (this.#crash !== null) {
+        log.append([{ type: "session.recovered", message: this.#crash }]);
+        this.#crash = null;
+        await log.sync();
+      }
+      for (let count = 0; count < LIMITS.sliceIterations && clock.now() < deadline; count++) {
+        if (!(await this.betweenSteps(() => this.#advance()))) return this.#context.release();
+      }
+    } catch (error) {
+      this.#crash = `The loop failed: ${messageOf(error)}`;
+      this.#context.release();
+      throw error;
+    }
+  }
+
+  /** Runs `work` while no step does. */
+  betweenSteps<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#turnstile.then(work);
+    this.#turnstile = done.catch(() => undefined);
+    return done;
+  }
+
+  #decide(): Step {
+    return decide(this.#ports.log.state, this.#thread, this.#ports.clock.now());
+  }
+
+  /** Takes one step. False if there was none to take. */
+  async #advance(): Promise<boolean> {
+    const work = this.#decide();
+    if (work.type === "wait") return false;
+    this.#interrupt = new AbortController();
+    const step = { ...this.#ports, thread: this.#thread, signal: this.#interrupt.signal };
+    try {
+      await this.#perform(work, step);
+    } catch (error) {
+      if (error instanceof SandboxLost) await onSandboxLost(step, error);
+      else if (error instanceof StepFailed) await onStepFailed(step, error);
+      else if (!step.signal.aborted || work.type !== "run_calls") throw error;
+    }
+    return true;
+  }
+
+  async #perform(work: Work, step: StepContext): Promise<void> {
+    switch (work.type) {
+      case "record":
+        return void step.log.append(work.records, step.thread);
+      case "call_model":
+        return callModel(step, this.#context);
+      case "start_sandbox":
+        return startSandbox(step);
+      case "restore_workspace":
+        return restoreWorkspace(step);
+      case "run_calls":
+        return runCalls(step, work.calls);
+      case "cancel_call":
+        return cancelCall(step, work.call);
+      case "stop_sandbox":
+        return stopSandbox(step);
+      case "abandon_sandbox":
+        return void step.log.append([...(await endSandbox(step, "lost", work.message)), ...work.records], step.thread);
+    }
+  }
+}
+
+function isMidWork({ threads, sandbox }: SessionState): boolean {
+  return threads.some(({ status }) => status === "running") || ["starting", "stopping"].includes(sandbox.phase);
+}
+
+/** Ends the generation. What becomes of its calls is for `decide` to say, from the log. */
+async function onSandboxLost(step: StepContext, error: SandboxLost): Promise<void> {
+  // Calls count the sandboxes that die under them. One that dies sooner counts as a failed try.
+  const { used, phase } = step.log.state.sandbox;
+  step.log.append(await endSandbox(step, "lost", error.message));
+  if (!used && phase !== "stopping") recordFailure(step, error.message, true);
+}
+
+async function onStepFailed(step: StepContext, { message, retryable }: StepFailed): Promise<void> {
+  const { log } = step;
+  if (log.state.sandbox.phase === "stopping") {
+    log.append([{ type: "sandbox.kept", message: `The idle sandbox could not be saved, so it stays: ${message}` }]);
+    return;
+  }
+  // A sandbox that only half started, or holds half a restore, must never be checkpointed.
+  if (!log.state.sandbox.used) log.append(await endSandbox(step, "lost", message));
+  recordFailure(step, message, retryable);
+}
+
+function recordFailure(step: StepContext, message: string, retryable: boolean): void {
+  if (threadOf(step.log.state, step.thread).halt) return;
+  step.log.append([failureRecord(step, { kind: "unknown_error", message, retryable })], step.thread);
+}

@@ -1,0 +1,23 @@
+import type { Log } from "../log/log.ts";
+import type { Clock } from "../ports/clock.ts";
+import type { ModelPort } from "../ports/model.ts";
+import type { SandboxPort } from "../ports/sandbox.ts";
+import type { WorkspacePort } from "../ports/workspace.ts";
+
+/** All that the loop touches. */
+export interface LoopPorts {
+  log: Log;
+  clock: Clock;
+  model: ModelPort;
+  sandbox: SandboxPort;
+  workspace: WorkspacePort;
+  /** Shows a piece of the reply to the attempt that started at `startSeq`. Nothing is stored. */
+  preview(startSeq: number, text: string): void;
+}
+
+/** One step's view of the loop. */
+export interface StepContext extends LoopPorts {
+  thread: number;
+  /** Aborted by an interrupt. */
+  signal: AbortSignal;
+}

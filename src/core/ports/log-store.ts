@@ -1,0 +1,23 @@
+import type { Entry, RecordType } from "../log/records.ts";
+import type { SessionState } from "../log/state.ts";
+
+export interface LogRange {
+  /** The first seq to read. */
+  from: number;
+  descending?: boolean;
+  types?: readonly RecordType[];
+}
+
+export interface LogStore {
+  /** All of `work` is stored, or, if it throws, none. */
+  transaction<T>(work: () => T): T;
+  insert(entry: Omit<Entry, "bytes">): Entry;
+  /** Reads lazily, so a caller holds only the entries that it keeps. */
+  read(range: LogRange): Iterable<Entry>;
+  get(seq: number): Entry | null;
+  /** A snapshot is only a cache of the fold. One from another version counts as none. */
+  loadSnapshot(): SessionState | null;
+  saveSnapshot(state: SessionState): void;
+  /** Resolves once all that was written would survive a kill. */
+  sync(): Promise<void>;
+}

@@ -1,0 +1,21 @@
+import type { Database } from "./database.ts";
+
+/** How many migrations the database has run. Reading this writes nothing, so asking for a session creates none. */
+export function schemaVersion(database: Database): number {
+  if (database.query("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").length === 0) return 0;
+  return database.query<{ version: number }>("SELECT COUNT(*) AS version FROM migrations")[0]?.version ?? 0;
+}
+
+export function migrate(database: Database, scripts: readonly string[]): void {
+  const version = schemaVersion(database);
+  if (version > scripts.length) {
+    throw new Error(`A newer Belay stored this session (schema ${version}; this one knows ${scripts.length}).`);
+  }
+  for (const [index, script] of scripts.slice(version).entries()) {
+    database.transaction(() => {
+      database.query("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");
+      database.query(script);
+      database.query("INSERT INTO migrations VALUES (?)", version + index + 1);
+    });
+  }
+}

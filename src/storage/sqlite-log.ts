@@ -1,0 +1,96 @@
+import { Buffer } from "node:buffer";
+import { type Entry, type LogRecord, RECORD_VERSION } from "../core/log/records.ts";
+import { type SessionState, STATE_VERSION } from "../core/log/state.ts";
+import type { LogRange, LogStore } from "../core/ports/log-store.ts";
+import { LIMITS } from "../limits.ts";
+import type { Database } from "./database.ts";
+
+/** Together these bound the memory that one query of the log can take. */
+const INLINE_BYTES = 128 * 1024;
+const ROWS_PER_QUERY = 32;
+/** Part of the stored format: see `log_chunks`. */
+const CHUNKS_PER_SEQ = 1024;
+
+type Row = { seq: number; at: number; thread: number; version: number; type: string; body: string | null };
+
+export class SqliteLog implements LogStore {
+  readonly #database: Database;
+  readonly sync: () => Promise<void>;
+
+  constructor(database: Database, sync: () => Promise<void>) {
+    this.#database = database;
+    this.sync = sync;
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.#database.transaction(work);
+  }
+
+  insert(entry: Omit<Entry, "bytes">): Entry {
+    const { seq, at, thread } = entry;
+    const { type, ...fields } = entry.record;
+    const body = JSON.stringify(fields);
+    const bytes = Buffer.byteLength(body);
+    const inline = bytes <= INLINE_BYTES ? body : null;
+    this.#database.query("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", seq, at, thread, RECORD_VERSION, type, inline);
+    if (inline === null) this.#insertChunks(seq, new TextEncoder().encode(body));
+    return { ...entry, bytes };
+  }
+
+  *read({ from, descending = false, types }: LogRange): Generator<Entry> {
+    const filter = types ? `AND type IN (${types.map(() => "?").join(", ")})` : "";
+    const [onwards, order] = descending ? ["<=", "DESC"] : [">=", "ASC"];
+    const statement = `SELECT * FROM log WHERE seq ${onwards} ? ${filter} ORDER BY seq ${order} LIMIT ${ROWS_PER_QUERY}`;
+    for (let next = from; ;) {
+      const rows = this.#database.query<Row>(statement, next, ...(types ?? []));
+      for (const row of rows) {
+        yield this.#entryOf(row);
+        next = row.seq + (descending ? -1 : 1);
+      }
+      if (rows.length < ROWS_PER_QUERY) return;
+    }
+  }
+
+  get(seq: number): Entry | null {
+    const [row] = this.#database.query<Row>("SELECT * FROM log WHERE seq = ?", seq);
+    return row ? this.#entryOf(row) : null;
+  }
+
+  loadSnapshot(): SessionState | null {
+    const [row] = this.#database.query<{ state: string }>(
+      "SELECT state FROM snapshot WHERE version = ?",
+      STATE_VERSION,
+    );
+    return row ? (JSON.parse(row.state) as SessionState) : null;
+  }
+
+  saveSnapshot(state: SessionState): void {
+    const json = JSON.stringify(state);
+    // Going without a cache is slow, where a failed write would stop the session.
+    if (Buffer.byteLength(json) > LIMITS.rowBytes) return;
+    this.#database.query("INSERT OR REPLACE INTO snapshot VALUES (1, ?, ?)", STATE_VERSION, json);
+  }
+
+  #insertChunks(seq: number, bytes: Uint8Array): void {
+    for (let chunk = 0; chunk * LIMITS.rowBytes < bytes.length; chunk++) {
+      const piece = bytes.slice(chunk * LIMITS.rowBytes, (chunk + 1) * LIMITS.rowBytes);
+      this.#database.query("INSERT INTO log_chunks VALUES (?, ?)", seq * CHUNKS_PER_SEQ + chunk, piece.buffer);
+    }
+  }
+
+  #readChunks(seq: number): string {
+    const rows = this.#database.query<{ bytes: ArrayBuffer }>(
+      "SELECT bytes FROM log_chunks WHERE id >= ? AND id < ? ORDER BY id",
+      seq * CHUNKS_PER_SEQ,
+      (seq + 1) * CHUNKS_PER_SEQ,
+    );
+    return Buffer.concat(rows.map((row) => new Uint8Array(row.bytes))).toString();
+  }
+
+  #entryOf({ seq, at, thread, version, type, body }: Row): Entry {
+    if (version > RECORD_VERSION) throw new Error(`A newer Belay wrote record ${seq} (version ${version}).`);
+    const json = body ?? this.#readChunks(seq);
+    const record = { type, ...(JSON.parse(json) as object) } as LogRecord;
+    return { seq, at, thread, bytes: Buffer.byteLength(json), record };
+  }
+}
