@@ -4,6 +4,7 @@ const GIB = 1024 * MIB;
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
 
 /** Every bound in Belay. A name ends in its unit, or in what it counts. `docs/limits.md` is made from this file. */
 export const LIMITS = {
@@ -43,6 +44,18 @@ export const LIMITS = {
   idempotencyKeyMs: 24 * HOUR,
   /** How long after a request the SDK's keyless retry of it is recognised. */
   sdkRetryWindowMs: MINUTE,
+  /** Values in a request body. Small ones take far more memory parsed than as text. */
+  jsonValues: 100_000,
+  /** Problems that one refusal lists. */
+  listedProblems: 3,
+  /** A client's own text, such as an unknown field's name, when an error quotes it. */
+  quotedChars: 80,
+  /** Values of one repeated query parameter. */
+  queryValues: 64,
+  /** Tries of a write to an agent or environment that other writes keep overtaking. */
+  contendedWriteTries: 25,
+  /** Expired receipts that each new one clears away. */
+  prunedReceipts: 16,
 
   // Lists and streams
 
@@ -110,6 +123,14 @@ export const LIMITS = {
   modelReplyBytes: 8 * MIB,
   /** Tool calls in one reply. */
   replyCalls: 128,
+  /** One event of a provider's stream. The last one may repeat the whole reply. */
+  modelEventBytes: 16 * MIB,
+  /** What is read of a provider's error response. */
+  modelErrorBytes: 64 * KIB,
+  /** A provider's own words in the message of a failure. */
+  modelErrorChars: 1000,
+  /** A Workers AI reply, unless `BELAY_MODELS` says otherwise. Some of its models would stop at 256. */
+  workersAiOutputTokens: 8192,
 
   // Tools
 
@@ -131,6 +152,58 @@ export const LIMITS = {
   editedFileBytes: 16 * MIB,
   /** Read-only calls that run together. */
   parallelCalls: 4,
+  /** A path given to a tool. */
+  pathChars: 4096,
+  /** Symbolic links followed in one path. */
+  pathLinks: 40,
+  /** A line that `read` shows. */
+  readLineChars: 2000,
+  /** Width or height of an image that `read` shows. Anthropic takes no more once a conversation has over 20 images. */
+  imageSidePixels: 2000,
+  /** Places that one `edit` changes. */
+  editMatches: 100_000,
+  /** A file in which `edit` looks for a near match. */
+  nearMatchFileBytes: MIB,
+  /** A pattern of `glob` or `grep`. */
+  patternChars: 1000,
+  /** Patterns that the braces of a glob expand to. */
+  globAlternatives: 64,
+  /** Paths that `glob` lists. */
+  globResults: 200,
+  /** Files and folders that one `glob` or `grep` visits. */
+  searchEntries: 200_000,
+  /** A `.gitignore` that a search obeys. */
+  ignoreFileBytes: 256 * KIB,
+  /** Lines that `grep` lists. */
+  grepResults: 200,
+  /** What `grep` shows of a line. */
+  grepShownChars: 300,
+  /** What `grep` searches of a line. */
+  grepLineChars: MIB,
+  /** Work of `grep` on one line. A step is one character against one state of the pattern. */
+  grepLineSteps: 25_000_000,
+  /** Work of one `grep`. */
+  grepSteps: 400_000_000,
+  /** Exported variables that carry over to a thread's next command. Linux allows little more in one of them. */
+  shellVariablesBytes: 120 * KIB,
+  /** All saved output in a sandbox. The oldest files go first. */
+  allSavedOutputBytes: 512 * MIB,
+  /** The wait for more output after a shell exits while another process holds its output open. */
+  outputDrainMs: 200,
+  /** The time between SIGTERM and SIGKILL for a command that is stopped. */
+  killGraceMs: 1000,
+  /** Results and live output of ended calls that a runner keeps for a repeated request. */
+  retainedResultChars: 4 * MIB,
+  /** A value, a pipe or the output of a command in the isolate tier. */
+  isolateValueBytes: 4 * MIB,
+  /** All shell variables, and separately all buffers, of a command in the isolate tier. */
+  isolateMemoryBytes: 12 * MIB,
+  /** Commands, loop iterations or array elements in one call in the isolate tier. */
+  isolateSteps: 100_000,
+  /** Data that one call handles in the isolate tier, counted each time it is handled. */
+  isolateTrafficBytes: 2048 * MIB,
+  /** A path, or the target of a link, in the isolate tier. */
+  isolatePathChars: 1024,
 
   // Sandboxes
 
@@ -148,6 +221,38 @@ export const LIMITS = {
   isolateDiskBytes: 32 * MIB,
   /** Files and folders of a sandbox in the isolate tier. */
   isolateDiskEntries: 10_000,
+  /** The time that a runner has to answer, beyond the wait that it was asked for. */
+  runnerAnswerMs: 20 * SECOND,
+  /** Further time with no answer to any probe, after which the sandbox counts as lost. */
+  runnerSilenceMs: 40 * SECOND,
+  /** One probe of a runner that is starting or silent. */
+  runnerProbeMs: 5 * SECOND,
+  /** Tries of a request that keeps failing on its way to a live runner. */
+  runnerRequestTries: 3,
+  /** One request to a runner, as JSON. */
+  runnerRequestBytes: 64 * MIB,
+  /** One answer of a runner, as JSON. */
+  runnerAnswerBytes: 10 * MIB,
+  /** The message of an error that a sandbox reports. The rest is cut off. */
+  runnerErrorChars: 2000,
+  /** Room for a runner's own notices, beyond the limits on a tool result and on live output. */
+  resultNoticeBytes: 16 * KIB,
+  /** One pack: the largest workspace, with room for its names. */
+  packBytes: 17 * GIB,
+  /** A pack that travels inside a request or an answer. A larger one travels as a file. */
+  inlinePackBytes: 256 * KIB,
+  /** Packing a workspace, or unpacking one, inside the sandbox. */
+  packingMs: 10 * MINUTE,
+  /** Moving a pack into a sandbox or out of it. */
+  transferMs: 14 * MINUTE,
+  /** Time with no byte moved, after which a transfer is dropped. */
+  transferStallMs: MINUTE,
+  /** The wait for a sandbox to end. */
+  sandboxStopMs: 30 * SECOND,
+  /** Time beyond its idle timeout after which a sandbox that nothing uses stops itself. */
+  abandonedSandboxMs: 20 * MINUTE,
+  /** Sandboxes that one `belay dev` runs at a time in the local tier. */
+  localSandboxes: 128,
 
   // Storage
 
@@ -167,4 +272,73 @@ export const LIMITS = {
   snapshotRecords: 256,
   /** The longest wait between tries of background work, such as an update of the session index. */
   outboxBackoffMs: 5 * MINUTE,
+  /** An absolute path in a workspace, or a symlink's target. Linux takes no longer one. */
+  pathBytes: 4095,
+  /** One part of an uploaded path. Linux takes no longer one. */
+  fileNameBytes: 255,
+  /** Symlinks followed to read one path. */
+  symlinkHops: 40,
+  /** A page of a folder's listing. */
+  listingEntries: 1000,
+  /** Files and folders in one uploaded tar. */
+  uploadEntries: 100_000,
+  /** All paths and link targets in one uploaded tar. */
+  uploadNamesBytes: 16 * MIB,
+  /** The files of one uploaded tar, with each hard link counted as a copy. */
+  uploadUnpackedBytes: 400_000_000,
+  /** One extended header in an uploaded tar. */
+  tarHeaderBytes: MIB,
+  /** Hard-linked files that a downloaded tar keeps linked. Further ones are copies. */
+  tarLinkedFiles: 10_000,
+  /** Deletions in one pack. */
+  packDeletions: 4_000_000,
+  /** A pack that waits in the session's database for a batched write to R2. */
+  stagedPackBytes: 64 * KIB,
+  /** All packs that wait in a session's database. */
+  stagedBytes: 4 * MIB,
+  /** Recent checkpoints that a sandbox can pack against. */
+  rememberedCheckpoints: 8,
+
+  // The command line
+
+  /** How long the command line keeps trying to reach a server that it has lost. */
+  cliReconnectMs: 5 * MINUTE,
+  /** The command line's first wait before it tries again. It doubles with each further one. */
+  cliFirstRetryMs: 250,
+  /** The command line's longest wait before it tries again, unless `Retry-After` asks for more. */
+  cliLongestRetryMs: 4 * SECOND,
+  /** The command line's tries of a request that the server answers with a 500. */
+  cliServerErrorTries: 4,
+  /** The command line's wait for the answer to a request, other than an upload. */
+  cliRequestMs: MINUTE,
+  /** The command line's wait for one upload. */
+  cliUploadMs: 30 * MINUTE,
+  /** Pings missed in a row before the command line takes a silent stream or download as lost. */
+  cliMissedPings: 3,
+  /** Files gathered into one upload. A larger file goes alone. */
+  cliBatchBytes: 32 * MIB,
+  /** A `.gitignore` that the command line reads from a session. */
+  cliIgnoreFileBytes: MIB,
+  /** Agents, and environments, among which the command line looks for its own. */
+  cliSearchItems: 1000,
+  /** How long the command line remembers what it uploaded to a session. */
+  cliBaselineMs: 90 * DAY,
+  /** A second Ctrl-C this soon is the first one again, passed on by `npm run` or another parent. */
+  cliSignalEchoMs: 250,
+  /** Lines of a tool result that the command line prints. */
+  cliResultLines: 6,
+  /** Changed files that the command line names, conflicts aside. */
+  cliListedFiles: 40,
+  /** The wait for a server that is stopping to let go of the state folder. */
+  stateLockMs: 3 * SECOND,
+  /** Crashes of the local runtime in a row before `belay dev` gives up. */
+  runtimeCrashes: 5,
+  /** Crashes of the local runtime further apart than this are not in a row. */
+  runtimeCrashMemoryMs: MINUTE,
+  /** An orderly stop of `belay dev`. */
+  devStopMs: 30 * SECOND,
+  /** One question to the Docker engine. */
+  dockerCommandMs: 20 * SECOND,
+  /** Building or pulling an image. */
+  dockerBuildMs: 30 * MINUTE,
 } as const;

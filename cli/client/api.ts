@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
 import { LIMITS } from "../../src/limits.ts";
-import { messageOf } from "../failure.ts";
-import { CLI_LIMITS } from "../limits.ts";
+import { messageOf } from "../dev/failure.ts";
 import { retryDelayMs } from "./retry.ts";
 import type { Server } from "./server.ts";
 
@@ -20,18 +19,14 @@ export class Api {
   readonly #note: (text: string) => void;
   #reached = false;
 
-  constructor(
-    server: Server,
-    note: (text: string) => void,
-    silenceMs = CLI_LIMITS.cliMissedPings * LIMITS.streamPingMs,
-  ) {
+  constructor(server: Server, note: (text: string) => void, silenceMs = LIMITS.cliMissedPings * LIMITS.streamPingMs) {
     // These are meant for Anthropic's own service, and the SDK reads some of them whatever it is passed.
     for (const name of Object.keys(process.env)) if (name.startsWith("ANTHROPIC_")) delete process.env[name];
     this.sdk = new Anthropic({
       baseURL: server.url,
       apiKey: server.apiKey,
       maxRetries: 0,
-      timeout: CLI_LIMITS.cliRequestMs,
+      timeout: LIMITS.cliRequestMs,
       logLevel: "off",
     });
     this.silenceMs = silenceMs;

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIError } from "@anthropic-ai/sdk";
-import { CLI_LIMITS } from "../limits.ts";
+import { LIMITS } from "../../src/limits.ts";
 
 /** Statuses that mean "not now", from Belay or from a proxy in front of it. */
 function isBusy(status: number): boolean {
@@ -14,11 +14,11 @@ export function retryDelayMs(error: unknown, tries: number, waitedMs: number): n
   const mayPass =
     error instanceof APIConnectionError ||
     (typeof status === "number" && isBusy(status)) ||
-    (status === 500 && tries < CLI_LIMITS.cliServerErrorTries);
-  const backoffMs = Math.min(CLI_LIMITS.cliFirstRetryMs * 2 ** (tries - 1), CLI_LIMITS.cliLongestRetryMs);
+    (status === 500 && tries < LIMITS.cliServerErrorTries);
+  const backoffMs = Math.min(LIMITS.cliFirstRetryMs * 2 ** (tries - 1), LIMITS.cliLongestRetryMs);
   const askedMs = headers instanceof Headers ? Number(headers.get("retry-after")) * 1000 || 0 : 0;
   const delayMs = Math.max(backoffMs, askedMs);
-  return mayPass && waitedMs + delayMs <= CLI_LIMITS.cliReconnectMs ? delayMs : undefined;
+  return mayPass && waitedMs + delayMs <= LIMITS.cliReconnectMs ? delayMs : undefined;
 }
 
 /** Ends a body that breaks off, or stays silent for `silenceMs`, with an error that is worth a retry. */

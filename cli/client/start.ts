@@ -1,5 +1,4 @@
 import { LIMITS } from "../../src/limits.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import type { Api } from "./api.ts";
 
 export const DEMO_MODEL = "demo";
@@ -20,7 +19,7 @@ async function findOwn(
   let seen = 0;
   for await (const item of items) {
     if (item.metadata.belay_cli === MARK.belay_cli) return item.id;
-    if (++seen >= CLI_LIMITS.cliSearchItems) break;
+    if (++seen >= LIMITS.cliSearchItems) break;
   }
   return undefined;
 }

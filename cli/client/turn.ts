@@ -51,8 +51,9 @@ export class Turn {
   }
 
   #outcomeOf(reason: StopReason): Outcome | undefined {
-    if (reason.type !== "end_turn") return reason.type;
+    if (reason.type === "requires_action" || reason.type === "retries_exhausted") return reason.type;
+    // After any other stop, a queued message starts the next turn by itself.
     if (this.#queued.size > 0) return undefined;
-    return this.#interrupted ? "interrupted" : "end_turn";
+    return this.#interrupted ? "interrupted" : reason.type;
   }
 }

@@ -1,6 +1,5 @@
 import type { FileHandle } from "node:fs/promises";
 import { LIMITS } from "../../src/limits.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import type { Api } from "./api.ts";
 import { guarded } from "./retry.ts";
 
@@ -12,7 +11,7 @@ function routeOf(sessionId: string): string {
 }
 
 export async function putArchive(api: Api, sessionId: string, body: Uint8Array): Promise<void> {
-  const request = { body, headers: { "content-type": "application/x-tar" }, timeout: CLI_LIMITS.cliUploadMs };
+  const request = { body, headers: { "content-type": "application/x-tar" }, timeout: LIMITS.cliUploadMs };
   await api.call(() => api.sdk.put(routeOf(sessionId), request));
 }
 

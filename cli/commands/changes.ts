@@ -1,4 +1,5 @@
 import { mkdir } from "node:fs/promises";
+import { LIMITS } from "../../src/limits.ts";
 import { fetchArchive } from "../client/workspace.ts";
 import { scan, scratchFile } from "../folder/archive.ts";
 import { loadBaseline, saveBaseline } from "../folder/baseline.ts";
@@ -6,7 +7,6 @@ import { Folder } from "../folder/folder.ts";
 import type { Manifest } from "../folder/manifest.ts";
 import { changesOf, kindOf } from "../folder/plan.ts";
 import { writeBack } from "../folder/write-back.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, shellWord, showPath } from "../output/text.ts";
 import type { Context } from "./context.ts";
@@ -70,7 +70,7 @@ export async function reportChanges(
   const others = files.filter((file) => file.conflict === null);
   const count = counted(others.length, options.write ? "change" : "file");
   const heading = options.write ? `Wrote ${count} to ${showPath(options.dir ?? "")}` : `The agent changed ${count}`;
-  list(terminal, heading, others, CLI_LIMITS.cliListedFiles);
+  list(terminal, heading, others, LIMITS.cliListedFiles);
   list(terminal, `Did not write ${counted(conflicts.length, "change")}`, conflicts, Infinity);
 
   const command = (dir: string): string => `belay attach ${sessionId} --dir ${shellWord(dir)} --write`;

@@ -1,8 +1,9 @@
 import { Api } from "../client/api.ts";
 import { chooseServer } from "../client/server.ts";
 import { findLocalServer } from "../dev/discovery.ts";
-import { codeOf, EXIT, messageOf } from "../failure.ts";
+import { hasCode, messageOf } from "../dev/failure.ts";
 import { Terminal } from "../output/terminal.ts";
+import { EXIT } from "./exit.ts";
 
 export interface Context {
   api: Api;
@@ -10,7 +11,7 @@ export interface Context {
 }
 
 function leaveOnBrokenOutput(error: unknown): never {
-  if (codeOf(error) === "EPIPE") process.exit(EXIT.brokenPipe);
+  if (hasCode(error, "EPIPE")) process.exit(EXIT.brokenPipe);
   throw error;
 }
 

@@ -1,13 +1,13 @@
 import { APIConnectionError } from "@anthropic-ai/sdk";
 import type { BetaManagedAgentsSessionUsage as Usage } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+import { LIMITS } from "../../src/limits.ts";
 import { type Conversation, INTERRUPT } from "../client/conversation.ts";
 import type { Outcome } from "../client/turn.ts";
-import { EXIT } from "../failure.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { showDuration } from "../output/text.ts";
 import type { FileReport } from "./changes.ts";
 import type { Context } from "./context.ts";
+import { EXIT } from "./exit.ts";
 
 /** How a turn ended, and whether the user pressed Ctrl-C during it. */
 export interface Ending {
@@ -49,7 +49,7 @@ export async function awaitTurn(
       pressedAt = performance.now();
       terminal.note("Interrupting… Press Ctrl-C again to leave without waiting.");
       conversation.send(INTERRUPT);
-    } else if (performance.now() - (pressedAt ?? -Infinity) > CLI_LIMITS.cliSignalEchoMs) {
+    } else if (performance.now() - (pressedAt ?? -Infinity) > LIMITS.cliSignalEchoMs) {
       sayHowToReturn(terminal, conversation);
       process.exit(EXIT.interrupted);
     }

@@ -1,9 +1,9 @@
 import type { BetaManagedAgentsSession as Session } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { LIMITS } from "../../src/limits.ts";
-import { EXIT } from "../failure.ts";
 import { table } from "../output/table.ts";
 import { showDuration } from "../output/text.ts";
 import type { Context } from "./context.ts";
+import { EXIT } from "./exit.ts";
 import type { ListOptions } from "./index.ts";
 
 const HEADINGS = ["SESSION", "STATUS", "AGE", "MODEL", "TITLE"];

@@ -6,8 +6,8 @@ import { promisify, stripVTControlCharacters } from "node:util";
 import { tether } from "../../bin/tether.js";
 import { buildRunner } from "../../container/build.ts";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { hasCode, ifMissing } from "./failure.ts";
-import { DEV_LIMITS } from "./limits.ts";
 import { projectPath } from "./project.ts";
 
 /** The sidecar that workerd puts beside each container. Miniflare neither pulls nor exports its default. */
@@ -29,7 +29,7 @@ function describeFailure(error: unknown, timeoutMs: number): string {
 }
 
 /** Gives the command's output. A failure reads "`failure`: Docker's own reason". */
-async function docker(args: string[], failure: string, timeout: number = DEV_LIMITS.dockerCommandMs): Promise<string> {
+async function docker(args: string[], failure: string, timeout: number = LIMITS.dockerCommandMs): Promise<string> {
   try {
     const running = promisify(execFile)("docker", args, { timeout, maxBuffer: 64 * 1024 * 1024 });
     tether(running.child, "TERM");
@@ -56,7 +56,7 @@ export async function buildImage(flags: string[] = []): Promise<string> {
   const idFile = path.join(context.path, "id");
   const file = projectPath("container/Dockerfile");
   const args = ["build", ...flags, "--tag=belay-sandbox:dev", `--file=${file}`, `--iidfile=${idFile}`, context.path];
-  await docker(args, "the sandbox image could not be built", DEV_LIMITS.dockerBuildMs);
+  await docker(args, "the sandbox image could not be built", LIMITS.dockerBuildMs);
   return (await readFile(idFile, "utf8")).trim();
 }
 
@@ -64,7 +64,7 @@ async function findEgressImage(): Promise<string> {
   const image = process.env.MINIFLARE_CONTAINER_EGRESS_IMAGE ?? EGRESS_IMAGE;
   const failure = `the image ${image} could not be pulled`;
   await docker(["image", "inspect", image], failure).catch(() =>
-    docker(["pull", "--quiet", image], failure, DEV_LIMITS.dockerBuildMs),
+    docker(["pull", "--quiet", image], failure, LIMITS.dockerBuildMs),
   );
   return image;
 }

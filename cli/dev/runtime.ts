@@ -2,8 +2,8 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { convertV4MiniflareOptions, Log, LogLevel, Miniflare, type V4MiniflareOptions } from "miniflare";
 import { tether } from "../../bin/tether.js";
+import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "./failure.ts";
-import { DEV_LIMITS } from "./limits.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -39,9 +39,9 @@ function watchRestarts(giveUp: (error: Error) => void): Pick<V4MiniflareOptions,
   return {
     log: new FailureLog(LogLevel.WARN),
     unsafeHandleRuntimeRestart() {
-      crashes = Date.now() - lastCrashAt < DEV_LIMITS.runtimeCrashMemoryMs ? crashes + 1 : 1;
+      crashes = Date.now() - lastCrashAt < LIMITS.runtimeCrashMemoryMs ? crashes + 1 : 1;
       lastCrashAt = Date.now();
-      if (crashes < DEV_LIMITS.runtimeCrashes) return;
+      if (crashes < LIMITS.runtimeCrashes) return;
       giveUp(new Error(`The Workers runtime crashed ${crashes} times in a row. Sessions resume at the next start.`));
     },
   };

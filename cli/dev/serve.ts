@@ -1,9 +1,9 @@
 import { constants } from "node:os";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { banner } from "./banner.ts";
 import { beginRun, type Run } from "./discovery.ts";
-import { DEV_LIMITS } from "./limits.ts";
 import { projectPath } from "./project.ts";
 import { startServer } from "./server.ts";
 import { readVariables, resolveSettings, type Settings, unknownNames } from "./settings.ts";
@@ -53,7 +53,7 @@ function stopSignal(): Promise<undefined> {
   return new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
       process.on(signal, () => {
-        setTimeout(() => process.exit(128 + constants.signals[signal]), DEV_LIMITS.devStopMs).unref();
+        setTimeout(() => process.exit(128 + constants.signals[signal]), LIMITS.devStopMs).unref();
         resolve(undefined);
       });
     }

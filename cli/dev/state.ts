@@ -2,8 +2,8 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { hasCode, ifMissing } from "./failure.ts";
-import { DEV_LIMITS } from "./limits.ts";
 import { tryLock } from "./lock.ts";
 
 /** Where objects, D1 and R2 live. It is wrangler's layout, so `wrangler --persist-to STATE` sees the same data. */
@@ -28,7 +28,7 @@ async function createState(state: string): Promise<void> {
 /** Makes the state folder if need be, and keeps every other server out of it. */
 export async function lockState(state: string): Promise<Disposable> {
   await createState(state);
-  const lock = tryLock(path.join(state, "server.lock"), DEV_LIMITS.stateLockMs);
+  const lock = tryLock(path.join(state, "server.lock"), LIMITS.stateLockMs);
   if (lock) return lock;
   throw new Error(`Another Belay server is using the state folder ${state}. Stop it, or choose another with --state.`);
 }

@@ -4,7 +4,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createTarDecoder, type ParsedTarEntry } from "modern-tar";
 import { LIMITS } from "../../src/limits.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import { fileFingerprint, linkFingerprint, type Manifest } from "./manifest.ts";
 import { parentOf, touchesGit } from "./paths.ts";
 
@@ -51,7 +50,7 @@ export async function scan(tar: FileHandle): Promise<Snapshot> {
   for await (const { path, header, body } of entriesOf(tar)) {
     if (header.type === "symlink") manifest.set(path, linkFingerprint(header.linkname ?? ""));
     if (header.type !== "file") continue;
-    const isIgnoreFile = /(^|\/)\.gitignore$/.test(path) && header.size <= CLI_LIMITS.cliIgnoreFileBytes;
+    const isIgnoreFile = /(^|\/)\.gitignore$/.test(path) && header.size <= LIMITS.cliIgnoreFileBytes;
     const kept = isIgnoreFile ? await Array.fromAsync(body) : undefined;
     if (kept !== undefined) ignoreFiles.set(parentOf(path), Buffer.concat(kept).toString());
     manifest.set(path, await fileFingerprint(kept ?? body, header.mode ?? 0));

@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { CLI_LIMITS } from "../limits.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { inspect } from "./folder.ts";
 import type { Manifest } from "./manifest.ts";
 
@@ -37,7 +37,7 @@ export async function saveBaseline(sessionId: string, root: string, manifest: Ma
   await writeFile(draft, JSON.stringify(stored));
   await rename(draft, file);
 
-  const oldest = Date.now() - CLI_LIMITS.cliBaselineMs;
+  const oldest = Date.now() - LIMITS.cliBaselineMs;
   for (const other of (await readdir(store())).map((name) => join(store(), name))) {
     if ((inspect(other)?.mtimeMs ?? Infinity) < oldest) await rm(other, { force: true });
   }

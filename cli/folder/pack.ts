@@ -1,7 +1,6 @@
 import { readFile, readlink } from "node:fs/promises";
 import { packTar, type TarEntry } from "modern-tar";
 import { LIMITS } from "../../src/limits.ts";
-import { CLI_LIMITS } from "../limits.ts";
 import { showBytes, showPath } from "../output/text.ts";
 import { fileFingerprint, linkFingerprint, type Manifest } from "./manifest.ts";
 import { touchesGit } from "./paths.ts";
@@ -30,7 +29,7 @@ export function batchesOf(entries: Entry[]): Entry[][] {
   for (const entry of entries) {
     const bytes = packedBytes(entry);
     if (bytes > LIMITS.uploadBytes) throw tooLarge(entry);
-    if (batchBytes + bytes > CLI_LIMITS.cliBatchBytes) {
+    if (batchBytes + bytes > LIMITS.cliBatchBytes) {
       batches.push([]);
       batchBytes = 0;
     }

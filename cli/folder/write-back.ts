@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { chmod, type FileHandle, mkdir, readlink, rename, rm, rmdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { ParsedTarEntry } from "modern-tar";
-import { codeOf, messageOf } from "../failure.ts";
+import { messageOf } from "../dev/failure.ts";
 import { entriesOf } from "./archive.ts";
 import { inspect } from "./folder.ts";
 import { fileFingerprint, isExecutable, linkFingerprint } from "./manifest.ts";
@@ -68,7 +68,7 @@ async function replace(root: string, change: Change, entry: ParsedTarEntry): Pro
 export async function writeBack(root: string, changes: Change[], tar: FileHandle): Promise<Map<string, string>> {
   const problems = new Map<string, string>();
   const attempt = (path: string, work: Promise<void>): Promise<unknown> =>
-    work.catch((error: unknown) => problems.set(path, codeOf(error) ?? messageOf(error)));
+    work.catch((error: unknown) => problems.set(path, messageOf(error)));
 
   // Deletions go first, to make room where a file became a folder or the reverse.
   const writes = new Map<string, Change>();

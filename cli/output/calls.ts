@@ -1,4 +1,4 @@
-import { CLI_LIMITS } from "../limits.ts";
+import { LIMITS } from "../../src/limits.ts";
 import type { Terminal } from "./terminal.ts";
 import { clip, counted, oneLine, printable } from "./text.ts";
 
@@ -20,7 +20,7 @@ function subjectOf(input: Call["input"]): string {
 
 /** Keeps both ends, since a failure's cause is usually last. */
 function trimmed(lines: string[]): string[] {
-  const kept = CLI_LIMITS.cliResultLines;
+  const kept = LIMITS.cliResultLines;
   if (lines.length <= kept + 1) return lines;
   return [...lines.slice(0, kept / 2), `… ${counted(lines.length - kept, "more line")}`, ...lines.slice(-kept / 2)];
 }

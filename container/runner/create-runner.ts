@@ -3,7 +3,6 @@ import { join } from "node:path";
 import type { Runner } from "../../src/core/ports/sandbox.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { ToolRunner } from "../../src/sandbox/runner/index.ts";
-import { TOOL_LIMITS } from "../../src/tools/limits.ts";
 import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/workspace/mirror.ts";
 import { diskFiles } from "./disk-files.ts";
 import { DiskShell } from "./disk-shell.ts";
@@ -43,7 +42,7 @@ export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise
       savedOutput: {
         folder: join(root, "/tmp/belay-output"),
         fileBytes: LIMITS.savedOutputBytes,
-        totalBytes: TOOL_LIMITS.allSavedOutputBytes,
+        totalBytes: LIMITS.allSavedOutputBytes,
       },
     },
     createDiskMirror({ root, scratch: packs }),

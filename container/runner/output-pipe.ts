@@ -3,7 +3,7 @@ import { closeSync, constants, openSync, unlinkSync } from "node:fs";
 import { Socket } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
-import { TOOL_LIMITS } from "../../src/tools/limits.ts";
+import { LIMITS } from "../../src/limits.ts";
 
 /**
  * One pipe for a command's standard output and standard error, which keeps them in order. Node's own "pipes" are sockets,
@@ -36,7 +36,7 @@ export class OutputPipe {
   async drain(): Promise<void> {
     closeSync(this.writeEnd);
     const patience = Promise.withResolvers<void>();
-    const timer = setTimeout(patience.resolve, TOOL_LIMITS.outputDrainMs);
+    const timer = setTimeout(patience.resolve, LIMITS.outputDrainMs);
     // On a busy machine the timer can fire before the pipe was read at all. One more turn of the event loop reads it.
     await Promise.race([this.#closed, patience.promise.then(() => nextTurn())]);
     clearTimeout(timer);

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { TOOL_LIMITS } from "../../src/tools/limits.ts";
+import { LIMITS } from "../../src/limits.ts";
 
 const POLL_MS = 10;
 const SCAN_ROUNDS = 5;
@@ -91,9 +91,9 @@ export class Processes {
         ({ pid, session }) => session === family.session || (options.detachedToo && markOf(pid) === family.mark),
       );
     for (const { pid } of members()) signal(pid, "SIGTERM");
-    const killAt = performance.now() + TOOL_LIMITS.killGraceMs;
+    const killAt = performance.now() + LIMITS.killGraceMs;
     // A process that waits for a dead device cannot be killed, so the killing has an end too.
-    const giveUpAt = killAt + TOOL_LIMITS.killGraceMs;
+    const giveUpAt = killAt + LIMITS.killGraceMs;
     for (let left = members(); left.length > 0; left = members()) {
       const now = performance.now();
       // Signalling the group is atomic, so that not even a fork bomb outruns it.

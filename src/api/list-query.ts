@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ListFilter, PageRequest } from "../catalog/pages.ts";
 import { LIMITS } from "../limits.ts";
 
 /** The SDK sends a null cursor as an empty one. */
@@ -13,10 +14,7 @@ export const PAGE_PARAMS = {
   page: PageParam,
 };
 
-export const IncludeArchivedParam = z
-  .enum(["true", "false"])
-  .transform((text) => text === "true")
-  .optional();
+export const VersionParam = z.coerce.number().int().min(1).optional();
 
 const TimeParam = z.iso.datetime({ offset: true, error: "must be an RFC 3339 time" }).optional();
 
@@ -25,6 +23,12 @@ export const CREATED_AT_PARAMS = {
   "created_at[gte]": TimeParam,
   "created_at[lt]": TimeParam,
   "created_at[lte]": TimeParam,
+};
+
+export const LIST_PARAMS = {
+  ...PAGE_PARAMS,
+  ...CREATED_AT_PARAMS,
+  include_archived: z.enum(["true", "false"]).optional(),
 };
 
 /** Stored times are whole milliseconds, so any instant between two of them compares like their midpoint. */
@@ -44,4 +48,9 @@ export function timeRange(query: Partial<Record<keyof typeof CREATED_AT_PARAMS, 
     since: Math.max(Math.ceil(bound("created_at[gte]", -far)), Math.floor(bound("created_at[gt]", -far)) + 1),
     until: Math.min(Math.floor(bound("created_at[lte]", far)), Math.ceil(bound("created_at[lt]", far)) - 1),
   };
+}
+
+export function listFilter(query: z.output<z.ZodObject<typeof LIST_PARAMS>>): ListFilter & PageRequest {
+  const { limit, page, include_archived } = query;
+  return { limit, page, includeArchived: include_archived === "true", ...timeRange(query) };
 }

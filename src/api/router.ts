@@ -2,9 +2,9 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Env } from "../env.ts";
+import { LIMITS } from "../limits.ts";
 import { ErrorBody } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
-import { API_LIMITS } from "./limits.ts";
 import { refusal } from "./validation.ts";
 
 export interface ApiEnv {
@@ -49,6 +49,14 @@ export const ERROR_RESPONSES = {
   "5XX": jsonResponse(ErrorBody, "The request failed, and may be sent again."),
 };
 
+/** The `responses` of a route that answers with JSON. */
+export function responsesOf<Schema extends z.ZodType>(
+  schema: Schema,
+  description: string,
+): typeof ERROR_RESPONSES & { 200: JsonContent<Schema> & { description: string } } {
+  return { 200: jsonResponse(schema, description), ...ERROR_RESPONSES };
+}
+
 /** The `{id}` in the path of a session, an agent or an environment. */
 export const IdParam = z.object({ id: Reference });
 
@@ -65,6 +73,6 @@ export const NoQuery = strictQuery({});
 
 /** An optional parameter that may be repeated, such as `types[]`. */
 export function arrayParam<Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodType<z.output<Item>[]>> {
-  const items = z.array(item).max(API_LIMITS.queryValues);
+  const items = z.array(item).max(LIMITS.queryValues);
   return z.preprocess((value) => (typeof value === "string" ? [value] : value), items).optional();
 }

@@ -1,7 +1,6 @@
 import type { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { API_LIMITS } from "./limits.ts";
 
 /** Runs on the text, because parsing is what would exhaust the memory. */
 function checkJsonShape(text: string): void {
@@ -19,8 +18,8 @@ function checkJsonShape(text: string): void {
       if (char !== "," && ++depth > LIMITS.jsonDepthLevels) {
         throw new ApiError(400, `The JSON is nested more than ${LIMITS.jsonDepthLevels} levels deep.`);
       }
-      if (++values > API_LIMITS.jsonValues) {
-        throw new ApiError(400, `The JSON holds more than ${API_LIMITS.jsonValues} values.`);
+      if (++values > LIMITS.jsonValues) {
+        throw new ApiError(400, `The JSON holds more than ${LIMITS.jsonValues} values.`);
       }
     }
   }
@@ -45,7 +44,7 @@ export function parseJsonText(text: string): unknown {
 
 /** A client's text, made short and printable for an error message. */
 export function quoted(text: string): string {
-  const cut = text.length > API_LIMITS.quotedChars ? `${text.slice(0, API_LIMITS.quotedChars)}…` : text;
+  const cut = text.length > LIMITS.quotedChars ? `${text.slice(0, LIMITS.quotedChars)}…` : text;
   return cut.replaceAll(/[\p{Cc}\p{Cs}]/gu, "\uFFFD");
 }
 
@@ -83,7 +82,7 @@ function formatPath(path: PropertyKey[]): string {
 
 /** A 400 that names the first few problems by their full paths. */
 export function refusal(error: z.ZodError, prefix = ""): ApiError {
-  const problems = problemsIn(error.issues, []).take(API_LIMITS.listedProblems).toArray();
+  const problems = problemsIn(error.issues, []).take(LIMITS.listedProblems).toArray();
   return new ApiError(400, problems.map(({ path, message }) => `${prefix}${formatPath(path)}: ${message}`).join("; "));
 }
 

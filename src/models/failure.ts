@@ -1,7 +1,7 @@
 import type { ModelFailure } from "../core/ports/model.ts";
 import type { Settings } from "../env.ts";
+import { LIMITS } from "../limits.ts";
 import type { Fault, ProviderError } from "./fault.ts";
-import { MODEL_LIMITS } from "./limits.ts";
 import { parseModelName } from "./names.ts";
 import { retryAfterMs } from "./retry-after.ts";
 import { HTTP_SETTINGS, readSetting } from "./settings.ts";
@@ -47,7 +47,7 @@ function hintsFor(model: string, settings: Settings): Hints {
     quote: (text) =>
       secrets
         .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text)
-        .slice(0, MODEL_LIMITS.modelErrorChars)
+        .slice(0, LIMITS.modelErrorChars)
         .replaceAll(/[\s\p{Cc}]+/gu, " ")
         .trim()
         .toWellFormed(),

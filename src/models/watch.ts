@@ -1,5 +1,5 @@
+import { LIMITS } from "../limits.ts";
 import { causeOf, responseError, type Fault } from "./fault.ts";
-import { MODEL_LIMITS } from "./limits.ts";
 
 export interface Timeouts {
   stallMs: number;
@@ -90,10 +90,10 @@ export class Watch {
     if (this.#stall !== undefined) clearTimeout(this.#stall);
     this.#stall = this.#failAfter(this.#stallMs, `The provider sent nothing for ${this.#stallMs / 1000} s.`);
     this.#eventBytes += bytes;
-    if (this.#eventBytes > MODEL_LIMITS.modelEventBytes) {
+    if (this.#eventBytes > LIMITS.modelEventBytes) {
       this.fail({
         type: "lasting",
-        message: `The provider sent an event of over ${MODEL_LIMITS.modelEventBytes} bytes.`,
+        message: `The provider sent an event of over ${LIMITS.modelEventBytes} bytes.`,
       });
     }
   }
@@ -121,7 +121,7 @@ export class Watch {
 async function readErrorBody(body: ReadableStream<Uint8Array> | null): Promise<string> {
   const decoder = new TextDecoder();
   let text = "";
-  let room: number = MODEL_LIMITS.modelErrorBytes;
+  let room: number = LIMITS.modelErrorBytes;
   for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
     text += decoder.decode(chunk.subarray(0, room), { stream: true });
     room -= chunk.length;

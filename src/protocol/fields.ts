@@ -24,7 +24,7 @@ export function notSupported(reason: string): string {
 }
 
 /** In a request, the list of a feature that Belay lacks. It may be null or empty. */
-export function unsupportedList(reason: string): z.ZodType<unknown[] | null | undefined> {
+export function unsupportedList(reason: string): z.ZodOptional<z.ZodNullable<z.ZodArray<z.ZodUnknown>>> {
   return z.array(z.unknown()).max(0, notSupported(reason)).nullish();
 }
 

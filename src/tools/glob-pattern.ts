@@ -1,6 +1,6 @@
 // Globs are matched directly. As regular expressions, a few more stars would be enough to backtrack for hours.
 
-import { TOOL_LIMITS } from "./limits.ts";
+import { LIMITS } from "../limits.ts";
 import { ToolError } from "./tool.ts";
 
 const ANY_RUN = Symbol("any run of items");
@@ -44,8 +44,8 @@ function expandBraces(pattern: string): string[] {
     const [, before, choices, after] = /^(.*?)(?<!\\)\{([^{},]*,[^{}]*)\}(.*)$/s.exec(next) ?? [];
     if (choices === undefined) expanded.push(next);
     else open.push(...choices.split(",").map((choice) => `${before}${choice}${after}`));
-    if (expanded.length + open.length > TOOL_LIMITS.globAlternatives) {
-      throw new ToolError(`The braces in the pattern give more than ${TOOL_LIMITS.globAlternatives} alternatives.`);
+    if (expanded.length + open.length > LIMITS.globAlternatives) {
+      throw new ToolError(`The braces in the pattern give more than ${LIMITS.globAlternatives} alternatives.`);
     }
   }
   return expanded;

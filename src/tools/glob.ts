@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { LIMITS } from "../limits.ts";
 import { parseGlob } from "./glob-pattern.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import { absolutePath, PathInput, shownPath } from "./paths.ts";
 import { Page, withNotes } from "./text.ts";
 import { defineTool, success, ToolError } from "./tool.ts";
@@ -14,7 +14,7 @@ export const glob = defineTool({
     "unless the path or the start of the pattern names them.",
   input: {
     pattern: PathInput.min(1)
-      .max(TOOL_LIMITS.patternChars)
+      .max(LIMITS.patternChars)
       .describe("Such as src/**/*.{ts,tsx}. * and ? match within a name, and ** matches any depth of directories."),
     path: PathInput.optional().describe("The directory to search. The default is /workspace."),
   },
@@ -38,7 +38,7 @@ export const glob = defineTool({
       return success(withNotes("No files match.", notes));
     }
 
-    const page = new Page(TOOL_LIMITS.globResults);
+    const page = new Page(LIMITS.globResults);
     found.sort((a, b) => b.modifiedMs - a.modifiedMs);
     if (!found.every((file) => page.add(shownPath(machine, file.path)))) {
       notes.add(`These are the newest ${page.length} of ${found.length} files. Narrow the pattern to see others.`);

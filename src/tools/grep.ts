@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import { isBinary, readLines, requireFile } from "./file-access.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import { LineMatcher } from "./line-matcher.ts";
 import { absolutePath, PathInput, shownPath } from "./paths.ts";
 import { Page, sliceWhole, withNotes } from "./text.ts";
@@ -11,13 +11,13 @@ const STEPS_BETWEEN_PAUSES = 2_000_000;
 
 /** The part of a long line that is around the match. */
 function excerpt(line: string, matchStart: number): string {
-  const width = TOOL_LIMITS.grepShownChars;
+  const width = LIMITS.grepShownChars;
   const start = Math.max(0, Math.min(matchStart - Math.floor(width / 3), line.length - width));
   return `${start > 0 ? "…" : ""}${sliceWhole(line, start, start + width)}${start + width < line.length ? "…" : ""}`;
 }
 
 class Search {
-  readonly page = new Page(TOOL_LIMITS.grepResults);
+  readonly page = new Page(LIMITS.grepResults);
   readonly notes = new Set<string>();
   readonly #context: ToolContext;
   readonly #matcher: LineMatcher;
@@ -78,7 +78,7 @@ class Search {
 
   #hasBudget(): boolean {
     // Reading takes far less than matching does.
-    if (this.#matcher.steps + this.#bytesRead / 8 <= TOOL_LIMITS.grepSteps) return true;
+    if (this.#matcher.steps + this.#bytesRead / 8 <= LIMITS.grepSteps) return true;
     this.notes.add("The search was too large to finish. Give a narrower path, or a pattern with more plain text.");
     return false;
   }
@@ -101,7 +101,7 @@ export const grep = defineTool({
     pattern: z
       .string()
       .min(1)
-      .max(TOOL_LIMITS.patternChars)
+      .max(LIMITS.patternChars)
       .describe("A regular expression in RE2 syntax, matched against each line. Start with (?i) to ignore case."),
     path: PathInput.optional().describe("The directory or file to search. The default is /workspace."),
   },

@@ -2,7 +2,7 @@
 
 import type { RE2JS } from "re2js";
 import { messageOf } from "../core/ports/faults.ts";
-import { TOOL_LIMITS } from "./limits.ts";
+import { LIMITS } from "../limits.ts";
 import { ToolError } from "./tool.ts";
 
 /** An escape with its arguments, a character class, a counted repeat, or one character. */
@@ -46,7 +46,7 @@ function prefilter(pattern: string): RegExp {
 }
 
 export class LineMatcher {
-  /** The work done so far, as `TOOL_LIMITS.grepSteps` counts it. */
+  /** The work done so far, as `LIMITS.grepSteps` counts it. */
   steps = 0;
   /** How much of a line is searched. */
   readonly lineChars: number;
@@ -68,7 +68,7 @@ export class LineMatcher {
   private constructor(regex: RE2JS, filter: RegExp) {
     this.#regex = regex;
     this.#prefilter = filter;
-    this.lineChars = Math.min(TOOL_LIMITS.grepLineChars, Math.floor(TOOL_LIMITS.grepLineSteps / regex.programSize()));
+    this.lineChars = Math.min(LIMITS.grepLineChars, Math.floor(LIMITS.grepLineSteps / regex.programSize()));
   }
 
   /** Where the first match starts, or -1. */

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { TOOL_LIMITS } from "./limits.ts";
+import { LIMITS } from "../limits.ts";
 import { numbered, sliceWhole } from "./text.ts";
 
 export interface Replacement {
@@ -23,11 +23,11 @@ function essence(line: string): string {
     .trim();
 }
 
-/** Where `wanted` starts, each at least `step` after the last. It stops just past `TOOL_LIMITS.editMatches`. */
+/** Where `wanted` starts, each at least `step` after the last. It stops just past `LIMITS.editMatches`. */
 export function findAll(text: string, wanted: string, step: number): number[] {
   const starts = [];
   for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + step)) {
-    if (starts.push(at) > TOOL_LIMITS.editMatches) break;
+    if (starts.push(at) > LIMITS.editMatches) break;
   }
   return starts;
 }
@@ -62,7 +62,7 @@ function adapt(found: string[], wanted: string[], added: string[]): string[] | u
 
 /** Runs of whole lines that differ from `wanted` only in trailing space, typography, or one shift of indentation. */
 export function nearMatches(text: string, wanted: string, added: string): Replacement[] {
-  if (text.length > TOOL_LIMITS.nearMatchFileBytes || wanted.length > TOOL_LIMITS.nearMatchFileBytes) return [];
+  if (text.length > LIMITS.nearMatchFileBytes || wanted.length > LIMITS.nearMatchFileBytes) return [];
   const endsLine = wanted.endsWith("\n");
   const wantedLines = (endsLine ? wanted.slice(0, -1) : wanted).split("\n");
   const keys = wantedLines.map(essence);
@@ -100,6 +100,6 @@ export function explainMiss(text: string, wanted: string): string {
   const quoted = text
     .slice(start)
     .split("\n", wantedLines.length)
-    .map((line, i) => numbered(first + i, sliceWhole(decode(line), 0, TOOL_LIMITS.readLineChars)));
+    .map((line, i) => numbered(first + i, sliceWhole(decode(line), 0, LIMITS.readLineChars)));
   return `${miss} The most similar text in the file is:\n${quoted.join("\n")}`;
 }

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { TOOL_LIMITS } from "./limits.ts";
+import { LIMITS } from "../limits.ts";
 import type { Machine } from "./machine.ts";
 
 export const PathInput = z
   .string()
-  .max(TOOL_LIMITS.pathChars)
+  .max(LIMITS.pathChars)
   .refine((path) => !path.includes("\0"), "must not contain a NUL character");
 
 export const FilePathInput = PathInput.min(1).describe("Absolute, or relative to /workspace.");
@@ -34,7 +34,7 @@ export async function followLinks(
       reached = next;
       continue;
     }
-    if (++links > TOOL_LIMITS.pathLinks) throw new Error(`ELOOP: too many levels of symbolic links, '${path}'`);
+    if (++links > LIMITS.pathLinks) throw new Error(`ELOOP: too many levels of symbolic links, '${path}'`);
     if (target.startsWith("/")) reached = "/";
     ahead.unshift(...target.split("/"));
   }

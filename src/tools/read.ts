@@ -2,13 +2,12 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { isBinary, readLines, readStart, requireFile } from "./file-access.ts";
 import { imageSize, imageType } from "./image.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import type { Files } from "./machine.ts";
 import { absolutePath, FilePathInput } from "./paths.ts";
 import { count, numbered, Page, sliceWhole, withNotes } from "./text.ts";
 import { defineTool, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 
-const { readLineChars, imageSidePixels } = TOOL_LIMITS;
+const { readLineChars, imageSidePixels } = LIMITS;
 
 /** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
 async function readImage(files: Files, path: string, mediaType: string): Promise<ToolOutcome> {

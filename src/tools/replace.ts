@@ -2,7 +2,6 @@
 
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../limits.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import { explainMiss, findAll, lineAt, nearMatches, type Replacement } from "./near-match.ts";
 import { ToolError } from "./tool.ts";
 
@@ -19,8 +18,8 @@ interface Edited {
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 
 function checkMatches(text: string, matches: Replacement[], all: boolean): void {
-  if (matches.length > TOOL_LIMITS.editMatches) {
-    throw new ToolError(`old_string matches in more than ${TOOL_LIMITS.editMatches} places, so nothing changed.`);
+  if (matches.length > LIMITS.editMatches) {
+    throw new ToolError(`old_string matches in more than ${LIMITS.editMatches} places, so nothing changed.`);
   }
   if (matches.length > 1 && !all) {
     const lines = new Set(matches.slice(0, LISTED_MATCHES).map(({ start }) => lineAt(text, start)));

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import { readStart } from "./file-access.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import type { Machine, ShellState, Variables } from "./machine.ts";
 
 /** Names that a shell can export, without those that it sets by itself. */
@@ -20,7 +20,7 @@ type Changes = z.infer<typeof Changes>;
 
 const NO_CHANGES: Changes = { version: 1, variables: [] };
 /** JSON needs up to six bytes for one. */
-const FILE_BYTES = 8 * TOOL_LIMITS.shellVariablesBytes;
+const FILE_BYTES = 8 * LIMITS.shellVariablesBytes;
 
 function applyChanges(base: Variables, changes: Changes): Variables {
   const variables = new Map(Object.entries(base));
@@ -47,7 +47,7 @@ function oversized(variables: Changes["variables"]): Set<string> {
     .sort((a, b) => a.bytes - b.bytes)
     .filter(({ bytes }) => {
       total += bytes;
-      return total > TOOL_LIMITS.shellVariablesBytes;
+      return total > LIMITS.shellVariablesBytes;
     });
   return new Set(beyond.map(({ name }) => name));
 }

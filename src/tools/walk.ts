@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { LIMITS } from "../limits.ts";
 import { readStart } from "./file-access.ts";
-import { TOOL_LIMITS } from "./limits.ts";
 import type { FileKind, Files } from "./machine.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -22,7 +22,7 @@ export interface WalkedFile {
 async function addRules(files: Files, folder: string, outer: Rules[]): Promise<Rules[]> {
   const path = posix.join(folder, ".gitignore");
   if ((await files.stat(path))?.kind !== "file") return outer;
-  const text = (await readStart(files, path, TOOL_LIMITS.ignoreFileBytes)).toString();
+  const text = (await readStart(files, path, LIMITS.ignoreFileBytes)).toString();
   return [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }, ...outer];
 }
 
@@ -65,8 +65,8 @@ export async function* walk(
     const rules = hasRules ? await addRules(files, folder, inherited) : inherited;
     for (const { name, kind } of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       signal.throwIfAborted();
-      if (++visited > TOOL_LIMITS.searchEntries) {
-        notes.add(`The search stopped after ${TOOL_LIMITS.searchEntries} entries. Give a narrower path.`);
+      if (++visited > LIMITS.searchEntries) {
+        notes.add(`The search stopped after ${LIMITS.searchEntries} entries. Give a narrower path.`);
         return;
       }
       if (name === ".git") continue;

@@ -18,7 +18,8 @@ export function memoryDatabase(): Database {
   return {
     query(statement, ...values) {
       if (values.length > 100) throw new Error("too many SQL variables");
-      if (values.reduce((sum, value) => sum + sizeOf(value), 0) > PRODUCTION_ROW_BYTES) throw new Error("SQLITE_TOOBIG");
+      if (values.reduce((sum, value) => sum + sizeOf(value), 0) > PRODUCTION_ROW_BYTES)
+        throw new Error("SQLITE_TOOBIG");
       const rows = sqlite.prepare(statement).all(...values.map(toNode));
       return rows.map((row) => Object.fromEntries(Object.entries(row).map(([name, value]) => [name, fromNode(value)])));
     },

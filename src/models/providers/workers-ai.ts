@@ -1,5 +1,5 @@
 import { createAI } from "agents/models/ai-sdk";
-import { MODEL_LIMITS } from "../limits.ts";
+import { LIMITS } from "../../limits.ts";
 import { CHAT_DIALECT, chatEffort, IMAGE_TYPES, type Provider, type Target } from "../provider.ts";
 import type { Watch } from "../watch.ts";
 
@@ -17,6 +17,6 @@ export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, ai: A
   return {
     model: createAI({ binding: binding as Ai })(id as `@cf/${string}`, { sessionAffinity: cacheKey }),
     dialect: { ...CHAT_DIALECT, mediaTypes: IMAGE_TYPES },
-    options: { maxOutputTokens: maxOutputTokens ?? MODEL_LIMITS.workersAiOutputTokens, reasoning: chatEffort(effort) },
+    options: { maxOutputTokens: maxOutputTokens ?? LIMITS.workersAiOutputTokens, reasoning: chatEffort(effort) },
   };
 }

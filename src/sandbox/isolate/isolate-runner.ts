@@ -1,5 +1,4 @@
 import { LIMITS } from "../../limits.ts";
-import { TOOL_LIMITS } from "../../tools/limits.ts";
 import { createMemoryMirror } from "../../workspace/memory-mirror.ts";
 import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../workspace/mirror.ts";
 import { ToolRunner } from "../runner/index.ts";
@@ -12,7 +11,7 @@ export class IsolateRunner extends ToolRunner {
     const disk = new MemoryDisk();
     for (const folder of [...DURABLE_ROOTS, HOME, "/tmp"]) disk.mkdirSync(folder, { recursive: true });
     // Saved output shares the small disk with the workspace.
-    const savedBytes = Math.min(TOOL_LIMITS.isolateValueBytes, LIMITS.savedOutputBytes);
+    const savedBytes = Math.min(LIMITS.isolateValueBytes, LIMITS.savedOutputBytes);
     super(
       {
         files: memoryFiles(disk),

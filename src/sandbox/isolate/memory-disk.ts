@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { type FileContent, type FsStat, InMemoryFs } from "just-bash/browser";
 import { LIMITS } from "../../limits.ts";
-import { TOOL_LIMITS } from "../../tools/limits.ts";
 import { followLinks } from "../../tools/paths.ts";
 
 type Argument<
@@ -15,8 +14,8 @@ const LISTING_BYTES_PER_ENTRY = 16;
 const missing = (): undefined => undefined;
 
 function checkLength(path: string): void {
-  if (path.length <= TOOL_LIMITS.isolatePathChars) return;
-  throw new Error(`ENAMETOOLONG: the isolate tier allows ${TOOL_LIMITS.isolatePathChars} characters in a path`);
+  if (path.length <= LIMITS.isolatePathChars) return;
+  throw new Error(`ENAMETOOLONG: the isolate tier allows ${LIMITS.isolatePathChars} characters in a path`);
 }
 
 /**

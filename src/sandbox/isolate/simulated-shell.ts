@@ -3,13 +3,12 @@ import type { ScriptNode, StatementNode, TransformPlugin } from "just-bash";
 import { Bash, type BashOptions, defineCommand } from "just-bash/browser";
 import { messageOf } from "../../core/ports/faults.ts";
 import { LIMITS } from "../../limits.ts";
-import { TOOL_LIMITS } from "../../tools/limits.ts";
 import type { Shell, ShellCommand, ShellExit, ShellState } from "../../tools/machine.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 
 export const HOME = "/home/user";
 
-const { isolateValueBytes, isolateMemoryBytes, isolateSteps, isolateTrafficBytes } = TOOL_LIMITS;
+const { isolateValueBytes, isolateMemoryBytes, isolateSteps, isolateTrafficBytes } = LIMITS;
 
 /** Counts, not times: in production the clock stands still while code runs. */
 const EXECUTION_LIMITS: BashOptions["executionLimits"] = {

@@ -9,7 +9,6 @@ import type {
 import type { Pack } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
 import { runTool } from "../../tools/index.ts";
-import { TOOL_LIMITS } from "../../tools/limits.ts";
 import type { Machine } from "../../tools/machine.ts";
 import { SavedOutputs } from "../../tools/saved-outputs.ts";
 import { failure } from "../../tools/tool.ts";
@@ -127,7 +126,7 @@ export class ToolRunner implements Runner {
     this.#ended.set(id, entry);
     this.#endedChars += entry.call.chars;
     for (const [oldId, { call }] of this.#ended) {
-      if (this.#endedChars <= TOOL_LIMITS.retainedResultChars || this.#ended.size <= LIMITS.parallelCalls) break;
+      if (this.#endedChars <= LIMITS.retainedResultChars || this.#ended.size <= LIMITS.parallelCalls) break;
       this.#ended.delete(oldId);
       this.#endedChars -= call.chars;
       this.#tombstones.set(oldId, FORGOTTEN);
