@@ -1,0 +1,67 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import manifest from "../../package.json" with { type: "json" };
+import { newId } from "../protocol/ids.ts";
+import { agentRoutes } from "./agents.ts";
+import { requireKey } from "./auth.ts";
+import { environmentRoutes } from "./environments.ts";
+import { eventRoutes } from "./events.ts";
+import { answerFailure, missingRoute } from "./failures.ts";
+import { limitBody, readPost } from "./posts.ts";
+import { createRouter, jsonResponse } from "./router.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { streamRoutes } from "./streams.ts";
+import { workspaceRoutes } from "./workspace.ts";
+
+export const app = createRouter();
+
+app.onError(answerFailure);
+app.notFound((c) => answerFailure(missingRoute(c.req.method, c.req.path), c));
+
+app.use(async (c, next) => {
+  const requestId = newId("req");
+  c.set("requestId", requestId);
+  await next();
+  // Hono copies the response, whose headers may be immutable. The copy keeps a 101's socket.
+  c.header("request-id", requestId);
+});
+
+app.openapi(
+  createRoute({
+    method: "get",
+    path: "/health",
+    operationId: "getHealth",
+    summary: "Check that the Worker answers",
+    security: [],
+    responses: { 200: jsonResponse(z.object({ status: z.literal("ok") }), "It does. Storage is not checked.") },
+  }),
+  (c) => c.json({ status: "ok" as const }, 200),
+);
+
+app.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
+app.openAPIRegistry.registerComponent("securitySchemes", "apiKey", { type: "apiKey", in: "header", name: "x-api-key" });
+
+/** Built on first use, and then kept: anyone may ask for it. */
+let document: string | undefined;
+
+app.get("/openapi.json", (c) => {
+  document ??= JSON.stringify(
+    app.getOpenAPI31Document({
+      openapi: "3.1.0",
+      info: { title: "Belay", version: manifest.version },
+      security: [{ bearer: [] }, { apiKey: [] }],
+    }),
+  );
+  return c.body(document, 200, { "content-type": "application/json" });
+});
+
+// Every route from here on needs the key.
+app.use(requireKey);
+app.post("*", limitBody, readPost);
+
+app.route("/", agentRoutes);
+app.route("/", environmentRoutes);
+app.route("/", sessionRoutes);
+app.route("/", eventRoutes);
+app.route("/", streamRoutes);
+app.route("/", workspaceRoutes);

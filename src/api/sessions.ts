@@ -1,0 +1,155 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { listSessions } from "../catalog/session-index.ts";
+import { startSession } from "../catalog/start-session.ts";
+import type { SessionPatch } from "../core/ports/session.ts";
+import { Reference } from "../protocol/fields.ts";
+import { resolveRunSettings } from "../protocol/run-settings.ts";
+import {
+  DeletedSession,
+  Session,
+  SessionCreate,
+  SessionPage,
+  SessionStatus,
+  SessionUpdate,
+} from "../protocol/sessions.ts";
+import { LIST_PARAMS, listFilter, VersionParam } from "./list-query.ts";
+import {
+  arrayParam,
+  createRouter,
+  EMPTY_BODY,
+  IdParam,
+  jsonBody,
+  NoQuery,
+  responsesOf,
+  strictQuery,
+} from "./router.ts";
+import { sessionObject } from "./session-object.ts";
+
+export const sessionRoutes = createRouter();
+const tags = ["Sessions"];
+const responses = responsesOf(Session, "The session.");
+
+const MatchesNothing = Reference.optional().describe("No session has one, so the list is empty.");
+
+const SessionListQuery = strictQuery({
+  ...LIST_PARAMS,
+  order: z.enum(["asc", "desc"]).default("desc"),
+  agent_id: Reference.optional(),
+  agent_version: VersionParam.describe("Applies only together with `agent_id`."),
+  "statuses[]": arrayParam(SessionStatus),
+  statuses: arrayParam(SessionStatus),
+  deployment_id: MatchesNothing,
+  memory_store_id: MatchesNothing,
+});
+
+function toPatch({ title, metadata, agent, belay }: SessionUpdate): SessionPatch {
+  const settings = resolveRunSettings(belay);
+  return {
+    ...(title !== undefined && { title }),
+    ...(metadata !== undefined && { metadata }),
+    ...(agent?.tools !== undefined && { tools: agent.tools ?? [] }),
+    ...(settings !== undefined && { settings }),
+  };
+}
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/sessions",
+    operationId: "createSession",
+    summary: "Create a session",
+    tags,
+    request: { query: NoQuery, body: jsonBody(SessionCreate) },
+    responses,
+  }),
+  async (c) => {
+    const session = await startSession(c.env.DB, c.req.valid("json"), c.get("identity"), (id) =>
+      sessionObject(c.env, id),
+    );
+    return c.json(session, 200);
+  },
+);
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/sessions",
+    operationId: "listSessions",
+    summary: "List sessions, from an index that may trail them by a moment",
+    tags,
+    request: { query: SessionListQuery },
+    responses: responsesOf(SessionPage, "A page of sessions."),
+  }),
+  async (c) => {
+    const query = c.req.valid("query");
+    if (query.deployment_id || query.memory_store_id)
+      return c.json({ data: [], next_page: null, prev_page: null }, 200);
+    const page = await listSessions(c.env.DB, {
+      ...listFilter(query),
+      order: query.order,
+      agent: query.agent_id === undefined ? undefined : { id: query.agent_id, version: query.agent_version },
+      statuses: [...(query["statuses[]"] ?? []), ...(query.statuses ?? [])],
+    });
+    return c.json(page, 200);
+  },
+);
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/sessions/{id}",
+    operationId: "getSession",
+    summary: "Get a session",
+    tags,
+    request: { params: IdParam, query: NoQuery },
+    responses,
+  }),
+  async (c) => c.json(await sessionObject(c.env, c.req.valid("param").id).retrieve(), 200),
+);
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/sessions/{id}",
+    operationId: "updateSession",
+    summary: "Update a session",
+    tags,
+    request: { params: IdParam, query: NoQuery, body: jsonBody(SessionUpdate) },
+    responses,
+  }),
+  async (c) => {
+    const session = sessionObject(c.env, c.req.valid("param").id);
+    return c.json(await session.update(toPatch(c.req.valid("json")), c.get("identity")), 200);
+  },
+);
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/sessions/{id}/archive",
+    operationId: "archiveSession",
+    summary: "Archive a session, which leaves it readable",
+    tags,
+    request: { params: IdParam, query: NoQuery, body: EMPTY_BODY },
+    responses,
+  }),
+  async (c) => c.json(await sessionObject(c.env, c.req.valid("param").id).archive(c.get("identity")), 200),
+);
+
+sessionRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/sessions/{id}",
+    operationId: "deleteSession",
+    summary: "Delete a session, with its events and files",
+    tags,
+    request: { params: IdParam, query: NoQuery },
+    responses: responsesOf(DeletedSession, "The session is deleted."),
+  }),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    await sessionObject(c.env, id).remove();
+    return c.json({ type: "session_deleted" as const, id }, 200);
+  },
+);

@@ -1,0 +1,80 @@
+import { LIMITS } from "../limits.ts";
+import { modelNameProblem } from "../models/names.ts";
+import type { Agent, AgentCreate, AgentOverrides, AgentUpdate } from "../protocol/agents.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { jsonBytes, patched } from "../protocol/fields.ts";
+import { patchMetadata } from "../protocol/metadata.ts";
+import type { ModelConfig, ModelParams } from "../protocol/model-config.ts";
+import { resolveModel } from "../protocol/model-config.ts";
+import { resolveRunSettings } from "../protocol/run-settings.ts";
+import type { SessionAgent } from "../protocol/sessions.ts";
+
+function knownModel(field: string, params: ModelParams, previous?: ModelConfig): ModelConfig {
+  const model = resolveModel(params, previous);
+  const problem = modelNameProblem(model.id);
+  if (problem === undefined) return model;
+  throw new ApiError(400, `${typeof params === "string" ? field : `${field}.id`}: ${problem}`);
+}
+
+function withinSize<Definition>(agent: Definition): Definition {
+  const bytes = jsonBytes(agent);
+  if (bytes <= LIMITS.agentBytes) return agent;
+  throw new ApiError(400, `An agent may be at most ${LIMITS.agentBytes} bytes as JSON. This one would be ${bytes}.`);
+}
+
+/** An empty string clears a text, as null does. */
+function patchText(current: string | null, patch: string | null | undefined): string | null {
+  return patched(current, patch, null) || null;
+}
+
+export function defineAgent(id: string, params: AgentCreate, now: string): Agent {
+  return withinSize({
+    type: "agent",
+    id,
+    version: 1,
+    name: params.name,
+    description: params.description || null,
+    model: knownModel("model", params.model),
+    system: params.system || null,
+    tools: params.tools ?? [],
+    mcp_servers: [],
+    skills: [],
+    multiagent: null,
+    execution_identity: { type: "service_account" },
+    metadata: params.metadata ?? {},
+    belay: resolveRunSettings(params.belay) ?? {},
+    created_at: now,
+    updated_at: now,
+    archived_at: null,
+  });
+}
+
+/** The agent's next version, or the agent itself if the update changes nothing. */
+export function reviseAgent(agent: Agent, params: AgentUpdate, now: string): Agent {
+  if (agent.archived_at !== null) throw new ApiError(400, `Agent ${agent.id} is archived, so it cannot be updated.`);
+  if (params.version != null && params.version !== agent.version) {
+    throw new ApiError(409, `version: the agent is at version ${agent.version}, not ${params.version}`);
+  }
+  const revised: Agent = {
+    ...agent,
+    name: params.name ?? agent.name,
+    description: patchText(agent.description, params.description),
+    model: params.model ? knownModel("model", params.model, agent.model) : agent.model,
+    system: patchText(agent.system, params.system),
+    tools: patched(agent.tools, params.tools, []),
+    metadata: patchMetadata(agent.metadata, params.metadata),
+    belay: resolveRunSettings(params.belay) ?? agent.belay,
+  };
+  if (JSON.stringify(revised) === JSON.stringify(agent)) return agent;
+  return withinSize({ ...revised, version: agent.version + 1, updated_at: now });
+}
+
+export function freezeAgent(agent: Agent, overrides: AgentOverrides): SessionAgent {
+  const { created_at: _created, updated_at: _updated, archived_at: _archived, metadata: _metadata, ...frozen } = agent;
+  return withinSize({
+    ...frozen,
+    model: overrides.model ? knownModel("agent.model", overrides.model) : agent.model,
+    system: patchText(agent.system, overrides.system),
+    tools: patched(agent.tools, overrides.tools, []),
+  });
+}

@@ -1,0 +1,57 @@
+import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Agent, AgentCreate, AgentPage, AgentUpdate } from "../protocol/agents.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { newId } from "../protocol/ids.ts";
+import { defineAgent, reviseAgent } from "./agent-definition.ts";
+import type { Statement } from "./d1.ts";
+import { bodyColumns, select } from "./d1.ts";
+import { once } from "./once.ts";
+import type { PageRequest } from "./pages.ts";
+import { readPage } from "./pages.ts";
+import { insertResource, loadResource, replaceResource } from "./resources.ts";
+
+function insertVersion(agent: Agent): Statement {
+  const sql = "INSERT INTO agent_versions (id, version, body_bytes, body) VALUES (?, ?, ?, ?)";
+  return [sql, agent.id, agent.version, ...bodyColumns(agent)];
+}
+
+/** A stored version never changes, but archiving applies to all of an agent's versions. */
+function asSeenNow(version: Agent, latest: Agent): Agent {
+  return version.version === latest.version ? latest : { ...version, archived_at: latest.archived_at };
+}
+
+export function createAgent(db: D1Database, params: AgentCreate, request: RequestIdentity): Promise<Agent> {
+  return once(db, request, async () => {
+    const agent = defineAgent(newId("agent"), params, new Date().toISOString());
+    return { outcome: agent, statements: [insertResource(agent), insertVersion(agent)] };
+  });
+}
+
+export function updateAgent(db: D1Database, id: string, params: AgentUpdate, request: RequestIdentity): Promise<Agent> {
+  return once(db, request, async () => {
+    const { resource, revision } = await loadResource(db, "agent", id);
+    const agent = reviseAgent(resource, params, new Date().toISOString());
+    const statements = agent === resource ? [] : [replaceResource(agent, revision), insertVersion(agent)];
+    return { outcome: agent, statements };
+  });
+}
+
+export async function getAgent(db: D1Database, id: string, version?: number | null): Promise<Agent> {
+  const { resource: latest } = await loadResource(db, "agent", id);
+  if (version == null || version === latest.version) return latest;
+  const sql = "SELECT body FROM agent_versions WHERE id = ? AND version = ?";
+  const [row] = await select<{ body: string }>(db, sql, id, version);
+  if (!row) throw new ApiError(404, `Agent ${id} has no version ${version}. Its latest is ${latest.version}.`);
+  return asSeenNow(JSON.parse(row.body) as Agent, latest);
+}
+
+/** Newest first. */
+export async function listAgentVersions(db: D1Database, id: string, request: PageRequest): Promise<AgentPage> {
+  const latest = await getAgent(db, id);
+  const { data, next_page } = await readPage<Agent>(
+    db,
+    { table: "agent_versions", sortColumn: "version", order: "desc", conditions: [["id = ?", id]] },
+    request,
+  );
+  return { data: data.map((version) => asSeenNow(version, latest)), next_page };
+}

@@ -1,0 +1,36 @@
+import { ApiError } from "../protocol/errors.ts";
+import { jsonBytes } from "../protocol/fields.ts";
+
+export type SqlValue = string | number;
+export type Statement = [sql: string, ...values: SqlValue[]];
+
+/** A batch broke a constraint, and so changed nothing. Here that always means that another write came first. */
+export class LostRace extends Error {}
+
+function explain(cause: unknown): Error {
+  const message = String(cause);
+  if (message.includes("constraint failed")) return new LostRace(message);
+  const problem = message.includes("no such table")
+    ? "The D1 database lacks its tables. Run: wrangler d1 migrations apply DB --remote"
+    : "The D1 database is unavailable. Try again.";
+  return Object.assign(new ApiError(503, problem), { cause });
+}
+
+/** Runs the statements as one transaction. Throws `LostRace`, or a 503 when D1 fails. */
+export async function transact<Row>(db: D1Database, statements: Statement[]): Promise<D1Result<Row>[]> {
+  try {
+    return await db.batch<Row>(statements.map(([sql, ...values]) => db.prepare(sql).bind(...values)));
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+export async function select<Row>(db: D1Database, ...statement: Statement): Promise<Row[]> {
+  const [result] = await transact<Row>(db, [statement]);
+  return result?.results ?? [];
+}
+
+/** The values of the `body_bytes` and `body` columns. */
+export function bodyColumns(resource: object): [bytes: number, body: string] {
+  return [jsonBytes(resource), JSON.stringify(resource)];
+}

@@ -1,0 +1,83 @@
+import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Agent } from "../protocol/agents.ts";
+import type { Environment } from "../protocol/environments.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Statement } from "./d1.ts";
+import { bodyColumns, select } from "./d1.ts";
+import { once } from "./once.ts";
+import type { ListFilter, PageRequest } from "./pages.ts";
+import { conditionsOf, readPage } from "./pages.ts";
+
+/** Agents and environments are stored alike, each kind in the table named for its plural. */
+interface Resources {
+  agent: Agent;
+  environment: Environment;
+}
+type Kind = keyof Resources;
+
+export interface Stored<Resource> {
+  resource: Resource;
+  revision: number;
+}
+
+export function notFound(kind: Kind, id: string): ApiError {
+  return new ApiError(404, `There is no ${kind} with the id ${JSON.stringify(id)}.`);
+}
+
+export async function loadResource<K extends Kind>(db: D1Database, kind: K, id: string): Promise<Stored<Resources[K]>> {
+  const sql = `SELECT revision, body FROM ${kind}s WHERE id = ?`;
+  const [row] = await select<{ revision: number; body: string }>(db, sql, id);
+  if (row === undefined) throw notFound(kind, id);
+  return { resource: JSON.parse(row.body) as Resources[K], revision: row.revision };
+}
+
+/** Newest first. */
+export async function listResources<K extends Kind>(
+  db: D1Database,
+  kind: K,
+  query: ListFilter & PageRequest,
+): Promise<{ data: Resources[K][]; next_page: string | null }> {
+  const { data, next_page } = await readPage<Resources[K]>(
+    db,
+    { table: `${kind}s`, sortColumn: "created_at", order: "desc", conditions: conditionsOf(query) },
+    query,
+  );
+  return { data, next_page };
+}
+
+export function insertResource(resource: Agent | Environment): Statement {
+  return [
+    `INSERT INTO ${resource.type}s (id, created_at, revision, archived, body_bytes, body) VALUES (?, ?, 1, 0, ?, ?)`,
+    resource.id,
+    Date.parse(resource.created_at),
+    ...bodyColumns(resource),
+  ];
+}
+
+/** Aborts its batch unless the row is still at `revision`. */
+export function replaceResource(resource: Agent | Environment, revision: number): Statement {
+  return [
+    `UPDATE ${resource.type}s SET revision = CASE revision WHEN ? THEN revision + 1 END,
+      archived = ?, body_bytes = ?, body = ? WHERE id = ?`,
+    revision,
+    Number(resource.archived_at !== null),
+    ...bodyColumns(resource),
+    resource.id,
+  ];
+}
+
+/** Archiving twice keeps the first time. */
+export function archiveResource<K extends Kind>(
+  db: D1Database,
+  kind: K,
+  id: string,
+  request: RequestIdentity,
+): Promise<Resources[K]> {
+  return once(db, request, async () => {
+    const { resource, revision } = await loadResource(db, kind, id);
+    if (resource.archived_at !== null) return { outcome: resource, statements: [] };
+    const now = new Date().toISOString();
+    const archived = { ...resource, archived_at: now, updated_at: now };
+    return { outcome: archived, statements: [replaceResource(archived, revision)] };
+  });
+}

@@ -1,0 +1,43 @@
+import type { Session, SessionPage, SessionStatus } from "../protocol/sessions.ts";
+import { bodyColumns, select, transact } from "./d1.ts";
+import type { ListFilter, PageRequest } from "./pages.ts";
+import { conditionsOf, readPage } from "./pages.ts";
+
+/** Safe to repeat and to reorder: an older revision is ignored, and so is any of a deleted session. */
+export async function indexSession(db: D1Database, session: Session, revision: number): Promise<void> {
+  const sql = `
+    INSERT INTO sessions (id, created_at, revision, archived, status, agent_id, agent_version, body_bytes, body)
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 WHERE NOT EXISTS (SELECT 1 FROM deleted_sessions WHERE id = ?1)
+    ON CONFLICT (id) DO UPDATE SET revision = ?3, archived = ?4, status = ?5, body_bytes = ?8, body = ?9
+    WHERE revision < ?3`;
+  const { id, created_at, archived_at, status, agent } = session;
+  const columns = [id, Date.parse(created_at), revision, Number(archived_at !== null), status, agent.id, agent.version];
+  await transact(db, [[sql, ...columns, ...bodyColumns(session)]]);
+}
+
+export async function unindexSession(db: D1Database, id: string): Promise<void> {
+  await transact(db, [
+    ["INSERT OR IGNORE INTO deleted_sessions (id) VALUES (?)", id],
+    ["DELETE FROM sessions WHERE id = ?", id],
+  ]);
+}
+
+export async function wasDeleted(db: D1Database, id: string): Promise<boolean> {
+  return (await select(db, "SELECT 1 FROM deleted_sessions WHERE id = ?", id)).length > 0;
+}
+
+export interface SessionQuery extends ListFilter, PageRequest {
+  order: "asc" | "desc";
+  agent: { id: string; version: number | undefined } | undefined;
+  /** Empty means any. */
+  statuses: SessionStatus[];
+}
+
+export function listSessions(db: D1Database, query: SessionQuery): Promise<SessionPage> {
+  const { order, agent, statuses } = query;
+  const conditions = conditionsOf(query);
+  if (agent) conditions.push(["agent_id = ?", agent.id]);
+  if (agent?.version) conditions.push(["agent_version = ?", agent.version]);
+  if (statuses.length > 0) conditions.push(["status IN (SELECT value FROM json_each(?))", JSON.stringify(statuses)]);
+  return readPage(db, { table: "sessions", sortColumn: "created_at", order, conditions }, query);
+}

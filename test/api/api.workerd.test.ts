@@ -1,0 +1,14 @@
+// One entry for all of the API's suites, because each test file boots the Worker anew.
+import { afterEach, beforeEach, vi } from "vitest";
+import "./agents.suite.ts";
+import "./environments.suite.ts";
+import "./http.suite.ts";
+import "./idempotency.suite.ts";
+import "./paging.suite.ts";
+import "./sessions.suite.ts";
+import { emptyCatalog } from "./support.ts";
+
+beforeEach(emptyCatalog);
+afterEach(() => {
+  vi.restoreAllMocks();
+});

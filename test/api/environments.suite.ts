@@ -1,0 +1,45 @@
+import { BetaEnvironmentArchivedError } from "@anthropic-ai/sdk/resources/beta/environments/environments";
+import { describe, expect, it } from "vitest";
+import { Environment } from "../../src/protocol/environments.ts";
+import { environments, expectRefusal, idsOf, newEnvironment } from "./support.ts";
+
+describe("environments", () => {
+  it("has no network and the default settings unless told otherwise", async () => {
+    const environment = await newEnvironment();
+    expect(environment.belay).toEqual({ tier: null, instance: "standard-1", idle_timeout_s: 300 });
+    expect(environment.config.networking).toMatchObject({ type: "limited", allowed_hosts: [] });
+    expect(Environment.parse(await environments.retrieve(environment.id))).toEqual(environment);
+    expect((await newEnvironment({ config: environment.config })).config).toEqual(environment.config);
+  });
+
+  it("merges an update, where null restores a default and an empty value deletes a key", async () => {
+    const { id } = await newEnvironment({
+      description: "d",
+      metadata: { a: "1", b: "2", c: "3" },
+      belay: { tier: "isolate", instance: "lite", idle_timeout_s: 9 },
+    });
+    const patch = { name: null, description: "", metadata: { a: "", b: null }, belay: { instance: null } };
+    const { name, description, metadata, belay } = await environments.update(id, patch);
+    expect({ name, description, metadata, belay }).toEqual({
+      name: "e",
+      description: "",
+      metadata: { c: "3" },
+      belay: { tier: "isolate", instance: "standard-1", idle_timeout_s: 9 },
+    });
+  });
+
+  it("refuses to update an archived one, with the SDK's own error class", async () => {
+    const { id } = await newEnvironment();
+    await environments.archive(id);
+    await expect(environments.update(id, { name: "x" })).rejects.toBeInstanceOf(BetaEnvironmentArchivedError);
+    expect(idsOf(await environments.list())).toEqual([]);
+    expect(idsOf(await environments.list({ include_archived: true }))).toEqual([id]);
+  });
+
+  it("deletes once", async () => {
+    const { id } = await newEnvironment();
+    expect(await environments.delete(id)).toEqual({ type: "environment_deleted", id, environment_id: id });
+    await expectRefusal(environments.retrieve(id), 404, id);
+    await expectRefusal(environments.delete(id), 404, id);
+  });
+});

@@ -1,0 +1,101 @@
+import { env } from "cloudflare:workers";
+import { describe, expect, it } from "vitest";
+import { indexSession, unindexSession } from "../../src/catalog/session-index.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { agents, expectRefusal, idsOf, newAgent, sessions } from "./support.ts";
+
+const at = (ms) => new Date(Date.UTC(2020, 0, 1) + ms).toISOString();
+const agent = { id: "agent_listed", version: 1 };
+
+function index(id, ms, fields = {}, revision = 1) {
+  return indexSession(
+    env.DB,
+    { id, created_at: at(ms), archived_at: null, status: "idle", agent, ...fields },
+    revision,
+  );
+}
+
+/** Sessions of other tests may reach the index late, so every list is narrowed to this file's agent. */
+const list = (query = {}) => sessions.list({ agent_id: agent.id, ...query });
+
+describe("paging", () => {
+  it.each([
+    ["asc", ["ab", "cd", "e"]],
+    ["desc", ["ed", "cb", "a"]],
+  ])("walks %s and back through rows whose times tie", async (order, expected) => {
+    await Promise.all([index("c", 1), index("e", 2), index("a", 0), index("d", 1), index("b", 1)]);
+    const pages = [await list({ order, limit: 2 })];
+    while (pages.at(-1).next_page) pages.push(await pages.at(-1).getNextPage());
+    while (pages.at(-1).prev_page) pages.push(await list({ order, limit: 2, page: pages.at(-1).prev_page }));
+    pages.push(await pages.at(-1).getNextPage());
+    expect(pages.map((page) => idsOf(page).join(""))).toEqual([0, 1, 2, 1, 0, 1].map((page) => expected[page]));
+    expect(pages[0].prev_page).toBeNull();
+  });
+
+  it("skips and repeats nothing when rows come and go between pages", async () => {
+    await Promise.all([index("p", 1), index("gone", 2), index("r", 3)]);
+    const first = await list({ limit: 2 });
+    await Promise.all([index("s", 4), unindexSession(env.DB, "gone")]);
+    expect([idsOf(first), idsOf(await first.getNextPage())]).toEqual([["r", "gone"], ["p"]]);
+  });
+
+  it("ends a page early once it is large", async () => {
+    const title = "é".repeat(LIMITS.pageBytes / 2 / 5 - 1000);
+    for (const id of "abcdef") await index(id, 0, { title });
+    const first = await list({ order: "asc" });
+    expect([idsOf(first).join(""), idsOf(await first.getNextPage()).join("")]).toEqual(["abcde", "f"]);
+  });
+
+  it("refuses a cursor from another list or order", async () => {
+    await Promise.all([index("a", 0), index("b", 1)]);
+    const page = (await list({ limit: 1 })).next_page;
+    await expectRefusal(agents.list({ page }), 400, "not a cursor from this list");
+    await expectRefusal(list({ page, order: "asc" }), 400, "not a cursor from this list");
+  });
+
+  it("lists agents newest first, within a range of times", async () => {
+    const created = await Promise.all([newAgent(), newAgent(), newAgent()]);
+    const expected = created.toSorted((a, b) => (a.created_at + a.id < b.created_at + b.id ? 1 : -1));
+    const range = { "created_at[gte]": expected[2].created_at, "created_at[lte]": expected[0].created_at };
+    expect(await Array.fromAsync(agents.list({ limit: 2, ...range }))).toEqual(expected);
+    expect(idsOf(await agents.list({ "created_at[lte]": at(0) }))).toEqual([]);
+  });
+});
+
+describe("the session index", () => {
+  it.each([
+    [{}, "cba"],
+    [{ include_archived: true }, "dcba"],
+    [{ statuses: ["running"] }, "b"],
+    [{ statuses: ["running", "idle"] }, "ba"],
+    [{ agent_version: 2 }, "c"],
+    [{ agent_id: "agent_other" }, "x"],
+    [{ "created_at[gt]": at(1) }, "c"],
+    [{ "created_at[gte]": at(1) }, "cb"],
+    [{ "created_at[lt]": at(1) }, "a"],
+    [{ "created_at[lte]": "2020-01-01T01:00:00.001+01:00" }, "ba"],
+    [{ "created_at[gte]": "2020-01-01T00:00:00.001500Z" }, "c"],
+    [{ "created_at[lt]": "2020-01-01T00:00:00.001500Z" }, "ba"],
+    [{ deployment_id: "depl_1" }, ""],
+    [{ memory_store_id: "memstore_1" }, ""],
+  ])("filters by %j", async (query, expected) => {
+    await Promise.all([
+      index("a", 0),
+      index("b", 1, { status: "running" }),
+      index("c", 2, { status: "rescheduling", agent: { ...agent, version: 2 } }),
+      index("d", 3, { archived_at: at(4) }),
+      index("x", 4, { agent: { id: "agent_other", version: 2 } }),
+    ]);
+    expect(idsOf(await list(query)).join("")).toBe(expected);
+  });
+
+  it("ignores a write that arrives after a newer one, or after the deletion", async () => {
+    await index("late", 0, { title: "1" }, 1);
+    await index("late", 0, { title: "3", status: "running" }, 3);
+    await index("late", 0, { title: "2" }, 2);
+    expect((await list({ statuses: ["running"] })).data).toMatchObject([{ title: "3" }]);
+    await unindexSession(env.DB, "late");
+    await index("late", 0, {}, 4);
+    expect(idsOf(await list())).toEqual([]);
+  });
+});
