@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
+import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { messageOf } from "../dev/failure.ts";
 import { retryDelayMs } from "./retry.ts";
 import type { Server } from "./server.ts";
 

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { chmod, type FileHandle, mkdir, readlink, rename, rm, rmdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { ParsedTarEntry } from "modern-tar";
-import { messageOf } from "../dev/failure.ts";
+import { messageOf } from "../../src/core/ports/faults.ts";
 import { entriesOf } from "./archive.ts";
 import { inspect } from "./folder.ts";
 import { fileFingerprint, isExecutable, linkFingerprint } from "./manifest.ts";
