@@ -1,0 +1,71 @@
+import { execFile } from "node:child_process";
+import { lstat, mkdir, mkdtemp, readdir, readlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+import { LOCAL_HOME } from "../../src/sandbox/local/wire.ts";
+import { DURABLE_ROOTS } from "../../src/workspace/mirror.ts";
+import { SANDBOX_HOST_NAME, SANDBOX_USER_ID } from "./bubblewrap.ts";
+
+const run = promisify(execFile);
+
+const FOLDERS = [...DURABLE_ROOTS, LOCAL_HOME, "/etc", "/run", "/tmp", "/var/tmp"];
+const FILES = {
+  "/etc/passwd": `belay:x:${SANDBOX_USER_ID}:${SANDBOX_USER_ID}:Belay:${LOCAL_HOME}:/bin/bash\n`,
+  "/etc/group": `belay:x:${SANDBOX_USER_ID}:\n`,
+  "/etc/hosts": `127.0.0.1 localhost ${SANDBOX_HOST_NAME}\n::1 localhost\n`,
+  "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+};
+
+/** Makes the folder that becomes a new sandbox's `/`. */
+export async function createDisk(hostFolder: string): Promise<string> {
+  const disk = await mkdtemp(path.join(hostFolder, "disk-"));
+  await Promise.all(FOLDERS.map((folder) => mkdir(path.join(disk, folder), { recursive: true })));
+  await Promise.all(Object.entries(FILES).map(([file, text]) => writeFile(path.join(disk, file), text)));
+  return disk;
+}
+
+/**
+ * Call it only when no sandbox that wrote in `folder` still runs. Neither program follows the links that it finds, and
+ * unlike Node's `rm` both cope with paths of any depth.
+ */
+export async function removeFolder(folder: string): Promise<void> {
+  const remove = (): Promise<unknown> => run("rm", ["-rf", "--", folder]);
+  await remove().catch(async () => {
+    await run("chmod", ["-R", "u+rwX", "--", folder]).catch(() => {});
+    await remove();
+  });
+}
+
+/** A process id means something only within its namespace, and containers may share a temp folder. */
+async function folderPrefix(): Promise<string> {
+  return `belay-sandboxes-${(await readlink("/proc/self/ns/pid")).replaceAll(/\D/g, "")}-`;
+}
+
+/** Makes the private folder that holds all of this host's files. Its name says which process owns it. */
+export async function createHostFolder(): Promise<string> {
+  return mkdtemp(path.resolve(tmpdir(), `${await folderPrefix()}${process.pid}-`));
+}
+
+function isDead(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ESRCH";
+  }
+}
+
+/** Removes what this user's killed hosts left behind. What cannot be removed now waits for the next host. */
+export async function removeLeftovers(): Promise<void> {
+  const prefix = await folderPrefix();
+  const names = (await readdir(tmpdir())).filter((name) => name.startsWith(prefix));
+  const abandoned = names.filter((name) => isDead(Number.parseInt(name.slice(prefix.length))));
+  await Promise.allSettled(
+    abandoned.map(async (name) => {
+      const folder = path.resolve(tmpdir(), name);
+      const stats = await lstat(folder);
+      if (stats.isDirectory() && stats.uid === process.getuid?.()) await removeFolder(folder);
+    }),
+  );
+}

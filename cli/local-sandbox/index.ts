@@ -1,0 +1,2 @@
+export { localSandboxProblem } from "./bubblewrap.ts";
+export { startLocalSandboxHost } from "./host.ts";

@@ -1,0 +1,31 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { messageOf } from "../../src/core/ports/faults.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { peek } from "../../src/sandbox/peek.ts";
+
+export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+export function reply(response: ServerResponse, status: number, text = ""): void {
+  response.writeHead(status, { "content-length": Buffer.byteLength(text) }).end(text);
+}
+
+/**
+ * A server with no timeouts of its own: its one client sets the deadlines, and closing an idle connection would race
+ * with that client's next request.
+ */
+export function serve(handler: Handler): Server {
+  return createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) => {
+    handler(request, response).catch((error: unknown) => {
+      if (response.headersSent) response.destroy();
+      else reply(response, 500, messageOf(error));
+    });
+  });
+}
+
+export async function readJson(request: IncomingMessage): Promise<unknown> {
+  const { runnerRequestBytes } = LIMITS;
+  const chunks: AsyncIterator<Buffer, undefined> = request[Symbol.asyncIterator]();
+  const { head, complete } = await peek(() => chunks.next(), runnerRequestBytes);
+  if (!complete) throw new Error(`A request may have at most ${runnerRequestBytes} bytes.`);
+  return JSON.parse(head.toString());
+}

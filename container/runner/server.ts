@@ -1,0 +1,61 @@
+import type { Server } from "node:http";
+import { messageOf, StepFailed } from "../../src/core/ports/faults.ts";
+import type { Runner } from "../../src/core/ports/sandbox.ts";
+import {
+  INPUTS,
+  PROTOCOL_VERSION,
+  type RunnerAnswer,
+  RunnerRequest,
+  Versioned,
+} from "../../src/sandbox/resident/wire.ts";
+import { readJson, reply, serve } from "./server-http.ts";
+import { Transfers } from "./server-transfers.ts";
+
+/** Serves `runner` to the one generation that claims it. */
+export function createRunnerServer(runner: Runner, transferFolder: string): Server {
+  const transfers = new Transfers(runner, transferFolder);
+  let claimedBy: number | undefined;
+
+  async function perform(operation: string, input: unknown, signal: AbortSignal): Promise<unknown> {
+    switch (operation) {
+      case "claim":
+      case "ping":
+        return null;
+      case "run": {
+        const { call, ...options } = INPUTS.run.parse(input);
+        return runner.run(call, { ...options, signal });
+      }
+      case "cancel":
+        return runner.cancel(INPUTS.cancel.parse(input).callId);
+      case "pack":
+        return transfers.pack(INPUTS.pack.parse(input));
+      case "expect":
+        return transfers.expect(INPUTS.expect.parse(input));
+      case "restore":
+        return transfers.restore(INPUTS.restore.parse(input));
+      case "release":
+        return transfers.release(INPUTS.release.parse(input));
+      default:
+        throw new Error(`The runner has no operation "${operation}".`);
+    }
+  }
+
+  async function answer(operation: string, json: unknown, signal: AbortSignal): Promise<RunnerAnswer> {
+    try {
+      if (Versioned.parse(json).version !== PROTOCOL_VERSION) return { type: "refusal" };
+      const { generation, input } = RunnerRequest.parse(json);
+      if (operation === "claim") claimedBy ??= generation;
+      if (generation !== claimedBy) return { type: "refusal" };
+      return { type: "value", value: (await perform(operation, input, signal)) ?? null };
+    } catch (error) {
+      return { type: "failure", message: messageOf(error), retryable: error instanceof StepFailed && error.retryable };
+    }
+  }
+
+  return serve(async (request, response) => {
+    const hungUp = new AbortController();
+    response.once("close", () => hungUp.abort());
+    const answered = await answer(request.url?.slice(1) ?? "", await readJson(request), hungUp.signal);
+    reply(response, 200, JSON.stringify({ version: PROTOCOL_VERSION, ...answered }));
+  });
+}

@@ -1,0 +1,33 @@
+import { Files } from "@cloudflare/sandbox";
+import type { SandboxPort } from "../core/ports/sandbox.ts";
+import { IsolateTier } from "./isolate-tier.ts";
+import { localMachine } from "./local/machine.ts";
+import { TieredSandbox } from "./port.ts";
+import { containerMachine } from "./resident/container-machine.ts";
+import type { Machine } from "./resident/machine.ts";
+import { ResidentTier } from "./resident/tier.ts";
+
+export interface SandboxBindings {
+  /** `ctx.container` */
+  container: Container | undefined;
+  /** `env.LOCAL_SANDBOX` */
+  local: Fetcher | undefined;
+  sessionId: string;
+}
+
+function residentTier(machine: Machine): ResidentTier {
+  const { container, environment } = machine;
+  // In production an exec inherits neither the directory nor the variables of the container's start.
+  const exec: Container["exec"] = (command, options) =>
+    container.exec(command, { ...options, cwd: "/", env: environment });
+  return new ResidentTier(machine, new Files({ exec }));
+}
+
+/** Does no I/O, so an object's constructor may call it. */
+export function createSandbox({ container, local, sessionId }: SandboxBindings): SandboxPort {
+  return new TieredSandbox({
+    container: container && residentTier(containerMachine(container)),
+    local: local && residentTier(localMachine(local, sessionId)),
+    isolate: new IsolateTier(),
+  });
+}

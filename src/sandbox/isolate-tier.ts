@@ -1,0 +1,46 @@
+import { SandboxLost } from "../core/ports/faults.ts";
+import type { Runner } from "../core/ports/sandbox.ts";
+import { LIMITS } from "../limits.ts";
+import { within } from "./deadline.ts";
+import type { SandboxTier } from "./tier.ts";
+
+/** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */
+function mortal(runner: Runner, ended: AbortSignal): Runner {
+  const { runnerAnswerMs, packingMs } = LIMITS;
+  const guard = <T>(what: string, ms: number, work: () => Promise<T>): Promise<T> =>
+    within({ what, ms, signal: ended }, work);
+  return {
+    run: (call, options) => guard("Polling a call", options.waitMs + runnerAnswerMs, () => runner.run(call, options)),
+    cancel: (callId) => guard("Cancelling a call", runnerAnswerMs, () => runner.cancel(callId)),
+    pack: (step) => guard("Packing the workspace", packingMs, () => runner.pack(step)),
+    restore: (step, packs) => guard("Restoring the workspace", packingMs, () => runner.restore(step, packs)),
+  };
+}
+
+/** A sandbox in the object's own memory, which therefore ends with the object. */
+export class IsolateTier implements SandboxTier {
+  #current: { generation: number; runner: Runner; end(): void } | undefined;
+
+  async start(generation: number, _spec: unknown, signal: AbortSignal): Promise<void> {
+    // The shell is large, and most Workers never need it.
+    const { createIsolateRunner } = await import("./isolate/index.ts");
+    const runner = await createIsolateRunner();
+    if (signal.aborted) return runner.dispose();
+    const life = new AbortController();
+    const end = (): void => {
+      life.abort(new SandboxLost("The sandbox has ended."));
+      runner.dispose();
+    };
+    this.#current = { generation, runner: mortal(runner, life.signal), end };
+  }
+
+  attach(generation: number): Runner | null {
+    return this.#current?.generation === generation ? this.#current.runner : null;
+  }
+
+  async destroy(): Promise<void> {
+    const ending = this.#current;
+    this.#current = undefined;
+    ending?.end();
+  }
+}

@@ -1,0 +1,38 @@
+// The HTTP interface of the local sandbox host. S is /sandboxes/NAME.
+//
+//   PUT    S                        starts it, in place of any earlier one of that name
+//   DELETE S                        ends it
+//   PUT    S/inactivity             sets its inactivity timeout
+//   *      S/guest/...              goes to the guest process inside it, which serves:
+//
+//   *      /ports/PORT/...          goes to that port of the sandbox's loopback
+//   POST   /execs                   starts a process
+//   PUT    /execs/PID/stdin
+//   GET    /execs/PID/stdout, stderr, exit
+//   POST   /execs/PID/kill
+import { z } from "zod";
+
+/** The status that says that no sandbox of that name runs. The host never lets a sandbox send it. */
+export const NOT_RUNNING = 410;
+export const LOCAL_HOME = "/home/belay";
+
+const Command = z.array(z.string()).min(1);
+const Environment = z.record(z.string(), z.string());
+const Stdio = z.enum(["pipe", "ignore"]);
+
+export const StartRequest = z.object({ entrypoint: Command, env: Environment });
+export type StartRequest = z.infer<typeof StartRequest>;
+
+export const InactivityRequest = z.object({ durationMs: z.int32().positive() });
+
+export const ExecRequest = z.object({
+  command: Command,
+  cwd: z.string(),
+  env: Environment,
+  stdin: Stdio.default("ignore"),
+  stdout: Stdio.default("pipe"),
+  stderr: Stdio.default("pipe"),
+});
+export type ExecRequest = z.infer<typeof ExecRequest>;
+
+export const KillRequest = z.object({ signal: z.int() });

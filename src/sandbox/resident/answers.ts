@@ -1,0 +1,67 @@
+// What an honest runner may answer.
+import { z } from "zod";
+import type { CallProgress, CallResult } from "../../core/ports/sandbox.ts";
+import { LIMITS } from "../../limits.ts";
+import { type PackOutcome, PENDING, RESTORED } from "./wire.ts";
+
+const { runnerErrorChars, resultNoticeBytes, inlinePackBytes, packBytes } = LIMITS;
+
+function base64Chars(bytes: number): number {
+  return Math.ceil(bytes / 3) * 4;
+}
+
+function utf8Bytes(text: string): number {
+  return new TextEncoder().encode(text).length;
+}
+
+export function shortMessage(text: string): string {
+  return text.slice(0, runnerErrorChars).toWellFormed();
+}
+
+const Text = z.string().transform((text) => text.toWellFormed());
+
+const Content = z
+  .array(
+    z.discriminatedUnion("type", [
+      z.object({ type: z.literal("text"), text: Text }),
+      z.object({
+        type: z.literal("image"),
+        mediaType: z.string().regex(/^image\/[a-z]{1,16}$/),
+        data: z.base64().max(base64Chars(LIMITS.imageBytes)),
+      }),
+    ]),
+  )
+  .refine((blocks) => {
+    const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
+    return utf8Bytes(text) <= LIMITS.toolResultBytes + resultNoticeBytes;
+  }, "has too much text");
+
+export const CallResultAnswer: z.ZodType<CallResult> = z.object({
+  // Counted first: each bad block would otherwise become an issue, and millions of them fit in one answer.
+  content: z.array(z.unknown()).max(LIMITS.contentBlocks).pipe(Content),
+  isError: z.boolean(),
+  background: z.boolean(),
+});
+
+const Progress = z.object({
+  output: Text,
+  offset: z.int().max(LIMITS.liveOutputBytes + resultNoticeBytes),
+  result: CallResultAnswer.optional(),
+});
+
+/** Output must advance the offset, so the bound on offsets also bounds all the output of a call. */
+export function progressAnswer(askedFrom: number): z.ZodType<CallProgress> {
+  return Progress.refine(({ output, offset }) => offset >= askedFrom + output.length, {
+    path: ["offset"],
+    message: "does not cover the output",
+  });
+}
+
+export const PackAnswer: z.ZodType<PackOutcome | typeof PENDING> = z.union([
+  z.literal(PENDING),
+  z.null(),
+  z.object({ inline: z.base64().min(1).max(base64Chars(inlinePackBytes)) }),
+  z.object({ size: z.int().positive().max(packBytes) }),
+]);
+
+export const RestoreAnswer = z.enum([PENDING, RESTORED]);

@@ -1,0 +1,135 @@
+import type { z } from "zod";
+import { messageOf, SandboxLost, StepFailed } from "../../core/ports/faults.ts";
+import { LIMITS } from "../../limits.ts";
+import { pollUntil, untilAborted, within } from "../deadline.ts";
+import { peekBody } from "../peek.ts";
+import { shortMessage } from "./answers.ts";
+import type { SandboxContainer } from "./machine.ts";
+import { type Input, type Operation, PROTOCOL_VERSION, RUNNER_PORT, RunnerAnswer, Versioned } from "./wire.ts";
+
+const { runnerAnswerMs, runnerAnswerBytes, runnerProbeMs, runnerRequestTries, runnerSilenceMs } = LIMITS;
+
+type Reply = Exclude<RunnerAnswer, { type: "refusal" }>;
+
+interface Question<Name extends Operation, Value> {
+  operation: Name;
+  input: Input<Name>;
+  /** What an honest runner may answer. Any other answer loses the sandbox. */
+  expected: z.ZodType<Value>;
+  /** How long the runner was asked to hold its answer. */
+  waitMs?: number;
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * The line to the runner of one generation. It decides what a fault means: a request that fails is sent again once the
+ * runner answers a probe, and the sandbox is lost when it has stopped, stays silent, or breaks the protocol.
+ */
+export class RunnerChannel {
+  readonly generation: number;
+  readonly #container: SandboxContainer;
+  readonly #life = new AbortController();
+
+  constructor(container: SandboxContainer, generation: number) {
+    this.#container = container;
+    this.generation = generation;
+  }
+
+  get closed(): boolean {
+    return this.#life.signal.aborted;
+  }
+
+  /** From now on every operation fails with `SandboxLost`, those in flight too. The first reason stays. */
+  close(reason: string): SandboxLost {
+    this.#life.abort(new SandboxLost(reason));
+    return this.#life.signal.reason as SandboxLost;
+  }
+
+  whileOpen<T>(work: () => Promise<T>): Promise<T> {
+    return untilAborted(this.#life.signal, work);
+  }
+
+  /** Waits for a new runner to listen, and makes it this generation's. */
+  async claim(signal: AbortSignal): Promise<void> {
+    await pollUntil(signal, () => this.#probe("claim", signal));
+  }
+
+  async ask<Name extends Operation, Value>(question: Question<Name, Value>): Promise<Value> {
+    const answer = await this.#deliver(question);
+    if (answer.type === "failure") throw new StepFailed(shortMessage(answer.message), { retryable: answer.retryable });
+    return this.#check(question.expected, answer.value);
+  }
+
+  /** Call it after a fault. Returns once the runner shows that it lives, or throws `SandboxLost`. */
+  async awaitRunner(signal?: AbortSignal): Promise<void> {
+    try {
+      const deadline = { what: "Reaching the runner", ms: runnerSilenceMs, signal };
+      await within(deadline, (waiting) => pollUntil(waiting, () => this.#probe("ping", waiting)));
+    } catch {
+      signal?.throwIfAborted();
+      throw this.close(`The sandbox has not answered for ${runnerSilenceMs / 1000} s.`);
+    }
+  }
+
+  async #deliver({ operation, input, waitMs = 0, signal }: Question<Operation, unknown>): Promise<Reply> {
+    const deadline = { what: "The answer", ms: waitMs + runnerAnswerMs, signal };
+    for (let tries = 1; ; tries++) {
+      try {
+        return await within(deadline, (waiting) => this.#exchange(operation, input, waiting));
+      } catch (cause) {
+        await this.awaitRunner(signal);
+        if (tries < runnerRequestTries) continue;
+        throw new StepFailed(`A request to the sandbox failed. ${messageOf(cause)}`, { retryable: true, cause });
+      }
+    }
+  }
+
+  async #probe(operation: "claim" | "ping", signal: AbortSignal): Promise<boolean> {
+    try {
+      const deadline = { what: "The probe", ms: runnerProbeMs, signal };
+      await within(deadline, (waiting) => this.#exchange(operation, null, waiting));
+      return true;
+    } catch {
+      if (!this.#container.running) this.close("The sandbox has stopped.");
+      this.#life.signal.throwIfAborted();
+      return false;
+    }
+  }
+
+  async #exchange(operation: Operation, input: unknown, signal: AbortSignal): Promise<Reply> {
+    const json = await this.whileOpen(() => this.#post(operation, input, signal));
+    const { version } = this.#check(Versioned, json);
+    if (version !== PROTOCOL_VERSION) {
+      const versions = `The sandbox's runner speaks protocol ${version}, and this Belay speaks ${PROTOCOL_VERSION}.`;
+      throw this.close(`${versions} Its image is from another release of Belay.`);
+    }
+    const answer = this.#check(RunnerAnswer, json);
+    if (answer.type === "refusal") throw this.close("The sandbox was replaced or restarted.");
+    return answer;
+  }
+
+  async #post(operation: Operation, input: unknown, signal: AbortSignal): Promise<unknown> {
+    const response = await this.#container.getTcpPort(RUNNER_PORT).fetch(`http://runner/${operation}`, {
+      method: "POST",
+      body: JSON.stringify({ version: PROTOCOL_VERSION, generation: this.generation, input }),
+      // A sandbox must not be able to steer the object's requests.
+      redirect: "manual",
+      signal,
+    });
+    // The runner answers all with 200, so any other status comes from something on the way.
+    if (response.status !== 200) {
+      await response.body?.cancel();
+      throw new Error(`The answer had status ${response.status}.`);
+    }
+    const { head, complete } = await peekBody(response, runnerAnswerBytes);
+    if (complete) return JSON.parse(head.toString());
+    throw this.close(`The sandbox sent an answer of more than ${runnerAnswerBytes} bytes.`);
+  }
+
+  #check<Value>(expected: z.ZodType<Value>, value: unknown): Value {
+    const parsed = expected.safeParse(value);
+    if (parsed.success) return parsed.data;
+    const problems = parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
+    throw this.close(shortMessage(`The sandbox sent an invalid answer. ${problems.join("; ")}`));
+  }
+}

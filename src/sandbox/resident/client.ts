@@ -1,0 +1,19 @@
+import type { Runner } from "../../core/ports/sandbox.ts";
+import { CallResultAnswer, progressAnswer } from "./answers.ts";
+import type { RunnerChannel } from "./channel.ts";
+import { fetchPack } from "./fetch-pack.ts";
+import { sendPacks } from "./send-packs.ts";
+import { type PackFiles, Transfer } from "./transfer.ts";
+
+/** The runner at the other end of `channel`. Code in the sandbox can tamper with it, so nothing it says is trusted. */
+export function createRunnerClient(channel: RunnerChannel, files: PackFiles): Runner {
+  return {
+    run(call, { offset, waitMs, signal }) {
+      const input = { call, offset, waitMs };
+      return channel.ask({ operation: "run", input, expected: progressAnswer(offset), waitMs, signal });
+    },
+    cancel: (callId) => channel.ask({ operation: "cancel", input: { callId }, expected: CallResultAnswer }),
+    pack: (step) => fetchPack(new Transfer(channel, files), step),
+    restore: (step, packs) => sendPacks(new Transfer(channel, files), step, packs),
+  };
+}

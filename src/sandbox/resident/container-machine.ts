@@ -1,0 +1,27 @@
+import { StepFailed } from "../../core/ports/faults.ts";
+import { pollUntil } from "../deadline.ts";
+import { type Machine, sandboxEnvironment } from "./machine.ts";
+import { RUNNER_PATH } from "./wire.ts";
+
+/** tini reaps orphans, and exits with the runner, which ends the container. */
+const ENTRYPOINT = ["/usr/bin/tini", "--", "node", RUNNER_PATH];
+
+/** It never calls `monitor()`, whose pending promise would keep the object awake and billed. */
+export function containerMachine(container: Container): Machine {
+  const environment = sandboxEnvironment("/root");
+  return {
+    container,
+    environment,
+    async boot({ instance }, signal) {
+      const image = container.images.sandbox;
+      if (image === undefined) {
+        throw new StepFailed("Its image is missing: add [containers.images.sandbox] to wrangler.toml.", {
+          retryable: false,
+        });
+      }
+      // `running` lags behind `destroy()`, and `start()` throws while it is true.
+      await pollUntil(signal, () => !container.running);
+      container.start({ image, instance, entrypoint: ENTRYPOINT, env: environment, enableInternet: false });
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import type { SandboxSpec } from "../../core/ports/sandbox.ts";
+
+/** The part of Cloudflare's `Container` that a running sandbox is used through. */
+export interface SandboxContainer extends Pick<Container, "running" | "exec" | "destroy"> {
+  getTcpPort(port: number): { fetch(url: string, init: RequestInit): Promise<Response> };
+  setInactivityTimeout(durationMs: number): Promise<void>;
+}
+
+/** A place where a runner can live. */
+export interface Machine {
+  container: SandboxContainer;
+  /** The variables of the runner, and of each exec. */
+  environment: Record<string, string>;
+  /** Starts the container with a runner in it, and may return before that listens. */
+  boot(spec: SandboxSpec, signal: AbortSignal): Promise<void>;
+}
+
+export function sandboxEnvironment(home: string): Record<string, string> {
+  return { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", HOME: home, LANG: "C.UTF-8" };
+}

@@ -1,0 +1,87 @@
+import type { Files } from "@cloudflare/sandbox";
+import { z } from "zod";
+import { messageOf, StepFailed } from "../../core/ports/faults.ts";
+import { LIMITS } from "../../limits.ts";
+import { sleep, within } from "../deadline.ts";
+import { shortMessage } from "./answers.ts";
+import type { RunnerChannel } from "./channel.ts";
+import { type Input, PENDING, TRANSFER_FOLDER } from "./wire.ts";
+
+const { packingMs, transferMs, transferStallMs } = LIMITS;
+/** An honest runner holds a pending answer. One that does not must not make the object spin. */
+const PENDING_PAUSE_MS = 250;
+
+export type PackFiles = Pick<Files, "readFile" | "writeFile">;
+
+/** One pack's way out of a sandbox, or one restore's way in: a job of the runner, and a file if the bytes are many. */
+export class Transfer {
+  readonly #channel: RunnerChannel;
+  readonly #files: PackFiles;
+  readonly #id = crypto.randomUUID();
+  readonly #path = `${TRANSFER_FOLDER}/${this.#id}`;
+  readonly #moving = new AbortController();
+  #endsAt: number | undefined;
+
+  constructor(channel: RunnerChannel, files: PackFiles) {
+    this.#channel = channel;
+    this.#files = files;
+  }
+
+  /** Long work is polled, so that a slow runner can be told from a silent one. */
+  awaitJob<Value>(
+    operation: "pack" | "restore",
+    details: Omit<Input<"restore">, "transfer" | "waitMs">,
+    expected: z.ZodType<Value | typeof PENDING>,
+  ): Promise<Value> {
+    const waitMs = LIMITS.callPollMs;
+    const input = { ...details, transfer: this.#id, waitMs };
+    return within({ what: `The workspace's ${operation}`, ms: packingMs }, async (signal) => {
+      for (;;) {
+        const answer = await this.#channel.ask({ operation, input, expected, waitMs, signal });
+        if (answer !== PENDING) return answer;
+        await sleep(PENDING_PAUSE_MS, signal);
+      }
+    });
+  }
+
+  /** Comes before a write, and so also keeps an old generation's handle from writing into a new sandbox. */
+  async announce(): Promise<void> {
+    await this.#tell("expect");
+  }
+
+  readFile(): Promise<Response> {
+    return this.#files.readFile(this.#path, { signal: this.#moving.signal });
+  }
+
+  writeFile(bytes: ReadableStream<Uint8Array>): Promise<void> {
+    return this.#files.writeFile(this.#path, bytes, { signal: this.#moving.signal });
+  }
+
+  /** Runs one step of reading or writing the file. If it fails or stalls, the transfer is dropped. */
+  async move<T>(step: () => Promise<T>): Promise<T> {
+    try {
+      this.#endsAt ??= Date.now() + transferMs;
+      if (Date.now() > this.#endsAt) throw new Error(`It took more than ${transferMs / 1000} s.`);
+      return await within({ what: "One part of it", ms: transferStallMs }, () => this.#channel.whileOpen(step));
+    } catch (cause) {
+      this.#moving.abort();
+      // An exec's outcome cannot tell a dead sandbox from a dead command, but the runner can.
+      await this.#channel.awaitRunner();
+      await this.drop();
+      throw new StepFailed(shortMessage(`A checkpoint's transfer failed. ${messageOf(cause)}`), {
+        retryable: true,
+        cause,
+      });
+    }
+  }
+
+  /** Stops any read or write, and removes the file. If that fails, the runner removes it at the next transfer. */
+  async drop(): Promise<void> {
+    this.#moving.abort();
+    await this.#tell("release").catch(() => {});
+  }
+
+  #tell(operation: "expect" | "release"): Promise<null> {
+    return this.#channel.ask({ operation, input: { transfer: this.#id }, expected: z.null() });
+  }
+}

@@ -1,0 +1,56 @@
+// What the object and the runner in a sandbox say to each other: `POST /OPERATION`, with JSON both ways.
+// Every operation is safe to repeat.
+import { z } from "zod";
+
+/** Raise it with any change to this protocol, because a container outlives a deploy. */
+export const PROTOCOL_VERSION = 1;
+
+export const RUNNER_PATH = "/opt/belay/runner.mjs";
+/** Below the range of ports that Linux hands out, and far from those that development servers pick. */
+export const RUNNER_PORT = 29_471;
+/** Holds the pack of a transfer, in a file named by the transfer's id. */
+export const TRANSFER_FOLDER = "/var/tmp/belay-transfers";
+
+const Step = z.object({ base: z.string().nullable(), id: z.string() });
+const Call = z.object({ id: z.string(), thread: z.int(), tool: z.string(), input: z.record(z.string(), z.json()) });
+const WaitMs = z.number().nonnegative();
+/** A runner keeps one transfer: naming a new one drops the last, with its file. */
+const TransferId = z.uuid();
+
+export const INPUTS = {
+  /** Gives a new runner its generation. Until then it refuses all else, so a restarted one cannot pass for the old. */
+  claim: z.null(),
+  ping: z.null(),
+  run: z.object({ call: Call, offset: z.int().nonnegative(), waitMs: WaitMs }),
+  cancel: z.object({ callId: z.string() }),
+  /** Starts packing unless the transfer is known, then waits for it. */
+  pack: z.object({ transfer: TransferId, step: Step, waitMs: WaitMs }),
+  /** Readies the transfer's file to be written. */
+  expect: z.object({ transfer: TransferId }),
+  /** As `pack`. The packs are in `inline`, as base64, or else in the transfer's file. */
+  restore: z.object({ transfer: TransferId, step: Step, inline: z.string().optional(), waitMs: WaitMs }),
+  /** Removes the transfer's file. */
+  release: z.object({ transfer: TransferId }),
+};
+export type Operation = keyof typeof INPUTS;
+export type Input<Name extends Operation> = z.infer<(typeof INPUTS)[Name]>;
+
+export const RunnerRequest = z.object({ version: z.int(), generation: z.int(), input: z.unknown() });
+
+/** The answer to `pack` or `restore` when the wait ran out first. */
+export const PENDING = "pending";
+/** The answer to a `restore` that has finished. */
+export const RESTORED = "restored";
+/** The answer to a `pack` that has finished: no change, the pack as base64, or the size of the transfer's file. */
+export type PackOutcome = null | { inline: string } | { size: number };
+
+export const RunnerAnswer = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("value"), value: z.unknown() }),
+  z.object({ type: z.literal("failure"), message: z.string(), retryable: z.boolean() }),
+  /** The request was meant for another runner. */
+  z.object({ type: z.literal("refusal") }),
+]);
+export type RunnerAnswer = z.infer<typeof RunnerAnswer>;
+
+/** Every answer of every version has this much. */
+export const Versioned = z.object({ version: z.int() });
