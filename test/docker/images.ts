@@ -1,0 +1,79 @@
+// Stand-ins for the three images that come from a registry. The base and the shim get the names that
+// container/Dockerfile asks for, so that `belay dev` builds it as it would anywhere.
+import { cpSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { parseEnv } from "node:util";
+import { buildImage } from "../../cli/dev/docker.ts";
+import { projectPath } from "../../cli/dev/project.ts";
+import { buildRunner } from "../../container/build.ts";
+import { output, run, succeeds } from "./commands.ts";
+
+export const SIDECAR_IMAGE = "belay-test-sidecar";
+
+export function dockerfileDefault(name: "BASE" | "SHIM"): string {
+  return new RegExp(`^ARG ${name}=(.+)$`, "m").exec(readFileSync(projectPath("container/Dockerfile"), "utf8"))[1];
+}
+
+/** This machine's Debian release, and where its apt gets it. */
+export function debianSource(): { suite: string; mirror: string } {
+  const suite = parseEnv(readFileSync("/etc/os-release", "utf8")).VERSION_CODENAME;
+  const mirrors = output("apt-get", "indextargets", "--format=$(REPO_URI)", "Origin: Debian", `Codename: ${suite}`);
+  return { suite, mirror: mirrors.split("\n")[0] };
+}
+
+/** Copies in the running Node, the libraries that it keeps beside itself, and npm. */
+function copyNode(root: string) {
+  const prefix = path.resolve(process.execPath, "../..");
+  const libraries = [...output("ldd", process.execPath).matchAll(/=> (\S+)/g)].map(([, file]) => path.resolve(file));
+  for (const file of [process.execPath, ...libraries.filter((library) => library.startsWith(`${prefix}/`))]) {
+    cpSync(realpathSync(file), path.join(root, "opt/node", path.relative(prefix, file)));
+  }
+  const npm = path.resolve(realpathSync(output("sh", "-c", "command -v npm")), "../..");
+  cpSync(npm, path.join(root, "opt/npm"), { recursive: true, dereference: true });
+  const links = { node: "/opt/node/bin/node", npm: "/opt/npm/bin/npm-cli.js", npx: "/opt/npm/bin/npx-cli.js" };
+  for (const [name, target] of Object.entries(links)) symlinkSync(target, path.join(root, "usr/local/bin", name));
+}
+
+async function importBase(scratch: string): Promise<string> {
+  const { suite, mirror } = debianSource();
+  const image = `belay-test-base:${suite}-${process.version}`;
+  if (succeeds("docker", "image", "inspect", image)) return image;
+
+  console.log(`Making a base image from Debian ${suite}. It is kept for later runs.`);
+  const root = path.join(scratch, "base");
+  // In namespaces of its own, debootstrap leaves no mount or process behind if it is interrupted.
+  const isolated = ["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
+  const quietly = ["sh", "-c", 'exec "$@" >/dev/null', "sh"];
+  const debootstrap = ["debootstrap", "--variant=minbase", "--include=ca-certificates", suite, root, mirror];
+  if ((await run("unshare", ...isolated, ...quietly, ...debootstrap)) !== 0) {
+    throw new Error(`debootstrap failed: see ${root}/debootstrap/debootstrap.log`);
+  }
+  copyNode(root);
+  output("tar", "-C", root, "--exclude=./dev/*", "--exclude=*.deb", "-cf", `${root}.tar`, ".");
+  output("docker", "import", `${root}.tar`, image);
+  return image;
+}
+
+async function buildShim(scratch: string) {
+  const context = await buildRunner(path.join(scratch, "shim"));
+  writeFileSync(path.join(context, "Dockerfile"), "FROM scratch\nCOPY sandbox-shim.mjs /usr/local/bin/sandbox-shim\n");
+  output("docker", "build", `--tag=${dockerfileDefault("SHIM")}`, context);
+}
+
+/** Builds the stand-ins, then the sandbox image on them. The engine must be on the machine's network. */
+export async function buildImages(cache: string) {
+  const scratch = path.join(cache, "scratch");
+  rmSync(scratch, { recursive: true, force: true });
+  mkdirSync(scratch);
+
+  const base = await importBase(scratch);
+  output("docker", "tag", base, dockerfileDefault("BASE"));
+  await buildShim(scratch);
+  const sidecar = projectPath("test/docker/sidecar");
+  output("docker", "build", "--network=none", `--build-arg=BASE=${base}`, `--tag=${SIDECAR_IMAGE}`, sidecar);
+  console.log("Building container/Dockerfile.");
+  await buildImage(["--network=host"]);
+
+  output("docker", "image", "prune", "--force");
+  rmSync(scratch, { recursive: true });
+}

@@ -1,0 +1,42 @@
+// `npm run test:docker [-- VITEST ARGUMENTS]`: the container tier's tests, on a real engine, with no registry.
+import { accessSync, mkdirSync } from "node:fs";
+import path from "node:path";
+import { tryLock } from "../../cli/dev/lock.ts";
+import { available } from "../support/programs.ts";
+import { run, succeeds } from "./commands.ts";
+import { startEngine } from "./engine.ts";
+import { buildImages, debianSource, SIDECAR_IMAGE } from "./images.ts";
+
+const SUITES = ["test/docker", "test/sandbox/contract.test.ts", "test/e2e/main-job.test.ts"];
+const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "debootstrap", "ip", "pgrep", "unshare", "nsenter"];
+/** Not under root's home, which the engine's user cannot enter. */
+const CACHE = "/var/cache/belay-test-docker";
+
+function problem(): string | undefined {
+  if (process.platform !== "linux" || process.getuid() !== 0) return "run them as root on Debian";
+  const missing = PROGRAMS.filter((program) => !succeeds("sh", "-c", `command -v ${program}`));
+  if (missing.length > 0) return `no ${missing.join(", ")}; apt-get install docker.io debootstrap iproute2 procps`;
+  if (!succeeds("unshare", "--user", "--net", "true")) return "this machine does not allow user namespaces";
+  if (!succeeds("apt-get", "--version") || !debianSource().mirror) return "apt knows no Debian mirror; apt-get update";
+  return undefined;
+}
+
+async function runSuites(args: string[]): Promise<number> {
+  mkdirSync(CACHE, { recursive: true });
+  using lock = tryLock(path.join(CACHE, "lock"));
+  if (!lock) throw new Error(`Another run of these tests is using ${CACHE}.`);
+  {
+    await using _builder = await startEngine(CACHE, "shared");
+    await buildImages(CACHE);
+  }
+  await using engine = await startEngine(CACHE, "closed");
+  Object.assign(process.env, { TEST_TIER: "container", MINIFLARE_CONTAINER_EGRESS_IMAGE: SIDECAR_IMAGE });
+  return await run("nsenter", `--net=${engine.networkPath}`, "vitest", "run", "--project=node", ...args);
+}
+
+if (available("a Docker engine of their own", problem())) {
+  const args = process.argv.slice(2);
+  // vitest says nothing of a filter that matches no file.
+  if (args.length === 0) for (const suite of SUITES) accessSync(suite);
+  process.exitCode = await runSuites(args.length > 0 ? args : SUITES);
+}
