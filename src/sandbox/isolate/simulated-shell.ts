@@ -76,7 +76,8 @@ class Interpreter {
     this.#disk = disk;
     this.#trafficLimit = disk.trafficBytes + isolateTrafficBytes;
     const attach = defineCommand(ATTACH, async (_, { env }) => {
-      this.#variables ??= env;
+      // `env` is a view that ends with this command. `forEach` passes the map behind it.
+      env.forEach((_value, _name, live) => (this.#variables ??= live));
       return { stdout: "", stderr: "", exitCode: 0 };
     });
     this.#bash = new Bash({

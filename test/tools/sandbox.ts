@@ -1,0 +1,80 @@
+import { expect } from "vitest";
+import type { Runner } from "../../src/core/ports/sandbox.ts";
+
+/** A runner as a model meets it. On disk it lives under `root`, which is left out of the text of results. */
+export class Sandbox {
+  readonly runner: Runner;
+  readonly root: string;
+  #calls = 0;
+
+  constructor(runner: Runner, root = "") {
+    this.runner = runner;
+    this.root = root;
+  }
+
+  request(tool: string, input: any, thread = 0) {
+    return { id: `call_${++this.#calls}`, thread, tool, input };
+  }
+
+  /** Polls a call to its end. */
+  async finish(request, offset = 0) {
+    let live = "";
+    for (;;) {
+      const progress = await this.runner.run(request, { offset, waitMs: 10_000 });
+      live += progress.output;
+      offset = progress.offset;
+      if (progress.result) return { ...progress.result, text: this.textOf(progress.result), live };
+    }
+  }
+
+  /** Polls a running call until its live output holds `text`. */
+  async awaitOutput(request, text: string) {
+    const seen = { output: "", offset: 0 };
+    while (!seen.output.includes(text)) {
+      const { output, offset, result } = await this.runner.run(request, { offset: seen.offset, waitMs: 10_000 });
+      expect(result).toBeUndefined();
+      seen.output += output;
+      seen.offset = offset;
+    }
+    return seen;
+  }
+
+  textOf({ content }): string {
+    const text = content.map((part) => part.text ?? "").join("");
+    return this.root ? text.replaceAll(this.root, "") : text;
+  }
+
+  call(tool: string, input: any, thread = 0) {
+    return this.finish(this.request(tool, input, thread));
+  }
+
+  /** The text of a call that must succeed. */
+  async ok(tool: string, input: any, thread = 0): Promise<string> {
+    const { text, isError } = await this.call(tool, input, thread);
+    expect(isError, text).toBe(false);
+    return text;
+  }
+
+  /** The text of a call that must fail. */
+  async error(tool: string, input: any): Promise<string> {
+    const { text, isError } = await this.call(tool, input);
+    expect(isError, text).toBe(true);
+    return text;
+  }
+
+  sh(command: string, thread = 0): Promise<string> {
+    return this.ok("bash", { command }, thread);
+  }
+
+  async put(files: Record<string, string | Uint8Array>): Promise<void> {
+    for (const [file_path, content] of Object.entries(files)) {
+      if (typeof content === "string") await this.ok("write", { file_path, content });
+      else await this.sh(`echo ${Buffer.from(content).toString("base64")} | base64 -d > '${file_path}'`);
+    }
+  }
+
+  /** A small file's exact bytes. */
+  async bytes(path: string): Promise<Buffer> {
+    return Buffer.from((await this.sh(`base64 '${path}'; echo .`)).slice(0, -2), "base64");
+  }
+}
