@@ -71,6 +71,10 @@ export const LIMITS = {
   sessionWatchers: 256,
   /** Events sent ahead of a stream's reader. The rest waits in the log. */
   streamWindowBytes: MIB,
+  /** How often a WebSocket whose client is a window behind is checked for room. */
+  socketDrainPollMs: 50,
+  /** A client's messages on one WebSocket that wait to be handled. */
+  socketBacklogMessages: 1000,
   /** Silence on an SSE stream before a ping. */
   streamPingMs: 15 * SECOND,
   /** A stream with no cursor replays an unseen turn that began this recently. */
