@@ -1,13 +1,7 @@
 import { LifecycleCapability, type LifecycleJobContext, type LifecycleJobOutcome } from "agents/lifecycle";
 import { messageOf } from "../src/core/ports/faults.ts";
 import { LIMITS } from "../src/limits.ts";
-
-/** Work that the alarm drives. Its time is derived from stored state, never remembered. */
-export interface Task {
-  /** Null if there is nothing to do. */
-  dueAt(): number | null;
-  run(): Promise<void>;
-}
+import type { Task } from "../src/session/tasks.ts";
 
 /**
  * Keeps one Lifecycle job for each task that has work. A job starts its task detached and comes back as a heartbeat for

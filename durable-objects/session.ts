@@ -7,17 +7,22 @@ import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/sess
 import type { Env } from "../src/env.ts";
 import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
+import { sessionApi } from "../src/session/api.ts";
+import { assembleSession, type SessionParts } from "../src/session/parts.ts";
+import { sessionTasks, type Task } from "../src/session/tasks.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 import { migrate, schemaVersion } from "../src/storage/migrate.ts";
-import { BackgroundWork, type Task } from "./background-work.ts";
-import { sessionApi } from "./session-api.ts";
-import { assembleSession, type SessionParts } from "./session-parts.ts";
+import { BackgroundWork } from "./background-work.ts";
+import { cloudflarePlatform } from "./platform.ts";
+import { Watchers } from "./watchers.ts";
+
+type Hosted = SessionParts & { watchers: Watchers };
 
 /** Hosts one session: its storage, its alarm and its sockets. */
 export class Session extends DurableObject<Env> implements SessionEndpoint {
   readonly #background = new BackgroundWork(() => this.#tasks());
   readonly lifecycle = Lifecycle.install(this).use(this.#background);
-  #parts: SessionParts | null = null;
+  #parts: Hosted | null = null;
   #erased = false;
 
   onStart(): void {
@@ -54,7 +59,7 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
   override webSocketError(): void {}
 
   /** Asking for a session that does not exist stores nothing. */
-  async #wake(creating: boolean): Promise<SessionParts> {
+  async #wake(creating: boolean): Promise<Hosted> {
     const stored = this.#parts !== null || schemaVersion(objectDatabase(this.ctx.storage)) > 0;
     if (!this.#erased && (stored || creating)) await this.lifecycle.start();
     const parts = this.#parts;
@@ -62,29 +67,23 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     return parts;
   }
 
-  #open(): SessionParts {
+  #open(): Hosted {
     migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS);
-    const parts = assembleSession(this.ctx, this.env, this.lifecycle.name);
+    const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name);
+    const parts = assembleSession(platform, (startSeq, text) => watchers.preview(startSeq, text));
+    const watchers = new Watchers(this.ctx, parts.log, parts.unseen);
     parts.log.observe({
       committed: (entries) => {
+        watchers.publish(entries);
         if (entries.some(({ record }) => record.type !== "call.output")) this.#background.progressed("loop");
         this.#background.schedule();
       },
     });
-    return (this.#parts = parts);
+    return (this.#parts = { ...parts, watchers });
   }
 
   #tasks(): Record<string, Task> {
-    if (!this.#parts || this.#parts.log.isEmpty) return {};
-    const { log, driver, outbox } = this.#parts;
-    const onlyTombstoneLeft = (): boolean => log.state.deleted && outbox.dueAt() === null;
-    return {
-      loop: { dueAt: () => driver.dueAt(), run: () => driver.drive() },
-      outbox: {
-        dueAt: () => (onlyTombstoneLeft() ? Date.now() : outbox.dueAt()),
-        run: () => (onlyTombstoneLeft() ? this.#erase() : outbox.drain()),
-      },
-    };
+    return this.#parts ? sessionTasks(this.#parts, () => this.#erase()) : {};
   }
 
   /** The last step of a delete, once D1, R2 and the sandbox have all let go. */

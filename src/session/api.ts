@@ -1,19 +1,19 @@
-import { acceptInputs } from "../src/core/commands/accept-inputs.ts";
-import * as manage from "../src/core/commands/manage-session.ts";
-import { listEvents } from "../src/core/events/list-events.ts";
-import { project } from "../src/core/events/project.ts";
-import { sessionView } from "../src/core/events/session-view.ts";
-import { statusOf } from "../src/core/log/state.ts";
-import { newCheckpointId } from "../src/core/loop/sandbox-steps.ts";
-import type { RequestIdentity } from "../src/core/ports/receipts.ts";
-import type { SessionApi } from "../src/core/ports/session.ts";
-import { LIMITS } from "../src/limits.ts";
-import { ApiError } from "../src/protocol/errors.ts";
-import type { Input } from "../src/protocol/inputs.ts";
-import type { Session } from "../src/protocol/sessions.ts";
-import { onlyOnce } from "../src/storage/receipts.ts";
-import { buildPrompt } from "../src/tools/prompt.ts";
-import type { SessionParts } from "./session-parts.ts";
+import { acceptInputs } from "../core/commands/accept-inputs.ts";
+import * as manage from "../core/commands/manage-session.ts";
+import { listEvents } from "../core/events/list-events.ts";
+import { project } from "../core/events/project.ts";
+import { sessionView } from "../core/events/session-view.ts";
+import { statusOf } from "../core/log/state.ts";
+import { newCheckpointId } from "../core/loop/sandbox-steps.ts";
+import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { SessionApi } from "../core/ports/session.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Input } from "../protocol/inputs.ts";
+import type { Session } from "../protocol/sessions.ts";
+import { onlyOnce } from "../storage/receipts.ts";
+import { buildPrompt } from "../tools/prompt.ts";
+import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
 export function sessionApi(parts: SessionParts): SessionApi {
@@ -36,7 +36,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
   /** A client that lists sessions next expects to see its change. If D1 is slow or down, the outbox delivers later. */
   async function onceListed<T>(answer: T): Promise<T> {
     const patience = new AbortController();
-    const timeout = scheduler.wait(LIMITS.indexWaitMs, patience).catch(() => undefined);
+    const timeout = clock.sleep(LIMITS.indexWaitMs, patience.signal).catch(() => undefined);
     await Promise.race([outbox.flush("session_index"), timeout]).finally(() => patience.abort());
     return answer;
   }

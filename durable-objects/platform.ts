@@ -1,0 +1,30 @@
+import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
+import type { Clock } from "../src/core/ports/clock.ts";
+import type { Env } from "../src/env.ts";
+import { createModels } from "../src/models/index.ts";
+import { createSandbox } from "../src/sandbox/index.ts";
+import type { Platform } from "../src/session/parts.ts";
+import { objectDatabase } from "../src/storage/database.ts";
+
+const clock: Clock = {
+  now: () => Date.now(),
+  sleep: (ms, signal) => scheduler.wait(ms, { signal }),
+  random: () => Math.random(),
+};
+
+/** Plugs Cloudflare into the ports of one session. */
+export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string): Platform {
+  return {
+    id,
+    clock,
+    database: objectDatabase(ctx.storage),
+    sync: () => ctx.storage.sync(),
+    bucket: env.BUCKET,
+    model: createModels(env),
+    sandbox: createSandbox({ container: ctx.container, local: env.LOCAL_SANDBOX, sessionId: id }),
+    index: {
+      put: (session, revision) => indexSession(env.DB, session, revision),
+      remove: () => unindexSession(env.DB, id),
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import type { SessionParts } from "./parts.ts";
+
+/** Work that the alarm drives. Its time is derived from stored state, never remembered. */
+export interface Task {
+  /** Null if there is nothing to do. */
+  dueAt(): number | null;
+  run(): Promise<void>;
+}
+
+/** All that a session does with no request. `erase` is the last step of a delete, once everything else has let go. */
+export function sessionTasks(
+  { log, clock, driver, outbox }: SessionParts,
+  erase: () => Promise<void>,
+): Record<string, Task> {
+  if (log.isEmpty) return {};
+  const onlyTombstoneLeft = (): boolean => log.state.deleted && outbox.dueAt() === null;
+  return {
+    loop: { dueAt: () => driver.dueAt(), run: () => driver.drive() },
+    outbox: {
+      dueAt: () => (onlyTombstoneLeft() ? clock.now() : outbox.dueAt()),
+      run: () => (onlyTombstoneLeft() ? erase() : outbox.drain()),
+    },
+  };
+}
