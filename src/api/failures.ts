@@ -1,33 +1,45 @@
 import type { Context } from "hono";
-import { ApiError } from "../protocol/errors.ts";
+import { messageOf } from "../core/ports/faults.ts";
+import { ApiError, type ErrorBody, type ErrorStatus } from "../protocol/errors.ts";
 import type { ApiEnv } from "./router.ts";
 import { quoted } from "./validation.ts";
 
 /** The SDK retries a 409 unless it is told not to, and none of Belay's passes by itself. */
 const SHOULD_RETRY: Partial<Record<number, string>> = { 409: "false", 503: "true" };
 
-function logFailure(error: Error, c: Context<ApiEnv>): void {
-  const origin = error.cause instanceof Error ? error.cause : undefined;
+function logFailure(error: unknown, c: Context<ApiEnv>): void {
+  const { cause, stack } = error instanceof Error ? error : {};
   const entry = {
     level: "error",
     request_id: c.get("requestId"),
     method: c.req.method,
     path: c.req.path,
-    message: error.message,
-    cause: origin?.message,
-    stack: error.stack,
+    message: messageOf(error),
+    cause: cause === undefined ? undefined : messageOf(cause),
+    stack,
   };
   console.error(JSON.stringify(entry));
 }
 
-export function answerFailure(error: Error, c: Context<ApiEnv>): Response {
+/** Logs a failure that is the server's, and returns what the client may know of it. */
+function report(error: unknown, c: Context<ApiEnv>): { status: ErrorStatus; body: ErrorBody } {
   const requestId = c.get("requestId");
   const failure =
     error instanceof ApiError ? error : new ApiError(500, `Internal error. The server's log has it as ${requestId}.`);
   if (failure.status >= 500) logFailure(error, c);
-  c.header("x-should-retry", SHOULD_RETRY[failure.status]);
-  if (failure.status === 401) c.header("www-authenticate", "Bearer");
-  return c.json(failure.toBody(requestId), failure.status);
+  return { status: failure.status, body: failure.toBody(requestId) };
+}
+
+export function answerFailure(error: unknown, c: Context<ApiEnv>): Response {
+  const { status, body } = report(error, c);
+  c.header("x-should-retry", SHOULD_RETRY[status]);
+  if (status === 401) c.header("www-authenticate", "Bearer");
+  return c.json(body, status);
+}
+
+/** The same failure inside a stream or a socket, whose status has been sent already. */
+export function failureJson(error: unknown, c: Context<ApiEnv>): string {
+  return JSON.stringify(report(error, c).body);
 }
 
 /** The SDK's routes that Belay lacks. The group that matches is the feature's name. */

@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -45,13 +44,15 @@ const Cursor = z.strictObject({
 });
 type Cursor = z.infer<typeof Cursor>;
 
+const BASE64URL = { alphabet: "base64url", omitPadding: true } as const;
+
 function listName({ table, order }: Listing): string {
   return `${table} ${order}`;
 }
 
 function decodeCursor(listing: Listing, text: string): Cursor {
   try {
-    const json: unknown = JSON.parse(Buffer.from(text, "base64url").toString());
+    const json: unknown = JSON.parse(new TextDecoder().decode(Uint8Array.fromBase64(text, BASE64URL)));
     return Cursor.refine((cursor) => cursor.list === listName(listing)).parse(json);
   } catch {
     throw new ApiError(400, "query parameter page: is not a cursor from this list in this order");
@@ -67,7 +68,7 @@ interface Row {
 
 function encodeCursor(listing: Listing, { rank, id }: Row, backward: boolean): string {
   const cursor: Cursor = { v: 1, list: listName(listing), backward, rank, id };
-  return Buffer.from(JSON.stringify(cursor)).toString("base64url");
+  return new TextEncoder().encode(JSON.stringify(cursor)).toBase64(BASE64URL);
 }
 
 /** Finds one row more than the limit, walking away from the cursor. Only the bodies that fit in a page are read. */

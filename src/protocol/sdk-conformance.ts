@@ -1,14 +1,11 @@
-import type { BidirectionalPageCursorResponse, PageCursorResponse } from "@anthropic-ai/sdk/core/pagination";
 // Nothing imports this file. It fails the type check when a response stops fitting the official SDK's type for it.
-import type * as Agents from "@anthropic-ai/sdk/resources/beta/agents/agents";
-import type { BetaErrorResponse } from "@anthropic-ai/sdk/resources/beta/beta";
-import type * as Environments from "@anthropic-ai/sdk/resources/beta/environments/environments";
-import type * as Events from "@anthropic-ai/sdk/resources/beta/sessions/events";
-import type * as Sessions from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
+
+import type { Anthropic } from "@anthropic-ai/sdk";
+import type { BidirectionalPageCursorResponse, PageCursorResponse } from "@anthropic-ai/sdk/pagination";
 import type { Agent, AgentPage } from "./agents.ts";
 import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environments.ts";
 import type { ErrorBody } from "./errors.ts";
-import type { PreviewEvent, SessionEvent } from "./events.ts";
+import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 
 type Fits<Ours extends Theirs, Theirs> = Ours;
@@ -21,15 +18,19 @@ type TypedError<Type = Exclude<ErrorBody["error"]["type"], "request_too_large">>
   : never;
 
 export type Conformance = [
-  Fits<Agent, Agents.BetaManagedAgentsAgent>,
-  Fits<AgentPage, PageCursorResponse<Agents.BetaManagedAgentsAgent>>,
-  Fits<Environment, Environments.BetaEnvironment>,
-  Fits<EnvironmentPage, PageCursorResponse<Environments.BetaEnvironment>>,
-  Fits<DeletedEnvironment, Environments.BetaEnvironmentDeleteResponse>,
-  Fits<Session, Sessions.BetaManagedAgentsSession>,
-  Fits<SessionPage, BidirectionalPageCursorResponse<Sessions.BetaManagedAgentsSession>>,
-  Fits<DeletedSession, Sessions.BetaManagedAgentsDeletedSession>,
-  Fits<SharedEvent, Events.BetaManagedAgentsSessionEvent>,
-  Fits<SharedEvent | PreviewEvent, Events.BetaManagedAgentsStreamSessionEvents>,
-  Fits<Omit<ErrorBody, "error"> & { error: TypedError }, BetaErrorResponse>,
+  Fits<Agent, Anthropic.Beta.BetaManagedAgentsAgent>,
+  Fits<AgentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsAgent>>,
+  Fits<Environment, Anthropic.Beta.BetaEnvironment>,
+  Fits<EnvironmentPage, PageCursorResponse<Anthropic.Beta.BetaEnvironment>>,
+  Fits<DeletedEnvironment, Anthropic.Beta.BetaEnvironmentDeleteResponse>,
+  Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
+  Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
+  Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,
+  Fits<SharedEvent, Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent>,
+  Fits<
+    Omit<EventPage, "data"> & { data: SharedEvent[] },
+    PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent>
+  >,
+  Fits<SharedEvent | PreviewEvent, Anthropic.Beta.Sessions.BetaManagedAgentsStreamSessionEvents>,
+  Fits<Omit<ErrorBody, "error"> & { error: TypedError }, Anthropic.Beta.BetaErrorResponse>,
 ];

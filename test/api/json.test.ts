@@ -5,9 +5,9 @@ import { LIMITS } from "../../src/limits.ts";
 
 const nest = (json, levels) => "[".repeat(levels) + json + "]".repeat(levels);
 
-it("bounds the depth exactly, whatever the strings hold", () => {
+it("bounds the depth exactly, whatever the strings hold", async () => {
   const tricky = fc.string({ unit: fc.constantFrom("[", "]", "{", "}", ",", '"', "\\", "a") });
-  fc.assert(
+  await fc.assert(
     fc.property(tricky, (text) => {
       const json = (levels) => `[${JSON.stringify(text)},${nest(JSON.stringify(text), levels - 1)}]`;
       expect(parseJsonText(json(LIMITS.jsonDepthLevels))).toEqual(JSON.parse(json(LIMITS.jsonDepthLevels)));

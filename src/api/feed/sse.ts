@@ -1,8 +1,8 @@
 import type { Context } from "hono";
 import { LIMITS } from "../../limits.ts";
 import type { Frame } from "../../protocol/feed.ts";
+import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
-import { publicFailure } from "./failure.ts";
 import type { Feed } from "./feed.ts";
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
@@ -39,7 +39,6 @@ async function nextText(feed: Feed, c: Context<ApiEnv>): Promise<[text: string, 
     return [frames?.map(format).join("") || PING, frames === null];
   } catch (error) {
     // The SDK takes a plain end for success, and throws on this.
-    const json = JSON.stringify(publicFailure(error, c).toBody(c.get("requestId")));
-    return [format({ cursor: "", type: "error", json }), true];
+    return [format({ cursor: "", type: "error", json: failureJson(error, c) }), true];
   }
 }

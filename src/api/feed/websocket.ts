@@ -1,52 +1,68 @@
-import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
+import { waitUntil } from "cloudflare:workers";
 import type { Context } from "hono";
 import type { SessionApi } from "../../core/ports/session.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { Frame } from "../../protocol/feed.ts";
 import { SocketMessage } from "../../protocol/inputs.ts";
+import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
 import { parseJsonText, parseOrRefuse } from "../validation.ts";
-import { publicFailure } from "./failure.ts";
 import type { Feed } from "./feed.ts";
 
-const CLOSE = { ended: 1000, failed: 1011 } as const;
+const CLOSE = { ended: 1000, tooMuch: 1009, failed: 1011 } as const;
 
+type Message = string | ArrayBuffer;
+
+/** Like an SSE stream, the socket gets events only as fast as its client reads them. */
 export function serveWebSocket(feed: Feed, session: SessionApi, c: Context<ApiEnv>): Response {
   const { 0: client, 1: socket } = new WebSocketPair();
+  socket.binaryType = "arraybuffer";
   socket.accept();
-  const send = (text: string): void => {
-    if (socket.readyState === WebSocket.OPEN) socket.send(text);
-  };
-  const sendError = (error: unknown): void => send(JSON.stringify(publicFailure(error, c).toBody(c.get("requestId"))));
 
+  function fail(error: unknown, code: number): void {
+    const json = failureJson(error, c);
+    if (!isOpen(socket)) return;
+    socket.send(json);
+    socket.close(code);
+    feed.close();
+  }
+
+  const enqueue = inOrder(async (message) => {
+    const answer = await deliver(session, message).catch((error: unknown) => failureJson(error, c));
+    if (answer !== null) await sendWhenThereIsRoom(socket, answer);
+  });
+  socket.addEventListener("message", ({ data }) => {
+    if (!isOpen(socket) || enqueue(data as Message)) return;
+    // Going on would carry out later messages without this one.
+    const limits = `${LIMITS.socketBacklogMessages} messages and ${LIMITS.requestBodyBytes} bytes`;
+    fail(new ApiError(413, `A socket's unhandled messages are limited to ${limits}.`), CLOSE.tooMuch);
+  });
   socket.addEventListener("close", () => feed.close());
   socket.addEventListener("error", () => feed.close());
-  const receive = inOrder((text) => deliver(session, text, send).catch(sendError));
-  socket.addEventListener("message", ({ data }) => {
-    try {
-      receive(data);
-    } catch (error) {
-      sendError(error);
-    }
-  });
 
-  void relay(feed, send).then(
-    () => socket.close(CLOSE.ended),
-    (error: unknown) => {
-      sendError(error);
-      socket.close(CLOSE.failed);
-    },
-  );
+  void relay(feed, socket).catch((error: unknown) => fail(error, CLOSE.failed));
   return new Response(null, { status: 101, webSocket: client });
 }
 
-async function relay(feed: Feed, send: (text: string) => void): Promise<void> {
+function isOpen(socket: WebSocket): boolean {
+  return socket.readyState === WebSocket.OPEN;
+}
+
+/** workerd queues without limit whatever is sent, and has no event for a queue that has drained. */
+async function sendWhenThereIsRoom(socket: WebSocket, text: string): Promise<void> {
+  while (isOpen(socket) && socket.bufferedAmount >= LIMITS.streamWindowBytes) {
+    await scheduler.wait(LIMITS.socketDrainPollMs);
+  }
+  if (isOpen(socket)) socket.send(text);
+}
+
+async function relay(feed: Feed, socket: WebSocket): Promise<void> {
   for (;;) {
     const frames = await feed.read(LIMITS.streamPingMs);
-    if (!frames) return;
-    for (const frame of frames) send(withCursor(frame));
+    if (!frames) return socket.close(CLOSE.ended);
+    for (const frame of frames) await sendWhenThereIsRoom(socket, withCursor(frame));
   }
 }
 
@@ -54,26 +70,34 @@ function withCursor({ cursor, json }: Frame): string {
   return cursor ? `{"cursor":${JSON.stringify(cursor)},${json.slice(1)}` : json;
 }
 
-/** Handles a client's messages one after the other, and refuses those that would make too long a backlog. */
-function inOrder(handle: (text: string) => Promise<void>): (data: unknown) => void {
+/** Handles a client's messages one after the other. The result is false for one that the backlog has no room for. */
+function inOrder(handle: (message: Message) => Promise<void>): (message: Message) => boolean {
   let tail = Promise.resolve();
-  let backlogBytes = 0;
-  return (data) => {
-    if (typeof data !== "string") throw new ApiError(400, "A message must be JSON text, not binary.");
-    const bytes = Buffer.byteLength(data);
-    if (backlogBytes + bytes > LIMITS.requestBodyBytes) {
-      throw new ApiError(413, `A socket's unhandled messages may add up to ${LIMITS.requestBodyBytes} bytes.`);
+  const backlog = { messages: 0, bytes: 0 };
+  return (message) => {
+    const bytes = (typeof message === "string" ? new TextEncoder().encode(message) : message).byteLength;
+    if (backlog.messages >= LIMITS.socketBacklogMessages || backlog.bytes + bytes > LIMITS.requestBodyBytes) {
+      return false;
     }
-    backlogBytes += bytes;
-    tail = tail.then(() => handle(data)).finally(() => (backlogBytes -= bytes));
+    backlog.messages += 1;
+    backlog.bytes += bytes;
+    tail = tail.then(async () => {
+      await handle(message);
+      backlog.messages -= 1;
+      backlog.bytes -= bytes;
+    });
+    // A client may close right after its last message.
+    waitUntil(tail);
+    return true;
   };
 }
 
-async function deliver(session: SessionApi, text: string, send: (text: string) => void): Promise<void> {
-  const { events, idempotency_key: key = null } = parseOrRefuse(SocketMessage, parseJsonText(text));
+/** Returns the answer, if the message has a key: a repeat is not echoed on the stream, so it needs one of its own. */
+async function deliver(session: SessionApi, message: Message): Promise<string | null> {
+  if (typeof message !== "string") throw new ApiError(400, "A message must be JSON text, not binary.");
+  const { events, idempotency_key: key = null } = parseOrRefuse(SocketMessage, parseJsonText(message));
   const fingerprint = createHash("sha256").update(JSON.stringify(events)).digest("hex");
   const accepted = await session.send(events, { key, fingerprint, retries: 0 });
-  // A repeat is not echoed on the stream again, so a client that may repeat needs an answer of its own.
-  if (key)
-    send(JSON.stringify({ type: "belay.accepted", idempotency_key: key, event_ids: accepted.map(({ id }) => id) }));
+  if (key === null) return null;
+  return JSON.stringify({ type: "belay.accepted", idempotency_key: key, event_ids: accepted.map(({ id }) => id) });
 }
