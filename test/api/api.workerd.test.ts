@@ -2,10 +2,13 @@
 import { afterEach, beforeEach, vi } from "vitest";
 import "./agents.suite.ts";
 import "./environments.suite.ts";
+import "./events.suite.ts";
 import "./http.suite.ts";
 import "./idempotency.suite.ts";
 import "./paging.suite.ts";
 import "./sessions.suite.ts";
+import "./sockets.suite.ts";
+import "./streams.suite.ts";
 import { emptyCatalog } from "./support.ts";
 
 beforeEach(emptyCatalog);

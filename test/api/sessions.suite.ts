@@ -1,10 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { newId } from "../../src/protocol/ids.ts";
 import { Session } from "../../src/protocol/sessions.ts";
+import { PATIENT } from "./inputs.ts";
 import { agents, BROKEN_D1, clientWith, environments, expectRefusal, keyed } from "./support.ts";
 import { sessionParams, sessions, TOOLSET } from "./support.ts";
-
-const PATIENT = { timeout: 30_000 };
 
 describe("sessions", () => {
   it("freezes the agent's latest version, and outlives its environment", async () => {

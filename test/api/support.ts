@@ -3,7 +3,8 @@ import { env } from "cloudflare:workers";
 import { expect } from "vitest";
 import { app } from "../../src/api/app.ts";
 
-export const TOOLSET = { type: "agent_toolset_20260401" };
+export { TOOLSET } from "./inputs.ts";
+
 export const KEY = env.BELAY_API_KEY;
 const ORIGIN = "http://localhost";
 
