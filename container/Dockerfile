@@ -24,4 +24,4 @@ COPY dist/runner.mjs /opt/belay/runner.mjs
 
 WORKDIR /workspace
 ENTRYPOINT ["/usr/bin/tini", "--"]
-CMD ["node", "/opt/belay/runner.mjs"]
+CMD ["/opt/belay/runner.mjs"]

@@ -50,12 +50,12 @@ async function findEngine(): Promise<string> {
 }
 
 /** Builds `container/Dockerfile` and gives the image's id. The context is private, so runs cannot disturb each other. */
-export async function buildImage(flags: string[] = []): Promise<string> {
+export async function buildImage(): Promise<string> {
   await using context = await mkdtempDisposable(path.join(tmpdir(), "belay-image-"));
   await buildRunner(path.join(context.path, "dist"));
   const idFile = path.join(context.path, "id");
   const file = projectPath("container/Dockerfile");
-  const args = ["build", ...flags, "--tag=belay-sandbox:dev", `--file=${file}`, `--iidfile=${idFile}`, context.path];
+  const args = ["build", "--tag=belay-sandbox:dev", `--file=${file}`, `--iidfile=${idFile}`, context.path];
   await docker(args, "the sandbox image could not be built", LIMITS.dockerBuildMs);
   return (await readFile(idFile, "utf8")).trim();
 }

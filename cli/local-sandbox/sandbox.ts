@@ -31,7 +31,7 @@ export interface Launch extends StartRequest {
 
 function spawnBubblewrap(disk: string, { mounts, entrypoint, env }: Launch): ChildProcess {
   const variables = Object.entries(env).flatMap((pair) => ["--setenv", ...pair]);
-  const command = [...INIT, "node", GUEST_PATH, GUEST_SOCKET, ...entrypoint];
+  const command = [...INIT, GUEST_PATH, GUEST_SOCKET, ...entrypoint];
   const args = ["--bind", disk, "/", ...ISOLATION, ...mounts, ...variables, "--info-fd", "3", "--", ...command];
   return spawn("bwrap", args, { stdio: ["ignore", "pipe", "pipe", "pipe"] });
 }

@@ -1,5 +1,5 @@
-// A Docker engine of the tests' own. It runs in new user, mount and pid namespaces, so it changes nothing on the
-// machine, and every container dies with it.
+// A Docker engine of the tests' own. It runs in new user, mount, network and pid namespaces, so it changes nothing
+// on the machine, has no way out, and every container dies with it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -13,20 +13,13 @@ const FIRST_ID = 1_900_000_000;
 const START_MS = 120_000;
 const STOP_MS = 30_000;
 
-const NETWORKS = {
-  /** For building images: apt needs the machine's network. The engine has no power over it. */
-  shared: { unshare: [], setup: "true", flags: ["--bridge=none", "--ip-forward=false"] },
-  /** For tests: a network of its own, with no way out. */
-  closed: { unshare: ["--net"], setup: "ip link set lo up", flags: ["--bip=172.17.0.1/16"] },
-};
-
 /** Rootless dockerd looks for its port proxy under the name that RootlessKit gives it. */
 const BOOT = `set -e
 mount -t tmpfs none /run
 mkdir /run/bin /run/rootlesskit
 ln -s "$(command -v docker-proxy)" /run/bin/rootlesskit-docker-proxy
 export PATH="/run/bin:$PATH" HOME=/run XDG_RUNTIME_DIR=/run ROOTLESSKIT_STATE_DIR=/run/rootlesskit
-eval "$0"
+ip link set lo up
 exec tini -- dockerd --rootless --userland-proxy-path="$(command -v docker-proxy)" "$@"`;
 
 /** A process that only holds a user namespace, whose ids are mapped from outside. */
@@ -49,29 +42,28 @@ function removeContainers() {
 }
 
 /** Starts an engine whose images last in `cache`, and points this process's `docker` at it. */
-export async function startEngine(cache: string, network: keyof typeof NETWORKS) {
+export async function startEngine(cache: string) {
   rmSync(path.join(cache, "run"), { recursive: true, force: true });
   const runFolder = engineFolder(path.join(cache, "run"));
   const logFile = path.join(cache, "dockerd.log");
   const log = openSync(logFile, "w");
-  // With no builder but the classic one, a build on the closed network reuses the layers built on the shared one.
   Object.assign(process.env, {
     DOCKER_HOST: `unix://${runFolder}/docker.sock`,
     DOCKER_CONFIG: path.join(runFolder, "client"),
+    // BuildKit would ask a registry about each base image.
     DOCKER_BUILDKIT: "0",
   });
   delete process.env.DOCKER_CONTEXT;
 
-  const { unshare, setup, flags } = NETWORKS[network];
   using users = await createUserNamespace();
   const daemon = spawn(
     "nsenter",
     [
       [`--target=${users.pid}`, "--user"],
-      ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", ...unshare],
-      ["sh", "-c", BOOT, setup],
+      ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"],
+      ["sh", "-c", BOOT, "boot"],
       [`--host=${process.env.DOCKER_HOST}`, `--data-root=${engineFolder(path.join(cache, "data"))}`],
-      ["--group=0", "--iptables=false", "--ip-masq=false", ...flags],
+      ["--group=0", "--iptables=false", "--ip-masq=false", "--bip=172.17.0.1/16"],
     ].flat(),
     { cwd: "/", stdio: ["ignore", log, log], env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" } },
   );

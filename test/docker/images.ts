@@ -1,5 +1,6 @@
 // Stand-ins for the three images that come from a registry. The base and the shim get the names that
 // container/Dockerfile asks for, so that `belay dev` builds it as it would anywhere.
+import { hash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { parseEnv } from "node:util";
@@ -10,8 +11,14 @@ import { output, run, succeeds } from "./commands.ts";
 
 export const SIDECAR_IMAGE = "belay-test-sidecar";
 
+const DOCKERFILE = readFileSync(projectPath("container/Dockerfile"), "utf8");
+
 export function dockerfileDefault(name: "BASE" | "SHIM"): string {
-  return new RegExp(`^ARG ${name}=(.+)$`, "m").exec(readFileSync(projectPath("container/Dockerfile"), "utf8"))[1];
+  return new RegExp(`^ARG ${name}=(.+)$`, "m").exec(DOCKERFILE)[1];
+}
+
+function dockerfilePackages(): string[] {
+  return /--no-install-recommends([^&]+)/.exec(DOCKERFILE)[1].match(/[^\s\\]+/g);
 }
 
 /** This machine's Debian release, and where its apt gets it. */
@@ -34,23 +41,24 @@ function copyNode(root: string) {
   for (const [name, target] of Object.entries(links)) symlinkSync(target, path.join(root, "usr/local/bin", name));
 }
 
+/** The engine has no network, so the base already holds the Dockerfile's packages and its apt has no sources. */
 async function importBase(scratch: string): Promise<string> {
   const { suite, mirror } = debianSource();
-  const image = `belay-test-base:${suite}-${process.version}`;
+  const packages = dockerfilePackages().join(",");
+  const image = `belay-test-base:${suite}-${process.version}-${hash("sha256", packages).slice(0, 12)}`;
   if (succeeds("docker", "image", "inspect", image)) return image;
 
   console.log(`Making a base image from Debian ${suite}. It is kept for later runs.`);
   const root = path.join(scratch, "base");
-  // In namespaces of its own, debootstrap leaves no mount or process behind if it is interrupted.
+  // In namespaces of its own, mmdebstrap leaves no mount or process behind if it is interrupted.
   const isolated = ["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
-  const quietly = ["sh", "-c", 'exec "$@" >/dev/null', "sh"];
-  const debootstrap = ["debootstrap", "--variant=minbase", "--include=ca-certificates", suite, root, mirror];
-  if ((await run("unshare", ...isolated, ...quietly, ...debootstrap)) !== 0) {
-    throw new Error(`debootstrap failed: see ${root}/debootstrap/debootstrap.log`);
+  const options = ["--variant=apt", "--dpkgopt=force-unsafe-io", `--include=${packages}`];
+  if ((await run("unshare", ...isolated, "mmdebstrap", ...options, suite, root, mirror)) !== 0) {
+    throw new Error("mmdebstrap failed.");
   }
+  writeFileSync(path.join(root, "etc/apt/sources.list"), "");
   copyNode(root);
-  output("tar", "-C", root, "--exclude=./dev/*", "--exclude=*.deb", "-cf", `${root}.tar`, ".");
-  output("docker", "import", `${root}.tar`, image);
+  output("sh", "-c", 'tar -C "$0" --exclude="./dev/*" -c . | docker import - "$1"', root, image);
   return image;
 }
 
@@ -60,7 +68,7 @@ async function buildShim(scratch: string) {
   output("docker", "build", `--tag=${dockerfileDefault("SHIM")}`, context);
 }
 
-/** Builds the stand-ins, then the sandbox image on them. The engine must be on the machine's network. */
+/** Builds the stand-ins, then the sandbox image on them. */
 export async function buildImages(cache: string) {
   const scratch = path.join(cache, "scratch");
   rmSync(scratch, { recursive: true, force: true });
@@ -72,7 +80,7 @@ export async function buildImages(cache: string) {
   const sidecar = projectPath("test/docker/sidecar");
   output("docker", "build", "--network=none", `--build-arg=BASE=${base}`, `--tag=${SIDECAR_IMAGE}`, sidecar);
   console.log("Building container/Dockerfile.");
-  await buildImage(["--network=host"]);
+  await buildImage();
 
   output("docker", "image", "prune", "--force");
   rmSync(scratch, { recursive: true });

@@ -7,15 +7,15 @@ import { run, succeeds } from "./commands.ts";
 import { startEngine } from "./engine.ts";
 import { buildImages, debianSource, SIDECAR_IMAGE } from "./images.ts";
 
-const SUITES = ["test/docker", "test/sandbox/contract.test.ts", "test/e2e/main-job.test.ts"];
-const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "debootstrap", "ip", "pgrep", "unshare", "nsenter"];
+const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", "test/e2e/"];
+const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "mmdebstrap", "ip", "pgrep", "unshare", "nsenter"];
 /** Not under root's home, which the engine's user cannot enter. */
 const CACHE = "/var/cache/belay-test-docker";
 
 function problem(): string | undefined {
   if (process.platform !== "linux" || process.getuid() !== 0) return "run them as root on Debian";
   const missing = PROGRAMS.filter((program) => !succeeds("sh", "-c", `command -v ${program}`));
-  if (missing.length > 0) return `no ${missing.join(", ")}; apt-get install docker.io debootstrap iproute2 procps`;
+  if (missing.length > 0) return `no ${missing.join(", ")}; apt-get install docker.io mmdebstrap iproute2 procps tini`;
   if (!succeeds("unshare", "--user", "--net", "true")) return "this machine does not allow user namespaces";
   if (!succeeds("apt-get", "--version") || !debianSource().mirror) return "apt knows no Debian mirror; apt-get update";
   return undefined;
@@ -25,11 +25,8 @@ async function runSuites(args: string[]): Promise<number> {
   mkdirSync(CACHE, { recursive: true });
   using lock = tryLock(path.join(CACHE, "lock"));
   if (!lock) throw new Error(`Another run of these tests is using ${CACHE}.`);
-  {
-    await using _builder = await startEngine(CACHE, "shared");
-    await buildImages(CACHE);
-  }
-  await using engine = await startEngine(CACHE, "closed");
+  await using engine = await startEngine(CACHE);
+  await buildImages(CACHE);
   Object.assign(process.env, { TEST_TIER: "container", MINIFLARE_CONTAINER_EGRESS_IMAGE: SIDECAR_IMAGE });
   return await run("nsenter", `--net=${engine.networkPath}`, "vitest", "run", "--project=node", ...args);
 }

@@ -288,7 +288,8 @@ describe.each(testTiers())("the %s tier", (tier) => {
 
     test("no process of Belay's answers to the name node", async () => {
       const sandbox = await started();
-      const names = (await sandbox.sh("cat /proc/[0-9]*/comm 2>/dev/null; true")).split("\n");
+      const listing = "cat /proc/[0-9]*/{comm,cmdline} 2>/dev/null | tr '\\0' '\\n'";
+      const names = (await sandbox.sh(listing)).split("\n");
       expect(names).toContain("belay-runner");
       expect(names.filter((name) => /node|MainThread/.test(name))).toEqual([]);
     });

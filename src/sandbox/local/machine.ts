@@ -10,6 +10,6 @@ export function localMachine(host: Fetcher, sessionId: string): Machine {
   return {
     container,
     environment,
-    boot: () => container.start({ entrypoint: ["node", RUNNER_PATH], env: environment }),
+    boot: () => container.start({ entrypoint: [RUNNER_PATH], env: environment }),
   };
 }

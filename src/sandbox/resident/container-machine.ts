@@ -4,7 +4,7 @@ import { type Machine, sandboxEnvironment } from "./machine.ts";
 import { RUNNER_PATH } from "./wire.ts";
 
 /** tini reaps orphans, and exits with the runner, which ends the container. */
-const ENTRYPOINT = ["/usr/bin/tini", "--", "node", RUNNER_PATH];
+const ENTRYPOINT = ["/usr/bin/tini", "--", RUNNER_PATH];
 
 /** It never calls `monitor()`, whose pending promise would keep the object awake and billed. */
 export function containerMachine(container: Container): Machine {

@@ -5,6 +5,7 @@ import { z } from "zod";
 /** Raise it with any change to this protocol, because a container outlives a deploy. */
 export const PROTOCOL_VERSION = 1;
 
+/** Started by this path alone, so that `pkill -f node` matches the command line of no parent. */
 export const RUNNER_PATH = "/opt/belay/runner.mjs";
 /** Below the range of ports that Linux hands out, and far from those that development servers pick. */
 export const RUNNER_PORT = 29_471;
