@@ -200,7 +200,7 @@ export const LIMITS = {
   retainedResultChars: 4 * MIB,
   /** A value, a pipe or the output of a command in the isolate tier. */
   isolateValueBytes: 4 * MIB,
-  /** All shell variables, and separately all buffers, of a command in the isolate tier. */
+  /** All buffers of a command in the isolate tier. */
   isolateMemoryBytes: 12 * MIB,
   /** Commands, loop iterations or array elements in one call in the isolate tier. */
   isolateSteps: 100_000,
