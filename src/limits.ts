@@ -292,8 +292,8 @@ export const LIMITS = {
   uploadUnpackedBytes: 400_000_000,
   /** One extended header in an uploaded tar. */
   tarHeaderBytes: MIB,
-  /** Hard-linked files that a downloaded tar keeps linked. Further ones are copies. */
-  tarLinkedFiles: 10_000,
+  /** All paths and link targets in one pack, with their headers. */
+  packNamesBytes: 512 * MIB,
   /** Deletions in one pack. */
   packDeletions: 4_000_000,
   /** A pack that waits in the session's database for a batched write to R2. */
