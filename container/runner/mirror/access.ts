@@ -1,0 +1,95 @@
+import { Buffer } from "node:buffer";
+import { chmodSync, lstatSync, type PathLike } from "node:fs";
+import { StepFailed } from "../../../src/core/ports/faults.ts";
+import { MODE_BITS } from "../../../src/workspace/pack/entry.ts";
+import { fromText, isAscii, lineageOf, quote } from "../../../src/workspace/paths.ts";
+import { pathTooLong } from "../../../src/workspace/tracking/changes.ts";
+
+const OWNER_ALL = 0o700;
+/** The path, or a folder above it, is gone or has become something else. */
+const GONE = ["ENOENT", "ENOTDIR", "ELOOP", "ENXIO", "EINVAL"];
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/**
+ * Reaches paths whose modes keep even their owner out, which stops any user but root. It opens them up when an
+ * operation is refused, and `relock` puts their modes back.
+ */
+export class Access {
+  readonly #prefix: string;
+  /** The true modes of what is opened up. */
+  readonly #modes = new Map<string, number>();
+
+  constructor(root: string) {
+    this.#prefix = fromText(root.endsWith("/") ? root : `${root}/`);
+  }
+
+  locate(path: string): PathLike {
+    const place = this.#prefix + path;
+    return isAscii(place) ? place : Buffer.from(place, "latin1");
+  }
+
+  at<T>(path: string, operation: (place: PathLike) => T): T {
+    try {
+      return operation(this.locate(path));
+    } catch (error) {
+      if (hasCode(error, "ENAMETOOLONG")) throw pathTooLong(path);
+      if (!hasCode(error, "EACCES")) throw error;
+    }
+    try {
+      for (const step of lineageOf(path)) this.#unlock(step);
+      return operation(this.locate(path));
+    } catch (cause) {
+      if (!hasCode(cause, "EACCES", "EPERM")) throw cause;
+      const message = `${quote(`/${path}`)} is closed to the sandbox's user. Change its owner or mode, or delete it.`;
+      throw new StepFailed(message, { retryable: false, cause });
+    }
+  }
+
+  /** As `at`, for a path that another process may remove at any moment. */
+  ifThere<T>(path: string, operation: (place: PathLike) => T): T | undefined {
+    try {
+      return this.at(path, operation);
+    } catch (error) {
+      if (hasCode(error, ...GONE)) return undefined;
+      throw error;
+    }
+  }
+
+  /** The mode that `path` has when it is not opened up. */
+  trueMode(path: string, mode: number): number {
+    return (this.#modes.size > 0 ? this.#modes.get(path) : undefined) ?? mode & MODE_BITS;
+  }
+
+  /** For a path that is removed, or gets a new mode. */
+  forget(path: string): void {
+    this.#modes.delete(path);
+  }
+
+  relock(path: string): void {
+    const mode = this.#modes.get(path);
+    if (mode === undefined) return;
+    this.ifThere(path, (place) => {
+      const stats = lstatSync(place);
+      // A mode that another process has set since then stands.
+      if (!stats.isSymbolicLink() && (stats.mode & MODE_BITS) === (mode | OWNER_ALL)) chmodSync(place, mode);
+    });
+    this.#modes.delete(path);
+  }
+
+  relockAll(): void {
+    // Inner paths first, while they can still be reached.
+    for (const path of [...this.#modes.keys()].sort().reverse()) this.relock(path);
+  }
+
+  #unlock(path: string): void {
+    const stats = lstatSync(this.locate(path), { throwIfNoEntry: false });
+    if (!stats || stats.uid !== process.geteuid?.()) return;
+    const needed = stats.isDirectory() ? OWNER_ALL : 0o400;
+    if ((stats.mode & needed) === needed) return;
+    chmodSync(this.locate(path), (stats.mode & MODE_BITS) | OWNER_ALL);
+    this.#modes.set(path, stats.mode & MODE_BITS);
+  }
+}

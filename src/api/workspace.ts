@@ -1,0 +1,94 @@
+import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { Reference } from "../protocol/fields.ts";
+import { WorkspaceListing } from "../protocol/workspace.ts";
+import { percentDecode, toText } from "../workspace/paths.ts";
+import { type ApiEnv, createRouter, ERROR_RESPONSES, strictQuery } from "./router.ts";
+import { sessionObject } from "./session-object.ts";
+import { refusal } from "./validation.ts";
+
+export const workspaceRoutes = createRouter();
+const tags = ["Workspace"];
+const path = "/v1/belay/sessions/{id}/workspace/{path}";
+/** An OpenAPI parameter cannot span slashes, so these routes are described and served apart. */
+const ROUTE = "/v1/belay/sessions/:id/workspace/*";
+const NAMES_BEFORE_PATH = ROUTE.split("/").length - 1;
+
+/** The agent writes these files, so a browser must never run one in Belay's origin. */
+const INERT_HEADERS = {
+  "x-content-type-options": "nosniff",
+  "content-security-policy": "default-src 'none'; sandbox",
+  "cache-control": "no-store",
+};
+
+const params = z.object({
+  id: Reference,
+  path: z.string().describe("Relative to `/workspace`, and empty for that folder. Slashes need no escaping."),
+});
+const FormatParam = z.literal("tar").optional();
+const ReadQuery = strictQuery({
+  format: FormatParam.describe("Give a folder as a tar, not as a listing."),
+  page: z.string().max(LIMITS.pathBytes).optional().describe("The `next_page` of a listing."),
+});
+const UploadQuery = strictQuery({ format: FormatParam.describe("The body is a tar to unpack into the folder.") });
+
+const binary = { schema: z.string().meta({ format: "binary" }) };
+const BYTES = { "application/octet-stream": binary, "application/x-tar": binary };
+
+function queryOf<Schema extends z.ZodType>(c: Context<ApiEnv>, schema: Schema): z.output<Schema> {
+  const given = Object.entries(c.req.queries()).map(([name, values]) => [name, values.length > 1 ? values : values[0]]);
+  const query = schema.safeParse(Object.fromEntries(given));
+  if (!query.success) throw refusal(query.error, "query parameter ");
+  return query.data;
+}
+
+/** From the raw URL, because a name need not be UTF-8. */
+function filePath(c: Context<ApiEnv>): string {
+  return toText(percentDecode(new URL(c.req.url).pathname.split("/").slice(NAMES_BEFORE_PATH).join("/")));
+}
+
+workspaceRoutes.openAPIRegistry.registerPath(
+  createRoute({
+    method: "get",
+    path,
+    operationId: "readWorkspace",
+    summary: "Download a file, or list or download a folder",
+    tags,
+    request: { params, query: ReadQuery },
+    responses: {
+      200: {
+        description: "The path as of the latest checkpoint.",
+        content: { ...BYTES, "application/json": { schema: WorkspaceListing } },
+      },
+      ...ERROR_RESPONSES,
+    },
+  }),
+);
+
+workspaceRoutes.get(ROUTE, async (c) => {
+  const { format, page } = queryOf(c, ReadQuery);
+  const { body, headers } = await sessionObject(c.env, c.req.param("id")).readFile({ path: filePath(c), format, page });
+  return new Response(body, { headers: { ...Object.fromEntries(headers), ...INERT_HEADERS } });
+});
+
+workspaceRoutes.openAPIRegistry.registerPath(
+  createRoute({
+    method: "put",
+    path,
+    operationId: "uploadToWorkspace",
+    summary: "Upload a file or a tar to an idle session",
+    tags,
+    request: { params, query: UploadQuery, body: { content: BYTES } },
+    responses: { 204: { description: "The files are stored durably." }, ...ERROR_RESPONSES },
+  }),
+);
+
+workspaceRoutes.put(ROUTE, async (c) => {
+  const { format } = queryOf(c, UploadQuery);
+  const length = c.req.header("content-length");
+  const target = { path: filePath(c), format, size: length === undefined ? undefined : Number(length) };
+  await sessionObject(c.env, c.req.param("id")).upload(target, c.req.raw.body ?? new Blob([]).stream());
+  return c.body(null, 204);
+});

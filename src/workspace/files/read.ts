@@ -1,0 +1,82 @@
+import { Buffer } from "node:buffer";
+import { LIMITS } from "../../limits.ts";
+import { ApiError } from "../../protocol/errors.ts";
+import type { FileQuery, WorkspaceEntry, WorkspaceListing } from "../../protocol/workspace.ts";
+import { ByteReader, type Chunks, rechunk, toStream } from "../bytes.ts";
+import { fromText, isName, nameOf, percentEncode, quote, toText, WORKSPACE } from "../paths.ts";
+import { childrenOf, descendantsOf, type Tree, type TreeNode } from "../storage/tree.ts";
+import { locate, pathIn } from "./locate.ts";
+import { type TarMember, writeTar } from "./tar-writer.ts";
+
+const TYPES = { file: "file", folder: "directory", symlink: "symlink", deleted: undefined } as const;
+const PIECE_BYTES = 256 * 1024;
+
+function describe({ entry, size, sha256 }: TreeNode): WorkspaceEntry {
+  const { kind, path, mode, mtimeUs, link } = entry;
+  return {
+    name: toText(nameOf(path)).toWellFormed(),
+    encoded_name: percentEncode(nameOf(path)),
+    type: TYPES[kind] ?? "file",
+    mode,
+    modified_at: new Date(Math.floor(mtimeUs / 1000)).toISOString(),
+    size: kind === "file" ? size : null,
+    sha256: kind === "file" ? sha256 : null,
+    target: kind === "symlink" ? toText(link).toWellFormed() : null,
+  };
+}
+
+const pageAfter = (name: string): string => Buffer.from(name, "latin1").toString("base64url");
+
+function nameBefore(page: string): string {
+  const name = Buffer.from(page, "base64url").toString("latin1");
+  if (pageAfter(name) === page && isName(name) && !name.includes("/")) return name;
+  throw new ApiError(400, "The query parameter page is not a next_page of a listing.");
+}
+
+async function list(folder: TreeNode | undefined, page: string | undefined): Promise<WorkspaceListing> {
+  let last = page === undefined ? "" : nameBefore(page);
+  const data: WorkspaceEntry[] = [];
+  for await (const node of folder ? childrenOf(folder, last) : []) {
+    if (data.length === LIMITS.listingEntries) return { data, next_page: pageAfter(last) };
+    data.push(describe(node));
+    last = nameOf(node.entry.path);
+  }
+  return { data, next_page: null };
+}
+
+async function* membersOf(folder: TreeNode | undefined): AsyncGenerator<TarMember> {
+  if (!folder) return;
+  for await (const node of descendantsOf(folder)) {
+    const entry = { ...node.entry, path: node.entry.path.slice(folder.entry.path.length + 1) };
+    yield { entry, size: node.size, content: entry.kind === "file" ? node.layer.content(node) : [] };
+  }
+}
+
+/** Reads the first piece before it answers, so that most damage gets an error in place of a broken download. */
+async function download(tree: Tree, content: Chunks, name: string, type: string): Promise<Response> {
+  async function* pieces(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* rechunk(content, PIECE_BYTES);
+    } finally {
+      await tree.close();
+    }
+  }
+  const reader = new ByteReader(pieces());
+  await reader.atEnd();
+  const encodedName = encodeURIComponent(toText(name).toWellFormed()).replaceAll(/['()*]/g, percentEncode);
+  const headers = { "content-type": type, "content-disposition": `attachment; filename*=UTF-8''${encodedName}` };
+  return new Response(toStream(reader), { headers });
+}
+
+export async function readFiles(tree: Tree, query: FileQuery): Promise<Response> {
+  const path = pathIn(WORKSPACE, fromText(query.path));
+  const node = await locate(tree, path);
+  const isFile = node?.entry.kind === "file";
+  if (query.page !== undefined && (isFile || query.format)) {
+    throw new ApiError(400, "The query parameter page is only for a folder's listing.");
+  }
+  if (isFile && query.format) throw new ApiError(400, `${quote(`/${path}`)} is a file, and format=tar is for folders.`);
+  if (isFile) return download(tree, node.layer.content(node), nameOf(path), "application/octet-stream");
+  if (query.format) return download(tree, writeTar(membersOf(node)), `${nameOf(path)}.tar`, "application/x-tar");
+  return Response.json(await list(node, query.page));
+}

@@ -1,0 +1,88 @@
+import { messageOf, StepFailed } from "../../core/ports/faults.ts";
+import type { ByteReader } from "../bytes.ts";
+
+interface Part {
+  partNumber: number;
+  etag: string;
+}
+
+/** The part of R2 that workspaces use. */
+export interface Bucket {
+  head(key: string): Promise<{ size: number } | null>;
+  get(
+    key: string,
+    options: { range: { offset: number; length: number } },
+  ): Promise<{ body: ReadableStream<Uint8Array> } | null>;
+  put(key: string, value: Uint8Array): Promise<unknown>;
+  createMultipartUpload(key: string): Promise<{
+    uploadPart(partNumber: number, value: Uint8Array): Promise<Part>;
+    complete(parts: Part[]): Promise<unknown>;
+    abort(): Promise<void>;
+  }>;
+  list(options: { prefix: string; cursor?: string }): Promise<{ objects: { key: string }[]; cursor?: string }>;
+  delete(keys: string[]): Promise<void>;
+}
+
+/** R2 takes no smaller part, except as the last. */
+export const PART_BYTES = 5 * 2 ** 20;
+
+export function bucketFailed(verb: string, key: string, cause: unknown): StepFailed {
+  return new StepFailed(`R2 could not ${verb} ${key}: ${messageOf(cause)}`, { retryable: true, cause });
+}
+
+export function damaged(key: string, reason: string): StepFailed {
+  return new StepFailed(`The stored object ${key} is damaged: ${reason}.`, { retryable: false });
+}
+
+export async function askBucket<T>(verb: string, key: string, request: () => Promise<T>): Promise<T> {
+  try {
+    return await request();
+  } catch (cause) {
+    throw bucketFailed(verb, key, cause);
+  }
+}
+
+/** Writes `first` and then `rest`, holding one part at a time. If `rest` fails, no object is made. */
+export async function writeObject(bucket: Bucket, key: string, first: Uint8Array, rest: ByteReader): Promise<void> {
+  if (await rest.atEnd()) return void (await askBucket("write", key, () => bucket.put(key, first)));
+  const upload = await askBucket("write", key, () => bucket.createMultipartUpload(key));
+  try {
+    const parts: Part[] = [];
+    for (let bytes = first; bytes.length > 0; bytes = await rest.readUpTo(PART_BYTES)) {
+      parts.push(await askBucket("write", key, () => upload.uploadPart(parts.length + 1, bytes)));
+    }
+    await askBucket("write", key, () => upload.complete(parts));
+  } catch (error) {
+    await Promise.allSettled([upload.abort()]);
+    throw error;
+  }
+}
+
+export async function* readObject(
+  bucket: Bucket,
+  key: string,
+  offset: number,
+  length: number,
+): AsyncGenerator<Uint8Array> {
+  const object = await bucket.get(key, { range: { offset, length } }).catch(async (cause: unknown) => {
+    // R2 refuses a range that starts past the end, with an error like any other.
+    const found = await bucket.head(key).catch(() => null);
+    throw found && found.size < offset + length ? damaged(key, "it ends too soon") : bucketFailed("read", key, cause);
+  });
+  if (!object) throw new StepFailed(`The stored object ${key} is missing.`, { retryable: false });
+  try {
+    yield* object.body;
+  } catch (cause) {
+    throw bucketFailed("read", key, cause);
+  }
+}
+
+export async function deleteObjects(bucket: Bucket, prefix: string): Promise<void> {
+  let cursor: string | undefined;
+  do {
+    const page = await askBucket("list", prefix, () => bucket.list(cursor ? { prefix, cursor } : { prefix }));
+    const keys = page.objects.map(({ key }) => key);
+    if (keys.length > 0) await askBucket("delete", prefix, () => bucket.delete(keys));
+    cursor = page.cursor;
+  } while (cursor);
+}

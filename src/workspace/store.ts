@@ -1,0 +1,84 @@
+import { StepFailed } from "../core/ports/faults.ts";
+import type { Layer, LayerChange, Pack, WorkspacePort } from "../core/ports/workspace.ts";
+import { LIMITS } from "../limits.ts";
+import type { FileQuery, UploadTarget } from "../protocol/workspace.ts";
+import type { Database } from "../storage/database.ts";
+import { CutShort, Malformed, toStream } from "./bytes.ts";
+import { readFiles } from "./files/read.ts";
+import { storeUpload } from "./files/upload.ts";
+import type { Bucket } from "./storage/bucket.ts";
+import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
+import { Shelf } from "./storage/shelf.ts";
+import { Tree } from "./storage/tree.ts";
+
+/** The side of checkpoints that lives with the session. A layer stays readable until `erase`, even once it is merged. */
+export interface WorkspaceStore extends WorkspacePort {
+  /** Whether some layers are only in the session's database, where no other session can read them. */
+  hasStaged(): boolean;
+  /** Moves those layers to R2. */
+  flush(): Promise<void>;
+  /** A file, a listing or a tar. Throws `ApiError` for a bad query. */
+  read(layers: readonly Layer[], query: FileQuery): Promise<Response>;
+  /** As `save`, for a file or a tar from a client. Throws `ApiError` for a bad one. */
+  upload(layers: readonly Layer[], target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<LayerChange>;
+  /** Deletes all that this session has stored. */
+  erase(): Promise<void>;
+}
+
+async function* bytesOf({ size, body }: Pack): AsyncGenerator<Uint8Array> {
+  let received = 0;
+  for await (const chunk of body) {
+    received += chunk.length;
+    if (received > Math.min(size, LIMITS.packBytes)) throw new Malformed("it is too long");
+    yield chunk;
+  }
+  if (received < size) throw new CutShort();
+}
+
+function refusePack(error: unknown): never {
+  if (!(error instanceof Malformed)) throw error;
+  const message = `The sandbox sent a pack that is damaged: ${error.message}.`;
+  throw new StepFailed(message, { retryable: error instanceof CutShort, cause: error });
+}
+
+export function createWorkspaceStore(parts: { bucket: Bucket; database: Database; sessionId: string }): WorkspaceStore {
+  const shelf = new Shelf(parts.bucket, parts.database, parts.sessionId);
+
+  async function keepAfterSave(stack: readonly Layer[], added: Layer): Promise<number> {
+    const sizes = stack.map(({ size }) => size);
+    const keep = keepForCount(sizes, 0, SANDBOX_LAYERS);
+    // Measuring waste reads from R2, which most small checkpoints must not wait for.
+    if (keep === stack.length && added.size <= LIMITS.stagedPackBytes) return keep;
+    const tree = await Tree.open(shelf, stack);
+    const stored = tree.layers.map(({ total }) => total).reverse();
+    return Math.min(keep, keepForWaste(stored, await tree.visibleUsage()));
+  }
+
+  async function putOnTop(layers: readonly Layer[], added: Layer, keep: number): Promise<LayerChange> {
+    if (keep >= layers.length) return { keep: layers.length, layer: added };
+    const layer = await shelf.merge([...layers.slice(keep), added], keep === 0);
+    await shelf.discard([added]);
+    return { keep, layer };
+  }
+
+  async function* packsOf(layers: readonly Layer[]): AsyncGenerator<Uint8Array> {
+    for (const layer of layers) yield* shelf.open(layer);
+  }
+
+  return {
+    async save(layers, pack) {
+      const added = await shelf.store(bytesOf(pack)).catch(refusePack);
+      return putOnTop(layers, added, await keepAfterSave([...layers, added], added));
+    },
+    async upload(layers, target, body) {
+      const added = await storeUpload(shelf, layers, target, body);
+      const sizes = [...layers, added].map(({ size }) => size);
+      return putOnTop(layers, added, keepForCount(sizes, SANDBOX_LAYERS, LIMITS.checkpointLayers));
+    },
+    open: (layers) => toStream(packsOf(layers)),
+    read: async (layers, query) => readFiles(await Tree.open(shelf, layers), query),
+    hasStaged: () => shelf.hasStaged(),
+    flush: () => shelf.flush(),
+    erase: () => shelf.erase(),
+  };
+}
