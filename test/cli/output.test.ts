@@ -1,0 +1,137 @@
+import * as fc from "fast-check";
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { table } from "../../cli/output/table.ts";
+import { Terminal } from "../../cli/output/terminal.ts";
+import { safeJson, shellWord, showPath } from "../../cli/output/text.ts";
+import { Transcript } from "../../cli/output/transcript.ts";
+
+const CONTROLS = /(?![\t\n])\p{Cc}|[\u202a-\u202e\u2066-\u2069]/u;
+const content = (text) => [{ type: "text", text }];
+const START = { type: "event_start" };
+const delta = (text) => ({ type: "event_delta", delta: { content: { text } } });
+const said = (text) => ({ type: "agent.message", content: content(text) });
+const call = (id, name, input) => ({ type: "agent.tool_use", id, name, input });
+const output = (tool_use_id, text) => ({ type: "belay.tool_output", tool_use_id, text });
+const result = (tool_use_id, text, is_error = false) => ({
+  type: "agent.tool_result",
+  tool_use_id,
+  content: content(text),
+  is_error,
+});
+
+function render(events, isTTY = false) {
+  let screen = "";
+  const sink = { isTTY, columns: 40, write: (text) => (screen += text.toWellFormed()) };
+  const transcript = new Transcript(new Terminal(false, sink, sink));
+  for (const event of events) {
+    if (event === "reconnect") transcript.reconnected();
+    else transcript.show(event);
+  }
+  return screen;
+}
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe("a reply", () => {
+  it("is printed as it arrives, and not again when it is complete", () => {
+    expect(render([START, delta("Hel")])).toBe("Hel");
+    expect(render([START, delta("Hel"), delta("lo \ud83d"), delta("\ude00"), said("Hello 😀")])).toBe("Hello 😀\n");
+  });
+
+  it("has no gap and nothing doubled after a lost connection", () => {
+    expect(render([START, delta("one "), "reconnect", delta("three"), said("one two three")])).toBe("one two three\n");
+  });
+
+  it("is not doubled by a retry that says the same", () => {
+    expect(render([START, delta("one "), START, delta("on"), delta("e two"), said("one two")])).toBe("one two\n");
+  });
+
+  it("is marked as cut off by a retry that says something else", () => {
+    expect(render([START, delta("one"), START, delta("two"), said("two")])).toBe(
+      "one\n(that reply was cut off, and starts again)\ntwo\n",
+    );
+  });
+
+  it("may say what the last one said", () => {
+    expect(render([said("ok"), START, delta("ok"), said("ok")])).toBe("ok\nok\n");
+  });
+});
+
+describe("tool calls", () => {
+  it("show live output once, then what the result adds", () => {
+    const live = [call("1", "bash", { command: "make\n  test" }), output("1", "a\nb"), output("1", "c\n")];
+    expect(render([...live, result("1", "a\nbc\n")])).toBe("● bash make test\n  │ a\n  │ bc\n");
+    expect(render([...live, result("1", "a\nbc\n[exit code 2]", true)])).toBe(
+      "● bash make test\n  │ a\n  │ bc\n  │ [exit code 2]\n",
+    );
+  });
+
+  it("keep both ends of a long result", () => {
+    const lines = ["x".repeat(99), ...Array.from({ length: 19 }, (_, index) => index + 2)];
+    expect(render([call("1", "grep", { pattern: "x", path: "src" }), result("1", lines.join("\n"))])).toBe(
+      `● grep x in src\n  │ ${"x".repeat(35)}…\n  │ 2\n  │ 3\n  │ … 14 more lines\n  │ 18\n  │ 19\n  │ 20\n`,
+    );
+  });
+
+  it("each sit above their own result, in whatever order those come", () => {
+    const calls = [call("1", "read", { file_path: "a" }), call("2", "glob", { pattern: "*" })];
+    expect(render([...calls, result("2", "a"), result("1", "x\ny")])).toBe("● glob *\n  │ a\n● read a\n  │ 2 lines\n");
+  });
+});
+
+it("shows a queued message once", () => {
+  const message = { type: "user.message", id: "1", content: content("hi") };
+  expect(render([{ ...message, processed_at: null }, message])).toBe("> hi\n");
+});
+
+describe("untrusted text", () => {
+  const pieces = ["\x1b", "[", "]", "2J", "52;c;", "\x07", "\x9b", "\x7f", "\r", "\n", "\b", "\u202e", "\0", "a"];
+  const hostile = fc.string({ unit: fc.constantFrom(...pieces) });
+
+  it("never reaches the terminal with a control character, however it is split", async () => {
+    await fc.assert(
+      fc.property(hostile, hostile, (a, b) => {
+        const screen = render([
+          { type: "user.message", id: "0", content: content(a) },
+          START,
+          delta(a),
+          delta(b),
+          said(a + b),
+          call("1", a, { command: b }),
+          output("1", a),
+          output("1", b),
+          result("1", b),
+          { type: "session.error", error: { message: a, retry_status: { type: "retrying" } } },
+          { type: "belay.recovery", message: b },
+        ]);
+        expect([screen, showPath(a), ...table([[a, b]], 80)].join("")).not.toMatch(CONTROLS);
+      }),
+    );
+  });
+
+  it("is whole in JSON, on one harmless line", async () => {
+    await fc.assert(
+      fc.property(hostile, (text) => {
+        expect(safeJson(text)).not.toMatch(/[\p{Cc}\u202e]/u);
+        expect(JSON.parse(safeJson(text))).toBe(text);
+      }),
+    );
+  });
+
+  it("loses colour codes without a trace", () => {
+    expect(render([said("\x1b[31mred\x1b[0m\x1b]0;title\x07\r\nnext")])).toBe("red\nnext\n");
+  });
+
+  it("is one word in a suggested command", () => {
+    expect([shellWord("./src"), shellWord("it's $(x)")]).toEqual(["./src", `'it'\\''s $(x)'`]);
+  });
+});
+
+it("uses colour only in a terminal, and not under NO_COLOR", () => {
+  const events = [{ type: "user.interrupt" }];
+  vi.stubEnv("TERM", "xterm").stubEnv("NO_COLOR", "");
+  expect(render(events, true)).toBe("\x1b[33m! Interrupted.\x1b[39m\n");
+  expect(render(events, false)).toBe("! Interrupted.\n");
+  vi.stubEnv("NO_COLOR", "1");
+  expect(render(events, true)).toBe("! Interrupted.\n");
+});

@@ -1,0 +1,69 @@
+import { once } from "node:events";
+import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { projectPath } from "../../cli/dev/project.ts";
+import { startServer } from "../../cli/dev/server.ts";
+import { PATIENCE, serveFixture, tempHome } from "./home.ts";
+
+const entry = path.join(import.meta.dirname, "fixtures/worker.ts");
+
+async function start(state: string, port = 0) {
+  const server = await startServer({ port, state, tier: "isolate", settings: { GEMINI_API_KEY: "k" }, entry });
+  onTestFinished(() => server.close());
+  return { ...server, get: async (route: string) => (await fetch(server.url + route)).json() };
+}
+
+async function listen(handler?) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+test("the Worker gets its bindings but not AI, text for SQL, and imports that stay lazy", async () => {
+  const server = await start(tempHome());
+  expect(server.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  expect(await server.get("/bindings")).toEqual(["BUCKET", "DB", "GEMINI_API_KEY", "SESSIONS"]);
+  expect(await server.get("/sql")).toBe("SELECT 'hello';");
+  expect(await server.get("/lazy")).toEqual([false, true]);
+});
+
+test("migrations are recorded in wrangler's table, and never applied twice", async () => {
+  const state = tempHome();
+  await (await start(state)).close();
+  rmSync(path.join(state, "v3/d1/belay-migrated.json"));
+  expect(await (await start(state)).get("/migrations")).toEqual(readdirSync(projectPath("migrations/d1")).toSorted());
+});
+
+test("a busy port and a busy state folder are refused, and the refusal holds nothing", async () => {
+  const state = tempHome();
+  const port = await listen();
+  await expect(start(state, port)).rejects.toThrow(`Port ${port} on 127.0.0.1 is in use`);
+  const first = await start(state);
+  await expect(start(state)).rejects.toThrow(`Another Belay server is using the state folder ${state}`);
+  expect(await first.get("/sql")).toBe("SELECT 'hello';");
+});
+
+test("a folder with the user's files in it is not hidden from git", async () => {
+  const state = tempHome();
+  writeFileSync(path.join(state, "notes.txt"), "mine");
+  await start(state);
+  expect(existsSync(path.join(state, ".gitignore"))).toBe(false);
+});
+
+test("an alarm fires with no request, after a SIGKILL and a rename of the state folder", async () => {
+  const home = tempHome();
+  let rings = 0;
+  const port = await listen((_, response) => response.end(String(++rings)));
+  const first = await serveFixture(home, "before", "isolate");
+  await first.get(`/ring?url=http://127.0.0.1:${port}`);
+  await expect.poll(() => rings, PATIENCE).toBeGreaterThan(0);
+  await first.kill();
+
+  renameSync(path.join(home, "before"), path.join(home, "after"));
+  await serveFixture(home, "after", "isolate");
+  const ringsAtStart = rings;
+  await expect.poll(() => rings, PATIENCE).toBeGreaterThan(ringsAtStart);
+});

@@ -1,0 +1,55 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { projectPath } from "../../cli/dev/project.ts";
+import { parseVariables, resolveSettings, SETTING_NAMES, unknownNames } from "../../cli/dev/settings.ts";
+
+const read = (file: string) => readFileSync(projectPath(file), "utf8");
+
+const FILE = [
+  "ANTHROPIC_API_KEY=plain",
+  "# a comment",
+  'export OPENAI_API_KEY="two words"',
+  "GEMINI_API_KEY = spaced # a note",
+  `BELAY_MODELS='{"a#b":`,
+  `{"context_window": 8}}'`,
+  "BELAY_API_KEY=$HOME",
+  "",
+];
+
+test.each([
+  ["UTF-8", Buffer.from(FILE.join("\n"))],
+  ["UTF-8 with a BOM and CRLF", Buffer.from(`\uFEFF${FILE.join("\r\n")}`)],
+  ["UTF-16", Buffer.from(`\uFEFF${FILE.join("\r\n")}`, "utf16le")],
+])(".dev.vars is read as %s", (_, bytes) => {
+  expect(resolveSettings({}, parseVariables(bytes))).toEqual({
+    ANTHROPIC_API_KEY: "plain",
+    OPENAI_API_KEY: "two words",
+    GEMINI_API_KEY: "spaced",
+    BELAY_MODELS: '{"a#b":\n{"context_window": 8}}',
+    BELAY_API_KEY: "$HOME",
+  });
+});
+
+test("the environment wins over the file, even with an empty value", () => {
+  const file = { ANTHROPIC_API_KEY: "file", OPENAI_API_KEY: "file", GEMINI_API_KEY: "file" };
+  expect(resolveSettings({ ANTHROPIC_API_KEY: "environment\n", OPENAI_API_KEY: "" }, file)).toEqual({
+    ANTHROPIC_API_KEY: "environment",
+    GEMINI_API_KEY: "file",
+  });
+});
+
+test("other variables do not reach the Worker", () => {
+  expect(resolveSettings({ AWS_SECRET_ACCESS_KEY: "x", ANTHROPIC_BASE_URL: "x" }, { DB: "x" })).toEqual({});
+});
+
+test("a misspelt name is reported, and a stray piece of a secret is not", () => {
+  expect(unknownNames({ ANTROPIC_API_KEY: "x", OPENAI_API_KEY: "x", c2VjcmV0: "=" })).toEqual(["ANTROPIC_API_KEY"]);
+});
+
+test.each([
+  ["src/env.ts", /^ {2}(\w+)\?:/gm, read("src/env.ts").split("interface Env")[0]],
+  ["docs/settings.md", /^\| `([A-Z_]+)` /gm, read("docs/settings.md")],
+  [".dev.vars.example", /^# ([A-Z_]+)=/gm, read(".dev.vars.example")],
+])("%s lists the settings that belay dev passes on", (_, pattern, text) => {
+  expect(new Set(text.matchAll(pattern).map(([, name]) => name))).toEqual(new Set(SETTING_NAMES));
+});
