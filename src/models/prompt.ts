@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type {
   LanguageModelV4Message,
   LanguageModelV4Prompt,
@@ -12,26 +11,10 @@ import type { Dialect } from "./provider.ts";
 
 type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
 
-/** An id that every provider takes, whichever issued it. */
-function callId(id: string): string {
-  return /^[\w-]{1,40}$/.test(id) ? id : `call_${createHash("sha256").update(id).digest("hex").slice(0, 32)}`;
-}
-
-/** A model may call a tool by a name that it made up, and that its own provider then refuses in history. */
-function toolName(name: string): string {
-  return /^[\w-]{1,128}$/.test(name) ? name : name.replaceAll(/[^\w-]/g, "_").slice(0, 64) || "_";
-}
-
 function toAssistantPart(part: TextPart | CallPart): AssistantPart {
   const providerOptions = part.provider;
   if (part.type !== "call") return { type: replayedType(part), text: part.text, providerOptions };
-  return {
-    type: "tool-call",
-    toolCallId: callId(part.id),
-    toolName: toolName(part.name),
-    input: part.input,
-    providerOptions,
-  };
+  return { type: "tool-call", toolCallId: part.id, toolName: part.name, input: part.input, providerOptions };
 }
 
 /** `moved` gains the files that the result itself cannot hold. The SDKs' error results hold only text. */
@@ -40,10 +23,7 @@ function toOutput(result: ToolResult, dialect: Dialect, moved: ContentPart[]): L
   const files = parts.filter((part) => part.type === "file");
   if (files.length > 0) {
     if (dialect.filesInResults && !result.isError) return { type: "content", value: parts };
-    moved.push(
-      textPart(`[Files from the result of ${toolName(result.name)}, call ${callId(result.callId)}:]`),
-      ...files,
-    );
+    moved.push(textPart(`[Files from the result of ${result.name}, call ${result.callId}:]`), ...files);
   }
   const texts = parts.map((part) => (part.type === "text" ? part.text : "[A file, shown after the tool results.]"));
   const joined = texts.join("\n\n");
@@ -56,8 +36,8 @@ function toResultMessages(results: ToolResult[], dialect: Dialect): LanguageMode
   const moved: ContentPart[] = [];
   const content = results.map((result): LanguageModelV4ToolResultPart => ({
     type: "tool-result",
-    toolCallId: callId(result.callId),
-    toolName: toolName(result.name),
+    toolCallId: result.callId,
+    toolName: result.name,
     output: toOutput(result, dialect, moved),
   }));
   const message: LanguageModelV4Message = { role: "tool", content };

@@ -21,7 +21,7 @@ export function replayedData(
 
 /** Gemini may sign a blank text, and history holds no blank text. Such a part is stored as reasoning, with a mark. */
 export function toStoredText(part: TextPart): TextPart {
-  if (part.type === "reasoning" || !part.provider || part.text.trim()) return part;
+  if (part.type === "reasoning" || !part.provider?.google || part.text.trim()) return part;
   return { type: "reasoning", text: part.text, provider: { ...part.provider, belay: { type: "text" } } };
 }
 

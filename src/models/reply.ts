@@ -89,14 +89,14 @@ export class ReplyBuilder {
     const { unified, raw } = this.#finish ?? {};
     if (raw === "model_context_window_exceeded") return streamError(raw);
     const stop = STOPS.get(unified === "other" ? raw : unified);
-    if (!stop) {
+    // The SDK for Workers AI says "stop" of a stream that closed before its first event.
+    const heardNothing = raw === undefined && this.#parts.length === 0 && !this.usage;
+    if (!stop || heardNothing) {
       return { type: "passing", message: `The stream ended before the reply was complete${raw ? ` (${raw})` : ""}.` };
     }
-    // Providers refuse reasoning that nothing follows. Without its data, it is not sent back.
-    const last = this.#parts.at(-1);
-    if (stop === "length" && last?.type === "reasoning") delete last.provider;
+    // A content filter may stop the reply in the middle of a call.
     const parts = this.#parts
-      .filter((part) => part.type === "call" || part.text || part.provider)
+      .filter((part) => (part.type === "call" ? stop !== "refusal" : part.text || part.provider))
       .map((part) => (part.type === "call" ? part : toStoredText(part)));
     return { type: "reply", parts, stop, usage: this.usage ?? NO_USAGE };
   }

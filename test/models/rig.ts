@@ -2,11 +2,10 @@ import { expect, onTestFinished } from "vitest";
 import { createModels, type ModelOptions } from "../../src/models/index.ts";
 import { startProvider } from "../support/providers/index.ts";
 import { createWorkersAi } from "../support/providers/workers-ai.ts";
+import type { Kind } from "./in-process.ts";
 import { requestFor } from "./requests.ts";
 
-export const HTTP_KINDS = ["anthropic", "openai", "google", "compat"] as const;
-export const KINDS = [...HTTP_KINDS, "workers-ai"] as const;
-export type Kind = (typeof KINDS)[number];
+export { HTTP_KINDS, KINDS, type Kind } from "./in-process.ts";
 
 /** Belay's models, wired to one strict provider that lasts as long as the test. */
 export async function rig(kind: Kind, settings = {}, options: ModelOptions = {}) {
@@ -21,7 +20,7 @@ export async function rig(kind: Kind, settings = {}, options: ModelOptions = {})
     previews,
     call,
     /** Makes a call that must succeed, and returns the body that the provider accepted. */
-    async send(fields = {}) {
+    send: async (fields = {}) => {
       const outcome = await call(fields);
       expect(outcome.type, outcome.message).toBe("reply");
       return provider.requests.at(-1)!.body;

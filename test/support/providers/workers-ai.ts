@@ -8,11 +8,18 @@ const wire: Wire = {
   models: ["@cf/zai-org/glm-4.7-flash", "@cf/mistralai/mistral-small-3.1-24b-instruct"],
   modelOf: (url) => url.pathname.slice(1),
   check(body, model, headers) {
-    compat.check(body, model, headers);
+    // Mistral's template wants an assistant's turn, be it empty, between a result and the user's next.
+    const isMistral = model.includes("mistral");
+    const follows = (role: string, index: number) => isMistral && body.messages[index - 1]?.role === role;
+    demand(!body.messages.some(({ role }: any, i: number) => role === "user" && follows("tool", i)), "user after tool");
+    const spoken = body.messages.filter(
+      (said: any, i: number) => said.content || said.tool_calls || !follows("tool", i),
+    );
+    compat.check({ ...body, messages: spoken }, model, headers);
     for (const { content, tool_calls = [] } of body.messages) {
       demand(content !== null, "content may not be null");
       demand(!Array.isArray(content) || content.every(({ type }) => type !== "file"), "files are not supported");
-      for (const { id } of tool_calls) demand(!model.includes("mistral") || /^[a-z\d]{9}$/i.test(id), "bad call id");
+      for (const { id } of tool_calls) demand(!isMistral || /^[a-z\d]{9}$/i.test(id), "bad call id");
     }
   },
   errorBody: (_, message) => ({ name: "AiError", success: false, errors: [{ message }] }),
