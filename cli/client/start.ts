@@ -1,7 +1,7 @@
 import { LIMITS } from "../../src/limits.ts";
+import { DEMO_MODEL } from "../../src/models/names.ts";
 import type { Api } from "./api.ts";
 
-export const DEMO_MODEL = "demo";
 const NAME = "belay-cli";
 /** Marks the agent and the environment that the command line made for itself, and uses again. */
 const MARK = { belay_cli: "1" };

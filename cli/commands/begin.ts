@@ -1,4 +1,5 @@
-import { createSession, DEMO_MODEL } from "../client/start.ts";
+import { DEMO_MODEL } from "../../src/models/names.ts";
+import { createSession } from "../client/start.ts";
 import { putArchive } from "../client/workspace.ts";
 import { saveBaseline } from "../folder/baseline.ts";
 import { Folder } from "../folder/folder.ts";

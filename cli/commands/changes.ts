@@ -7,6 +7,7 @@ import { Folder } from "../folder/folder.ts";
 import type { Manifest } from "../folder/manifest.ts";
 import { changesOf, kindOf } from "../folder/plan.ts";
 import { writeBack } from "../folder/write-back.ts";
+import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, shellWord, showPath } from "../output/text.ts";
 import type { Context } from "./context.ts";
@@ -73,7 +74,7 @@ export async function reportChanges(
   list(terminal, heading, others, LIMITS.cliListedFiles);
   list(terminal, `Did not write ${counted(conflicts.length, "change")}`, conflicts, Infinity);
 
-  const command = (dir: string): string => `belay attach ${sessionId} --dir ${shellWord(dir)} --write`;
+  const command = (dir: string): string => `${BELAY} attach ${sessionId} --dir ${shellWord(dir)} --write`;
   if (conflicts.length > 0) terminal.line(`To get the agent's versions: ${command("NEW_FOLDER")}`);
   else if (!options.write && files.length > 0) terminal.line(`To get them: ${command(options.dir ?? "NEW_FOLDER")}`);
   return files;

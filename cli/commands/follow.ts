@@ -3,6 +3,7 @@ import type { BetaManagedAgentsSessionUsage as Usage } from "@anthropic-ai/sdk/r
 import { LIMITS } from "../../src/limits.ts";
 import { type Conversation, INTERRUPT } from "../client/conversation.ts";
 import type { Outcome } from "../client/turn.ts";
+import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { showDuration } from "../output/text.ts";
 import type { FileReport } from "./changes.ts";
@@ -34,7 +35,7 @@ export function verdictOf(outcome: Outcome): string {
 }
 
 function sayHowToReturn(terminal: Terminal, { sessionId }: Conversation): void {
-  terminal.note(`The session may still be working. To follow it: belay attach ${sessionId}`);
+  terminal.note(`The session may still be working. To follow it: ${BELAY} attach ${sessionId}`);
 }
 
 /** Waits for a turn, during which Ctrl-C interrupts it and a second one leaves. */

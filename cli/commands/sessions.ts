@@ -1,5 +1,6 @@
 import type { BetaManagedAgentsSession as Session } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { LIMITS } from "../../src/limits.ts";
+import { BELAY } from "../output/invocation.ts";
 import { table } from "../output/table.ts";
 import { showDuration } from "../output/text.ts";
 import type { Context } from "./context.ts";
@@ -29,7 +30,7 @@ export async function sessions({ api, terminal }: Context, { status, limit, all 
   } while (page && rows.length < most);
 
   if (rows.length === 0) {
-    terminal.note(status ? `No session is ${status}.` : 'No sessions yet. Start one with: belay run "a task"');
+    terminal.note(status ? `No session is ${status}.` : `No sessions yet. Start one with: ${BELAY} run "a task"`);
     return EXIT.ok;
   }
   for (const [index, line] of table([HEADINGS, ...rows], terminal.columns).entries()) {

@@ -23,7 +23,7 @@ function parseFolder(text: string): string {
 export function devCommand(): Command {
   const sandbox = new Option("--sandbox <tier>", "where tools run (default: the strongest that works here)");
   return new Command("dev")
-    .description("Run Belay on this machine")
+    .description("Run Belay on this machine.")
     .option("--port <n>", "the port on 127.0.0.1; 0 picks a free one", parsePort, 8787)
     .option("--state <dir>", "the folder that holds sessions, files and the API key", parseFolder, ".belay")
     .addOption(sandbox.choices(Object.keys(SANDBOX_FLAGS)))

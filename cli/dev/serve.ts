@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { BELAY } from "../output/invocation.ts";
 import { banner } from "./banner.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { projectPath } from "./project.ts";
@@ -90,7 +91,7 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
         settings,
         settingsFile: display(SETTINGS_FILE),
         keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
-        command: process.env.npm_lifecycle_event ? "npm run -s belay --" : "belay",
+        command: BELAY,
       }),
     );
     const failure = await Promise.race([stopped, server.failed]);
