@@ -1,0 +1,75 @@
+import { afterAll, afterEach, beforeAll, expect, vi } from "vitest";
+import { type ProviderKind, type Script, startProvider } from "../support/providers/index.ts";
+import { launchBelay } from "../support/server.ts";
+
+export const call = (name: string, input: object) => ({ calls: [{ name, input }] });
+export const bash = (command: string) => call("bash", { command });
+export const message = (text: string) => ({ type: "user.message", content: [{ type: "text", text }] });
+export const textOf = (event) => event.content.map((block) => block.text ?? "").join("");
+
+/** Waits for a truthy value, and returns it. */
+export const until = (condition) => vi.waitUntil(condition, { timeout: 50_000, interval: 50 });
+
+/** What a user can do with one session, through the official SDK wherever it has a way. */
+export function sessionHandle({ client, url, apiKey }, id: string) {
+  const session = {
+    id,
+    /** A request to one of Belay's own routes. */
+    fetch: (route: string, init = {}) =>
+      fetch(`${url}/v1/belay/sessions/${id}/${route}`, { ...init, headers: { "x-api-key": apiKey, ...init.headers } }),
+    post: (route: string, body: object) =>
+      session.fetch(route, {
+        method: "POST",
+        body: JSON.stringify(body),
+        headers: { "content-type": "application/json" },
+      }),
+    async file(path: string) {
+      const response = await session.fetch(`workspace/${path}`);
+      return response.ok ? response.text() : response.status;
+    },
+    send: (...events) => client.beta.sessions.events.send(id, { events }),
+    async events(type?: string) {
+      const events = await Array.fromAsync(client.beta.sessions.events.list(id, { include: "belay" }));
+      return events.filter((event) => !type || event.type === type);
+    },
+    results: async () =>
+      (await session.events("agent.tool_result")).map((event) => ({ ...event, text: textOf(event) })),
+    async idle(reason = "end_turn") {
+      await until(async () => (await client.beta.sessions.retrieve(id)).status === "idle");
+      const idle = (await session.events("session.status_idle")).at(-1);
+      expect(idle.stop_reason.type, JSON.stringify(await session.events("session.error"))).toBe(reason);
+      return idle;
+    },
+    async turn(text = "go", reason?: string) {
+      await session.send(message(text));
+      return session.idle(reason);
+    },
+  };
+  return session;
+}
+
+/** One real server and one strict model for the tests of a file. `settings` runs once both may be asked for. */
+export function useBelay(tier, { provider = "anthropic" as ProviderKind, settings = () => ({}) } = {}) {
+  const rig = {
+    belay: undefined,
+    model: undefined,
+    /** A new session whose model follows `script`. */
+    async open(script: Script, environment = {}) {
+      Object.assign(rig.model, { script, requests: [] });
+      const { beta } = rig.belay.client;
+      const tools = [{ type: "agent_toolset_20260401" }];
+      const agent = await beta.agents.create({ name: "e2e", model: rig.model.model, tools });
+      const { id } = await beta.environments.create({ name: "e2e", ...environment });
+      return sessionHandle(rig.belay, (await beta.sessions.create({ agent: agent.id, environment_id: id })).id);
+    },
+  };
+  beforeAll(async () => {
+    rig.model = await startProvider(provider);
+    rig.belay = await launchBelay({ tier, settings: { ...rig.model.settings, ...(await settings()) } });
+  });
+  afterEach(() => {
+    if (rig.model.refusals.length > 0) throw new Error(`The model refused: ${rig.model.refusals.splice(0).join("; ")}`);
+  });
+  afterAll(() => Promise.all([rig.belay?.close(), rig.model?.close()]));
+  return rig;
+}
