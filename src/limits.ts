@@ -44,8 +44,8 @@ export const LIMITS = {
   idempotencyKeyMs: 24 * HOUR,
   /** How long after a request the SDK's keyless retry of it is recognised. */
   sdkRetryWindowMs: MINUTE,
-  /** Values in a request body. Small ones take far more memory parsed than as text. */
-  jsonValues: 100_000,
+  /** Values in a request body. Small ones take far more memory parsed than as text, and bad ones more again. */
+  jsonValues: 40_000,
   /** Problems that one refusal lists. */
   listedProblems: 3,
   /** A client's own text, such as an unknown field's name, when an error quotes it. */

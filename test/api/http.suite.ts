@@ -55,7 +55,7 @@ describe("request bodies", () => {
     ["deep nesting", "[".repeat(1_000_000), "levels deep"],
     [
       "a flood of bad items",
-      `{"name":"a","model":"demo","tools":[${'{"type":"custom"},'.repeat(49_000)}1]}`,
+      `{"name":"a","model":"demo","tools":[${'{"type":"custom"},'.repeat(LIMITS.jsonValues / 2 - 10)}1]}`,
       "tools[0]",
     ],
   ])("refuses %s", async (_, body, message) => {
