@@ -66,8 +66,12 @@ function acceptResult(log: Log, input: CustomToolResultInput, field: string): nu
   const earlier = resultOf(log, call);
   // A client that lost our answer sends the same result again.
   if (earlier && JSON.stringify(earlier.record) === JSON.stringify(result)) return earlier.seq;
-  const cause = earlier ? "this call has a result already" : "no custom tool call with this id is waiting for a result";
-  throw new ApiError(400, `${field}.custom_tool_use_id: ${cause}.`);
+  throw new ApiError(400, `${field}.custom_tool_use_id: ${whyNotWaiting(earlier?.record)}.`);
+}
+
+function whyNotWaiting(result: RecordOf<"call.finished"> | undefined): string {
+  if (!result) return "no custom tool call with this id is waiting for a result";
+  return result.by === "belay" ? "this call was closed, for example by an interrupt" : "this call has a result already";
 }
 
 function resultOf(log: Log, call: string): { seq: number; record: RecordOf<"call.finished"> } | null {
