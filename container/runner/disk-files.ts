@@ -46,7 +46,7 @@ export const diskFiles: Files = {
     const entries = await readdir(folder, { withFileTypes: true });
     return entries.map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }));
   },
-  readLink: (path) => readlink(path).catch(ignoring("EINVAL", "ENOENT")),
+  readLink: (path) => readlink(path).catch(ignoring("EINVAL", "ENOENT", "ENOTDIR")),
   async *read(path) {
     const file = await open(path, READ);
     try {

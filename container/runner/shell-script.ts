@@ -1,4 +1,5 @@
 import type { ShellState } from "../../src/tools/machine.ts";
+import { shellQuote } from "../../src/tools/text.ts";
 
 export interface ScriptFiles {
   /** Holds the command, which can be too long for an argument. */
@@ -6,8 +7,6 @@ export interface ScriptFiles {
   /** Gets the directory and the exported variables. */
   state: string;
 }
-
-const quote = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /**
  * The script that runs a command and reports the shell's state, however the command ends: by its last line, by `exit`,
@@ -17,7 +16,7 @@ const quote = (text: string): string => `'${text.replaceAll("'", String.raw`'\''
  * numbers in errors are the command's own.
  */
 export function wrapperScript(files: ScriptFiles, mark: number): string {
-  const state = quote(files.state);
+  const state = shellQuote(files.state);
   // `&& :` passes the status on without tripping `set -e`.
   const report = "{ __belay_report $? && :; } 2>/dev/null";
   return [
@@ -34,8 +33,8 @@ export function wrapperScript(files: ScriptFiles, mark: number): string {
     '  return "$1";',
     "};",
     `exit() { ${report}; builtin exit "$@"; };`,
-    `trap ${quote(report)} EXIT;`,
-    `eval "$(<${quote(files.command)})";`,
+    `trap ${shellQuote(report)} EXIT;`,
+    `eval "$(<${shellQuote(files.command)})";`,
     report,
   ].join(" ");
 }

@@ -38,7 +38,8 @@ export const bash = defineTool({
     "Runs a bash command, and returns its standard output and standard error, with the exit code if that is not 0. " +
     "The working directory, at first /workspace, and exported variables carry over to later commands; other " +
     "variables, functions and shell options do not. There is no terminal and no input, so avoid anything " +
-    "interactive. Long output is shortened, and saved to a file that the result names.",
+    "interactive. Long output is shortened, and saved to a file that the result names. To read, search or change " +
+    "files, prefer the tools made for that, if you have them.",
   input: {
     command: z
       .string()
@@ -58,6 +59,6 @@ export const bash = defineTool({
     context.willChange();
     if (restart) await new ThreadShell(context.machine, context.thread).reset();
     if (!command) return success("The working directory and exported variables were reset.");
-    return runCommand(command, timeout_ms || LIMITS.defaultCommandMs, context);
+    return runCommand(command.toWellFormed(), timeout_ms || LIMITS.defaultCommandMs, context);
   },
 });

@@ -10,7 +10,7 @@ export const glob = defineTool({
   name: "glob",
   kind: "sandbox_read",
   description:
-    "Finds files by name, most recently changed first. It does not look inside .git or directories that git ignores, " +
+    "Finds files (not directories) by name, most recently changed first. It does not look inside .git or directories that git ignores, " +
     "unless the path or the start of the pattern names them.",
   input: {
     pattern: PathInput.min(1)
@@ -21,7 +21,8 @@ export const glob = defineTool({
   async run({ pattern, path = "" }, context) {
     const { machine } = context;
     const folder = absolutePath(machine, path);
-    if ((await machine.files.stat(folder))?.kind !== "folder") throw new ToolError(`${folder} is not a directory.`);
+    const kind = (await machine.files.stat(folder))?.kind;
+    if (kind !== "folder") throw new ToolError(`${folder} ${kind ? "is not a directory" : "does not exist"}.`);
     const wanted = parseGlob(pattern);
     const root = posix.resolve(folder, wanted.base);
     if ((await machine.files.stat(root))?.kind !== "folder") return success(`No files match: there is no ${root}/.`);

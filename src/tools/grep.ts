@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { isBinary, readLines, requireFile } from "./file-access.ts";
+import { isBinary, readLines, readStart, requireFile } from "./file-access.ts";
 import { LineMatcher } from "./line-matcher.ts";
 import { absolutePath, PathInput, shownPath } from "./paths.ts";
 import { Page, sliceWhole, withNotes } from "./text.ts";
-import { defineTool, success, type ToolContext } from "./tool.ts";
+import { defineTool, success, type ToolContext, ToolError } from "./tool.ts";
 import { walk } from "./walk.ts";
 
 const STEPS_BETWEEN_PAUSES = 2_000_000;
@@ -14,6 +14,15 @@ function excerpt(line: string, matchStart: number): string {
   const width = LIMITS.grepShownChars;
   const start = Math.max(0, Math.min(matchStart - Math.floor(width / 3), line.length - width));
   return `${start > 0 ? "…" : ""}${sliceWhole(line, start, start + width)}${start + width < line.length ? "…" : ""}`;
+}
+
+/** Habits from other programs that make a valid pattern miss. */
+function hintsOnMiss(pattern: string): string[] {
+  const escapes = new Set(pattern.match(/\\./g));
+  return [
+    ...(escapes.has("\\|") ? ["\\| matches a bar. For alternatives, write a|b."] : []),
+    ...(escapes.has("\\n") || pattern.includes("\n") ? ["A match cannot span lines."] : []),
+  ];
 }
 
 class Search {
@@ -103,7 +112,7 @@ export const grep = defineTool({
       .min(1)
       .max(LIMITS.patternChars)
       .describe("A regular expression in RE2 syntax, matched against each line. Start with (?i) to ignore case."),
-    path: PathInput.optional().describe("The directory or file to search. The default is /workspace."),
+    path: PathInput.optional().describe("One directory or file to search, not a glob. The default is /workspace."),
   },
   async run({ pattern, path = "" }, context) {
     const { files } = context.machine;
@@ -112,8 +121,10 @@ export const grep = defineTool({
     if ((await files.stat(root))?.kind === "folder") await search.folder(root);
     else {
       await requireFile(files, root);
+      if (isBinary(await readStart(files, root))) throw new ToolError(`${root} is a binary file. Search it with bash.`);
       await search.file(root);
     }
-    return success(withNotes(search.page.toString() || "No matches.", search.notes));
+    if (search.page.length > 0) return success(withNotes(search.page.toString(), search.notes));
+    return success(withNotes("No matches.", [...search.notes, ...hintsOnMiss(pattern)]));
   },
 });

@@ -14,7 +14,10 @@ export const TOOLS: readonly Tool[] = [bash, read, write, edit, glob, grep];
 
 async function attempt(name: string, input: JsonObject, context: ToolContext): Promise<ToolOutcome> {
   const tool = TOOLS.find(({ spec }) => spec.name === name);
-  if (!tool) return failure(`The sandbox has no tool named ${JSON.stringify(name)}.`);
+  if (!tool) {
+    const names = TOOLS.map(({ spec }) => spec.name).join(", ");
+    return failure(`The sandbox has no tool named ${JSON.stringify(name)}. It has ${names}.`);
+  }
   try {
     return await tool.run(input, context);
   } catch (error) {

@@ -8,15 +8,20 @@ export const PathInput = z
   .max(LIMITS.pathChars)
   .refine((path) => !path.includes("\0"), "must not contain a NUL character");
 
-export const FilePathInput = PathInput.min(1).describe("Absolute, or relative to /workspace.");
+export const FilePathInput = PathInput.min(1).describe(
+  "Absolute, or relative to /workspace, whatever the working directory of bash.",
+);
 
-export function absolutePath(machine: Machine, path: string): string {
-  return posix.resolve(machine.workspace, path);
+/** A leading `~` is the home folder. Taken as a name, it would make a folder that is dangerous to remove. */
+export function absolutePath({ workspace, shell }: Machine, path: string): string {
+  const expanded = path.replace(/^~(?=\/|$)/, () => shell.variables.HOME ?? "/");
+  return posix.resolve(workspace, expanded.toWellFormed());
 }
 
 /** The shortest form that the file tools take back. */
 export function shownPath(machine: Machine, path: string): string {
-  return path.startsWith(`${machine.workspace}/`) ? path.slice(machine.workspace.length + 1) : path;
+  const relative = path.slice(machine.workspace.length + 1);
+  return path.startsWith(`${machine.workspace}/`) && absolutePath(machine, relative) === path ? relative : path;
 }
 
 /** Where a write to `path` lands. Unlike `realpath`, it works for a file that does not exist yet. */

@@ -19,8 +19,8 @@ in the background with its output sent to a file: \`command > /tmp/command.log 2
 
 const SIMULATED_SHELL = `The shell is a simulation of bash, with the usual file and text commands, such as find, grep, \
 rg, sed, awk, jq and diff. It cannot run native programs: there is no git, node, python, compiler or package manager, \
-and nothing runs in the background. Disk space and the work that one command may do are small. If the task needs more \
-than this, say so.`;
+and a command that ends in & still runs in the foreground. Standard error is shown after standard output. Disk space and \
+the work that one command may do are small. If the task needs more than this, say so.`;
 
 const SHELLS: Record<Tier, string> = { container: LINUX_SHELL, local: LINUX_SHELL, isolate: SIMULATED_SHELL };
 

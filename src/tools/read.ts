@@ -57,9 +57,9 @@ export const read = defineTool({
     file_path: FilePathInput,
     view_range: z
       .array(z.int())
-      .length(2)
-      .refine(([first = 1]) => first >= 1, "lines are counted from 1")
-      .refine(([first = 1, end = 0]) => end <= 0 || end >= first, "the last line must not come before the first")
+      .length(2, "must be [first line, last line]")
+      .refine(([first = 1]) => first >= 0, "must count lines from the start of the file")
+      .refine(([first = 1, end = 0]) => end <= 0 || end >= first, "must not end before it starts")
       .optional()
       .describe("[first line, last line], counted from 1. A last line of 0 or less means the end of the file."),
   },

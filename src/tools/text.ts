@@ -47,6 +47,11 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** One word of a shell command that stands for `text`, whatever it holds. */
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
 /** A line of a file as `read` shows it. */
 export function numbered(number: number, line: string): string {
   return `${String(number).padStart(6)}\t${line}`;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import type { CallContent } from "../core/ports/sandbox.ts";
+import { parseInput } from "./input.ts";
 import type { Machine } from "./machine.ts";
 import type { SavedOutputs } from "./saved-outputs.ts";
 
@@ -44,11 +45,6 @@ export function failure(text: string): ToolOutcome {
   return { content: [{ type: "text", text }], isError: true };
 }
 
-/** Zod's own message for a missing field talks of `undefined`, which JSON does not have. */
-function explainMissing(issue: z.core.$ZodRawIssue): string | undefined {
-  return issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined;
-}
-
 export function defineTool<Shape extends z.ZodRawShape>(definition: ToolDefinition<Shape>): Tool {
   const { name, kind, description } = definition;
   const schema = z.strictObject(definition.input);
@@ -61,15 +57,10 @@ export function defineTool<Shape extends z.ZodRawShape>(definition: ToolDefiniti
   return {
     spec: { name, kind, description, inputSchema: jsonSchema as JsonObject },
     async run(input, context) {
-      // Some models send null for each field that they leave out.
-      const given = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
-      const parsed = schema.safeParse(given, { error: explainMissing });
-      if (parsed.success) return definition.run(parsed.data, context);
-      const problems = parsed.error.issues.map(({ path, message }) =>
-        path.length > 0 ? `${path.join(".")}: ${message}` : message,
-      );
+      const parsed = parseInput(schema, input);
+      if ("data" in parsed) return definition.run(parsed.data, context);
       const fields = Object.keys(definition.input).join(", ");
-      return failure(`Invalid input, so nothing was done. ${problems.join(". ")}. The ${name} tool takes: ${fields}.`);
+      return failure(`Nothing was done: ${parsed.problems.join("; ")}. The ${name} tool takes ${fields}.`);
     },
   };
 }

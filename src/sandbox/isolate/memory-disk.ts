@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { posix } from "node:path";
 import { type FileContent, type FsStat, InMemoryFs } from "just-bash/browser";
 import { LIMITS } from "../../limits.ts";
@@ -11,16 +12,25 @@ type Argument<
 /** Listing a folder goes through every entry of the disk, each of which costs about as much as copying this many bytes. */
 const LISTING_BYTES_PER_ENTRY = 16;
 
+/** Reads and writes between two turns of the event loop, without which no timeout or cancellation could arrive. */
+const ACCESSES_PER_TURN = 256;
+const NULL_DEVICE = "/dev/null";
+
 const missing = (): undefined => undefined;
 
 function checkLength(path: string): void {
+  // A checkpoint must also fit a real disk.
+  if (path.split("/").some((name) => Buffer.byteLength(name) > LIMITS.fileNameBytes)) {
+    throw new Error(`ENAMETOOLONG: a name may have ${LIMITS.fileNameBytes} bytes`);
+  }
   if (path.length <= LIMITS.isolatePathChars) return;
   throw new Error(`ENAMETOOLONG: the isolate tier allows ${LIMITS.isolatePathChars} characters in a path`);
 }
 
 /**
  * just-bash's file system with a cap on entries, and with what it lacks of a real disk: a change goes through symbolic
- * links, a rewritten file keeps its mode, and a file cannot take the place of a folder or hold other files.
+ * links, a rewritten file keeps its mode, /dev/null stays empty, and a file cannot take the place of a folder or hold
+ * other files.
  */
 export class MemoryDisk extends InMemoryFs {
   /** Bytes read and copied so far: a measure of work that needs no clock. */
@@ -28,6 +38,7 @@ export class MemoryDisk extends InMemoryFs {
   /** Never less than the real count, which is too slow to take for every new entry. */
   #entries: number = LIMITS.isolateDiskEntries;
   #hasLinks = false;
+  #accesses = 0;
 
   constructor() {
     super(undefined, { maxTotalBytes: LIMITS.isolateDiskBytes });
@@ -39,6 +50,7 @@ export class MemoryDisk extends InMemoryFs {
   }
 
   override async readFileBuffer(path: string): Promise<Uint8Array> {
+    await this.#share();
     const bytes = await super.readFileBuffer(path);
     this.trafficBytes += bytes.length;
     return bytes;
@@ -46,14 +58,14 @@ export class MemoryDisk extends InMemoryFs {
 
   override async writeFile(path: string, content: FileContent, options?: Argument<"writeFile", 2>): Promise<void> {
     const [target, existing] = await this.#openForWriting(path);
-    this.writeFileSync(target, content, options, { mode: existing?.mode });
+    if (target !== NULL_DEVICE) this.writeFileSync(target, content, options, { mode: existing?.mode });
   }
 
   override async appendFile(path: string, content: FileContent, options?: Argument<"writeFile", 2>): Promise<void> {
     const [target, existing] = await this.#openForWriting(path);
     // An append copies the file, but far faster than a command can work through it.
     this.trafficBytes += (existing?.size ?? 0) / 16;
-    await super.appendFile(target, content, options);
+    if (target !== NULL_DEVICE) await super.appendFile(target, content, options);
   }
 
   override async mkdir(path: string, options?: Argument<"mkdir", 1>): Promise<void> {
@@ -101,6 +113,10 @@ export class MemoryDisk extends InMemoryFs {
     return super.readdirWithFileTypes(await this.#follow(path));
   }
 
+  async #share(): Promise<void> {
+    if (++this.#accesses % ACCESSES_PER_TURN === 0) await new Promise((resolve) => setTimeout(resolve, 0));
+  }
+
   async #follow(path: string): Promise<string> {
     return this.#hasLinks ? followLinks(path, (link) => this.linkTarget(link)) : posix.resolve("/", path);
   }
@@ -110,6 +126,7 @@ export class MemoryDisk extends InMemoryFs {
   }
 
   async #openForWriting(path: string): Promise<[target: string, existing: FsStat | undefined]> {
+    await this.#share();
     const target = await this.#admit(await this.#follow(path));
     const existing = (await this.exists(target)) ? await this.stat(target) : undefined;
     if (existing?.isDirectory) throw new Error(`EISDIR: illegal operation on a directory, write '${path}'`);

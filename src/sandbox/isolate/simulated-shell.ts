@@ -1,14 +1,17 @@
 import { Buffer } from "node:buffer";
-import type { ScriptNode, StatementNode, TransformPlugin } from "just-bash";
-import { Bash, type BashOptions, defineCommand } from "just-bash/browser";
+import { Bash, type BashOptions, type Command, defineCommand } from "just-bash/browser";
 import { messageOf } from "../../core/ports/faults.ts";
 import { LIMITS } from "../../limits.ts";
-import type { Shell, ShellCommand, ShellExit, ShellState } from "../../tools/machine.ts";
+import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../tools/machine.ts";
+import { shellQuote } from "../../tools/text.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 
 export const HOME = "/home/user";
 
 const { isolateValueBytes, isolateMemoryBytes, isolateSteps, isolateTrafficBytes } = LIMITS;
+
+/** What just-bash gives for its own limits. */
+const LIMIT_EXIT_CODE = 126;
 
 /** Counts, not times: in production the clock stands still while code runs. */
 const EXECUTION_LIMITS: BashOptions["executionLimits"] = {
@@ -30,122 +33,104 @@ const EXECUTION_LIMITS: BashOptions["executionLimits"] = {
   maxExecutionTimeMs: LIMITS.commandMs,
 };
 
-/** Runs before the script, and hands over the interpreter's live variables. just-bash drops them on `exit`. */
-const ATTACH = "belay-attach";
+/**
+ * just-bash drops the variables of a script that ends in `exit`. A pipeline catches the `exit`, and `lastpipe` makes its
+ * last command share the shell's variables.
+ */
+function keepingVariables(script: string): string {
+  return `shopt -s lastpipe; : | eval ${shellQuote(`shopt -u lastpipe; ${script}`)}`;
+}
 
-/** A copy of the statement `{ :; }`, with its redirections, that holds `body` instead. */
-function regroup(template: StatementNode | undefined, body: StatementNode[]): StatementNode {
-  const statement = structuredClone(template);
-  const group = statement?.pipelines[0]?.commands[0];
-  if (!statement || group?.type !== "Group") throw new Error("just-bash did not parse a group as one");
-  group.body = body;
-  return statement;
+/** Rewords just-bash's advice to programmers, which a model cannot follow. */
+function reword(errors: string): string {
+  return errors
+    .replace(/^(bash: )?(.* stop work limit exceeded.*|execution aborted)\n/gm, "")
+    .replace(/, increase executionLimits\.\w+/g, ", a limit of this sandbox")
+    .replace(/command not available in browser environments\..*/g, "command not found");
+}
+
+/** Resolves after `ms`, or sooner if `signal` aborts. */
+function wait(ms: number, signal: AbortSignal): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const wake = (): void => resolve();
+  const timer = setTimeout(wake, signal.aborted ? 0 : ms);
+  signal.addEventListener("abort", wake);
+  return promise.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", wake);
+  });
 }
 
 /**
- * just-bash gathers standard output and standard error apart, and drops both when a script is stopped. Merging them for
- * each statement keeps their order, and a group around the whole keeps what came before a stop.
+ * just-bash keeps the output of a script that runs into a limit, but drops that of one that is aborted. So `sleep`, where
+ * a stop nearly always finds a script, runs into a limit.
  */
-function wrapScript(bash: Bash): TransformPlugin {
-  const { statements } = bash.transform(`${ATTACH}; { :; }; { :; } 2>&1`).ast;
-  const [, plain, merged] = statements;
-  let isNested = false;
-  const wrap = (script: ScriptNode): ScriptNode => {
-    const body = script.statements.map((statement) => regroup(merged, [statement]));
-    return { ...script, statements: [regroup(plain, [...statements.slice(0, 1), ...body])] };
-  };
-  return {
-    name: "belay",
-    transform({ ast }) {
-      const script = isNested ? ast : wrap(ast);
-      isNested = true;
-      return { ast: script };
-    },
-  };
+function stoppableSleep(stop: AbortSignal): Command {
+  return defineCommand("sleep", async (args, { origCommand, executionScope }) => {
+    if (!origCommand) throw new Error("just-bash has no sleep");
+    const result = await origCommand(args);
+    if (stop.aborted) executionScope?.consumeLimited("stop", 1, 0);
+    return result;
+  });
 }
 
-/** One command's interpreter, with the bounds that just-bash does not have by itself. */
-class Interpreter {
-  readonly #bash: Bash;
-  readonly #disk: MemoryDisk;
-  readonly #overrun = new AbortController();
-  #variables: Map<string, string> | undefined;
-  #trafficLimit: number;
-
-  constructor(disk: MemoryDisk, { directory, variables }: ShellState) {
-    this.#disk = disk;
-    this.#trafficLimit = disk.trafficBytes + isolateTrafficBytes;
-    const attach = defineCommand(ATTACH, async (_, { env }) => {
-      // `env` is a view that ends with this command. `forEach` passes the map behind it.
-      env.forEach((_value, _name, live) => (this.#variables ??= live));
-      return { stdout: "", stderr: "", exitCode: 0 };
-    });
-    this.#bash = new Bash({
-      fs: disk,
-      cwd: directory,
-      env: variables,
-      executionLimits: EXECUTION_LIMITS,
-      customCommands: [attach],
-      coverage: { hit: (feature) => feature.startsWith("bash:cmd:") && this.#meter() },
-      // It would patch globals that the rest of the object is using at the same time.
-      defenseInDepth: false,
-    });
-    this.#bash.registerTransformPlugin(wrapScript(this.#bash));
-  }
-
-  async run(script: string, stop: AbortSignal): Promise<{ output: string; exitCode: number }> {
-    const overrun = this.#overrun.signal;
-    const { stdout, stderr, exitCode } = await this.#bash
-      .exec(script, { rawScript: true, signal: AbortSignal.any([stop, overrun]) })
-      .catch((error: unknown) => ({ stdout: "", stderr: `bash: ${messageOf(error)}\n`, exitCode: 1 }));
-    const errors = stderr
-      .replace(/^bash: .*aborted\n/gm, "")
-      .replace(/, increase executionLimits\.\w+/g, ", a limit of this sandbox");
-    if (overrun.aborted) return { output: `${stdout}${errors}bash: ${String(overrun.reason)}\n`, exitCode: 126 };
-    return { output: stdout + errors, exitCode };
-  }
-
-  async state(): Promise<ShellState | undefined> {
-    const directory = this.#variables?.get("PWD");
-    if (!this.#variables || !directory?.startsWith("/") || this.#overrun.signal.aborted) return undefined;
-    const all = [...this.#variables];
-    const { stdout, exitCode } = await this.#bash.exec("compgen -e", { env: Object.fromEntries(all) });
-    const exported = new Set(stdout.split("\n"));
-    if (exitCode !== 0) return undefined;
-    return { directory, variables: Object.fromEntries(all.filter(([name]) => exported.has(name))) };
-  }
-
-  /** Runs before each command, any of which may work through all the variables. */
-  #meter(): void {
-    let held = 0;
-    for (const [name, value] of this.#variables ?? []) held += name.length + value.length;
-    this.#trafficLimit -= held;
-    if (held > isolateMemoryBytes) {
-      this.#overrun.abort(`variables hold more than ${isolateMemoryBytes} bytes, a limit of this sandbox`);
-    } else if (this.#disk.trafficBytes > this.#trafficLimit) {
-      this.#overrun.abort(`the command handled more than ${isolateTrafficBytes} bytes, a limit of this sandbox`);
-    }
-  }
+/** The directory and those of `variables` that `bash` exports. */
+async function stateOf(bash: Bash, variables: Variables): Promise<ShellState | undefined> {
+  const directory = variables.PWD;
+  if (!directory?.startsWith("/")) return undefined;
+  const { stdout, exitCode } = await bash.exec("compgen -e", { env: variables });
+  if (exitCode !== 0) return undefined;
+  const exported = new Set(stdout.split("\n"));
+  return { directory, variables: Object.fromEntries(Object.entries(variables).filter(([name]) => exported.has(name))) };
 }
 
+/** Runs each command in a just-bash interpreter of its own. Output comes at the end, with standard error last. */
 export class SimulatedShell implements Shell {
   readonly variables = { HOME, PATH: "/usr/local/bin:/usr/bin:/bin" };
   readonly #disk: MemoryDisk;
 
   constructor(disk: MemoryDisk) {
     this.#disk = disk;
+    // An interpreter writes /bin, /dev and /proc. They take their room now, so that a full disk can still run `rm`.
+    new Bash({ fs: disk, cwd: HOME });
   }
 
   async run({ script, state, timeout, cancel, onOutput }: ShellCommand): Promise<ShellExit> {
-    const interpreter = new Interpreter(this.#disk, state);
-    const { output, exitCode } = await interpreter.run(script, AbortSignal.any([timeout, cancel]));
-    onOutput(Buffer.from(output));
-    if (cancel.aborted) return { status: "cancel" };
-    if (timeout.aborted) return { status: "timeout" };
-    return { status: exitCode, state: await interpreter.state() };
+    const stop = AbortSignal.any([timeout, cancel]);
+    const halt = new AbortController();
+    const ended = new AbortController();
+    const trafficLimit = this.#disk.trafficBytes + isolateTrafficBytes;
+    const bash = this.#interpreter(state, AbortSignal.any([stop, ended.signal]), () => {
+      if (stop.aborted || this.#disk.trafficBytes > trafficLimit) halt.abort();
+    });
+    const { stdout, stderr, exitCode, env } = await bash
+      .exec(keepingVariables(script), { rawScript: true, signal: halt.signal, env: { OLDPWD: state.directory } })
+      .catch((error: unknown) => ({ stdout: "", stderr: `bash: ${messageOf(error)}\n`, exitCode: 1, env: {} }));
+    // `timeout 1 sleep 300` leaves a timer behind, which would keep the object awake.
+    ended.abort();
+    onOutput(Buffer.from(stdout + reword(stderr)));
+
+    if (stop.aborted) return { status: cancel.aborted ? "cancel" : "timeout" };
+    if (!halt.signal.aborted) return { status: exitCode, state: await stateOf(bash, env) };
+    onOutput(Buffer.from(`bash: the command handled more than ${isolateTrafficBytes} bytes, a limit of this sandbox\n`));
+    return { status: LIMIT_EXIT_CODE };
   }
 
   hasBackground(): boolean {
     return false;
+  }
+
+  #interpreter({ directory, variables }: ShellState, stop: AbortSignal, beforeCommand: () => void): Bash {
+    return new Bash({
+      fs: this.#disk,
+      cwd: directory,
+      env: variables,
+      executionLimits: EXECUTION_LIMITS,
+      sleep: (ms) => wait(ms, stop),
+      customCommands: [stoppableSleep(stop)],
+      coverage: { hit: (feature) => feature.startsWith("bash:cmd:") && beforeCommand() },
+      // It would patch globals that the rest of the object is using at the same time.
+      defenseInDepth: false,
+    });
   }
 }

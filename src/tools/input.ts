@@ -1,0 +1,57 @@
+import type { z } from "zod";
+import type { JsonObject } from "../core/ports/model.ts";
+
+const TYPE_NAMES: Record<string, string> = {
+  string: "a string",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "an array",
+};
+
+/** The words that follow a field's name. Zod's own talk of things that JSON does not have, such as `undefined`. */
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  const unit = "origin" in issue && issue.origin === "string" ? " characters" : "";
+  switch (issue.code) {
+    case "invalid_type":
+      return issue.input === undefined ? "is required" : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
+    case "too_small":
+      return unit ? "must not be empty" : `must be at least ${issue.minimum}`;
+    case "too_big":
+      return `must be at most ${issue.maximum}${unit}`;
+    case "unrecognized_keys":
+      return `there is no field named ${issue.keys.map((key) => JSON.stringify(key)).join(" or ")}`;
+    default:
+      return undefined;
+  }
+}
+
+function unquoted(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/**
+ * Forgives the two slips whose meaning is plain: null for a field that is left out, and a number, boolean or array
+ * that is written as a string.
+ */
+export function parseInput<Schema extends z.ZodType>(
+  schema: Schema,
+  input: JsonObject,
+): { data: z.output<Schema> } | { problems: string[] } {
+  const given = new Map<PropertyKey, unknown>(Object.entries(input).filter(([, value]) => value !== null));
+  for (const { code, path } of schema.safeParse(Object.fromEntries(given)).error?.issues ?? []) {
+    const [field = ""] = path;
+    const value = given.get(field);
+    if (code === "invalid_type" && typeof value === "string") given.set(field, unquoted(value));
+  }
+
+  const parsed = schema.safeParse(Object.fromEntries(given), { error: explain });
+  if (parsed.success) return { data: parsed.data };
+  // A value of the wrong type fails the later checks too, for reasons that would mislead.
+  const byField = Map.groupBy(parsed.error.issues, ({ path }) => path.join("."));
+  return { problems: Array.from(byField, ([field, [first]]) => `${field} ${first?.message}`.trim()) };
+}
