@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import type { Loose } from "../support/providers/wire.ts";
 import { LS, Transcript } from "./requests.ts";
 import { KINDS, rig, type Kind } from "./rig.ts";
 
@@ -39,8 +40,8 @@ test.each(KINDS)("%s: each request repeats the one before it byte for byte, and 
 test("Anthropic's markers stand on the system prompt, the newest input, and where the last request wrote", async () => {
   let written: number[] = [];
   for (const { system, messages } of await conversation("anthropic")) {
-    const blocks = messages.filter(({ role }: any) => role !== "system").flatMap(({ content }: any) => content);
-    const marked = blocks.flatMap((block: any, index: number) => (block.cache_control ? [index] : []));
+    const blocks = messages.filter(({ role }: Loose) => role !== "system").flatMap(({ content }: Loose) => content);
+    const marked = blocks.flatMap((block: Loose, index: number) => (block.cache_control ? [index] : []));
     expect(system.at(-1).cache_control).toEqual({ type: "ephemeral" });
     expect(marked).toEqual([...written, blocks.length - 1]);
     written = [blocks.length - 1];

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createModels } from "../../src/models/index.ts";
+import type { Loose } from "../support/providers/wire.ts";
 import { BASH, requestFor, text, user } from "./requests.ts";
 
 const TOOLS = ["bash", "read", "write", "edit"].map((name) => ({ ...BASH, name }));
@@ -26,21 +27,25 @@ function toolsInFolder() {
   };
 }
 
-async function runTurn(message: string, { tools = TOOLS, run = toolsInFolder(), messages = [] as any[] } = {}) {
+async function runTurn(message: string, { tools = TOOLS, run = toolsInFolder(), messages = [] as Loose[] } = {}) {
   const [said, called]: string[][] = [[], []];
   messages.push(user(message));
   for (;;) {
     let preview = "";
     const options = { signal: new AbortController().signal, onText: (piece: string) => (preview += piece) };
-    const { parts }: any = await models.call(requestFor("demo", { tools, messages }), options);
+    const { parts }: Loose = await models.call(requestFor("demo", { tools, messages }), options);
     const [answer, ...calls] = parts;
     expect(answer.text).toMatch(/^\[Scripted demo, not a real model\]/);
     expect(preview).toBe(answer.text);
     said.push(answer.text);
-    called.push(...calls.map(({ name }: any) => name));
+    called.push(...calls.map(({ name }: Loose) => name));
     messages.push({ role: "assistant", parts });
     if (calls.length === 0) return { last: said.at(-1), called, messages };
-    const results = calls.map((call: any) => ({ callId: call.id, name: call.name, ...run(call.name, call.arguments) }));
+    const results = calls.map((call: Loose) => ({
+      callId: call.id,
+      name: call.name,
+      ...run(call.name, call.arguments),
+    }));
     messages.push({ role: "tool", results });
   }
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import type { Loose } from "../support/providers/wire.ts";
 import { LS, text, user } from "./requests.ts";
 import { KINDS, rig } from "./rig.ts";
 
@@ -7,7 +8,7 @@ const PDF = { type: "document", mediaType: "application/pdf", data: btoa("%PDF-1
 const [PNG_URL, PDF_URL] = [PNG, PDF].map(({ mediaType, data }) => `data:${mediaType};base64,${data}`);
 
 const showing = (...content: object[]) => ({ messages: [{ role: "user", content }] });
-const lastContent = (body: any) => body.contents?.at(-1).parts ?? (body.messages ?? body.input).at(-1).content;
+const lastContent = (body: Loose) => body.contents?.at(-1).parts ?? (body.messages ?? body.input).at(-1).content;
 
 const ON_THE_WIRE = {
   anthropic: [

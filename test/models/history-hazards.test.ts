@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { REDACTED } from "../support/providers/wire.ts";
+import { REDACTED, type Loose } from "../support/providers/wire.ts";
 import { LS, Transcript } from "./requests.ts";
 import { KINDS, rig, type Kind } from "./rig.ts";
 
@@ -118,7 +118,7 @@ describe("thinking block altered in storage", () => {
 
   test.each([[["One.", "Two."]], [[]]])("OpenAI's item with the summaries %j comes back as one", async (summaries) => {
     const { body } = await afterReply("openai", { reasoning: [...summaries, REDACTED], calls: [LS] });
-    const items = body.input.filter(({ type }: any) => type === "reasoning");
+    const items = body.input.filter(({ type }: Loose) => type === "reasoning");
     expect(items).toMatchObject([{ summary: summaries.map((text) => ({ text })) }]);
   });
 

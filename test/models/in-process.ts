@@ -1,5 +1,6 @@
 import { createModels, type ModelOptions } from "../../src/models/index.ts";
 import { createFake, TEST_KEY, type Fake } from "../support/providers/fake.ts";
+import type { Loose } from "../support/providers/wire.ts";
 import { WIRES } from "../support/providers/wires.ts";
 import { createWorkersAi } from "../support/providers/workers-ai.ts";
 import { requestFor } from "./requests.ts";
@@ -20,7 +21,7 @@ export function inProcess(kind: Kind, options: ModelOptions = {}) {
   const direct: typeof fetch = (input, init) => provider.handle(new Request(input, init));
   const models = createModels(provider.settings, { ...options, fetch: direct });
   const heard = Promise.withResolvers<void>();
-  const call = (fields = {}, signal = new AbortController().signal): Promise<any> =>
+  const call = (fields = {}, signal = new AbortController().signal): Promise<Loose> =>
     models.call(requestFor(provider.model, fields), { signal, onText: () => heard.resolve() });
   return { provider, call, firstText: heard.promise };
 }

@@ -2,6 +2,7 @@ import { History } from "../../src/core/context/history.ts";
 import { callId } from "../../src/core/log/places.ts";
 import { routeCall } from "../../src/core/loop/route-call.ts";
 import type { ModelMessage, ModelReply, ModelRequest, ToolSpec } from "../../src/core/ports/model.ts";
+import type { Loose } from "../support/providers/wire.ts";
 
 export const SCHEMA = { type: "object", properties: { command: { type: "string" } }, required: ["command"] };
 export const BASH: ToolSpec = { name: "bash", description: "Runs it.", inputSchema: SCHEMA, kind: "sandbox_write" };
@@ -24,7 +25,7 @@ export class Transcript {
   }
 
   /** Logs a reply, and a result for each of its calls. Returns its parts as they were logged. */
-  answer(model: string, { parts, stop }: ModelReply, output = "a.txt"): any[] {
+  answer(model: string, { parts, stop }: ModelReply, output = "a.txt"): Loose[] {
     const routed = parts.map((part, index) =>
       part.type === "call" ? routeCall(part, [BASH], stop === "length" && index === parts.length - 1) : part,
     );
@@ -39,7 +40,7 @@ export class Transcript {
 
   for(model: string): Pick<ModelRequest, "model" | "messages"> {
     const history = new History({ model, promptSeq: 0 });
-    for (const [index, row] of this.#rows.entries()) history.add({ seq: index + 1, record: JSON.parse(row) } as any);
+    for (const [index, row] of this.#rows.entries()) history.add({ seq: index + 1, record: JSON.parse(row) } as Loose);
     return { model, messages: history.messages() };
   }
 

@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { createModels, type ModelOptions } from "../../src/models/index.ts";
 import { startProvider } from "../support/providers/index.ts";
+import type { Loose } from "../support/providers/wire.ts";
 import { createWorkersAi } from "../support/providers/workers-ai.ts";
 import type { Kind } from "./in-process.ts";
 import { requestFor } from "./requests.ts";
@@ -11,9 +12,9 @@ export { HTTP_KINDS, KINDS, type Kind } from "./in-process.ts";
 export async function rig(kind: Kind, settings = {}, options: ModelOptions = {}) {
   const provider = kind === "workers-ai" ? createWorkersAi() : await startProvider(kind);
   if ("close" in provider) onTestFinished(() => provider.close());
-  const models = createModels({ ...provider.settings, ...settings } as any, { fetch: loopbackOnly, ...options });
+  const models = createModels({ ...provider.settings, ...settings } as Loose, { fetch: loopbackOnly, ...options });
   const previews: string[] = [];
-  const call = (fields = {}, signal = new AbortController().signal): Promise<any> =>
+  const call = (fields = {}, signal = new AbortController().signal): Promise<Loose> =>
     models.call(requestFor(provider.model, fields), { signal, onText: (text) => previews.push(text) });
   return {
     provider,

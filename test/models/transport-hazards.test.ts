@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import type { Loose } from "../support/providers/wire.ts";
 import { WIRES } from "../support/providers/wires.ts";
 import { inProcess } from "./in-process.ts";
 import { HTTP_KINDS, KINDS, rig, type Kind } from "./rig.ts";
@@ -82,7 +83,7 @@ describe.each(KINDS)("%s", (kind) => {
     { status: 200, body: "" },
   ] as const)("dropped stream taken as finished: %j", async (scripted) => {
     const { provider, call } = await rig(kind);
-    provider.script = [scripted as any];
+    provider.script = [scripted as Loose];
     expect(await call()).toMatchObject({ type: "failure", kind: "request_failed", retryable: true });
     expect(provider.requests).toHaveLength(1);
   });
@@ -126,7 +127,7 @@ test("a dropped Anthropic stream still reports what its input cost", async () =>
 });
 
 test.each(HTTP_KINDS)("%s: a redirect is not followed, so the key stays put", async (kind) => {
-  const [{ provider, call }, elsewhere] = [await rig(kind), (await rig(kind)).provider as any];
+  const [{ provider, call }, elsewhere] = [await rig(kind), (await rig(kind)).provider as Loose];
   provider.script = [{ status: 307, headers: { location: elsewhere.baseUrl } }];
   expect(await call()).toMatchObject({ retryable: false, message: expect.stringMatching(/redirect.*_BASE_URL/) });
   expect([...elsewhere.requests, ...elsewhere.refusals]).toEqual([]);

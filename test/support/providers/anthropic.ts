@@ -11,6 +11,7 @@ import {
   TOKENS,
   type Turn,
   type Wire,
+  type Loose,
 } from "./wire.ts";
 
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
@@ -84,25 +85,25 @@ const Body = z.strictObject({
 });
 
 /** Thinking is bound to the model and to all that came before it, cache markers aside. */
-function signThinking({ model, system, tools, messages }: any, position: number, thinking: string): string {
+function signThinking({ model, system, tools, messages }: Loose, position: number, thinking: string): string {
   const prefix = [system, tools, messages.slice(0, position)];
   const unmarked = JSON.stringify(prefix, (key, value) => (key === "cache_control" ? undefined : value));
   return sign(model, unmarked, thinking);
 }
 
-function checkSettings(body: any): void {
+function checkSettings(body: Loose): void {
   const { maxTokens, efforts } = MODELS[body.model]!;
   demand(body.max_tokens <= maxTokens, "max_tokens is above the model's limit");
   demand(!body.output_config || efforts.includes(body.output_config.effort), "the model lacks this effort");
   demand(!body.thinking || (body.thinking.type === "adaptive") === efforts.length > 0, "wrong type of thinking");
   demand((body.thinking?.budget_tokens ?? 0) < body.max_tokens, "max_tokens must exceed the thinking budget");
   for (const tool of body.tools ?? []) demandObjectSchema(tool.input_schema);
-  const blocks = [body.system, body.tools, ...body.messages.map(({ content }: any) => content)].flat();
+  const blocks = [body.system, body.tools, ...body.messages.map(({ content }: Loose) => content)].flat();
   demand(blocks.filter((block) => block?.cache_control).length <= 4, "more than 4 cache markers");
 }
 
-function checkHistory(body: any): void {
-  const roles = body.messages.map(({ role }: any) => role);
+function checkHistory(body: Loose): void {
+  const roles = body.messages.map(({ role }: Loose) => role);
   demand(roles[0] === "user" && roles.at(-1) !== "assistant", "messages must start and end with the user's turn");
   const ledger = callLedger();
   for (const [position, { role, content }] of body.messages.entries()) {
@@ -126,7 +127,7 @@ function checkHistory(body: any): void {
   }
 }
 
-function stream({ model, serial, reasoning, text, calls, stop }: Turn, body: any) {
+function stream({ model, serial, reasoning, text, calls, stop }: Turn, body: Loose) {
   const signature = (thinking: string) => signThinking(body, body.messages.length, thinking);
   const blocks: [start: object, ...deltas: object[]][] = reasoning.map((thinking) =>
     thinking === REDACTED
@@ -192,7 +193,7 @@ export const anthropic: Wire = {
     checkSettings(body);
     checkHistory(body);
   },
-  assistantTurns: (body) => body.messages.filter(({ role }: any) => role === "assistant").length,
+  assistantTurns: (body) => body.messages.filter(({ role }: Loose) => role === "assistant").length,
   errorBody: (status, message) => ({ type: "error", error: errorOf(status, message) }),
   errorFrame: (status, message) => eventFrame("error", { error: errorOf(status, message) }),
   ping: eventFrame("ping").sse,

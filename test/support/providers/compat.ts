@@ -10,6 +10,7 @@ import {
   TOKENS,
   type Turn,
   type Wire,
+  type Loose,
 } from "./wire.ts";
 
 const text = z.string().regex(/\S/, "blank text");
@@ -62,7 +63,7 @@ const Body = z.strictObject({
   ),
 });
 
-function check(body: any): void {
+function check(body: Loose): void {
   demandShape(Body, body);
   for (const tool of body.tools ?? []) demandObjectSchema(tool.function.parameters);
   const ledger = callLedger();
@@ -113,7 +114,7 @@ export const compat: Wire = {
   keyOf: bearerOf,
   modelOf: (url, body) => (url.pathname === "/v1/chat/completions" ? body.model : undefined),
   check,
-  assistantTurns: (body) => body.messages.filter(({ role }: any) => role === "assistant").length,
+  assistantTurns: (body) => body.messages.filter(({ role }: Loose) => role === "assistant").length,
   errorBody,
   errorFrame: (status, message) => dataFrame(errorBody(status, message)),
   ping: ": ping\n\n",

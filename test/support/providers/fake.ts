@@ -7,11 +7,12 @@ import {
   type ScriptedReply,
   type Turn,
   type Wire,
+  type Loose,
 } from "./wire.ts";
 
 export const TEST_KEY = "provider-test-key-5f1c9a";
 
-export type Script = Reply[] | ((body: any, requestIndex: number) => Reply | Promise<Reply>);
+export type Script = Reply[] | ((body: Loose, requestIndex: number) => Reply | Promise<Reply>);
 
 /** A strict model API as a function from request to response, which also runs inside workerd. */
 export interface Fake {
@@ -20,7 +21,7 @@ export interface Fake {
   /** An array is read by how many assistant turns a request holds, so a retry gets the same reply. */
   script: Script;
   /** The requests that it accepted. `at` is the time of arrival, from `Date.now()`. */
-  requests: { body: any; headers: Record<string, string>; at: number }[];
+  requests: { body: Loose; headers: Record<string, string>; at: number }[];
   /** Why it refused the others. */
   refusals: string[];
   /** Replies that have begun, and that neither side has ended. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { callLedger, dataFrame, demand, demandShape, sign, TOKENS, type Turn, type Wire } from "./wire.ts";
+import { callLedger, dataFrame, demand, demandShape, sign, TOKENS, type Turn, type Wire, type Loose } from "./wire.ts";
 
 /** Models with levels are Gemini 3 or later: they insist on signatures, and take files in a function's response. */
 const MODELS: Record<string, { levels?: string[]; budget?: number }> = {
@@ -44,23 +44,23 @@ const Body = z.strictObject({
   contents: z.array(z.strictObject({ role: z.enum(["user", "model"]), parts: z.array(Part).min(1) })).min(1),
 });
 
-function checkThinking(config: any, model: string): void {
+function checkThinking(config: Loose, model: string): void {
   const { levels, budget } = MODELS[model]!;
   demand(!config || levels || budget, "the model does not think");
   demand(!config?.thinkingLevel || levels?.includes(config.thinkingLevel), "the model lacks this effort");
   demand(!config?.thinkingBudget || config.thinkingBudget <= (budget ?? 0), "the model lacks this effort");
 }
 
-function check(body: any, model: string): void {
+function check(body: Loose, model: string): void {
   demandShape(Body, body);
   checkThinking(body.generationConfig.thinkingConfig, model);
   const recent = MODELS[model]!.levels;
   const turnStart = body.contents.findLastIndex(
-    ({ role, parts }: any) => role === "user" && !parts[0].functionResponse,
+    ({ role, parts }: Loose) => role === "user" && !parts[0].functionResponse,
   );
   const ledger = callLedger();
   for (const [index, { role, parts }] of body.contents.entries()) {
-    const firstCall = parts.find((part: any) => part.functionCall);
+    const firstCall = parts.find((part: Loose) => part.functionCall);
     demand(!recent || index < turnStart || !firstCall || firstCall.thoughtSignature, "missing signature on a call");
     for (const { text, thoughtSignature, functionCall, functionResponse } of parts) {
       demand(text === undefined || text.trim() || thoughtSignature, "blank text");
@@ -124,7 +124,7 @@ export const google: Wire = {
   keyOf: (headers) => headers.get("x-goog-api-key"),
   modelOf: (url) => /^\/v1beta\/models\/(.+):streamGenerateContent\?alt=sse$/.exec(url.pathname + url.search)?.[1],
   check,
-  assistantTurns: (body) => body.contents.filter(({ role }: any) => role === "model").length,
+  assistantTurns: (body) => body.contents.filter(({ role }: Loose) => role === "model").length,
   errorBody,
   errorFrame: (status, message) => dataFrame(errorBody(status, message)),
   ping: ": ping\n\n",

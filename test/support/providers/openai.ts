@@ -13,6 +13,7 @@ import {
   type Frame,
   type Turn,
   type Wire,
+  type Loose,
 } from "./wire.ts";
 
 const EFFORTS: Record<string, string[]> = {
@@ -63,9 +64,9 @@ const Body = z.strictObject({
   input: z.array(z.object({})).min(1),
 });
 
-const isOutput = (entry: any) => entry?.role === "assistant" || ["reasoning", "function_call"].includes(entry?.type);
+const isOutput = (entry: Loose) => entry?.role === "assistant" || ["reasoning", "function_call"].includes(entry?.type);
 
-function check(body: any): void {
+function check(body: Loose): void {
   demandShape(Body, body);
   const efforts = EFFORTS[body.model]!;
   demand(!body.reasoning || efforts.includes(body.reasoning.effort), "the model lacks this effort");
@@ -86,7 +87,7 @@ function check(body: any): void {
 
 type Output = (at: { output_index: number }) => Frame[];
 
-function outputItem(opened: any, closed: object, events: [type: string, fields: object][]): Output {
+function outputItem(opened: Loose, closed: object, events: [type: string, fields: object][]): Output {
   return (at) => [
     eventFrame("response.output_item.added", { ...at, item: opened }),
     ...events.map(([type, fields]) =>
@@ -97,7 +98,7 @@ function outputItem(opened: any, closed: object, events: [type: string, fields: 
 }
 
 /** One item, with a summary part for each string. Its encrypted content is whole only at the end. */
-function reasoningItem({ model, serial, reasoning }: Turn, body: any): Output {
+function reasoningItem({ model, serial, reasoning }: Turn, body: Loose): Output {
   const id = `rs_${serial}`;
   const encrypted = body.include ? sign(model, id) : undefined;
   const events = reasoning
@@ -111,7 +112,7 @@ function reasoningItem({ model, serial, reasoning }: Turn, body: any): Output {
   return outputItem(opened, { encrypted_content: encrypted }, events);
 }
 
-function stream(turn: Turn, body: any) {
+function stream(turn: Turn, body: Loose) {
   const { model, serial, reasoning, text, calls, stop } = turn;
   const outputs = reasoning.length ? [reasoningItem(turn, body)] : [];
   if (text.length) {
@@ -164,7 +165,7 @@ export const openai: Wire = {
   modelOf: (url, body) => (url.pathname === "/v1/responses" ? body.model : undefined),
   check,
   assistantTurns: ({ input }) =>
-    input.filter((entry: any, i: number) => isOutput(entry) && !isOutput(input[i - 1])).length,
+    input.filter((entry: Loose, i: number) => isOutput(entry) && !isOutput(input[i - 1])).length,
   errorBody: (status, message) => ({ error: errorOf(status, message) }),
   errorFrame: (status, message) =>
     eventFrame("response.failed", { sequence_number: 99, response: { error: errorOf(status, message) } }),

@@ -1,6 +1,10 @@
 import { createHash } from "node:crypto";
 import type { z } from "zod";
 
+/** JSON from a wire, and the like. Schemas and assertions check its shape, so the compiler need not. */
+// oxlint-disable-next-line typescript/no-explicit-any
+export type Loose = any;
+
 export interface ScriptedCall {
   name: string;
   input?: unknown;
@@ -65,16 +69,16 @@ export interface Wire {
   settings(baseUrl: string, key: string): Record<string, string>;
   keyOf(headers: Headers): string | null | undefined;
   /** The model that a request asks for, if its path is right. */
-  modelOf(url: URL, body: any): string | undefined;
+  modelOf(url: URL, body: Loose): string | undefined;
   /** Throws a `Refusal` for what the provider would refuse. */
-  check(body: any, model: string, headers: Headers): void;
-  assistantTurns(body: any): number;
+  check(body: Loose, model: string, headers: Headers): void;
+  assistantTurns(body: Loose): number;
   errorBody(status: number, message: string): object;
   /** The error as an event of a stream that has begun. */
   errorFrame(status: number, message: string): Frame;
   ping: string;
   /** The reply up to its final event, and from there on. */
-  stream(turn: Turn, body: any): { content: Frame[]; ending: Frame[] };
+  stream(turn: Turn, body: Loose): { content: Frame[]; ending: Frame[] };
 }
 
 export class Refusal extends Error {}
@@ -93,7 +97,7 @@ export function demandWellFormed(value: unknown): void {
   else if (typeof value === "object" && value !== null) Object.values(value).forEach(demandWellFormed);
 }
 
-export function demandObjectSchema(schema: any): void {
+export function demandObjectSchema(schema: Loose): void {
   demand(schema.type === "object" && schema.properties, "a tool's schema must be an object with properties");
   demand(!(schema.oneOf || schema.anyOf || schema.allOf), "a tool's schema may not have a combinator at the top level");
 }

@@ -1,6 +1,6 @@
 import { CHAT_USAGE, chatFrames, compat } from "./compat.ts";
 import { createFake } from "./fake.ts";
-import { dataFrame, demand, type Wire } from "./wire.ts";
+import { dataFrame, demand, type Wire, type Loose } from "./wire.ts";
 
 const wire: Wire = {
   ...compat,
@@ -11,9 +11,12 @@ const wire: Wire = {
     // Mistral's template wants an assistant's turn, be it empty, between a result and the user's next.
     const isMistral = model.includes("mistral");
     const follows = (role: string, index: number) => isMistral && body.messages[index - 1]?.role === role;
-    demand(!body.messages.some(({ role }: any, i: number) => role === "user" && follows("tool", i)), "user after tool");
+    demand(
+      !body.messages.some(({ role }: Loose, i: number) => role === "user" && follows("tool", i)),
+      "user after tool",
+    );
     const spoken = body.messages.filter(
-      (said: any, i: number) => said.content || said.tool_calls || !follows("tool", i),
+      (said: Loose, i: number) => said.content || said.tool_calls || !follows("tool", i),
     );
     compat.check({ ...body, messages: spoken }, model, headers);
     for (const { content, tool_calls = [] } of body.messages) {
@@ -36,7 +39,7 @@ export function createWorkersAi() {
   const fake = createFake(wire);
   fake.key = undefined;
   const AI = {
-    async run(model: string, input: unknown, { extraHeaders, returnRawResponse, signal, ...others }: any) {
+    async run(model: string, input: unknown, { extraHeaders, returnRawResponse, signal, ...others }: Loose) {
       demand(returnRawResponse && signal, "expected a raw response and a signal");
       demand(Object.keys(others).length === 0, `unexpected options: ${Object.keys(others).join()}`);
       const init = { method: "POST", headers: extraHeaders, body: JSON.stringify(input) };
