@@ -69,6 +69,16 @@ describe("sending events", () => {
     expect(await history(id)).toEqual([]);
   });
 
+  it("refuses a body with tens of thousands of problems", async () => {
+    const content = Array(LIMITS.contentBlocks).fill({ type: "search_result", content: [1] });
+    const result = { type: "user.custom_tool_result", custom_tool_use_id: "x", content };
+    await expectRefusal(
+      send(await newSession(), ...Array(LIMITS.requestEvents - 2).fill(result)),
+      400,
+      "events[0].content[0].source: is required",
+    );
+  });
+
   it("refuses an unknown or archived session", async () => {
     await expectRefusal(send(newId("sesn"), message("a")), 404, "no session");
     await expectRefusal(history(newId("sesn")), 404, "no session");

@@ -21,8 +21,8 @@ export async function turn(id, text) {
 /** A session whose turn stays in a command until it is interrupted. */
 export async function busySession() {
   const id = await newSession([TOOLSET]);
-  await send(id, message("$ echo begun; sleep 600"));
-  await expect.poll(() => history(id, { include: "belay", types: ["belay.tool_output"] }), PATIENT).toHaveLength(1);
+  await send(id, message("$ sleep 600"));
+  await expect.poll(() => history(id, { include: "belay", types: ["belay.sandbox_started"] }), PATIENT).toHaveLength(1);
   return id;
 }
 

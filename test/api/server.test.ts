@@ -12,7 +12,7 @@ let provider, belay, events;
 beforeAll(async () => {
   provider = await startProvider("anthropic");
   belay = await launchBelay({ tier: "isolate", settings: provider.settings });
-  events = belay.client.beta.sessions.events;
+  events = belay.client.withOptions({ logLevel: "off" }).beta.sessions.events;
 });
 afterEach(() => {
   if (provider.refusals.length > 0) throw new Error(`The model refused: ${provider.refusals.splice(0).join("; ")}`);
@@ -49,6 +49,21 @@ describe("a stream with no cursor, with a model that answers at once", () => {
     const id = await newSession([], "demo");
     const seen = [];
     for (const text of turns) seen.push(...(await readUntil(await begin(id, text))));
+    expect(seen).toEqual(await history(id));
+  });
+
+  it("gives a turn that ended before it opened, though the client has only just hung up on another", async () => {
+    const id = await newSession([], "demo");
+    // Only the index shows that a turn has ended without counting as having seen it.
+    const listed = async () => (await belay.client.beta.sessions.list()).data.find((session) => session.id === id);
+    const seen = [];
+    for (const text of turns.slice(0, 3)) {
+      const [{ processed_at }] = (await send(id, message(text))).data;
+      await expect
+        .poll(listed, PATIENT)
+        .toSatisfy(({ status, updated_at }) => status === "idle" && updated_at > processed_at);
+      seen.push(...(await readUntil(await events.stream(id))));
+    }
     expect(seen).toEqual(await history(id));
   });
 });
@@ -129,6 +144,9 @@ describe("custom tools", () => {
       return "too late";
     });
     expect(calls).toMatchObject([{ posted: false }]);
+    await expect(send(id, result(calls[0].toolUseId, "too late"))).rejects.toThrow(
+      "closed, for example by an interrupt",
+    );
     expect(await runTools(id, vi.fn())).toEqual([]);
 
     await send(id, message("never mind"));

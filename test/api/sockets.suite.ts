@@ -94,7 +94,7 @@ describe("a WebSocket's memory", () => {
     expect(read.mock.calls.length).toBeLessThanOrEqual(6);
 
     let received = 0;
-    client.addEventListener("message", () => received++);
+    client.addEventListener("message", () => void received++);
     client.accept();
     await expect.poll(() => received, PATIENT).toBe(total);
   });

@@ -66,8 +66,8 @@ describe.each([
   it("stream looks live after eviction: a kill in a turn leaves no gap, and the turn ends", async () => {
     const id = await newSession([TOOLSET]);
     const events = held(await open(id, "include=belay"));
-    await send(id, message("$ echo begun; sleep 1"));
-    const before = await readUntil(events, ({ type }) => type === "belay.tool_output");
+    await send(id, message("$ sleep 1"));
+    const before = await readUntil(events, ({ type }) => type === "belay.sandbox_started");
     await kill(id);
     const after = await readUntil(events);
     expect(typesOf(after)).toContain("belay.recovery");
