@@ -40,13 +40,19 @@ export async function beginSession(context: Context, title: string | null, optio
     agent: options.agent,
     environment: options.environment,
   };
-  if (options.dir === undefined) return createSession(api, choices);
+  const create = async (): Promise<string> => {
+    const id = await createSession(api, choices);
+    // Said at once, so that the session can be found however this command ends.
+    terminal.note(`Session ${id}`);
+    return id;
+  };
+  if (options.dir === undefined) return create();
 
   const folder = new Folder(options.dir);
   const { entries, warnings } = walk(folder);
   const batches = batchesOf(entries);
   for (const warning of warnings) terminal.note(warning, "yellow");
-  const sessionId = await createSession(api, choices);
+  const sessionId = await create();
   terminal.note(`Uploading ${describe(entries)} from ${showPath(folder.root)}`);
   try {
     const manifest: Manifest = new Map();
