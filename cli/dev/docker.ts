@@ -49,6 +49,14 @@ async function findEngine(): Promise<string> {
   return address;
 }
 
+/**
+ * On a rootless engine, on macOS and on WSL, Miniflare gives containers CAP_SYS_ADMIN and no AppArmor profile, for FUSE.
+ * An agent's commands must not have that. There is no option against it, but it spares an engine at a relative path.
+ */
+function withoutPrivileges(address: string): string {
+  return `unix:${path.relative(process.cwd(), address.replace(/^unix:(\/\/)?/, ""))}`;
+}
+
 /** Builds `container/Dockerfile` and gives the image's id. The context is private, so runs cannot disturb each other. */
 export async function buildImage(): Promise<string> {
   await using context = await mkdtempDisposable(path.join(tmpdir(), "belay-image-"));
@@ -73,9 +81,9 @@ let setup: Promise<DockerSetup> | undefined;
 
 /** Gets all that the container tier needs, once in a process, or rejects with what is in the way. */
 export function prepareDocker(onBuild?: () => void): Promise<DockerSetup> {
-  setup ??= findEngine().then(async (socketPath) => {
+  setup ??= findEngine().then(async (address) => {
     onBuild?.();
-    return { socketPath, image: await buildImage(), egressImage: await findEgressImage() };
+    return { socketPath: withoutPrivileges(address), image: await buildImage(), egressImage: await findEgressImage() };
   });
   return setup;
 }

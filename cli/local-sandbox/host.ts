@@ -15,7 +15,7 @@ export interface LocalSandboxHost {
   /** The value for `LOCAL_SANDBOX` in Miniflare's `serviceBindings`. */
   binding: { external: { address: string; http: { injectRequestHeaders: { name: string; value: string }[] } } };
   /** Ends every sandbox and removes every file. */
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 /** Serves the routes that src/sandbox/local/wire.ts lists, to whoever has `token`. */

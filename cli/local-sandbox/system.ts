@@ -40,7 +40,9 @@ function loadedLibraries(): string[] {
   // Otherwise the report looks up the name of every open socket's peer.
   Object.assign(process.report, { excludeNetwork: true });
   const { sharedObjects } = process.report.getReport() as { sharedObjects: string[] };
-  return sharedObjects.filter((file) => path.isAbsolute(file) && !file.endsWith(".node")).map(path.normalize);
+  return sharedObjects
+    .filter((file) => path.isAbsolute(file) && !file.endsWith(".node"))
+    .map((file) => path.normalize(file));
 }
 
 /** npm sits beside Node, except where Node itself came from an npm package. */

@@ -34,6 +34,7 @@ async function runSuites(args: string[]): Promise<number> {
 if (available("a Docker engine of their own", problem())) {
   const args = process.argv.slice(2);
   // vitest says nothing of a filter that matches no file.
-  if (args.length === 0) for (const suite of SUITES) accessSync(suite);
-  process.exitCode = await runSuites(args.length > 0 ? args : SUITES);
+  for (const suite of SUITES) accessSync(suite);
+  const namesFiles = args.some((arg) => arg.startsWith("test/"));
+  process.exitCode = await runSuites(namesFiles ? args : [...SUITES, ...args]);
 }

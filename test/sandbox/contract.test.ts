@@ -12,6 +12,7 @@ import { RemoteSandbox, textOf } from "./remote-sandbox.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const LOST = { kind: "SandboxLost" };
+const CAP_SYS_ADMIN = 1n << 21n;
 const HOST_SECRET = "known-only-to-the-host";
 
 /** Text that is the same in every run and does not compress away. */
@@ -325,6 +326,11 @@ describe.each(testTiers())("the %s tier", (tier) => {
       expect(variables).not.toContain(HOST_SECRET);
       const connect = `(: < /dev/tcp/127.0.0.1/${listener.address().port}) 2>/dev/null || echo refused`;
       expect(await sandbox.sh(connect)).toBe("refused");
+    });
+
+    test("no process can gain CAP_SYS_ADMIN", async () => {
+      const bounding = await (await started()).sh("grep CapBnd /proc/self/status | cut -f2");
+      expect(BigInt(`0x${bounding}`) & CAP_SYS_ADMIN).toBe(0n);
     });
 
     // A container has an interface, which leads only to Cloudflare's proxy.
