@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import type { Runner } from "../../src/core/ports/sandbox.ts";
 
 /** A runner as a model meets it. On disk it lives under `root`, which is left out of the text of results. */
@@ -64,6 +64,19 @@ export class Sandbox {
 
   sh(command: string, thread = 0): Promise<string> {
     return this.ok("bash", { command }, thread);
+  }
+
+  /** Lets a command's timeout pass, but only once the command has made the file `ready`. */
+  async timeOut(command: string): Promise<string> {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true, advanceTimeDelta: 5 });
+    try {
+      const text = this.error("bash", { command, timeout_ms: 100_000 });
+      await this.sh("until [ -e ready ]; do sleep 0.01; done; sleep 0.01", 1);
+      vi.advanceTimersByTime(100_000);
+      return await text;
+    } finally {
+      vi.useRealTimers();
+    }
   }
 
   async put(files: Record<string, string | Uint8Array>): Promise<void> {

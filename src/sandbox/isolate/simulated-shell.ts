@@ -112,7 +112,9 @@ export class SimulatedShell implements Shell {
 
     if (stop.aborted) return { status: cancel.aborted ? "cancel" : "timeout" };
     if (!halt.signal.aborted) return { status: exitCode, state: await stateOf(bash, env) };
-    onOutput(Buffer.from(`bash: the command handled more than ${isolateTrafficBytes} bytes, a limit of this sandbox\n`));
+    onOutput(
+      Buffer.from(`bash: the command handled more than ${isolateTrafficBytes} bytes, a limit of this sandbox\n`),
+    );
     return { status: LIMIT_EXIT_CODE };
   }
 

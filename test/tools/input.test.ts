@@ -1,0 +1,57 @@
+import { describe, expect, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { RUNNERS } from "./runners.ts";
+
+describe.each(RUNNERS)("a model's input on the $name runner", ({ open }) => {
+  test.each([
+    ["bash", {}, "Give a command to run"],
+    ["bash", { command: ["touch", "x"] }, "command must be a string"],
+    ["bash", { command: "touch x\0" }, "command must not contain a NUL"],
+    ["bash", { command: "touch x", cwd: "d", timeout: 5 }, 'there is no field named "cwd" or "timeout"'],
+    ["bash", { command: "touch x", timeout_ms: "soon" }, "timeout_ms must be a number"],
+    ["bash", { command: "touch x", timeout_ms: 1.5 }, "timeout_ms must be a whole number"],
+    ["bash", { command: "touch x", timeout_ms: -1 }, "timeout_ms must be at least 0"],
+    ["bash", { command: "touch x", timeout_ms: 1e12 }, `timeout_ms must be at most ${LIMITS.commandMs}`],
+    ["bash", { command: "touch x", restart: "yes" }, "restart must be true or false"],
+    ["read", { file_path: "" }, "file_path must not be empty"],
+    ["read", { file_path: "a".repeat(5000) }, `file_path must be at most ${LIMITS.pathChars} characters`],
+    ["read", { file_path: "f", view_range: [1] }, "view_range must be [first line, last line]"],
+    ["read", { file_path: "f", view_range: "1-20" }, "view_range must be an array. The"],
+    ["read", { file_path: "f", view_range: [5, 2] }, "view_range must not end before it starts"],
+    ["read", { file_path: "f", view_range: [-20, -1] }, "view_range must count lines from the start"],
+    ["write", { file_path: "x" }, "content is required"],
+    ["write", { file_path: "x", content: null }, "content is required"],
+    ["write", { file_path: "x", content: { a: 1 } }, "content must be a string"],
+    ["write", { file_path: "x\0", content: "" }, "file_path must not contain a NUL"],
+    ["write", JSON.parse('{"__proto__": {"file_path": "x", "content": ""}}'), "file_path is required"],
+    ["edit", { file_path: "x", old_string: "a" }, "new_string is required"],
+    ["edit", { file_path: "x", old_string: "a", new_string: "b" }, "/workspace/x does not exist"],
+    ["grep", { pattern: "a", "-i": true }, 'no field named "-i". The grep tool takes pattern, path.'],
+    ["Bash", { command: "touch x" }, 'no tool named "Bash". It has bash, read, write, edit, glob, grep.'],
+    ["constructor", {}, "no tool named"],
+  ])("%s refuses mistake %#, and does nothing", async (tool, input, problem) => {
+    const box = await open();
+    expect(await box.error(tool, input)).toContain(problem);
+    expect(await box.ok("glob", { pattern: "**" })).toBe("No files match.");
+  });
+
+  test("one refusal names every problem and the right fields", async () => {
+    expect(await (await open()).error("read", { path: "f" })).toBe(
+      'Nothing was done: file_path is required; there is no field named "path". The read tool takes file_path, view_range.',
+    );
+  });
+
+  test("null means left out, a timeout of 0 is the default, and quoted values are understood", async () => {
+    const box = await open();
+    await box.ok("bash", { command: "sleep 0.02; seq 1 3 > f", restart: null, timeout_ms: 0 });
+    await box.ok("edit", { file_path: "f", old_string: "2", new_string: "null", replace_all: "true" });
+    expect(await box.ok("read", { file_path: "f", view_range: "[2, 2]" })).toBe("     2\tnull");
+    expect(await box.error("bash", { command: "sleep 300", timeout_ms: "20" })).toContain("after 20 ms");
+  });
+
+  test("a lone surrogate becomes a replacement character everywhere", async () => {
+    const box = await open();
+    await box.put({ "a\ud83d": "b\ud83d" });
+    expect(await box.sh("cat 'a\ud83d'; ls")).toBe("b\ufffda\ufffd\n");
+  });
+});

@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { buildPrompt } from "../../src/tools/prompt.ts";
+
+const toolset = (enabled: boolean, configs: object[] = []) => ({
+  type: "agent_toolset_20260401",
+  default_config: { enabled },
+  configs,
+});
+const agent = (tools: object[], system: string | null = null): any => ({ tools, system });
+
+test("the tools have the names and fields of the SDK's toolset", () => {
+  const shapes = buildPrompt(agent([toolset(true)]), "container").tools.map(({ name, kind, inputSchema }: any) => {
+    const fields = Object.keys(inputSchema.properties);
+    return `${kind} ${name}: ${fields.map((field) => (inputSchema.required?.includes(field) ? field : `${field}?`)).join(" ")}`;
+  });
+  expect(shapes).toEqual([
+    "sandbox_write bash: command? restart? timeout_ms?",
+    "sandbox_read read: file_path view_range?",
+    "sandbox_write write: file_path content",
+    "sandbox_write edit: file_path old_string new_string replace_all?",
+    "sandbox_read glob: pattern path?",
+    "sandbox_read grep: pattern path?",
+  ]);
+});
+
+test("the prompt describes the tier's shell, and the agent's own text comes last", () => {
+  const system = (tier: any) => buildPrompt(agent([toolset(true)], "Be brief."), tier).system;
+  expect(system("container")).toMatch(/runs Linux.*\n\nBe brief\.$/);
+  expect(system("local")).toBe(system("container"));
+  expect(system("isolate")).toMatch(/simulation of bash.*\n\nBe brief\.$/);
+});
+
+test("the prompt speaks only of what the agent has", () => {
+  const reader = buildPrompt(agent([toolset(false, [{ name: "read", enabled: true }])]), "container");
+  expect(reader.tools.map(({ name }) => name)).toEqual(["read"]);
+  expect(reader.system).toContain("/workspace");
+  expect(reader.system).not.toContain("Linux");
+
+  const custom = { type: "custom", name: "ask", description: "Asks.", input_schema: { type: "object" } };
+  const asker = buildPrompt(agent([custom]), "container");
+  expect(asker.tools).toEqual([{ name: "ask", description: "Asks.", inputSchema: { type: "object" }, kind: "client" }]);
+  expect(asker.system).not.toContain("sandbox");
+});
