@@ -16,11 +16,18 @@ describe("sending events", () => {
     await untilIdle(id);
     const events = await history(id);
     expect(typesOf(events)).toEqual([
-      ...["user.message", "session.status_running"],
-      ...["span.model_request_start", "agent.message", "agent.tool_use", "span.model_request_end"],
+      "user.message",
+      "session.status_running",
+      "span.model_request_start",
+      "agent.message",
+      "agent.tool_use",
+      "span.model_request_end",
       "agent.tool_result",
-      ...["span.model_request_start", "agent.message", "span.model_request_end"],
-      ...["session.usage", "session.status_idle"],
+      "span.model_request_start",
+      "agent.message",
+      "span.model_request_end",
+      "session.usage",
+      "session.status_idle",
     ]);
     expect(data).toEqual([events[0]]);
     expect(events[6]).toMatchObject({ tool_use_id: events[4].id, is_error: false });

@@ -14,7 +14,7 @@ export async function readUntil(items, isLast = isIdle) {
   const seen = [];
   for await (const item of items) {
     seen.push(item);
-    if (await isLast(item)) break;
+    if (isLast(item)) break;
   }
   return seen;
 }

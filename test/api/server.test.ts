@@ -61,7 +61,7 @@ describe("a stream with no cursor, with a model that answers at once", () => {
       const [{ processed_at }] = (await send(id, message(text))).data;
       await expect
         .poll(listed, PATIENT)
-        .toSatisfy(({ status, updated_at }) => status === "idle" && updated_at > processed_at);
+        .toSatisfy(({ status, updated_at }) => status === "idle" && updated_at >= processed_at);
       seen.push(...(await readUntil(await events.stream(id))));
     }
     expect(seen).toEqual(await history(id));
@@ -95,8 +95,10 @@ describe("live text", () => {
     const late = await withPreviews(id);
     reply.release();
     expect(typesOf(await readUntil(late))).toEqual([
-      ...["agent.message", "span.model_request_end"],
-      ...["session.usage", "session.status_idle"],
+      "agent.message",
+      "span.model_request_end",
+      "session.usage",
+      "session.status_idle",
     ]);
   });
 

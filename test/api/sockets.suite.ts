@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { serveWebSocket } from "../../src/api/feed/websocket.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { ApiError } from "../../src/protocol/errors.ts";
 import { history, newSession, openSocket, untilIdle } from "./feeds.ts";
 import { INTERRUPT, message, PATIENT, readUntil, typesOf } from "./inputs.ts";
 import { expectRefusal, get } from "./support.ts";
@@ -8,6 +9,7 @@ import { expectRefusal, get } from "./support.ts";
 const frame = (events, fields = {}) => JSON.stringify({ events, ...fields });
 const isAnswer = ({ type }) => type === "error" || type === "belay.accepted";
 const userTexts = async (id) => (await history(id, { types: ["user.message"] })).map(({ content }) => content[0].text);
+const nextEvent = (socket, type) => new Promise((resolve) => socket.addEventListener(type, resolve));
 const CONTEXT = { get: () => "req_1" };
 
 describe("sending over a WebSocket", () => {
@@ -82,7 +84,15 @@ describe("sending over a WebSocket", () => {
   });
 });
 
-describe("a WebSocket's memory", () => {
+describe("a WebSocket under strain", () => {
+  it("says why, and closes with 1011, when its feed fails", async () => {
+    const feed = { read: () => Promise.reject(new ApiError(404, "Gone.")), close() {} };
+    const { webSocket: client } = serveWebSocket(feed, {}, CONTEXT);
+    const [last, closed] = [nextEvent(client, "message"), nextEvent(client, "close")];
+    client.accept();
+    expect([JSON.parse((await last).data).error.message, (await closed).code]).toEqual(["Gone.", 1011]);
+  });
+
   it("holds one window for a client that is not reading, and goes on when it reads", async () => {
     const json = JSON.stringify({ text: "a".repeat(LIMITS.streamWindowBytes / 4) });
     const total = 40;
@@ -93,17 +103,17 @@ describe("a WebSocket's memory", () => {
     await expect.poll(() => waits.mock.calls.length, PATIENT).toBeGreaterThan(2);
     expect(read.mock.calls.length).toBeLessThanOrEqual(6);
 
-    let received = 0;
-    client.addEventListener("message", () => void received++);
+    const receive = vi.fn();
+    client.addEventListener("message", () => receive());
     client.accept();
-    await expect.poll(() => received, PATIENT).toBe(total);
+    await expect.poll(() => receive.mock.calls.length, PATIENT).toBe(total);
   });
 
   it("closes on a flood of messages that the session does not keep up with", async () => {
     const [quiet, stuck] = [Promise.withResolvers(), Promise.withResolvers()];
     const feed = { read: () => quiet.promise, close: () => quiet.resolve(null) };
     const { webSocket: client } = serveWebSocket(feed, { send: () => stuck.promise }, CONTEXT);
-    const closed = new Promise((resolve) => client.addEventListener("close", resolve));
+    const closed = nextEvent(client, "close");
     client.accept();
     for (let count = 0; count <= LIMITS.socketBacklogMessages; count++) client.send(frame([INTERRUPT]));
     expect((await closed).code).toBe(1009);

@@ -1,13 +1,13 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { busySession, history, newSession, objectOf, openSocket, openStream } from "./feeds.ts";
 import { requestSocket, requestStream, send, turn } from "./feeds.ts";
 import { INTERRUPT, isIdle, message, PATIENT, readUntil, TOOLSET, typesOf } from "./inputs.ts";
-import { expectRefusal, sessions } from "./support.ts";
+import { clientWith, expectRefusal, sessions } from "./support.ts";
 
-const withoutCursors = (events) => events.map(({ cursor: _, ...event }) => event);
+const withoutCursors = (events) => events.map((event) => ({ ...event, cursor: undefined }));
 const kill = (id) =>
   expect(runInDurableObject(objectOf(id), (_, ctx) => ctx.abort("killed"))).rejects.toThrow("killed");
 const watchersOf = (id) => runInDurableObject(objectOf(id), (_, ctx) => ctx.getWebSockets().length);
@@ -149,6 +149,34 @@ describe("an SSE stream", () => {
     const later = await sessions.events.stream(id);
     await send(id, message("b"));
     expect([...first, ...(await readUntil(later))]).toEqual(await history(id));
+  });
+
+  it("leaves its events in the log while its client is not reading, and does not hold up the session", async () => {
+    const id = await newSession();
+    const unread = await openStream(id);
+    const turns = 6;
+    for (let count = 0; count < turns; count++) await turn(id, "a".repeat(LIMITS.streamWindowBytes));
+    const watcher = await runInDurableObject(objectOf(id), (_, ctx) => ctx.getWebSockets()[0].deserializeAttachment());
+    expect(watcher.unread).toBeGreaterThanOrEqual(LIMITS.streamWindowBytes);
+    expect(watcher.unread).toBeLessThan(LIMITS.streamWindowBytes * 2.5);
+
+    await sessions.archive(id);
+    expect((await Array.fromAsync(unread)).filter(isIdle)).toHaveLength(turns);
+  });
+
+  it("makes the SDK throw, not end quietly, when the session cannot be reached again", async () => {
+    const id = await newSession();
+    const log = vi.spyOn(console, "error").mockImplementation(() => {});
+    const getByName = vi
+      .fn()
+      .mockReturnValueOnce(objectOf(id))
+      .mockImplementation(() => {
+        throw new Error("private detail");
+      });
+    const stream = await clientWith({}, { SESSIONS: { getByName } }).beta.sessions.events.stream(id);
+    await kill(id);
+    await expect(Array.fromAsync(stream)).rejects.toThrow("Internal error. The server's log has it as req_");
+    expect(JSON.parse(log.mock.calls[0][0])).toMatchObject({ message: "private detail" });
   });
 
   it("is refused beyond the limit of open streams", async () => {
