@@ -1,5 +1,5 @@
+import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { expect } from "vitest";
 
 /** One session's SandboxPort, in the object that port-worker.ts runs. Errors carry their class in `kind`. */
 export class RemoteSandbox {
@@ -26,7 +26,7 @@ export class RemoteSandbox {
   }
 
   async killObject() {
-    await expect(this.send("abort")).rejects.toMatchObject({ kind: "ObjectKilled" });
+    await assert.rejects(this.send("abort"), { kind: "ObjectKilled" });
   }
 
   newCall(tool: string, input: object, thread = 0) {
@@ -42,7 +42,7 @@ export class RemoteSandbox {
     for (;;) {
       const progress = await this.poll(call);
       if (progress.output.includes(text)) return progress;
-      expect(progress.result).toBeUndefined();
+      assert.equal(progress.result, undefined);
     }
   }
 
@@ -63,7 +63,7 @@ export class RemoteSandbox {
   /** The output of a command that must succeed. */
   async sh(command: string, thread = 0): Promise<string> {
     const { isError, text, output } = await this.tool("bash", { command }, thread);
-    expect(isError, text).toBe(false);
+    assert.equal(isError, false, text);
     return output.trimEnd();
   }
 
@@ -71,7 +71,7 @@ export class RemoteSandbox {
     const pack = await this.send("pack", { step: { base, id } });
     if (pack === null) return null;
     const bytes = Buffer.from(pack.bytes, "base64");
-    expect(bytes.length).toBe(pack.size);
+    assert.equal(bytes.length, pack.size);
     return bytes;
   }
 
