@@ -5,7 +5,7 @@ import { replaceText } from "../../src/tools/replace.ts";
 import { RUNNERS } from "./runners.ts";
 
 describe.each(RUNNERS)("edit on the $name runner", ({ open }) => {
-  async function edit(before: string | Buffer, old_string: string, new_string: string, replace_all?: boolean) {
+  async function edit(before: string | Uint8Array, old_string: string, new_string: string, replace_all?: boolean) {
     const box = await open();
     await box.put({ f: before });
     const { text, isError } = await box.call("edit", { file_path: "f", old_string, new_string, replace_all });

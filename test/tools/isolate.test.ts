@@ -74,6 +74,6 @@ test("disposing of the runner stops its calls", async () => {
   const box = await openIsolate();
   const finished = box.call("bash", { command: "sleep 300" });
   await box.sh("sleep 0.01", 1);
-  (box.runner as any).dispose();
+  box.runner.dispose();
   expect((await finished).text).toMatch(/interrupted/);
 });

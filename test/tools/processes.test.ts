@@ -20,7 +20,9 @@ const started = (name: string) => `until [ -s ${name} ]; do sleep 0.01; done`;
 function pidOf(box: Sandbox, name: string): number {
   const pid = Number(readFileSync(`${box.root}/workspace/${name}`, "utf8"));
   expect(pid).toBeGreaterThan(1);
-  onTestFinished(() => void (isAlive(pid) && process.kill(pid, "SIGKILL")));
+  onTestFinished(() => {
+    if (isAlive(pid)) process.kill(pid, "SIGKILL");
+  });
   return pid;
 }
 

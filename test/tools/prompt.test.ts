@@ -6,10 +6,10 @@ const toolset = (enabled: boolean, configs: object[] = []) => ({
   default_config: { enabled },
   configs,
 });
-const agent = (tools: object[], system: string | null = null): any => ({ tools, system });
+const agent = (tools: object[], system: string | null = null) => ({ tools, system });
 
 test("the tools have the names and fields of the SDK's toolset", () => {
-  const shapes = buildPrompt(agent([toolset(true)]), "container").tools.map(({ name, kind, inputSchema }: any) => {
+  const shapes = buildPrompt(agent([toolset(true)]), "container").tools.map(({ name, kind, inputSchema }) => {
     const fields = Object.keys(inputSchema.properties);
     return `${kind} ${name}: ${fields.map((field) => (inputSchema.required?.includes(field) ? field : `${field}?`)).join(" ")}`;
   });
@@ -24,7 +24,7 @@ test("the tools have the names and fields of the SDK's toolset", () => {
 });
 
 test("the prompt describes the tier's shell, and the agent's own text comes last", () => {
-  const system = (tier: any) => buildPrompt(agent([toolset(true)], "Be brief."), tier).system;
+  const system = (tier) => buildPrompt(agent([toolset(true)], "Be brief."), tier).system;
   expect(system("container")).toMatch(/runs Linux.*\n\nBe brief\.$/);
   expect(system("local")).toBe(system("container"));
   expect(system("isolate")).toMatch(/simulation of bash.*\n\nBe brief\.$/);

@@ -11,7 +11,7 @@ export const hasLinux = available("Linux", process.platform === "linux" ? undefi
 
 export async function openDisk(): Promise<Sandbox> {
   const root = await realpath(await mkdtemp(join(tmpdir(), "belay-tools-")));
-  const runner: any = await createDiskRunner({
+  const runner = await createDiskRunner({
     root,
     environment: { PATH: "/usr/bin:/bin", HOME: `${root}/home/user` },
   });

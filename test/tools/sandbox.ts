@@ -1,4 +1,4 @@
-import { expect, vi } from "vitest";
+import { assert, vi } from "vitest";
 import type { Runner } from "../../src/core/ports/sandbox.ts";
 
 /** A runner as a model meets it. On disk it lives under `root`, which is left out of the text of results. */
@@ -12,7 +12,7 @@ export class Sandbox {
     this.root = root;
   }
 
-  request(tool: string, input: any, thread = 0) {
+  request(tool: string, input, thread = 0) {
     return { id: `call_${++this.#calls}`, thread, tool, input };
   }
 
@@ -32,7 +32,7 @@ export class Sandbox {
     const seen = { output: "", offset: 0 };
     while (!seen.output.includes(text)) {
       const { output, offset, result } = await this.runner.run(request, { offset: seen.offset, waitMs: 10_000 });
-      expect(result).toBeUndefined();
+      assert.isUndefined(result);
       seen.output += output;
       seen.offset = offset;
     }
@@ -44,21 +44,21 @@ export class Sandbox {
     return this.root ? text.replaceAll(this.root, "") : text;
   }
 
-  call(tool: string, input: any, thread = 0) {
+  call(tool: string, input, thread = 0) {
     return this.finish(this.request(tool, input, thread));
   }
 
   /** The text of a call that must succeed. */
-  async ok(tool: string, input: any, thread = 0): Promise<string> {
+  async ok(tool: string, input, thread = 0): Promise<string> {
     const { text, isError } = await this.call(tool, input, thread);
-    expect(isError, text).toBe(false);
+    assert.isFalse(isError, text);
     return text;
   }
 
   /** The text of a call that must fail. */
-  async error(tool: string, input: any): Promise<string> {
+  async error(tool: string, input): Promise<string> {
     const { text, isError } = await this.call(tool, input);
-    expect(isError, text).toBe(true);
+    assert.isTrue(isError, text);
     return text;
   }
 
