@@ -38,7 +38,10 @@ const binary = { schema: z.string().meta({ format: "binary" }) };
 const BYTES = { "application/octet-stream": binary, "application/x-tar": binary };
 
 function queryOf<Schema extends z.ZodType>(c: Context<ApiEnv>, schema: Schema): z.output<Schema> {
-  const given = Object.entries(c.req.queries()).map(([name, values]) => [name, values.length > 1 ? values : values[0]]);
+  const given = Object.entries(c.req.queries()).map(([name, values]) => [
+    name,
+    values?.length === 1 ? values[0] : values,
+  ]);
   const query = schema.safeParse(Object.fromEntries(given));
   if (!query.success) throw refusal(query.error, "query parameter ");
   return query.data;
@@ -89,6 +92,7 @@ workspaceRoutes.put(ROUTE, async (c) => {
   const { format } = queryOf(c, UploadQuery);
   const length = c.req.header("content-length");
   const target = { path: filePath(c), format, size: length === undefined ? undefined : Number(length) };
-  await sessionObject(c.env, c.req.param("id")).upload(target, c.req.raw.body ?? new Blob([]).stream());
+  const body = (c.req.raw.body ?? new Blob([]).stream()) as ReadableStream<Uint8Array>;
+  await sessionObject(c.env, c.req.param("id")).upload(target, body);
   return c.body(null, 204);
 });

@@ -97,6 +97,10 @@ export async function drain(chunks: Chunks): Promise<void> {
   for await (const _ of chunks);
 }
 
+export async function gather(chunks: Chunks): Promise<Buffer> {
+  return new ByteReader(chunks).readUpTo(Infinity);
+}
+
 /** Yields pieces of exactly `size` bytes, and last a shorter one, which may be empty. */
 export async function* rechunk(chunks: Chunks, size: number): AsyncGenerator<Buffer> {
   const reader = new ByteReader(chunks);

@@ -46,7 +46,7 @@ class MemoryVolume implements Volume {
       target: found.isSymbolicLink ? fromText(await this.#fs.readlink(this.#locate(path))) : "",
       inode: found.identity ?? "",
       ctime: 0,
-      linked: false,
+      linkId: "",
     };
   }
 

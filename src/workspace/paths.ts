@@ -67,7 +67,9 @@ export function toText(path: string): string {
     /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g,
     (run) => {
       const bytes = Buffer.from(run, "latin1");
-      return isUtf8(bytes) ? bytes.toString() : String.fromCharCode(...Array.from(bytes, (byte) => ESCAPE + byte));
+      return isUtf8(bytes)
+        ? bytes.toString()
+        : String.fromCharCode(...Array.from(run, (byte) => ESCAPE + byte.charCodeAt(0)));
     },
   );
 }

@@ -27,6 +27,11 @@ function toSeconds(mtimeUs: number): string {
   return String((mtimeUs + 0.25) / 1e6);
 }
 
+/** Undoes `toSeconds`, whether or not the system kept the quarter. */
+function toMicroseconds(mtimeMs: number): number {
+  return Math.floor(mtimeMs * 1000 + 0.25);
+}
+
 /** Stops at `size`, so that it does not chase a file that keeps growing. */
 function* readUpTo(descriptor: number, size: number): Generator<Uint8Array> {
   for (let position = 0; position < size;) {
@@ -83,7 +88,10 @@ export class DiskVolume implements Volume {
     this.#access.relock(path);
     const now = Date.now();
     const stats = fs.fstatSync(descriptor);
-    if (!stats.isFile()) return void close();
+    if (!stats.isFile()) {
+      close();
+      return undefined;
+    }
     const racy = now < stats.ctimeMs + tickMs(stats.ctimeMs);
     return { stat: this.#describe(path, "file", stats), racy, content: readUpTo(descriptor, stats.size), close };
   }
@@ -188,17 +196,16 @@ export class DiskVolume implements Volume {
   }
 
   #describe(path: string, kind: Stat["kind"], stats: fs.Stats): Stat {
-    const linked = kind === "file" && stats.nlink > 1;
     return {
       kind,
       mode: this.#access.trueMode(path, stats.mode),
-      mtimeUs: Math.round(stats.mtimeMs * 1000),
+      mtimeUs: toMicroseconds(stats.mtimeMs),
       size: kind === "file" ? stats.size : 0,
       target: "",
-      // The roots may lie on different devices, whose inodes have the same numbers.
-      inode: linked ? `${stats.dev}:${stats.ino}` : stats.ino,
+      inode: stats.ino,
       ctime: stats.ctimeMs,
-      linked,
+      // The roots may lie on different devices, whose inodes have the same numbers.
+      linkId: kind === "file" && stats.nlink > 1 ? `${stats.dev}:${stats.ino}` : "",
     };
   }
 }

@@ -1,12 +1,11 @@
 // A tar comes in any order and a pack is sorted, so an upload is sorted in runs that fit in memory, which are merged.
 
-import { Buffer } from "node:buffer";
 import { messageOf, StepFailed } from "../../core/ports/faults.ts";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { UploadTarget } from "../../protocol/workspace.ts";
-import { ByteReader, type Chunks, Malformed } from "../bytes.ts";
+import { ByteReader, type Chunks, gather, Malformed } from "../bytes.ts";
 import { checkCapacity, WORKSPACE_CAPACITY } from "../capacity.ts";
 import type { Entry } from "../pack/entry.ts";
 import { type PackRecord, writePack } from "../pack/records.ts";
@@ -65,7 +64,7 @@ class Upload {
       if (entry.kind === "file" && entry.link !== "") {
         hardLinks.push(Object.assign(entry, { link: pathIn(folder, entry.link) }));
       } else if (heldBytes <= RUN_BYTES) {
-        this.#held.set(entry.path, { entry, content: [Buffer.concat(await Array.fromAsync(member.content))] });
+        this.#held.set(entry.path, { entry, content: [await gather(member.content)] });
       } else {
         // The member that overflows a run is its last to arrive, so it can be streamed.
         this.#held.set(entry.path, { entry, content: member.content });

@@ -2,7 +2,7 @@ import type { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
-import { ByteReader, type Chunks, Malformed, tap } from "../bytes.ts";
+import { ByteReader, type Chunks, CutShort, gather, Malformed, tap } from "../bytes.ts";
 import type { Usage } from "../capacity.ts";
 import { decodeIndex, decodeTable, END_FRAME_BYTES, type IndexEntry, numberAt, type Table } from "../pack/catalog.ts";
 import { ENTRY_HEAD_BYTES } from "../pack/entry.ts";
@@ -37,16 +37,16 @@ export class IndexedLayer {
   static async open(shelf: Shelf, layer: Layer): Promise<IndexedLayer> {
     const { size } = layer;
     const length = Math.min(size, LIMITS.stagedPackBytes);
-    const reader = new ByteReader(shelf.slice(layer, size - length, size));
+    const endAt = size - END_FRAME_BYTES;
     try {
-      const opened = new IndexedLayer(shelf, layer, await reader.read(length));
-      const tableAt = numberAt(await opened.#frame(FRAME.end, size - END_FRAME_BYTES, size), 0);
-      opened.#table = decodeTable(await opened.#frame(FRAME.table, tableAt, size), SIGNATURE.length);
+      const tail = await gather(shelf.slice(layer, size - length, size));
+      if (tail.length < length) throw new CutShort();
+      const opened = new IndexedLayer(shelf, layer, tail);
+      const tableAt = numberAt(await opened.#frame(FRAME.end, endAt, size), 0);
+      opened.#table = decodeTable(await opened.#frame(FRAME.table, tableAt, endAt), SIGNATURE.length);
       return opened;
     } catch (error) {
       throw blame(layer, error);
-    } finally {
-      await reader.close();
     }
   }
 
@@ -110,8 +110,10 @@ export class IndexedLayer {
     const { body } = this.#table;
     const reader = new ByteReader(this.#slice(body[block]?.start ?? 0, body.at(-1)?.end ?? 0));
     try {
-      while (!(await reader.atEnd())) {
+      for (let ended = false; !ended;) {
         const frame = await readFrame(reader);
+        // Looking ahead lets a request end by itself, in place of being cancelled after its last byte.
+        ended = await reader.atEnd();
         if (frame.type === FRAME.body) yield contentOf(frame);
       }
     } finally {
@@ -135,14 +137,9 @@ export class IndexedLayer {
   }
 
   async #frame(type: number, start: number, end: number): Promise<Buffer> {
-    const reader = new ByteReader(this.#slice(start, end));
-    try {
-      const frame = await readFrame(reader);
-      if (frame.type !== type) throw new Malformed("a frame is out of place");
-      return contentOf(frame);
-    } finally {
-      await reader.close();
-    }
+    const frame = await readFrame(new ByteReader([await gather(this.#slice(start, end))]));
+    if (frame.type !== type) throw new Malformed("a frame is out of place");
+    return contentOf(frame);
   }
 
   #slice(start: number, end: number): Chunks {

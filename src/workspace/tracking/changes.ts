@@ -41,7 +41,7 @@ export function changesBetween(volume: Volume, base: Manifest, scanned: Manifest
       const { stat } = file;
       const hash = file.racy ? createHash("sha256") : undefined;
       const content = hash ? tap(file.content, (chunk) => hash.update(chunk)) : file.content;
-      yield { entry: entryOf(path, stat, stat.linked ? `${salt}${stat.inode}` : ""), content };
+      yield { entry: entryOf(path, stat, stat.linkId && salt + stat.linkId), content };
       node.stat = stat;
       node.digest = hash?.digest("base64");
       return true;

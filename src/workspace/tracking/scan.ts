@@ -26,9 +26,9 @@ async function isUnchangedInside(volume: Volume, path: string, old: Node, stat: 
   }
 }
 
-/** One walk over the roots. Files whose inodes are in `stale` count as changed. */
-async function walk(volume: Volume, base: Manifest, stale: ReadonlySet<Stat["inode"]>): Promise<Walk> {
-  const links = { kept: new Set<Stat["inode"]>(), changed: new Set<Stat["inode"]>() };
+/** One walk over the roots. Files whose link ids are in `stale` count as changed. */
+async function walk(volume: Volume, base: Manifest, stale: ReadonlySet<string>): Promise<Walk> {
+  const links = { kept: new Set<string>(), changed: new Set<string>() };
   let entries = 0;
 
   async function visit(folder: string, found: [string, Stat][], old: Manifest): Promise<Manifest> {
@@ -45,9 +45,9 @@ async function walk(volume: Volume, base: Manifest, stale: ReadonlySet<Stat["ino
       }
       const kept =
         before !== undefined &&
-        !(stat.linked && stale.has(stat.inode)) &&
+        !stale.has(stat.linkId) &&
         (isUnchanged(before, stat) || (await isUnchangedInside(volume, childOf(folder, name), before, stat)));
-      if (stat.linked) links[kept ? "kept" : "changed"].add(stat.inode);
+      if (stat.linkId) links[kept ? "kept" : "changed"].add(stat.linkId);
       children.set(name, kept ? before : { stat });
     }
     return revise(old, children);
@@ -65,7 +65,7 @@ async function walk(volume: Volume, base: Manifest, stale: ReadonlySet<Stat["ino
 interface Walk {
   manifest: Manifest;
   /** Hard-linked files of which only some names changed. */
-  split: ReadonlySet<Stat["inode"]>;
+  split: ReadonlySet<string>;
 }
 
 /** The manifest of the volume as it is now. It is `base` itself if nothing changed. */
@@ -81,7 +81,7 @@ async function rescan(volume: Volume, old: Manifest, [path, ...below]: string[])
   const before = old.children.get(nameOf(path));
   const stat = await volume.stat(path);
   if (!stat) return before ? undefined : old;
-  if (stat.kind !== (below.length > 0 ? "folder" : "file") || stat.linked || before?.stat.linked) return undefined;
+  if (stat.kind !== (below.length > 0 ? "folder" : "file") || stat.linkId || before?.stat.linkId) return undefined;
   let node: Node;
   if (stat.kind === "folder") {
     const manifest = await rescan(volume, before?.manifest ?? EMPTY, below);

@@ -16,8 +16,8 @@ export interface Stat {
   inode: number | string;
   /** Moves whenever a file changes, even if its size and mtime are put back. */
   ctime: number;
-  /** The file has other names. */
-  linked: boolean;
+  /** What all names of a hard-linked file share. Otherwise empty. */
+  linkId: string;
 }
 
 export interface OpenFile {

@@ -1,0 +1,90 @@
+import { abortAllDurableObjects } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { packTar, unpackTar } from "modern-tar";
+import { expect, test, vi } from "vitest";
+import { call, expectRefusal, get, KEY, sessionParams, sessions } from "../api/support.ts";
+
+const MIB = 2 ** 20;
+
+async function newWorkspace() {
+  const { id } = await sessions.create(await sessionParams());
+  const root = `/v1/belay/sessions/${id}/workspace`;
+  return {
+    id,
+    root,
+    put: (path, body) => call(`${root}/${path}`, { method: "PUT", body, headers: { "x-api-key": KEY } }),
+    read: (path) => get(`${root}/${path}`),
+    keys: async () => (await env.BUCKET.list({ prefix: `sessions/${id}/` })).objects.map(({ key }) => key),
+  };
+}
+
+function randomBytes(size) {
+  const bytes = new Uint8Array(size);
+  for (let at = 0; at < size; at += 65_536) crypto.getRandomValues(bytes.subarray(at, at + 65_536));
+  return bytes;
+}
+
+const textOf = async (response) => Buffer.from(await response.arrayBuffer()).toString();
+const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
+
+test("a served file is a download, never a page", async () => {
+  const { put, read } = await newWorkspace();
+  expect((await put("site/it's.html", "<script>alert(1)</script>")).status).toBe(204);
+  const response = await read("site/it's.html");
+  expect(await textOf(response)).toBe("<script>alert(1)</script>");
+  expect(Object.fromEntries(response.headers)).toMatchObject({
+    "content-type": "application/octet-stream",
+    "content-disposition": "attachment; filename*=UTF-8''it%27s.html",
+    "x-content-type-options": "nosniff",
+    "content-security-policy": "default-src 'none'; sandbox",
+  });
+});
+
+test("any name that a listing gives can be fetched", async () => {
+  const { put, read, root } = await newWorkspace();
+  const names = ["%0A%0D", "%20%22%3F%23", "%2541", "%5C", "%C3%A9", "%E2%80%A8", "%FF"];
+  for (const name of names) expect((await put(name, name)).status, name).toBe(204);
+  const { data } = await (await get(root)).json();
+  expect(data.map((entry) => entry.encoded_name)).toEqual(names);
+  for (const name of names) expect(await textOf(await read(name))).toBe(name);
+});
+
+test("a tar of many MB goes up in parts and comes down, and a delete frees it", async () => {
+  const { id, put, read, keys } = await newWorkspace();
+  const members = ["b", "a"].map((name) => ({ header: { name, size: 6 * MIB }, body: randomBytes(6 * MIB) }));
+  expect((await put("dir?format=tar", await packTar(members))).status).toBe(204);
+  const found = await unpackTar(await (await read("dir/?format=tar")).arrayBuffer(), { strict: true });
+  expect(found.map(({ header }) => header.name)).toEqual(["a", "b"]);
+  expect(found.map(({ data }, at) => Buffer.compare(data, members[1 - at].body))).toEqual([0, 0]);
+  expect(await keys()).toHaveLength(1);
+  await sessions.delete(id);
+  await eventually(async () => expect(await keys()).toEqual([]));
+});
+
+test("deploy orphans the workspace: files outlive the object and reach R2, where a loss is named", async () => {
+  const { put, read, keys } = await newWorkspace();
+  await put("a", "kept");
+  await put("empty");
+  await abortAllDurableObjects();
+  expect([await textOf(await read("a")), await textOf(await read("empty"))]).toEqual(["kept", ""]);
+  await eventually(async () => expect(await keys()).not.toEqual([]));
+  await eventually(async () => {
+    await env.BUCKET.delete(await keys());
+    await expectRefusal(read("a"), 500, /sessions\/sesn_\w+\/workspace\/\w+ is missing/);
+  });
+});
+
+test("bad requests are refused", async () => {
+  const { id, root, put, read } = await newWorkspace();
+  await expectRefusal(call(`${root}/a`), 401, "key");
+  await expectRefusal(get("/v1/belay/sessions/sesn_none/workspace/a"), 404, "no session");
+  await expectRefusal(read("a"), 404, "/workspace/a");
+  await expectRefusal(read("?format=zip"), 400, "format");
+  await expectRefusal(read("?depth=1"), 400, "depth");
+  await expectRefusal(read("..%2Fmnt"), 400, "..");
+  await expectRefusal(put("", "text"), 409, "is a folder");
+  await expectRefusal(put("?format=tar", randomBytes(MIB)), 400, "tar");
+  expect(await (await read("")).json()).toEqual({ data: [], next_page: null });
+  await sessions.archive(id);
+  await expectRefusal(put("a", "text"), 409, "archived");
+});
