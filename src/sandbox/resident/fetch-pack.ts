@@ -9,7 +9,7 @@ export async function fetchPack(transfer: Transfer, step: CheckpointStep): Promi
   if (packed === null) return null;
   if ("size" in packed) return { size: packed.size, body: download(transfer, packed.size) };
   const bytes = Buffer.from(packed.inline, "base64");
-  return { size: bytes.length, body: new Blob([bytes]).stream() };
+  return { size: bytes.length, body: new Blob([bytes]).stream() as ReadableStream<Uint8Array> };
 }
 
 /** Gives exactly `size` bytes, or fails. It opens the file at the first read, so an unread pack holds nothing open. */
