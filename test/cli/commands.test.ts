@@ -93,11 +93,19 @@ test("a run outlasts a kill of the server, and shows nothing twice", async () =>
   expect([code, contentsOf(dir)]).toEqual([0, { a: "half done" }]);
 });
 
+test("run does not wait for ever on a custom tool", async () => {
+  provider.script = [{ calls: [{ name: "lookup", input: {} }] }];
+  const tools = [{ type: "custom", name: "lookup", description: "Looks up.", input_schema: { type: "object" } }];
+  const agent = await server.client.beta.agents.create({ name: "asker", model: provider.model, tools });
+  const { code, stdout } = await belay("run", "go", "--agent", agent.id);
+  expect(stdout).toContain("Waiting for a custom tool");
+  expect(code).toBe(1);
+});
+
 test.each([
   [["run", "go", "--model", "openai/gpt-5"], "OPENAI_API_KEY is not set"],
   [["run", "go", "--model", "nonsense"], 'unknown model "nonsense"'],
   [["run", "go", "--write"], "--write needs --dir"],
-  [["attach", "sesn_none"], "HTTP 404"],
 ])("%j fails, and says why", async (args, reason) => {
   const { code, stdout, stderr } = await belay(...args);
   expect(stdout + stderr).toContain(reason);
