@@ -49,7 +49,7 @@ export function sessionHandle({ client, url, apiKey }, id: string) {
 }
 
 /** One real server and one strict model for the tests of a file. `settings` runs once both may be asked for. */
-export function useBelay(tier, { provider = "anthropic" as ProviderKind, settings = () => ({}) } = {}) {
+export function useBelay(tier, { provider = "anthropic" as ProviderKind, settings = async () => ({}) } = {}) {
   const rig = {
     belay: undefined,
     model: undefined,

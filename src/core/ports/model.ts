@@ -61,8 +61,9 @@ export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 
 /**
  * `messages` is valid history: it starts with a user message and never ends with the assistant's; a tool message with
- * one result for each call, in order, follows every assistant message that has calls; call ids are unique; no text
- * part is blank; every string is well formed; and reasoning and provider data come only from `model`.
+ * one result for each call, in order, follows every assistant message that has calls; call ids are unique and, like
+ * tool names, in a form that every provider takes; no text part is blank; every string is well formed; and
+ * reasoning and provider data come only from `model`.
  */
 export interface ModelRequest extends Prompt {
   model: string;

@@ -1,0 +1,91 @@
+import { describe, expect, it, vi } from "vitest";
+import { positionAfter } from "../../src/core/events/cursors.ts";
+import { project } from "../../src/core/events/project.ts";
+import { fold } from "../../src/core/log/fold.ts";
+import { Log } from "../../src/core/log/log.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { migrate } from "../../src/storage/migrate.ts";
+import { SqliteLog } from "../../src/storage/sqlite-log.ts";
+import { memoryDatabase } from "../support/database.ts";
+import { bash, calls, say } from "../world/model.ts";
+import { message, World } from "../world/world.ts";
+
+const reopen = (database, store = new SqliteLog(database, async () => {})) => new Log(store, Date);
+
+describe("the log", () => {
+  it("wakes from a snapshot and its tail to the state that all of it folds to", async () => {
+    const session = await new World().open(Array.from({ length: 150 }, (_, step) => bash(`append f ${step}`)));
+    await session.turn();
+    const { database, log } = session.host.parts;
+    const store = new SqliteLog(database, async () => {});
+    const read = vi.spyOn(store, "read");
+    expect(reopen(database, store).state).toEqual([...log.read({ from: 1 })].reduce(fold, null));
+    expect(log.state.seq).toBeGreaterThan(2 * LIMITS.snapshotRecords);
+    expect(log.state.seq - read.mock.calls[0][0].from).toBeLessThan(LIMITS.snapshotRecords);
+  });
+
+  it("row too big for DO SQLite: a message, an argument and a result of 3 MB each come back whole", async () => {
+    const big = "é😀".repeat(500_000);
+    const world = new World();
+    const session = await world.open([calls(["ask", { big }])]);
+    const [id] = (await session.turn(big, "requires_action")).stop_reason.event_ids;
+    session.host.kill();
+    await session.send({ type: "user.custom_tool_result", custom_tool_use_id: id, content: message(big).content });
+    await session.idle();
+    const [asked, reply, answered] = world.model.requests[1].messages;
+    const texts = [asked.content[0].text, reply.parts[0].input.big, answered.results[0].content[0].text];
+    expect(texts.map((text) => text === big)).toEqual([true, true, true]);
+  });
+
+  it("keeps nothing of a transaction that throws", async () => {
+    const { log, database } = (await new World().open([])).host.parts;
+    const before = log.state;
+    const failing = () => {
+      log.append([{ type: "session.archived" }]);
+      throw new Error("no");
+    };
+    expect(() => log.transaction(failing)).toThrow("no");
+    expect([log.state, reopen(database).state]).toEqual([before, before]);
+  });
+
+  it("refuses what a newer Belay stored", async () => {
+    const { database } = (await new World().open([])).host.parts;
+    database.query("UPDATE log SET version = version + 1");
+    expect(() => reopen(database)).toThrow("A newer Belay wrote record 1");
+    const newer = memoryDatabase();
+    migrate(newer, ["SELECT 1", "SELECT 2"]);
+    expect(() => migrate(newer, ["SELECT 1"])).toThrow("A newer Belay stored this session");
+  });
+});
+
+describe("events", () => {
+  async function steeredSession() {
+    const session = await new World().open([{ ...say(""), parts: [...say("a").parts, ...bash("sleep 50").parts] }]);
+    await session.send(message("go"));
+    await session.send(message("steer"));
+    await session.idle();
+    return session;
+  }
+
+  it("reconnect duplicates content: every cursor resumes with exactly the rest", async () => {
+    const { log } = (await steeredSession()).host.parts;
+    const from = ({ seq, skip }) => [...log.read({ from: seq })].flatMap((entry) => project(log, entry)).slice(skip);
+    const all = from(positionAfter(log, "start"));
+    expect(all.length).toBeGreaterThan(12);
+    for (const [index, { cursor }] of all.entries())
+      expect(from(positionAfter(log, cursor))).toEqual(all.slice(index + 1));
+  });
+
+  it.each([1, 2, 5])("page by %i in both orders to the same list", async (limit) => {
+    const session = await steeredSession();
+    for (const order of ["asc", "desc"]) {
+      const events = [];
+      for (let page; page !== null;) {
+        const listing = await session.call("listEvents", { limit, order, page, includeBelay: true });
+        events.push(...listing.data);
+        page = listing.next_page;
+      }
+      expect(order === "asc" ? events : events.toReversed()).toEqual(await session.events());
+    }
+  });
+});

@@ -1,0 +1,187 @@
+import { project } from "../../src/core/events/project.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { noSuchSession } from "../../src/protocol/errors.ts";
+import { sessionApi } from "../../src/session/api.ts";
+import { assembleSession } from "../../src/session/parts.ts";
+import { sessionTasks } from "../../src/session/tasks.ts";
+import { FakeSandbox } from "./sandbox.ts";
+import { VolatileStorage } from "./storage.ts";
+import { sleep } from "./time.ts";
+
+export class Killed extends Error {}
+
+const NEVER = new Promise(() => {});
+
+/** Plays the part of a Durable Object: storage, an alarm, an output gate, and a life that can end at any moment. */
+export class Host {
+  readonly sandbox = new FakeSandbox();
+  /** The events that a watcher has seen. */
+  readonly seen = [];
+  erased = false;
+  #storage = new VolatileStorage();
+  #life = null;
+  #alarm;
+  #held = [];
+
+  constructor(
+    readonly world,
+    readonly id: string,
+  ) {}
+
+  get parts() {
+    return (this.#life ?? this.#boot()).parts;
+  }
+
+  get alarmAt(): number | null {
+    return this.#storage.database.query("SELECT MIN(at) AS at FROM alarms")[0].at;
+  }
+
+  /** Calls a method of `SessionApi`. Fails with `Killed` if the object dies before it answers. */
+  async invoke(method: string, ...args) {
+    const { log } = this.parts;
+    if (this.erased || (log.isEmpty ? method !== "create" : log.state.deleted)) throw noSuchSession();
+    const life = this.#life;
+    const answer = async () => {
+      const value = await sessionApi(life.parts)[method](...args);
+      await this.#pass(life, `answer ${method}`);
+      this.#sync();
+      return value;
+    };
+    return Promise.race([life.ended.promise, answer()]);
+  }
+
+  kill({ losingUnsynced = true } = {}) {
+    const life = this.#life;
+    if (!life) return;
+    this.#life = null;
+    life.ended.reject(new Killed());
+    if (losingUnsynced) {
+      this.#storage.loseUnsynced();
+      this.#held = [];
+    }
+    this.#sync();
+    this.#arm();
+  }
+
+  #sync() {
+    this.#storage.sync();
+    for (const event of this.#held.splice(0)) {
+      this.seen.push(event);
+      this.world.onSeen(this, event);
+    }
+  }
+
+  /** A place where the world may pause the object, fail the operation or kill. The dead never get past it. */
+  async #pass(life, place: string) {
+    if (this.#life === life) await this.world.at(place, this);
+    if (this.#life !== life) await NEVER;
+  }
+
+  /** Puts a place before and after each of the methods. As in workerd, a gated call waits for earlier writes. */
+  #outside(life, name: string, target, methods: string[], { gated = true, result = (value) => value } = {}) {
+    const wrap =
+      (method) =>
+      async (...args) => {
+        await this.#pass(life, `before ${name}.${method}`);
+        if (gated) this.#sync();
+        const [outcome] = await Promise.allSettled([(async () => target[method](...args))()]);
+        await this.#pass(life, `after ${name}.${method}`);
+        if (outcome.status === "rejected") throw outcome.reason;
+        return result(outcome.value);
+      };
+    return Object.assign(Object.create(target), Object.fromEntries(methods.map((method) => [method, wrap(method)])));
+  }
+
+  #platform(life) {
+    const { world, id, sandbox } = this;
+    const outside = this.#outside.bind(this, life);
+    const { database } = this.#storage;
+    const ifAlive =
+      (method) =>
+      (...args) => {
+        if (this.#life !== life) throw new Killed();
+        return database[method](...args);
+      };
+    const upload = (value) =>
+      value?.uploadPart ? outside("bucket", value, ["uploadPart", "complete", "abort"]) : value;
+    const index = { put: (session) => void world.index.set(id, session), remove: () => void world.index.delete(id) };
+    return {
+      id,
+      clock: { now: () => Date.now(), sleep, random: world.random },
+      database: { query: ifAlive("query"), transaction: ifAlive("transaction") },
+      sync: outside("storage", { sync() {} }, ["sync"]).sync,
+      model: outside("model", world.model, ["call"]),
+      bucket: outside("bucket", world.bucket, ["head", "get", "put", "list", "delete", "createMultipartUpload"], {
+        result: upload,
+      }),
+      index: outside("index", index, ["put", "remove"]),
+      sandbox: Object.assign(outside("sandbox", sandbox, ["start", "destroy"], { gated: false }), {
+        attach(handle) {
+          const runner = sandbox.attach(handle);
+          return runner && outside("runner", runner, ["run", "cancel", "pack", "restore"], { gated: false });
+        },
+      }),
+    };
+  }
+
+  #boot() {
+    const life = { ended: Promise.withResolvers(), running: new Set(), parts: null };
+    life.ended.promise.catch(() => {});
+    this.#life = life;
+    life.parts = assembleSession(this.#platform(life), () => {});
+    const { log } = life.parts;
+    log.observe({
+      committed: (entries) => {
+        this.#held.push(...entries.flatMap((entry) => project(log, entry)).map(({ event }) => event));
+        this.#schedule(life);
+        setTimeout(() => this.#life === life && this.#sync(), 2);
+      },
+    });
+    this.#schedule(life);
+    return life;
+  }
+
+  #tasks(life) {
+    return sessionTasks(life.parts, async () => {
+      this.erased = true;
+      this.#storage = new VolatileStorage();
+      this.kill();
+    });
+  }
+
+  #setAlarm(task: string, at: number | null) {
+    const { database } = this.#storage;
+    if (at === null) database.query("DELETE FROM alarms WHERE task = ?", task);
+    else database.query("INSERT OR REPLACE INTO alarms VALUES (?, ?)", task, at);
+  }
+
+  #schedule(life) {
+    if (this.#life !== life) return;
+    for (const [name, task] of Object.entries(this.#tasks(life))) {
+      if (!life.running.has(name)) this.#setAlarm(name, task.dueAt());
+    }
+    this.#arm();
+  }
+
+  #arm() {
+    clearTimeout(this.#alarm);
+    const at = this.alarmAt;
+    if (at !== null) this.#alarm = setTimeout(() => this.#ring(), Math.max(1, at - Date.now()));
+  }
+
+  #ring() {
+    const life = this.#life ?? this.#boot();
+    const tasks = this.#tasks(life);
+    for (const { task } of this.#storage.database.query("SELECT task FROM alarms WHERE at <= ?", Date.now())) {
+      this.#setAlarm(task, Date.now() + LIMITS.heartbeatMs);
+      if (life.running.has(task)) continue;
+      life.running.add(task);
+      tasks[task]
+        .run()
+        .finally(() => life.running.delete(task))
+        .then(() => this.#schedule(life))
+        .catch((error) => this.#life === life && this.world.errors.push(error));
+    }
+    this.#arm();
+  }
+}

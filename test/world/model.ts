@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import type { ModelRequest } from "../../src/core/ports/model.ts";
+
+export const USAGE = { input: 10, output: 2, cacheRead: 0, cacheWrite: 0 };
+
+export const say = (text: string) => ({ type: "reply", parts: [{ type: "text", text }], stop: "done", usage: USAGE });
+export const calls = (...list: [name: string, input: unknown][]) => ({
+  ...say(""),
+  parts: list.map(([name, input], index) => ({
+    type: "call",
+    id: `call_${index}`,
+    name,
+    arguments: typeof input === "string" ? input : JSON.stringify(input),
+  })),
+});
+export const bash = (command: string) => calls(["bash", { command }]);
+export const fail = (failure = {}) => ({
+  type: "failure",
+  kind: "overloaded",
+  message: "Busy.",
+  retryable: true,
+  ...failure,
+});
+export const HANG = new Promise(() => {});
+
+function* strings(value) {
+  if (typeof value === "string") yield value;
+  else if (value && typeof value === "object") for (const entry of Object.entries(value).flat()) yield* strings(entry);
+}
+
+/** Throws unless the messages are what `ModelRequest` promises, which is all that providers ask. */
+export function assertValidHistory(messages: ModelRequest["messages"]) {
+  assert.equal(messages[0]?.role, "user", "the first message is not the user's");
+  assert.notEqual(messages.at(-1).role, "assistant", "the last message is the assistant's");
+  const ids = new Set();
+  for (const [index, message] of messages.entries()) {
+    const content = message.content ?? message.parts ?? message.results ?? [{ type: "text", text: message.text }];
+    assert.ok(content.length > 0, "a message is empty");
+    for (const part of content.flatMap((item) => item.content ?? item)) {
+      if (part.type === "text") assert.ok(part.text.trim(), "a text is blank");
+    }
+    if (message.role === "tool") {
+      assert.ok(
+        messages[index - 1].parts?.some((part) => part.type === "call"),
+        "results follow no call",
+      );
+      assert.ok(
+        message.results.every((result) => result.content.length > 0),
+        "a result is empty",
+      );
+    }
+    if (message.role !== "assistant") continue;
+    assert.notEqual(message.parts.at(-1).type, "reasoning", "reasoning leads to nothing");
+    const called = message.parts.filter((part) => part.type === "call");
+    for (const { id, name } of called) {
+      assert.match(`${id} ${name}`, /^[\w-]{1,40} [\w-]{1,64}$/);
+      assert.ok(!ids.has(id) && ids.add(id), "a call id is used twice");
+    }
+    const answered = messages[index + 1].results?.map((result) => result.callId) ?? [];
+    assert.deepEqual(
+      answered,
+      called.map((call) => call.id),
+      "calls and results differ",
+    );
+  }
+  for (const text of strings(messages)) assert.ok(text.isWellFormed(), "a string has a lone surrogate");
+}
+
+/** Answers from `script`: a function of the request, or a list with one item for each attempt. */
+export class FakeModel {
+  script = [];
+  readonly requests = [];
+
+  async call(request: ModelRequest, { signal }) {
+    assertValidHistory(request.messages);
+    const attempt = this.requests.push({ ...request, at: Date.now() }) - 1;
+    const aborted = new Promise((resolve) => signal.addEventListener("abort", () => resolve(fail())));
+    if (signal.aborted) return fail();
+    const outcome = Array.isArray(this.script) ? (this.script[attempt] ?? say("done")) : this.script(request);
+    return Promise.race([outcome, aborted]);
+  }
+}

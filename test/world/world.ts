@@ -1,0 +1,100 @@
+// Real sessions on fake ports, in virtual time. Only Cloudflare, the model and the shell are stand-ins.
+
+import { expect, onTestFinished, vi } from "vitest";
+import { defineAgent, freezeAgent } from "../../src/catalog/agent-definition.ts";
+import { defineEnvironment } from "../../src/catalog/environment-definition.ts";
+import { statusOf } from "../../src/core/log/state.ts";
+import { AgentCreate } from "../../src/protocol/agents.ts";
+import { newId } from "../../src/protocol/ids.ts";
+import { MemoryBucket } from "../support/bucket.ts";
+import { Host } from "./host.ts";
+import { FakeModel } from "./model.ts";
+import { finish, runUntil, seededRandom, useVirtualTime } from "./time.ts";
+
+const TOOLS = [
+  { type: "agent_toolset_20260401" },
+  { type: "custom", name: "ask", description: "Asks the client.", input_schema: { type: "object" } },
+];
+
+export const message = (text: string) => ({ type: "user.message", content: [{ type: "text", text }] });
+export const textOf = (event) => event.content.map((block) => block.text).join("");
+export const requestWith = (key: string = crypto.randomUUID()) => ({ key, fingerprint: key, retries: 0 });
+
+export function newSession(settings = {}) {
+  const now = new Date().toISOString();
+  const agent = defineAgent("agent_a", AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS }), now);
+  const environment = { id: "env_a", settings: defineEnvironment("env_a", { name: "a" }, now).belay };
+  return { agent: freezeAgent(agent, {}), environment, title: null, metadata: {}, settings, initialEvents: [] };
+}
+
+export class World {
+  readonly model = new FakeModel();
+  readonly bucket = new MemoryBucket();
+  readonly index = new Map();
+  readonly hosts = new Map<string, Host>();
+  /** What tasks threw. */
+  readonly errors = [];
+  readonly random;
+  /** Runs before and after each durable write and outside call. It may wait, throw or kill. */
+  at = (_place: string, _host: Host): unknown => {};
+  onSeen = (_host: Host, _event): unknown => {};
+
+  constructor(seed = 1) {
+    useVirtualTime();
+    const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    this.random = seededRandom(seed);
+  }
+
+  host(id: string) {
+    if (!this.hosts.has(id)) this.hosts.set(id, new Host(this, id));
+    return this.hosts.get(id);
+  }
+
+  /** Does `action` the next time that an object gets to `place`, or the next `times` times. */
+  once(place: string, action: (host: Host) => unknown, times = 1) {
+    const before = this.at;
+    this.at = (reached, host) => (reached === place && times-- > 0 ? action(host) : before(reached, host));
+  }
+
+  async open(script, settings = {}) {
+    this.model.script = script;
+    const session = this.session(newId("sesn"));
+    await session.call("create", newSession(settings));
+    return session;
+  }
+
+  /** A client of one session, whose requests move the clock until they are answered. */
+  session(id: string) {
+    const host = this.host(id);
+    const session = {
+      id,
+      host,
+      call: (method: string, ...args) => finish(host.invoke(method, ...args)),
+      send: (...inputs) => session.call("send", inputs, requestWith()),
+      async events(type?: string) {
+        const query = { limit: Infinity, order: "asc", includeBelay: true, types: type && [type] };
+        return (await session.call("listEvents", query)).data;
+      },
+      results: async () => (await session.events("agent.tool_result")).map(textOf),
+      file: async (path: string, at?: string) => finish((await session.call("readFile", { path, at })).text()),
+      /** Waits as a watcher would, so it never wakes the object itself. */
+      idle: async (reason = "end_turn") => {
+        const isStatus = ({ type }) => type.startsWith("session.status_");
+        await runUntil(() => host.seen.findLast(isStatus)?.type === "session.status_idle", "the session is idle");
+        const idle = host.seen.findLast(isStatus);
+        expect(this.errors).toEqual([]);
+        expect(statusOf(host.parts.log.state)).toBe("idle");
+        expect(idle.stop_reason.type, JSON.stringify(host.seen.findLast(({ error }) => error))).toBe(reason);
+        return idle;
+      },
+      async turn(text = "go", reason?: string) {
+        await session.send(message(text));
+        return session.idle(reason);
+      },
+      /** Waits until the object has no alarm. */
+      rest: () => runUntil(() => host.alarmAt === null, "the object is at rest"),
+    };
+    return session;
+  }
+}
