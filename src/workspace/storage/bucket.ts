@@ -44,7 +44,10 @@ export async function askBucket<T>(verb: string, key: string, request: () => Pro
 
 /** Writes `first` and then `rest`, holding one part at a time. If `rest` fails, no object is made. */
 export async function writeObject(bucket: Bucket, key: string, first: Uint8Array, rest: ByteReader): Promise<void> {
-  if (await rest.atEnd()) return void (await askBucket("write", key, () => bucket.put(key, first)));
+  if (await rest.atEnd()) {
+    await askBucket("write", key, () => bucket.put(key, first));
+    return;
+  }
   const upload = await askBucket("write", key, () => bucket.createMultipartUpload(key));
   try {
     const parts: Part[] = [];
