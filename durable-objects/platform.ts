@@ -1,8 +1,10 @@
+import { createPins } from "../src/catalog/pins.ts";
 import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
 import type { Env } from "../src/env.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
+import { sessionObject } from "../src/session/client.ts";
 import type { Platform } from "../src/session/parts.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 
@@ -22,6 +24,8 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     bucket: env.BUCKET,
     model: createModels(env),
     sandbox: createSandbox({ container: ctx.container, local: env.LOCAL_SANDBOX, sessionId: id }),
+    pins: createPins(env.DB, id),
+    peer: (peerId) => sessionObject(env, peerId),
     index: {
       put: (session, revision) => indexSession(env.DB, session, revision),
       remove: () => unindexSession(env.DB, id),

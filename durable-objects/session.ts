@@ -1,13 +1,13 @@
 import { Lifecycle } from "agents/lifecycle";
 import { DurableObject } from "cloudflare:workers";
 import { SESSION_MIGRATIONS } from "../migrations/session/index.ts";
-import { attachedRunner } from "../src/core/loop/sandbox-steps.ts";
+import { attachedRunner } from "../src/core/loop/runner.ts";
 import { StepFailed } from "../src/core/ports/faults.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/session.ts";
 import type { Env } from "../src/env.ts";
 import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
-import { sessionApi } from "../src/session/api.ts";
+import { isReachable, sessionApi } from "../src/session/api.ts";
 import { assembleSession, type SessionParts } from "../src/session/parts.ts";
 import { sessionTasks, type Task } from "../src/session/tasks.ts";
 import { objectDatabase } from "../src/storage/database.ts";
@@ -42,6 +42,10 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     });
   }
 
+  async crash(): Promise<void> {
+    this.ctx.abort("A drill killed the session's object.");
+  }
+
   /** Opens a feed. Only the Worker calls this, with a request of its own making. */
   override async fetch(request: Request): Promise<Response> {
     const options = FeedOptions.parse(JSON.parse(request.headers.get(FEED_OPTIONS_HEADER) ?? ""));
@@ -63,20 +67,22 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     const stored = this.#parts !== null || schemaVersion(objectDatabase(this.ctx.storage)) > 0;
     if (!this.#erased && (stored || creating)) await this.lifecycle.start();
     const parts = this.#parts;
-    if (!parts || (parts.log.isEmpty ? !creating : parts.log.state.deleted)) throw noSuchSession();
+    if (!parts || !isReachable(parts.log, creating)) throw noSuchSession();
     return parts;
   }
 
   #open(): Hosted {
     migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS);
     const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name);
-    const parts = assembleSession(platform, (startSeq, text) => watchers.preview(startSeq, text));
+    const parts = assembleSession(platform, {
+      preview: (startSeq, text) => watchers.preview(startSeq, text),
+      schedule: () => this.#background.schedule(),
+    });
     const watchers = new Watchers(this.ctx, parts.log, parts.unseen);
     parts.log.observe({
       committed: (entries) => {
         watchers.publish(entries);
         if (entries.some(({ record }) => record.type !== "call.output")) this.#background.progressed("loop");
-        this.#background.schedule();
       },
     });
     return (this.#parts = { ...parts, watchers });

@@ -219,6 +219,8 @@ export const LIMITS = {
   sandboxStartMs: 2 * MINUTE,
   /** One wait for news of a running call. */
   callPollMs: 10 * SECOND,
+  /** How long an idle sandbox is kept while its changes cannot be saved. */
+  unsavedSandboxMs: DAY,
   /** Times that a call is run again after its sandbox died. */
   callReruns: 2,
   /** Files of a sandbox in the isolate tier, which live in the object's memory. */
@@ -258,6 +260,21 @@ export const LIMITS = {
   /** Sandboxes that one `belay dev` runs at a time in the local tier. */
   localSandboxes: 128,
 
+  // Outbound requests
+
+  /** Hosts that an environment allows. */
+  allowedHosts: 256,
+  /** Requests of one sandbox, from its start to its end. Each is logged. */
+  sandboxRequests: 1_000_000,
+  /** What the log keeps of a request's URL. */
+  loggedUrlChars: 500,
+  /** Safe or refused requests that are logged together. A kill may lose one such batch. */
+  requestBatch: 100,
+  /** The longest that such a request waits to be logged. */
+  requestBatchMs: SECOND,
+  /** Unsafe requests that are listed to the model when their sandbox dies. Earlier ones are counted. */
+  listedRequests: 20,
+
   // Storage
 
   /** Files in a workspace. */
@@ -268,6 +285,18 @@ export const LIMITS = {
   uploadBytes: 100_000_000,
   /** One upload from start to end. The loop waits for it. */
   uploadMs: 10 * MINUTE,
+  /** Time between checkpoints while a process outlives its call. */
+  backgroundCheckpointMs: 30 * SECOND,
+  /** The longest wait between tries to save a sandbox whose checkpoint failed. */
+  checkpointBackoffMs: 10 * MINUTE,
+  /** Damaged objects that the search for a whole checkpoint steps over, before it settles for an empty workspace. */
+  damagedObjects: 100,
+  /** The age at which a stored object that no checkpoint names is deleted. */
+  orphanMs: MINUTE,
+  /** Pins that one query of D1 reads. */
+  pinPageKeys: 1000,
+  /** Log entries that a fork copies at a time. */
+  forkPageEntries: 1000,
   /** Stored objects that a restore reads. */
   checkpointLayers: 32,
   /** A value in one SQLite row. Production allows 2 MB a row, so a larger record is split. */

@@ -7,10 +7,12 @@ import { requireKey } from "./auth.ts";
 import { environmentRoutes } from "./environments.ts";
 import { eventRoutes } from "./events.ts";
 import { answerFailure, missingRoute } from "./failures.ts";
+import { faultRoutes } from "./faults.ts";
 import { limitBody, readPost } from "./posts.ts";
 import { createRouter, jsonResponse } from "./router.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { streamRoutes } from "./streams.ts";
+import { timeTravelRoutes } from "./time-travel.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
 export const app = createRouter();
@@ -65,3 +67,5 @@ app.route("/", sessionRoutes);
 app.route("/", eventRoutes);
 app.route("/", streamRoutes);
 app.route("/", workspaceRoutes);
+app.route("/", timeTravelRoutes);
+app.route("/", faultRoutes);

@@ -3,9 +3,9 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { EventPage, SessionEvent } from "../protocol/events.ts";
 import { SendEvents } from "../protocol/inputs.ts";
+import { sessionObject } from "../session/client.ts";
 import { CREATED_AT_PARAMS, PageParam, timeRange } from "./list-query.ts";
 import { arrayParam, createRouter, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
-import { sessionObject } from "./session-object.ts";
 
 export const eventRoutes = createRouter();
 const tags = ["Events"];

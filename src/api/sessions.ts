@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { listSessions } from "../catalog/session-index.ts";
-import { startSession } from "../catalog/start-session.ts";
+import { planSession, startSession } from "../catalog/start-session.ts";
 import type { SessionPatch } from "../core/ports/session.ts";
 import { Reference } from "../protocol/fields.ts";
 import { resolveRunSettings } from "../protocol/run-settings.ts";
@@ -13,6 +13,7 @@ import {
   SessionStatus,
   SessionUpdate,
 } from "../protocol/sessions.ts";
+import { sessionObject } from "../session/client.ts";
 import { LIST_PARAMS, listFilter, VersionParam } from "./list-query.ts";
 import {
   arrayParam,
@@ -24,7 +25,6 @@ import {
   responsesOf,
   strictQuery,
 } from "./router.ts";
-import { sessionObject } from "./session-object.ts";
 
 export const sessionRoutes = createRouter();
 const tags = ["Sessions"];
@@ -64,8 +64,12 @@ sessionRoutes.openapi(
     responses,
   }),
   async (c) => {
-    const session = await startSession(c.env.DB, c.req.valid("json"), c.get("identity"), (id) =>
-      sessionObject(c.env, id),
+    const params = c.req.valid("json");
+    const session = await startSession(
+      c.env.DB,
+      c.get("identity"),
+      () => planSession(c.env.DB, params),
+      (id, plan) => sessionObject(c.env, id).create({ ...plan, initialEvents: params.initial_events ?? [] }),
     );
     return c.json(session, 200);
   },

@@ -4,12 +4,12 @@ import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { PreviewEvent, SessionEvent } from "../protocol/events.ts";
 import type { FeedOptions } from "../protocol/feed.ts";
+import { sessionObject } from "../session/client.ts";
 import { IncludeParam } from "./events.ts";
 import { Feed } from "./feed/feed.ts";
 import { serveSse } from "./feed/sse.ts";
 import { serveWebSocket } from "./feed/websocket.ts";
 import { arrayParam, createRouter, ERROR_RESPONSES, IdParam, strictQuery } from "./router.ts";
-import { sessionObject } from "./session-object.ts";
 
 export const streamRoutes = createRouter();
 const tags = ["Events"];

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Reference } from "../protocol/fields.ts";
 import { WorkspaceListing } from "../protocol/workspace.ts";
+import { sessionObject } from "../session/client.ts";
 import { percentDecode, toText } from "../workspace/paths.ts";
 import { type ApiEnv, createRouter, ERROR_RESPONSES, strictQuery } from "./router.ts";
-import { sessionObject } from "./session-object.ts";
 import { refusal } from "./validation.ts";
 
 export const workspaceRoutes = createRouter();
@@ -29,6 +29,7 @@ const params = z.object({
 });
 const FormatParam = z.literal("tar").optional();
 const ReadQuery = strictQuery({
+  at: Reference.optional().describe("An event's id: give the path as it was just after that event."),
   format: FormatParam.describe("Give a folder as a tar, not as a listing."),
   page: z.string().max(LIMITS.pathBytes).optional().describe("The `next_page` of a listing."),
 });
@@ -62,7 +63,7 @@ workspaceRoutes.openAPIRegistry.registerPath(
     request: { params, query: ReadQuery },
     responses: {
       200: {
-        description: "The path as of the latest checkpoint.",
+        description: "The path as of the latest checkpoint, or of `at`.",
         content: { ...BYTES, "application/json": { schema: WorkspaceListing } },
       },
       ...ERROR_RESPONSES,
@@ -71,8 +72,8 @@ workspaceRoutes.openAPIRegistry.registerPath(
 );
 
 workspaceRoutes.get(ROUTE, async (c) => {
-  const { format, page } = queryOf(c, ReadQuery);
-  const { body, headers } = await sessionObject(c.env, c.req.param("id")).readFile({ path: filePath(c), format, page });
+  const query = { ...queryOf(c, ReadQuery), path: filePath(c) };
+  const { body, headers } = await sessionObject(c.env, c.req.param("id")).readFile(query);
   return new Response(body, { headers: { ...Object.fromEntries(headers), ...INERT_HEADERS } });
 });
 

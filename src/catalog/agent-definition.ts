@@ -9,7 +9,7 @@ import { resolveModel } from "../protocol/model-config.ts";
 import { resolveRunSettings } from "../protocol/run-settings.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 
-function knownModel(field: string, params: ModelParams, previous?: ModelConfig): ModelConfig {
+export function knownModel(field: string, params: ModelParams, previous?: ModelConfig): ModelConfig {
   const model = resolveModel(params, previous);
   const problem = modelNameProblem(model.id);
   if (problem === undefined) return model;

@@ -4,8 +4,8 @@ import { messageOf } from "../core/ports/faults.ts";
 import { LIMITS } from "../limits.ts";
 import type { Database } from "../storage/database.ts";
 
-/** Delivers the item `key`, reading what to send from the log. It may be called again for the same item. */
-export type Delivery = (key: string) => Promise<void>;
+/** Delivers an item, reading what to send from the log. It may be called again for the same item. */
+type Delivery<Topic> = (topic: Topic, key: string) => Promise<void>;
 
 /**
  * Work that must reach the outside, but that nothing waits for. An item commits with the records that cause it, and is
@@ -14,20 +14,28 @@ export type Delivery = (key: string) => Promise<void>;
 export class Outbox<Topic extends string> {
   readonly #database: Database;
   readonly #clock: Clock;
-  readonly #deliveries: Record<Topic, Delivery>;
+  readonly #delivery: Delivery<Topic>;
   /** Deliveries of a topic never overlap, so an older one cannot land after a newer. */
   readonly #busy = new Map<Topic, Promise<void>>();
 
-  constructor(database: Database, clock: Clock, deliveries: Record<Topic, Delivery>) {
+  constructor(database: Database, clock: Clock, delivery: Delivery<Topic>) {
     this.#database = database;
     this.#clock = clock;
-    this.#deliveries = deliveries;
+    this.#delivery = delivery;
   }
 
   /** An item that is failing keeps its time, so a busy session does not hammer a service that is down. */
-  enqueue(topic: Topic, key = ""): void {
+  enqueue(topic: Topic, key = "", delayMs = 0): void {
     const upsert = "INSERT INTO outbox VALUES (?, ?, 1, 0, ?) ON CONFLICT DO UPDATE SET revision = revision + 1";
-    this.#database.query(upsert, topic, key, this.#clock.now());
+    this.#database.query(upsert, topic, key, this.#clock.now() + delayMs);
+  }
+
+  has(topic: Topic, key: string): boolean {
+    return this.#database.query("SELECT 1 FROM outbox WHERE topic = ? AND key = ?", topic, key).length > 0;
+  }
+
+  cancel(topic: Topic, key: string): void {
+    this.#database.query("DELETE FROM outbox WHERE topic = ? AND key = ?", topic, key);
   }
 
   dueAt(): number | null {
@@ -58,7 +66,7 @@ export class Outbox<Topic extends string> {
     );
     for (const { key, revision, failures } of items) {
       try {
-        await this.#deliveries[topic](key);
+        await this.#delivery(topic, key);
         this.#database.query("DELETE FROM outbox WHERE topic = ? AND key = ? AND revision = ?", topic, key, revision);
       } catch (error) {
         console.warn(

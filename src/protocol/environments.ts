@@ -18,14 +18,17 @@ export const EnvironmentSettings = z
   .meta({ id: "EnvironmentSettings" });
 export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
 
+export const Networking = z.object({
+  type: z.literal("limited"),
+  allowed_hosts: z.array(z.string()),
+  allow_mcp_servers: z.literal(false),
+  allow_package_managers: z.literal(false),
+});
+export type Networking = z.infer<typeof Networking>;
+
 const CloudConfig = z.object({
   type: z.literal("cloud"),
-  networking: z.object({
-    type: z.literal("limited"),
-    allowed_hosts: EmptyList,
-    allow_mcp_servers: z.literal(false),
-    allow_package_managers: z.literal(false),
-  }),
+  networking: Networking,
   packages: z.object({
     type: z.literal("packages"),
     apt: EmptyList,

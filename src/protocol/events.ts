@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
-import { Tier } from "./sandbox.ts";
+import { OutboundRequest } from "./egress.ts";
+import { StopCause, Tier } from "./sandbox.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 
 const stamped = { id: z.string(), processed_at: z.iso.datetime() };
@@ -90,11 +91,14 @@ const BELAY_EVENTS = [
     type: z.literal("belay.sandbox_stopped"),
     ...stamped,
     generation: z.int(),
-    reason: z.enum(["idle", "lost"]),
+    reason: StopCause,
     message: z.string().nullable(),
   }),
   z.object({ type: z.literal("belay.checkpoint"), ...stamped, checkpoint_id: z.string(), size_bytes: z.int() }),
   z.object({ type: z.literal("belay.recovery"), ...stamped, message: z.string() }),
+  z.object({ type: z.literal("belay.egress"), ...stamped, generation: z.int(), requests: z.array(OutboundRequest) }),
+  z.object({ type: z.literal("belay.forked"), ...stamped, parent_session_id: z.string(), parent_event_id: z.string() }),
+  z.object({ type: z.literal("belay.rewound"), ...stamped, to_event_id: z.string() }),
 ] as const;
 
 export const SessionEvent = z

@@ -9,3 +9,7 @@ export const Instance = z
   .enum(["lite", "standard-1", "standard-2", "standard-3", "standard-4"])
   .meta({ id: "Instance" });
 export type Instance = z.infer<typeof Instance>;
+
+/** Why a sandbox ended. */
+export const StopCause = z.enum(["idle", "lost", "rewound"]);
+export type StopCause = z.infer<typeof StopCause>;

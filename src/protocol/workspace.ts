@@ -4,6 +4,8 @@ import { z } from "zod";
 export interface FileQuery {
   /** Relative to `/workspace`, and empty for that folder. A byte that is not UTF-8 is the lone surrogate U+DC00 + byte. */
   path: string;
+  /** The id of the event just after which to look, if not the present. */
+  at?: string | undefined;
   /** Asks for a folder as a tar, not as a listing. */
   format?: "tar" | undefined;
   /** The `next_page` of a listing. */

@@ -1,23 +1,27 @@
 import { acceptInputs } from "../core/commands/accept-inputs.ts";
 import * as manage from "../core/commands/manage-session.ts";
+import { rewind } from "../core/commands/time-travel.ts";
+import { pointAfter } from "../core/events/cursors.ts";
 import { listEvents } from "../core/events/list-events.ts";
 import { project } from "../core/events/project.ts";
 import { sessionView } from "../core/events/session-view.ts";
+import type { Log } from "../core/log/log.ts";
 import { statusOf } from "../core/log/state.ts";
-import { newCheckpointId } from "../core/loop/sandbox-steps.ts";
+import { endSandbox } from "../core/loop/sandbox-steps.ts";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
-import { onlyOnce } from "../storage/receipts.ts";
+import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
 import { buildPrompt } from "../tools/prompt.ts";
+import { filesApi } from "./files-api.ts";
 import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
 export function sessionApi(parts: SessionParts): SessionApi {
-  const { id, log, clock, database, driver, outbox, sandbox, unseen, workspace } = parts;
+  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, ledger } = parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
 
@@ -41,19 +45,19 @@ export function sessionApi(parts: SessionParts): SessionApi {
     return answer;
   }
 
-  function refuseUnlessIdle(): void {
-    manage.refuseIfArchived(log.state);
-    manage.refuseIfRunning(log.state, "upload");
-  }
-
   return {
-    create(session) {
+    ...filesApi(parts),
+
+    async create(session) {
       if (log.isEmpty) {
         log.transaction(() => {
           manage.createSession(log, id, session, { tiers: sandbox.tiers, buildPrompt });
           accept(session.initialEvents);
         });
       }
+      if (log.state.copying) await outbox.flush("fork");
+      if (log.state.deleted) throw new ApiError(404, "The session was deleted before its fork was made.");
+      if (log.state.copying) throw new ApiError(503, "The fork is not finished yet. Send this request again.");
       return onceListed(view());
     },
 
@@ -88,31 +92,42 @@ export function sessionApi(parts: SessionParts): SessionApi {
       return page;
     },
 
-    readFile: (query) => workspace.read(log.state.workspace.layers, query),
-
-    upload(target, body) {
-      refuseUnlessIdle();
-      // A message that arrives during the upload starts a turn, whose first step waits for the files.
-      return driver.betweenSteps(async () => {
-        refuseUnlessIdle();
-        const change = await withDeadline(body, (timed) => workspace.upload(log.state.workspace.layers, target, timed));
-        if (log.state.deleted) throw new ApiError(404, "The session was deleted during the upload.");
-        log.append([{ type: "checkpoint.saved", id: newCheckpointId(), source: "upload", ...change }]);
+    async rewind(eventId, request) {
+      const to = pointAfter(log, eventId, "to");
+      const isRepeat = (): boolean => earlierAnswer(database, request, clock.now()) !== null;
+      // The check is made at once, so that a busy session refuses at once, and again after each wait.
+      if (!isRepeat()) manage.refuseUnlessIdle(log.state, "rewind it");
+      await driver.betweenSteps(async () => {
+        if (isRepeat()) return;
+        manage.refuseUnlessIdle(log.state, "rewind it");
+        log.append(await endSandbox(parts, "rewound", null));
+        manage.refuseUnlessIdle(log.state, "rewind it");
+        once(request, () => rewind(log, to, clock.now()));
       });
+      return view();
     },
+
+    async planFork(eventId) {
+      const { agent, environment, title, metadata, settings } = log.state.config;
+      return {
+        agent,
+        environment,
+        title,
+        metadata,
+        settings,
+        origin: { ...pointAfter(log, eventId, "at"), sessionId: id },
+      };
+    },
+
+    shareWithFork: async (forkId, span) => Response.json(await custody.share(forkId, span)),
+
+    admitRequest: (generation, request) => ledger.admit(generation, request),
+
+    killSandbox: () => sandbox.destroy(),
   };
 }
 
-async function withDeadline<T>(
-  body: ReadableStream<Uint8Array>,
-  consume: (body: ReadableStream<Uint8Array>) => Promise<T>,
-): Promise<T> {
-  const deadline = new AbortController();
-  const tooSlow = new ApiError(400, `The upload took longer than its limit of ${LIMITS.uploadMs / 1000} s.`);
-  const timer = setTimeout(() => deadline.abort(tooSlow), LIMITS.uploadMs);
-  try {
-    return await consume(body.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal: deadline.signal }));
-  } finally {
-    clearTimeout(timer);
-  }
+/** Whether a request finds the session. One that creates it also finds a session that is not there, or not whole, yet. */
+export function isReachable(log: Log, creating: boolean): boolean {
+  return log.isEmpty ? creating : !log.state.deleted && (creating || !log.state.copying);
 }

@@ -1,15 +1,23 @@
+import { RequestLedger } from "../core/egress/request-ledger.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
-import { PRIMARY_THREAD } from "../core/log/records.ts";
-import { statusOf } from "../core/log/state.ts";
+import { type Entry, PRIMARY_THREAD } from "../core/log/records.ts";
+import { type SessionState, statusOf } from "../core/log/state.ts";
+import { Checkpoints } from "../core/loop/checkpoints.ts";
 import { Driver } from "../core/loop/driver.ts";
 import type { LoopPorts } from "../core/loop/ports.ts";
+import type { Pins } from "../core/ports/pins.ts";
+import type { SessionApi } from "../core/ports/session.ts";
+import { LIMITS } from "../limits.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import type { Session } from "../protocol/sessions.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
+import type { Bucket } from "../workspace/storage/bucket.ts";
 import { createWorkspaceStore, type WorkspaceStore } from "../workspace/store.ts";
+import { Custody } from "./custody.ts";
+import { copyFromParent } from "./fork.ts";
 
 /** All that a session needs from the place where it runs. */
 export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox"> {
@@ -17,41 +25,85 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox">
   database: Database;
   /** Resolves once all that was written to `database` would survive a kill. */
   sync: () => Promise<void>;
-  bucket: Parameters<typeof createWorkspaceStore>[0]["bucket"];
+  /** A write to it waits for earlier writes to `database`, as an object's output gate makes it. */
+  bucket: Bucket;
+  pins: Pins;
   /** This session's row in the list of sessions. */
   index: { put(session: Session, revision: number): Promise<void>; remove(): Promise<void> };
+  peer: (id: string) => Pick<SessionApi, "shareWithFork">;
 }
+
+/** What a session tells the object that hosts it. */
+export interface HostHooks {
+  preview: LoopPorts["preview"];
+  /** A task's time may have changed. It is called in the same tick as the write that changed it. */
+  schedule: () => void;
+}
+
+type Topic = "session_index" | "workspace" | "orphan" | "fork";
 
 export interface SessionParts extends LoopPorts {
   id: string;
   database: Database;
   workspace: WorkspaceStore;
+  checkpoints: Checkpoints;
   driver: Driver;
-  outbox: Outbox<"session_index" | "workspace">;
+  custody: Custody;
+  ledger: RequestLedger;
+  outbox: Outbox<Topic>;
   unseen: UnseenTurn;
 }
 
-export function assembleSession(platform: Platform, preview: LoopPorts["preview"]): SessionParts {
-  const { id, clock, database, bucket, model, sandbox, index } = platform;
+export function assembleSession(platform: Platform, { preview, schedule }: HostHooks): SessionParts {
+  const { id, clock, database, bucket, model, sandbox } = platform;
   const log = new Log(new SqliteLog(database, platform.sync), clock);
-  const workspace = createWorkspaceStore({ bucket, database, sessionId: id });
+  // Every stored object is set to be deleted from the start. The commit of a checkpoint that names it calls that off.
+  const onNewKey = (key: string): void => {
+    parts.outbox.enqueue("orphan", key, LIMITS.orphanMs);
+    schedule();
+  };
+  const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
   const ports = { log, clock, workspace, sandbox, preview, model };
-  const driver = new Driver(ports, PRIMARY_THREAD);
+  const checkpoints = new Checkpoints(ports);
+  const parts: SessionParts = {
+    ...ports,
+    id,
+    database,
+    checkpoints,
+    driver: new Driver({ ...ports, checkpoints }, PRIMARY_THREAD),
+    custody: new Custody(log, workspace, platform.pins),
+    ledger: new RequestLedger(log, clock),
+    outbox: new Outbox(database, clock, (topic, key) => deliveries(parts, platform)[topic](key)),
+    unseen: new UnseenTurn(),
+  };
+  log.observe({ committing: (before, entries) => fillOutbox(parts, before, entries), committed: schedule });
+  return parts;
+}
 
-  // Each delivery makes one outside store agree with the log, be the session live or deleted.
-  const outbox = new Outbox(database, clock, {
+function fillOutbox(
+  { log, outbox, workspace }: SessionParts,
+  before: SessionState | null,
+  entries: readonly Entry[],
+): void {
+  const { deleted, copying, changed } = log.state;
+  if (copying && !before) outbox.enqueue("fork");
+  if (deleted || (!copying && before?.changed !== changed)) outbox.enqueue("session_index");
+  if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
+  for (const { record } of entries) if (record.type === "checkpoint.saved") outbox.cancel("orphan", record.layer.key);
+}
+
+/** Each makes one outside store agree with the log, be the session live or deleted. */
+function deliveries(parts: SessionParts, { index, peer }: Platform): Record<Topic, (key: string) => Promise<void>> {
+  const { log, clock, driver, checkpoints, custody, outbox, sandbox, workspace } = parts;
+  const erase = async (): Promise<void> => {
+    await sandbox.destroy();
+    await checkpoints.inTurn(() => custody.erase());
+  };
+  return {
     session_index: () =>
       log.state.deleted ? index.remove() : index.put(sessionView(log.state, clock.now()), log.state.seq),
-    workspace: () =>
-      log.state.deleted
-        ? driver.betweenSteps(() => sandbox.destroy().then(() => workspace.erase()))
-        : workspace.flush(),
-  });
-  log.observe({
-    committing(before, after) {
-      if (after.deleted || before?.changed !== after.changed) outbox.enqueue("session_index");
-      if (after.deleted || (statusOf(after) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
-    },
-  });
-  return { ...ports, id, database, driver, outbox, unseen: new UnseenTurn() };
+    workspace: () => (log.state.deleted ? driver.betweenSteps(erase) : workspace.flush()),
+    orphan: (key) => checkpoints.inTurn(async () => (outbox.has("orphan", key) ? workspace.free([key]) : undefined)),
+    fork: () => copyFromParent(log, clock, peer),
+  };
 }

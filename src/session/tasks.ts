@@ -1,3 +1,5 @@
+import { checkpointDueAt } from "../core/loop/checkpoints.ts";
+import { takeTimedCheckpoint } from "../core/loop/timed-checkpoint.ts";
 import type { SessionParts } from "./parts.ts";
 
 /** Work that the alarm drives. Its time is derived from stored state, never remembered. */
@@ -8,14 +10,16 @@ export interface Task {
 }
 
 /** All that a session does with no request. `erase` is the last step of a delete, once everything else has let go. */
-export function sessionTasks(
-  { log, clock, driver, outbox }: SessionParts,
-  erase: () => Promise<void>,
-): Record<string, Task> {
+export function sessionTasks(parts: SessionParts, erase: () => Promise<void>): Record<string, Task> {
+  const { log, clock, driver, outbox } = parts;
   if (log.isEmpty) return {};
   const onlyTombstoneLeft = (): boolean => log.state.deleted && outbox.dueAt() === null;
   return {
     loop: { dueAt: () => driver.dueAt(), run: () => driver.drive() },
+    checkpoint: {
+      dueAt: () => (log.state.deleted ? null : checkpointDueAt(log.state.sandbox)),
+      run: () => takeTimedCheckpoint(parts),
+    },
     outbox: {
       dueAt: () => (onlyTombstoneLeft() ? clock.now() : outbox.dueAt()),
       run: () => (onlyTombstoneLeft() ? erase() : outbox.drain()),

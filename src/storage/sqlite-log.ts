@@ -37,12 +37,13 @@ export class SqliteLog implements LogStore {
     return { ...entry, bytes };
   }
 
-  *read({ from, descending = false, types }: LogRange): Generator<Entry> {
+  *read({ from, to, descending = false, types }: LogRange): Generator<Entry> {
     const filter = types ? `AND type IN (${types.map(() => "?").join(", ")})` : "";
-    const [onwards, order] = descending ? ["<=", "DESC"] : [">=", "ASC"];
-    const statement = `SELECT * FROM log WHERE seq ${onwards} ? ${filter} ORDER BY seq ${order} LIMIT ${ROWS_PER_QUERY}`;
+    const order = descending ? "DESC" : "ASC";
+    const statement = `SELECT * FROM log WHERE seq BETWEEN ? AND ? ${filter} ORDER BY seq ${order} LIMIT ${ROWS_PER_QUERY}`;
     for (let next = from; ;) {
-      const rows = this.#database.query<Row>(statement, next, ...(types ?? []));
+      const bounds = descending ? [to ?? 1, next] : [next, to ?? Number.MAX_SAFE_INTEGER];
+      const rows = this.#database.query<Row>(statement, ...bounds, ...(types ?? []));
       for (const row of rows) {
         yield this.#entryOf(row);
         next = row.seq + (descending ? -1 : 1);

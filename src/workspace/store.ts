@@ -2,16 +2,14 @@ import { StepFailed } from "../core/ports/faults.ts";
 import type { Layer, LayerChange, Pack, WorkspacePort } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
 import type { FileQuery, UploadTarget } from "../protocol/workspace.ts";
-import type { Database } from "../storage/database.ts";
 import { CutShort, Malformed, toStream } from "./bytes.ts";
 import { readFiles } from "./files/read.ts";
 import { storeUpload } from "./files/upload.ts";
-import type { Bucket } from "./storage/bucket.ts";
 import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
-import { Shelf } from "./storage/shelf.ts";
+import { Shelf, type ShelfParts } from "./storage/shelf.ts";
 import { Tree } from "./storage/tree.ts";
 
-/** The side of checkpoints that lives with the session. A layer stays readable until `erase`, even once it is merged. */
+/** The side of checkpoints that lives with the session. A layer stays readable until it is freed, even once it is merged. */
 export interface WorkspaceStore extends WorkspacePort {
   /** Whether some layers are only in the session's database, where no other session can read them. */
   hasStaged(): boolean;
@@ -21,8 +19,10 @@ export interface WorkspaceStore extends WorkspacePort {
   read(layers: readonly Layer[], query: FileQuery): Promise<Response>;
   /** As `save`, for a file or a tar from a client. Throws `ApiError` for a bad one. */
   upload(layers: readonly Layer[], target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<LayerChange>;
-  /** Deletes all that this session has stored. */
-  erase(): Promise<void>;
+  /** The keys in R2 that this session wrote, a page at a time. */
+  ownKeys(): AsyncIterable<string[]>;
+  /** Deletes up to 1,000 stored objects, whichever session wrote them. */
+  free(keys: string[]): Promise<void>;
 }
 
 async function* bytesOf({ size, body }: Pack): AsyncGenerator<Uint8Array> {
@@ -41,8 +41,8 @@ function refusePack(error: unknown): never {
   throw new StepFailed(message, { retryable: error instanceof CutShort, cause: error });
 }
 
-export function createWorkspaceStore(parts: { bucket: Bucket; database: Database; sessionId: string }): WorkspaceStore {
-  const shelf = new Shelf(parts.bucket, parts.database, parts.sessionId);
+export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
+  const shelf = new Shelf(parts);
 
   async function keepAfterSave(stack: readonly Layer[], added: Layer): Promise<number> {
     const sizes = stack.map(({ size }) => size);
@@ -79,6 +79,7 @@ export function createWorkspaceStore(parts: { bucket: Bucket; database: Database
     read: async (layers, query) => readFiles(await Tree.open(shelf, layers), query),
     hasStaged: () => shelf.hasStaged(),
     flush: () => shelf.flush(),
-    erase: () => shelf.erase(),
+    ownKeys: () => shelf.ownKeys(),
+    free: (keys) => shelf.free(keys),
   };
 }

@@ -161,14 +161,14 @@ describe("damage", () => {
   });
 });
 
-test("a session builds on another's layers, and erases only its own objects", async () => {
+test("a session builds on another's layers, and lists only its own objects", async () => {
   const parent = new Session("one");
   await parent.save(file("workspace/shared", "shared"));
   await parent.store.flush();
   const fork = Object.assign(new Session("one-more", parent.bucket), { layers: parent.layers });
   for (let at = 0; at < 8; at++) await fork.save(file(`workspace/${at}`, noise(at % 4 ? 100_000 : 1)));
   expect(await fork.text("shared")).toBe("shared");
-  await fork.store.erase();
   await fork.store.flush();
+  for await (const keys of fork.store.ownKeys()) await fork.store.free(keys);
   expect([...parent.bucket.objects.keys()]).toEqual([parent.layers[0].key]);
 });

@@ -59,7 +59,7 @@ export class Session {
 
   constructor(id = "one", bucket = new MemoryBucket()) {
     this.bucket = bucket;
-    this.store = createWorkspaceStore({ bucket, database: memoryDatabase(), sessionId: id });
+    this.store = createWorkspaceStore({ bucket, database: memoryDatabase(), sessionId: id, onNewKey() {} });
   }
 
   commit({ keep, layer }, id = crypto.randomUUID()) {

@@ -1,7 +1,8 @@
+import { createPins } from "../../src/catalog/pins.ts";
 import { project } from "../../src/core/events/project.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { noSuchSession } from "../../src/protocol/errors.ts";
-import { sessionApi } from "../../src/session/api.ts";
+import { isReachable, sessionApi } from "../../src/session/api.ts";
 import { assembleSession } from "../../src/session/parts.ts";
 import { sessionTasks } from "../../src/session/tasks.ts";
 import { FakeSandbox } from "./sandbox.ts";
@@ -14,7 +15,11 @@ const NEVER = new Promise(() => {});
 
 /** Plays the part of a Durable Object: storage, an alarm, an output gate, and a life that can end at any moment. */
 export class Host {
-  readonly sandbox = new FakeSandbox();
+  readonly sandbox = new FakeSandbox((box) => ({
+    get: ([url]) => this.#send(box, { method: "GET", url, safe: true }),
+    post: ([url]) => this.#send(box, { method: "POST", url, safe: false }),
+    checkpoint: () => this.#fromSandbox("checkpoint", box.generation),
+  }));
   /** The events that a watcher has seen. */
   readonly seen = [];
   erased = false;
@@ -39,7 +44,7 @@ export class Host {
   /** Calls a method of `SessionApi`. Fails with `Killed` if the object dies before it answers. */
   async invoke(method: string, ...args) {
     const { log } = this.parts;
-    if (this.erased || (log.isEmpty ? method !== "create" : log.state.deleted)) throw noSuchSession();
+    if (this.erased || !isReachable(log, method === "create")) throw noSuchSession();
     const life = this.#life;
     const answer = async () => {
       const value = await sessionApi(life.parts)[method](...args);
@@ -61,6 +66,23 @@ export class Host {
     }
     this.#sync();
     this.#arm();
+  }
+
+  /** As the gateway does, it outlives the object, and asks again if that dies. */
+  async #fromSandbox(method: string, ...args) {
+    for (;;) {
+      try {
+        return await this.invoke(method, ...args);
+      } catch (error) {
+        if (!(error instanceof Killed)) throw error;
+      }
+    }
+  }
+
+  async #send({ generation }, request) {
+    const refusal = await this.#fromSandbox("admitRequest", generation, { ...request, refusal: null });
+    if (refusal) throw new Error(refusal);
+    this.world.sent.push(`${request.method} ${request.url}`);
   }
 
   #sync() {
@@ -114,6 +136,11 @@ export class Host {
       bucket: outside("bucket", world.bucket, ["head", "get", "put", "list", "delete", "createMultipartUpload"], {
         result: upload,
       }),
+      pins: createPins(outside("d1", world.d1, ["batch"]), id),
+      peer: (peerId) =>
+        outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [
+          "shareWithFork",
+        ]),
       index: outside("index", index, ["put", "remove"]),
       sandbox: Object.assign(outside("sandbox", sandbox, ["start", "destroy"], { gated: false }), {
         attach(handle) {
@@ -128,12 +155,11 @@ export class Host {
     const life = { ended: Promise.withResolvers(), running: new Set(), parts: null };
     life.ended.promise.catch(() => {});
     this.#life = life;
-    life.parts = assembleSession(this.#platform(life), () => {});
+    life.parts = assembleSession(this.#platform(life), { preview() {}, schedule: () => this.#schedule(life) });
     const { log } = life.parts;
     log.observe({
       committed: (entries) => {
         this.#held.push(...entries.flatMap((entry) => project(log, entry)).map(({ event }) => event));
-        this.#schedule(life);
         setTimeout(() => this.#life === life && this.#sync(), 2);
       },
     });

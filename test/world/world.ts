@@ -7,6 +7,7 @@ import { statusOf } from "../../src/core/log/state.ts";
 import { AgentCreate } from "../../src/protocol/agents.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { MemoryBucket } from "../support/bucket.ts";
+import { MemoryD1 } from "./d1.ts";
 import { Host } from "./host.ts";
 import { FakeModel } from "./model.ts";
 import { finish, runUntil, seededRandom, useVirtualTime } from "./time.ts";
@@ -23,13 +24,26 @@ export const requestWith = (key: string = crypto.randomUUID()) => ({ key, finger
 export function newSession(settings = {}) {
   const now = new Date().toISOString();
   const agent = defineAgent("agent_a", AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS }), now);
-  const environment = { id: "env_a", settings: defineEnvironment("env_a", { name: "a" }, now).belay };
-  return { agent: freezeAgent(agent, {}), environment, title: null, metadata: {}, settings, initialEvents: [] };
+  const { belay, config } = defineEnvironment("env_a", { name: "a" }, now);
+  const networking = { ...config.networking, allowed_hosts: ["site.test"] };
+  const environment = { id: "env_a", settings: belay, networking };
+  return {
+    agent: freezeAgent(agent, {}),
+    environment,
+    title: null,
+    metadata: {},
+    settings,
+    origin: null,
+    initialEvents: [],
+  };
 }
 
 export class World {
   readonly model = new FakeModel();
   readonly bucket = new MemoryBucket();
+  readonly d1 = new MemoryD1();
+  /** The requests that reached the outside. */
+  readonly sent: string[] = [];
   readonly index = new Map();
   readonly hosts = new Map<string, Host>();
   /** What tasks threw. */
@@ -91,6 +105,12 @@ export class World {
       async turn(text = "go", reason?: string) {
         await session.send(message(text));
         return session.idle(reason);
+      },
+      rewind: (to: string) => session.call("rewind", to, requestWith()),
+      fork: async (at: string) => {
+        const fork = this.session(newId("sesn"));
+        await fork.call("create", { ...(await session.call("planFork", at)), initialEvents: [] });
+        return fork;
       },
       /** Waits until the object has no alarm. */
       rest: () => runUntil(() => host.alarmAt === null, "the object is at rest"),

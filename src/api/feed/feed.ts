@@ -3,7 +3,7 @@ import { LIMITS } from "../../limits.ts";
 import { ApiError, type ErrorStatus } from "../../protocol/errors.ts";
 import { decodeFrame, FEED_ENDED, FEED_OPTIONS_HEADER, FEED_START_HEADER } from "../../protocol/feed.ts";
 import type { FeedOptions, Frame } from "../../protocol/feed.ts";
-import { reachSession } from "../session-object.ts";
+import { reachSession } from "../../session/client.ts";
 
 /** A session's events, in order. When the object restarts, the feed connects again and goes on from its last cursor. */
 export class Feed {

@@ -1,9 +1,9 @@
-import { ApiError } from "../../protocol/errors.ts";
+import { ApiError, noSuchSession } from "../../protocol/errors.ts";
 import { patchMetadata } from "../../protocol/metadata.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { Log } from "../log/log.ts";
-import type { ConfigChanges } from "../log/records.ts";
+import { type ConfigChanges, PRIMARY_THREAD } from "../log/records.ts";
 import { type SessionState, statusOf } from "../log/state.ts";
 import type { Prompt } from "../ports/model.ts";
 import type { NewSession, SessionPatch } from "../ports/session.ts";
@@ -13,7 +13,7 @@ export type PromptBuilder = (agent: SessionAgent, tier: Tier) => Prompt;
 export function createSession(
   log: Log,
   id: string,
-  { agent, environment, title, metadata, settings }: NewSession,
+  { agent, environment, title, metadata, settings, origin }: NewSession,
   { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
 ): void {
   const promptTier = environment.settings.tier ?? tiers[0];
@@ -22,8 +22,11 @@ export function createSession(
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
   const prompt = buildPrompt(agent, promptTier);
-  const config = { id, agent, environment, title, metadata, settings, prompt, promptTier };
-  log.append([{ type: "session.created", config }]);
+  const config = { id, agent, environment, title, metadata, settings, prompt, promptTier, origin };
+  const record = { type: "session.created", config } as const;
+  // Times never go back, and the entries that a fork is about to copy are older than it.
+  if (origin) log.adopt([{ seq: 1, at: 0, thread: PRIMARY_THREAD, record }]);
+  else log.append([record]);
 }
 
 export function updateSession(log: Log, patch: SessionPatch, buildPrompt: PromptBuilder): void {
@@ -59,7 +62,13 @@ export function refuseIfArchived(state: SessionState): void {
   if (state.archivedAt !== null) throw new ApiError(409, "The session is archived, so it can only be read.");
 }
 
-export function refuseIfRunning(state: SessionState, action: string): void {
+export function refuseUnlessIdle(state: SessionState, action: string): void {
+  if (state.deleted) throw noSuchSession();
+  refuseIfArchived(state);
+  refuseIfRunning(state, action);
+}
+
+function refuseIfRunning(state: SessionState, action: string): void {
   const status = statusOf(state);
   if (status !== "running" && status !== "rescheduling") return;
   throw new ApiError(409, `The session is ${status}. To ${action}, wait until it is idle or send a user.interrupt.`);

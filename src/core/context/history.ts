@@ -1,5 +1,6 @@
 import { callId } from "../log/places.ts";
 import type { Entry, LoggedCall, Message, RecordOf, RecordType } from "../log/records.ts";
+import { CLOSED_BY_TIME_TRAVEL } from "../loop/notices.ts";
 import type { CallPart, ModelMessage, TextPart, ToolResult } from "../ports/model.ts";
 import { modelContent, text, wellFormed } from "./content.ts";
 
@@ -10,6 +11,7 @@ export const HISTORY_RECORDS: readonly RecordType[] = [
   "interrupt.received",
   "model.finished",
   "call.finished",
+  "session.rewound",
 ];
 
 /** Who will read the history. Reasoning is signed for one model and one prompt, and others refuse it. */
@@ -32,7 +34,7 @@ const TOOL_NAME = /^[\w-]{1,64}$/;
  * entries only ever add messages, which keeps provider caches and reasoning signatures good.
  */
 export class History {
-  readonly reader: Reader;
+  readonly #reader: Reader;
   readonly #messages: ModelMessage[] = [];
   readonly #queued = new Map<number, Message>();
   readonly #usedCallIds = new Set<string>();
@@ -40,7 +42,7 @@ export class History {
   readonly #results = new Map<string, ToolResult>();
 
   constructor(reader: Reader) {
-    this.reader = reader;
+    this.#reader = reader;
   }
 
   add({ record, seq }: Entry): void {
@@ -57,6 +59,10 @@ export class History {
       this.#addReply(record, seq);
     } else if (record.type === "call.finished") {
       this.#addResult(record);
+    } else if (record.type === "session.rewound") {
+      for (const [id, result] of this.#results) {
+        if (result.content === NO_RESULT) this.#results.set(id, { ...result, content: text(CLOSED_BY_TIME_TRAVEL) });
+      }
     }
   }
 
@@ -91,7 +97,7 @@ export class History {
   }
 
   #addReply(reply: RecordOf<"model.finished">, seq: number): void {
-    const own = reply.model === this.reader.model && seq > this.reader.promptSeq;
+    const own = reply.model === this.#reader.model && seq > this.#reader.promptSeq;
     const calls = new Map<string, CallPart>();
     const parts = reply.parts.flatMap((part): (TextPart | CallPart)[] => {
       if (part.type !== "call") return textPart(part, own);

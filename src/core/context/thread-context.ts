@@ -1,3 +1,4 @@
+import { lineage } from "../log/lineage.ts";
 import type { Log } from "../log/log.ts";
 import type { ModelRequest } from "../ports/model.ts";
 import { History, HISTORY_RECORDS } from "./history.ts";
@@ -15,13 +16,13 @@ export class ThreadContext {
   }
 
   request(): ModelRequest {
-    const { config, promptSeq, seq } = this.#log.state;
+    const { config, promptSeq, rewoundSeq, seq } = this.#log.state;
     const { id: model, effort } = config.agent.model;
-    if (this.#history?.reader.promptSeq !== promptSeq || this.#history.reader.model !== model) {
+    if (!this.#history || this.#readSeq < Math.max(promptSeq, rewoundSeq)) {
       this.#history = new History({ model, promptSeq });
       this.#readSeq = 0;
     }
-    for (const entry of this.#log.read({ from: this.#readSeq + 1, types: HISTORY_RECORDS })) {
+    for (const entry of lineage(this.#log, { from: this.#readSeq + 1, to: seq, types: HISTORY_RECORDS })) {
       if (entry.thread === this.#thread) this.#history.add(entry);
     }
     this.#readSeq = seq;

@@ -1,7 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { Log } from "../log/log.ts";
 import { messagePlace, parsePlace, placeOfEvent } from "../log/places.ts";
-import type { Entry } from "../log/records.ts";
+import type { Entry, Point } from "../log/records.ts";
 import { CURSOR_SUFFIX, project } from "./project.ts";
 
 /** The next thing that a reader gets: the events of entry `seq`, less the first `skip`. */
@@ -19,6 +19,25 @@ export function positionAfter(log: Log, cursor: string): Position {
   const index = entry ? project(log, entry).findIndex((item) => item.cursor === cursor) : -1;
   if (entry && index >= 0) return { seq: entry.seq, skip: index + 1 };
   throw new ApiError(400, `after: this is not the cursor of an event in this session, nor "${START}".`);
+}
+
+/** The point just after an event. Throws a 400 that names `field` if the session has no such event. */
+export function pointAfter(log: Log, id: string, field: string): Point {
+  const entry = entryOf(log, id);
+  const place = placeOfEvent(log.state.config.id, id);
+  if (!entry || !place || !project(log, entry).some(({ cursor }) => cursor === id)) {
+    throw new ApiError(400, `${field}: this is not the id of an event in this session.`);
+  }
+  return { seq: listedSeq(log, entry), place };
+}
+
+/** A queued message counts from where it left the queue, which is where lists show it. */
+function listedSeq(log: Log, { seq, record }: Entry): number {
+  if (record.type !== "message.received" || !record.queued) return seq;
+  for (const later of log.read({ from: seq, types: ["messages.read", "messages.dropped"] })) {
+    if ("seqs" in later.record && later.record.seqs.includes(seq)) return later.seq;
+  }
+  return seq;
 }
 
 function entryOf(log: Log, cursor: string): Entry | null {

@@ -50,7 +50,7 @@ function pageStart(page: string | undefined): Position | null {
   return { seq: parsed.seq, skip: parsed.slot };
 }
 
-/** A list shows each message once: where the model read it or, until then, where it arrived. */
+/** A list shows each message once: where it was read or dropped or, until then, where it arrived. */
 function isListedLater(log: Log, { record, seq, thread }: Entry): boolean {
   return record.type === "message.received" && record.queued && !threadOf(log.state, thread).queue.includes(seq);
 }

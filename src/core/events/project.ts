@@ -24,15 +24,16 @@ export function project(log: Log, entry: Entry): StreamItem[] {
   const { record, seq } = entry;
   const idOf = (eventPlace: string): string => eventId(log.state.config.id, eventPlace);
   const processed_at = timestamp(entry.at);
-  if (record.type !== "messages.read") {
+  if (record.type !== "messages.read" && record.type !== "messages.dropped") {
     const stamp: Stamp = { idOf, at: (slot) => ({ id: idOf(place(seq, slot)), processed_at }) };
     return eventsOf(entry, stamp).map((event) => ({ cursor: event.id, event }));
   }
+  const readAt = record.type === "messages.read" ? processed_at : null;
   return record.seqs.flatMap((messageSeq) => {
     const message = log.get(messageSeq)?.record;
     if (message?.type !== "message.received") return [];
     const id = idOf(place(messageSeq));
-    return [{ cursor: id + CURSOR_SUFFIX + place(seq), event: messageEvent(message, id, processed_at) }];
+    return [{ cursor: id + CURSOR_SUFFIX + place(seq), event: messageEvent(message, id, readAt) }];
   });
 }
 
@@ -53,6 +54,14 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return [{ type: "session.deleted", ...main }];
     case "session.recovered":
       return [{ type: "belay.recovery", ...main, message: record.message }];
+    case "session.forked": {
+      const { sessionId, place: at } = record.origin;
+      return [{ type: "belay.forked", ...main, parent_session_id: sessionId, parent_event_id: eventId(sessionId, at) }];
+    }
+    case "session.rewound":
+      return [{ type: "belay.rewound", ...main, to_event_id: stamp.idOf(record.to.place) }];
+    case "requests.made":
+      return [{ type: "belay.egress", ...main, generation: record.generation, requests: record.requests }];
     case "message.received":
       return [messageEvent(record, main.id, record.queued ? null : main.processed_at)];
     case "interrupt.received":
@@ -86,7 +95,8 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       const { generation, reason, message } = record;
       return [{ type: "belay.sandbox_stopped", ...main, generation, reason, message }];
     }
-    case "sandbox.kept": {
+    case "checkpoint.failed":
+    case "workspace.reverted": {
       const error = { type: "unknown_error", message: record.message, retry_status: { type: "retrying" } } as const;
       return [{ type: "session.error", ...main, error }];
     }
@@ -94,6 +104,8 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return [{ type: "belay.checkpoint", ...main, checkpoint_id: record.id, size_bytes: record.layer.size }];
     case "session.created":
     case "messages.read":
+    case "messages.dropped":
+    case "checkpoint.confirmed":
     case "call.started":
     case "sandbox.starting":
     case "sandbox.restored":

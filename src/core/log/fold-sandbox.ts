@@ -1,7 +1,7 @@
-import type { Entry } from "./records.ts";
-import type { SandboxState, SessionState } from "./state.ts";
-
-type Workspace = SessionState["workspace"];
+import { effectsOf, joinEffects } from "../policy/recovery.ts";
+import type { Workspace } from "../ports/workspace.ts";
+import type { Entry, RecordType } from "./records.ts";
+import { NO_EFFECTS, type SandboxState } from "./state.ts";
 
 export const NO_SANDBOX: SandboxState = {
   generation: 0,
@@ -10,10 +10,18 @@ export const NO_SANDBOX: SandboxState = {
   base: { checkpoint: null, layers: 0 },
   used: false,
   idleSince: 0,
-  failedStops: 0,
+  requests: 0,
+  effects: NO_EFFECTS,
+  settledEffects: 0,
+  backgroundScannedAt: null,
+  unsaved: null,
 };
 
+/** The records that `foldWorkspace` reads. */
+export const WORKSPACE_RECORDS: readonly RecordType[] = ["checkpoint.saved", "workspace.reverted", "session.rewound"];
+
 export function foldWorkspace(workspace: Workspace, { record }: Entry): Workspace {
+  if (record.type === "workspace.reverted" || record.type === "session.rewound") return record.workspace;
   if (record.type !== "checkpoint.saved") return workspace;
   return { checkpoint: record.id, layers: [...workspace.layers.slice(0, record.keep), record.layer] };
 }
@@ -29,12 +37,23 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
     case "sandbox.restored":
       return { ...sandbox, base: head };
     case "checkpoint.saved":
-      if (record.source === "sandbox") return { ...sandbox, base: head, failedStops: 0 };
+      if (record.source === "sandbox") return { ...sandbox, base: head };
       return { ...sandbox, base: { ...sandbox.base, layers: Math.min(sandbox.base.layers, record.keep) } };
+    case "checkpoint.confirmed":
+      return {
+        ...sandbox,
+        settledEffects: record.effects,
+        backgroundScannedAt: record.background ? at : null,
+        unsaved: null,
+      };
+    case "checkpoint.failed":
+      return { ...sandbox, phase: "running", unsaved: { since: sandbox.unsaved?.since ?? at, at } };
+    case "requests.made": {
+      const effects = joinEffects(sandbox.effects, effectsOf(record.requests));
+      return { ...sandbox, effects, requests: sandbox.requests + record.requests.length };
+    }
     case "sandbox.stopping":
       return { ...sandbox, phase: "stopping" };
-    case "sandbox.kept":
-      return { ...sandbox, phase: "running", idleSince: at, failedStops: sandbox.failedStops + 1 };
     case "sandbox.stopped":
       return { ...NO_SANDBOX, generation: sandbox.generation };
     case "call.started":

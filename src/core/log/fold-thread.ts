@@ -1,6 +1,7 @@
+import { NOTHING_LOST } from "../policy/recovery.ts";
 import { callId } from "./places.ts";
 import { callsIn, type Entry, type LoggedCall, type RecordOf } from "./records.ts";
-import type { OpenCall, ThreadState } from "./state.ts";
+import type { OpenCall, SandboxState, ThreadState } from "./state.ts";
 
 export const NEW_THREAD: ThreadState = {
   status: "idle",
@@ -16,12 +17,14 @@ export const NEW_THREAD: ThreadState = {
   failures: 0,
   retryAt: 0,
   contextBytes: 0,
-  sandboxReplaced: false,
+  replacement: null,
+  revertedBecause: null,
 };
 
 const TURN_OVER = { halt: null, owesReply: false, steps: 0, cutOffs: 0, failures: 0 } as const;
 
-export function foldThread(thread: ThreadState, entry: Entry): ThreadState {
+/** `sandbox` is the one before this entry. */
+export function foldThread(thread: ThreadState, entry: Entry, { settledEffects }: SandboxState): ThreadState {
   const { record, seq, at, bytes } = entry;
   switch (record.type) {
     case "message.received": {
@@ -33,6 +36,12 @@ export function foldThread(thread: ThreadState, entry: Entry): ThreadState {
       const newTurn = !thread.owesReply || thread.halt !== null;
       return { ...thread, ...(newTurn && TURN_OVER), queue: [], owesReply: true };
     }
+    case "messages.dropped":
+      return { ...thread, queue: [] };
+    case "session.rewound":
+      return { ...thread, contextBytes: record.contextBytes };
+    case "workspace.reverted":
+      return { ...thread, revertedBecause: record.message };
     case "interrupt.received":
       return record.effective ? { ...thread, halt: "interrupt", retryAt: 0 } : thread;
     case "turn.running":
@@ -53,29 +62,43 @@ export function foldThread(thread: ThreadState, entry: Entry): ThreadState {
     case "model.finished":
       return afterReply(thread, { ...entry, record });
     case "call.started":
-      return withCall(thread, record.call, () => ({ run: { startedAt: at, outputOffset: 0 } }));
+      return withCall(thread, record.call, () => ({
+        run: { startedAt: at, outputOffset: 0, settledEffects, checkpointed: false },
+      }));
     case "call.output":
       return withCall({ ...thread, failures: 0 }, record.call, ({ run, liveOutputBytes }) => ({
         run: run && { ...run, outputOffset: record.offset },
         liveOutputBytes: liveOutputBytes + record.text.length,
       }));
     case "call.finished":
-      return {
-        ...thread,
-        calls: thread.calls.filter((call) => call.id !== record.call),
-        failures: 0,
-        contextBytes: thread.contextBytes + bytes,
-        sandboxReplaced: thread.sandboxReplaced && record.by !== "sandbox",
-      };
+      return afterResult(thread, { ...entry, record });
     default:
       return thread;
   }
 }
 
-/** Whatever the thread had running went down with a sandbox that it may have used. */
-export function afterSandboxEnded(thread: ThreadState): ThreadState {
-  const calls = thread.calls.map((call) => (call.run ? { ...call, run: null, losses: call.losses + 1 } : call));
-  return { ...thread, calls, sandboxReplaced: true };
+/** After a fork or a rewind the thread is idle. If it has files, they will be in a sandbox that it has not seen. */
+export function afterTimeTravel({ contextBytes }: ThreadState, hasFiles: boolean): ThreadState {
+  return { ...NEW_THREAD, contextBytes, replacement: hasFiles ? NOTHING_LOST : null };
+}
+
+/** A checkpoint, by whichever thread, may hold a part of what this one has running. */
+export function afterCheckpoint(thread: ThreadState): ThreadState {
+  const calls = thread.calls.map((call) => (call.run ? { ...call, run: { ...call.run, checkpointed: true } } : call));
+  return { ...thread, calls };
+}
+
+function afterResult(thread: ThreadState, { record, bytes }: Entry<RecordOf<"call.finished">>): ThreadState {
+  const diedUnderIt = thread.calls.some(({ id, losses }) => id === record.call && losses > 0);
+  return {
+    ...thread,
+    calls: thread.calls.filter((call) => call.id !== record.call),
+    failures: 0,
+    contextBytes: thread.contextBytes + bytes,
+    // These are the results that carry the news.
+    replacement: record.by === "sandbox" || diedUnderIt ? null : thread.replacement,
+    revertedBecause: record.by === "belay" && !thread.halt ? null : thread.revertedBecause,
+  };
 }
 
 function afterReply(thread: ThreadState, { record, seq, bytes }: Entry<RecordOf<"model.finished">>): ThreadState {
@@ -96,7 +119,7 @@ function afterReply(thread: ThreadState, { record, seq, bytes }: Entry<RecordOf<
 
 function openCall(call: LoggedCall, id: string): OpenCall {
   const route = call.kind === "invalid" ? { kind: call.kind, problem: call.problem } : { kind: call.kind };
-  return { ...route, id, run: null, liveOutputBytes: 0, losses: 0 };
+  return { ...route, id, run: null, liveOutputBytes: 0, losses: 0, outcomeUnknown: false };
 }
 
 function withCall(

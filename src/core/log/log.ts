@@ -7,11 +7,11 @@ import type { SessionState } from "./state.ts";
 
 export interface LogObserver {
   /** Runs inside the transaction, so what it writes commits with the entries. */
-  committing?(before: SessionState | null, after: SessionState): void;
+  committing?(before: SessionState | null, entries: readonly Entry[]): void;
   committed?(entries: readonly Entry[]): void;
 }
 
-/** A session's log, and the state that it folds to. Every record goes through `append`. */
+/** A session's log, and the state that it folds to. Every record goes through `#insert`. */
 export class Log {
   readonly #store: LogStore;
   readonly #clock: Clock;
@@ -48,12 +48,15 @@ export class Log {
       for (const record of records) {
         const seq = (this.#state?.seq ?? 0) + 1;
         const at = Math.max(this.#clock.now(), this.#state?.at ?? 0);
-        const entry = this.#store.insert({ seq, at, thread, record });
-        this.#state = fold(this.#state, entry);
-        this.#pending?.push(entry);
+        this.#insert({ seq, at, thread, record });
       }
       return this.state.seq;
     });
+  }
+
+  /** Appends another log's entries under their own seqs and times, so the ids that they hold stay good. */
+  adopt(entries: readonly Omit<Entry, "bytes">[]): void {
+    this.transaction(() => entries.forEach((entry) => this.#insert(entry)));
   }
 
   /** Joins several appends, each of which sees the state after the one before. Observers hear of them at the end. */
@@ -66,7 +69,7 @@ export class Log {
     try {
       result = this.#store.transaction(() => {
         const value = work();
-        if (entries.length > 0) this.#beforeCommit(before);
+        if (entries.length > 0) this.#beforeCommit(before, entries);
         return value;
       });
     } catch (error) {
@@ -91,8 +94,14 @@ export class Log {
     return this.#store.sync();
   }
 
-  #beforeCommit(before: SessionState | null): void {
-    for (const observer of this.#observers) observer.committing?.(before, this.state);
+  #insert(unstored: Omit<Entry, "bytes">): void {
+    const entry = this.#store.insert(unstored);
+    this.#state = fold(this.#state, entry);
+    this.#pending?.push(entry);
+  }
+
+  #beforeCommit(before: SessionState | null, entries: readonly Entry[]): void {
+    for (const observer of this.#observers) observer.committing?.(before, entries);
     if (this.state.seq - this.#snapshotSeq < LIMITS.snapshotRecords) return;
     this.#store.saveSnapshot(this.state);
     this.#snapshotSeq = this.state.seq;

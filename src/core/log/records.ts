@@ -1,10 +1,11 @@
 import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/content.ts";
-import type { EnvironmentSettings } from "../../protocol/environments.ts";
+import type { OutboundRequest } from "../../protocol/egress.ts";
+import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
 import type { ErrorKind } from "../../protocol/events.ts";
-import type { Tier } from "../../protocol/sandbox.ts";
+import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
 import type { CallPart, ModelReply, Prompt, TextPart, ToolSpec, Usage } from "../ports/model.ts";
-import type { LayerChange } from "../ports/workspace.ts";
+import type { LayerChange, Workspace } from "../ports/workspace.ts";
 
 /** Stored with every record. A change to a record's meaning needs a new version, and a reader for the old one. */
 export const RECORD_VERSION = 1;
@@ -12,19 +13,31 @@ export const RECORD_VERSION = 1;
 /** Threads are numbered in the order of their creation. Records about the whole session belong to this one. */
 export const PRIMARY_THREAD = 0;
 
+/** A moment in a session's history: just after the entry `seq`, whose event at `place` named it. */
+export interface Point {
+  seq: number;
+  place: string;
+}
+
+/** Where a fork comes from. */
+export interface Origin extends Point {
+  sessionId: string;
+}
+
 export interface SessionConfig {
   id: string;
   agent: SessionAgent;
-  environment: { id: string; settings: EnvironmentSettings };
+  environment: { id: string; settings: EnvironmentSettings; networking: Networking };
   title: string | null;
   metadata: Record<string, string>;
   settings: SessionSettings;
   prompt: Prompt;
   /** The tier that `prompt` describes. */
   promptTier: Tier;
+  origin: Origin | null;
 }
 
-export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment">>;
+export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "origin">>;
 
 /** An invalid call is never run: `problem` becomes its result. */
 export type CallRoute = { kind: ToolSpec["kind"] } | { kind: "invalid"; problem: string };
@@ -39,6 +52,10 @@ type SessionRecord =
   | { type: "session.updated"; changes: ConfigChanges }
   | { type: "session.archived" }
   | { type: "session.deleted" }
+  /** Ends the entries that a fork copied from its parent. Until then the fork does not exist for clients. */
+  | { type: "session.forked"; origin: Origin }
+  /** Thread and files go on from `to`. The entries since then stay in the log, but leave the lineage. */
+  | { type: "session.rewound"; to: Point; workspace: Workspace; contextBytes: number }
   /** The object died, or the loop threw, in the middle of work. Written before that work is tried again. */
   | { type: "session.recovered"; message: string };
 
@@ -46,6 +63,7 @@ type InputRecord =
   /** A queued message joins the history only when a `messages.read` names it. */
   | ({ type: "message.received"; queued: boolean } & Message)
   | { type: "messages.read"; seqs: number[] }
+  | { type: "messages.dropped"; seqs: number[] }
   /** `effective` is false if there was nothing to interrupt. */
   | { type: "interrupt.received"; effective: boolean };
 
@@ -85,16 +103,34 @@ type SandboxRecord =
   /** The sandbox now holds the newest checkpoint. */
   | { type: "sandbox.restored" }
   | { type: "sandbox.stopping" }
-  /** The last checkpoint before a stop failed, so the sandbox stays. */
-  | { type: "sandbox.kept"; message: string }
-  | { type: "sandbox.stopped"; generation: number; reason: "idle" | "lost"; message: string | null }
-  | ({ type: "checkpoint.saved"; id: string; source: "sandbox" | "upload" } & LayerChange);
+  | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
+  /** An unsafe request is durable here before it leaves. */
+  | { type: "requests.made"; generation: number; requests: OutboundRequest[] };
 
-export type LogRecord = SessionRecord | InputRecord | TurnRecord | ModelRecord | CallRecord | SandboxRecord;
+type WorkspaceRecord =
+  | ({ type: "checkpoint.saved"; id: string; source: "sandbox" | "upload" } & LayerChange)
+  /**
+   * The newest checkpoint holds what a scan found that began after `effects` unsafe requests of this generation. It is
+   * written only if that is news.
+   */
+  | { type: "checkpoint.confirmed"; effects: number; background: boolean }
+  /** The sandbox stays, with changes that no checkpoint holds. */
+  | { type: "checkpoint.failed"; message: string }
+  /** A stored object is damaged or missing, so the files go back to the newest checkpoint that is whole. */
+  | { type: "workspace.reverted"; workspace: Workspace; message: string };
+
+export type LogRecord =
+  | SessionRecord
+  | InputRecord
+  | TurnRecord
+  | ModelRecord
+  | CallRecord
+  | SandboxRecord
+  | WorkspaceRecord;
 export type RecordType = LogRecord["type"];
 export type RecordOf<Type extends RecordType> = Extract<LogRecord, { type: Type }>;
 
-/** A record in its place. `seq` counts from 1 and alone gives the order; `at` never goes back. */
+/** A record in its place. `seq` counts from 1, with gaps only in a fork, and alone gives the order; `at` never goes back. */
 export interface Entry<Record extends LogRecord = LogRecord> {
   seq: number;
   at: number;

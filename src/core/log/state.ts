@@ -1,18 +1,45 @@
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { Usage } from "../ports/model.ts";
-import type { Layer } from "../ports/workspace.ts";
+import type { Workspace } from "../ports/workspace.ts";
 import { type CallRoute, PRIMARY_THREAD, type SessionConfig } from "./records.ts";
 
 /** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
 export const STATE_VERSION = 1;
 
+export interface CallRun {
+  startedAt: number;
+  outputOffset: number;
+  /** The unsafe requests of this generation that the last checkpoint before its start accounts for. */
+  settledEffects: number;
+  /** A checkpoint was committed since its start. */
+  checkpointed: boolean;
+}
+
+/** Unsafe requests that reached the outside. Only the last few are kept, each as a method and a URL. */
+export interface Effects {
+  count: number;
+  latest: string[];
+}
+
+/** What the model has yet to hear about the sandboxes that ended since its last result. */
+export interface Replacement {
+  /** Sent after the last checkpoint, or by a call that never finished. */
+  effects: Effects;
+  /** A checkpoint holds a part of an unfinished call's work. */
+  partlySaved: boolean;
+  /** Changes that had failed to save went with it. */
+  lostUnsaved: boolean;
+}
+
 export type OpenCall = CallRoute & {
   id: string;
   /** Set while the live sandbox may be running the call. */
-  run: { startedAt: number; outputOffset: number } | null;
+  run: CallRun | null;
   liveOutputBytes: number;
   /** Sandboxes that died under it. */
   losses: number;
+  /** One did, and the call may not run again. */
+  outcomeUnknown: boolean;
 };
 
 export interface ThreadState {
@@ -38,8 +65,9 @@ export interface ThreadState {
   failures: number;
   retryAt: number;
   contextBytes: number;
-  /** The model has yet to hear that its sandbox is a new one. */
-  sandboxReplaced: boolean;
+  replacement: Replacement | null;
+  /** Why the files went back to an older checkpoint, until the model has heard. */
+  revertedBecause: string | null;
 }
 
 export interface SandboxState {
@@ -53,7 +81,15 @@ export interface SandboxState {
   /** A call was started in this generation. */
   used: boolean;
   idleSince: number;
-  failedStops: number;
+  /** Outbound requests of any kind, refused ones too. */
+  requests: number;
+  effects: Effects;
+  /** How many of `effects` came before the scan of the newest checkpoint began. */
+  settledEffects: number;
+  /** While a process outlives its call: when the files were last scanned. */
+  backgroundScannedAt: number | null;
+  /** While checkpoints fail: the times of the first and of the last. */
+  unsaved: { since: number; at: number } | null;
 }
 
 /** All that decisions need. Its size does not grow with the history. */
@@ -63,6 +99,10 @@ export interface SessionState {
   config: SessionConfig;
   /** The seq at which the prompt last changed. */
   promptSeq: number;
+  /** The seq of the latest rewind, or 0. */
+  rewoundSeq: number;
+  /** This is a fork that does not have all of its parent's entries yet. */
+  copying: boolean;
   createdAt: number;
   /** The latest change to the status or the config. */
   changed: { seq: number; at: number };
@@ -75,10 +115,13 @@ export interface SessionState {
   crashes: { count: number; lastAt: number };
   threads: ThreadState[];
   sandbox: SandboxState;
-  workspace: { checkpoint: string | null; layers: Layer[] };
+  workspace: Workspace;
 }
 
 export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+export const NO_EFFECTS: Effects = { count: 0, latest: [] };
+export const EMPTY_WORKSPACE: Workspace = { checkpoint: null, layers: [] };
 
 export function threadOf(state: SessionState, thread: number): ThreadState {
   const found = state.threads[thread];
@@ -92,4 +135,14 @@ export function statusOf(state: SessionState): ThreadState["status"] | "terminat
 
 export function activeMsAt(state: SessionState, now: number): number {
   return state.activeMs + (state.runningSince === null ? 0 : Math.max(0, now - state.runningSince));
+}
+
+/** The sandbox lacks the newest checkpoint, because it is new or there was an upload. */
+export function isBehind({ sandbox, workspace }: SessionState): boolean {
+  return sandbox.base.checkpoint !== workspace.checkpoint;
+}
+
+/** Whether that start of the sandbox may still act for the session. */
+export function isLive({ sandbox, deleted }: SessionState, generation: number): boolean {
+  return !deleted && sandbox.tier !== null && sandbox.generation === generation;
 }

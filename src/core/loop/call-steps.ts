@@ -4,10 +4,11 @@ import { parsePlace, SLOT } from "../log/places.ts";
 import { callsIn, type LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
-import type { CallContent, CallProgress, CallResult, Runner, SandboxCall } from "../ports/sandbox.ts";
+import type { CallContent, CallProgress, CallResult, SandboxCall } from "../ports/sandbox.ts";
+import { saveFailed } from "./checkpoints.ts";
 import { closedByBelay, replacedNotice, unsavedNotice } from "./notices.ts";
-import type { StepContext } from "./ports.ts";
-import { liveRunner, saveChanges } from "./sandbox-steps.ts";
+import { liveRunner } from "./runner.ts";
+import type { StepContext } from "./steps.ts";
 
 interface Finished {
   call: OpenCall;
@@ -40,7 +41,7 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   );
 
   const finished = polls.flatMap(({ call, result }) => (result ? [{ call, result }] : []));
-  if (finished.length > 0) await commitResults(step, runner, finished);
+  if (finished.length > 0) await commitResults(step, finished);
   // An honest runner never answers this soon without a result. A tampered one must not make the loop spin.
   else if (clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2) await clock.sleep(LIMITS.liveOutputBatchMs);
 }
@@ -53,27 +54,35 @@ export async function cancelCall(step: StepContext, call: OpenCall): Promise<voi
     throw new SandboxLost(`A call could not be stopped, so its sandbox was ended: ${messageOf(error)}`);
   });
   try {
-    await commitResults(step, runner, [{ call, result }]);
+    await commitResults(step, [{ call, result }]);
   } catch (error) {
     if (!(error instanceof StepFailed)) throw error;
-    step.log.append([closedByBelay(call, unsavedNotice(error.message))], step.thread);
+    step.log.append([saveFailed(error), closedByBelay(call, unsavedNotice(error.message))], step.thread);
   }
 }
 
 /** Results commit in one transaction with the files behind them, so nobody sees one without the other. */
-async function commitResults(step: StepContext, runner: Runner, finished: Finished[]): Promise<void> {
-  const { log, thread } = step;
-  const mayHaveWritten = finished.some(({ call, result }) => call.kind === "sandbox_write" || result.background);
-  const checkpoint = mayHaveWritten ? await saveChanges(step, runner) : [];
+async function commitResults(step: StepContext, finished: Finished[]): Promise<void> {
+  const { log, checkpoints, thread } = step;
+  const commit = (): void => void log.append(resultRecords(step, finished), thread);
+  const background = finished.some(({ result }) => result.background);
+  const { backgroundScannedAt, unsaved } = log.state.sandbox;
+  // Even a read may have shown files that no checkpoint holds.
+  const drifted = background || backgroundScannedAt !== null || unsaved !== null;
+  if (drifted || finished.some(({ call }) => call.kind === "sandbox_write"))
+    await checkpoints.take({ background, commit });
+  else commit();
+}
 
+function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogRecord[] {
   const tiers = { described: log.state.config.promptTier, actual: log.state.sandbox.tier };
-  const { sandboxReplaced } = threadOf(log.state, thread);
-  const results = finished.map(({ call, result }, index): LogRecord => {
+  const { replacement } = threadOf(log.state, thread);
+  return finished.map(({ call, result }, index) => {
     const content = result.content.map(resultBlock);
-    if (sandboxReplaced && index === 0) content.push({ type: "text", text: `\n${replacedNotice(call, tiers)}` });
+    if (replacement && index === 0)
+      content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers)}` });
     return { type: "call.finished", call: call.id, by: "sandbox", content, isError: result.isError };
   });
-  log.append([...checkpoint, ...results], thread);
 }
 
 function sandboxCall({ log, thread }: StepContext, { id }: OpenCall): SandboxCall {

@@ -1,10 +1,11 @@
 import { LIMITS } from "../../limits.ts";
 import type { Stop } from "../log/records.ts";
 import { activeMsAt, NO_USAGE, type OpenCall, type SessionState, type ThreadState, threadOf } from "../log/state.ts";
+import { isOverdue } from "../policy/recovery.ts";
 import { finalFailure } from "../policy/retry.ts";
 import { limitReached } from "../policy/turn-limits.ts";
 import { prepareSandbox, restSandbox } from "./decide-sandbox.ts";
-import { closedByBelay, haltedNotice, keepsDyingNotice } from "./notices.ts";
+import { closedByBelay, haltedNotice, outcomeUnknownNotice, revertedNotice } from "./notices.ts";
 import { record, type Step } from "./steps.ts";
 
 const HALT_STOPS = { interrupt: "end_turn", failure: "retries_exhausted", refusal: "refusal" } as const;
@@ -20,7 +21,7 @@ export function decide(state: SessionState, threadId: number, now: number): Step
     return record({ type: "turn.idle", stop, waitingCalls, usage: state.usage, activeMs: activeMsAt(state, now) });
   };
 
-  if (state.deleted) return { type: "wait", until: null };
+  if (state.deleted || state.copying) return { type: "wait", until: null };
   if (thread.attempt !== null) {
     return record({ type: "model.failed", start: thread.attempt, cause: "crash", usage: NO_USAGE });
   }
@@ -28,7 +29,7 @@ export function decide(state: SessionState, threadId: number, now: number): Step
   if (state.archivedAt !== null) return restSandbox(state, now);
 
   if (thread.halt) {
-    if (thread.calls.length > 0) return closeCalls(thread.calls, thread.halt);
+    if (thread.calls.length > 0) return closeCalls(thread, thread.halt);
     if (thread.halt === "interrupt" && thread.queue.length > 0) return readMessages(thread);
     return idle(HALT_STOPS[thread.halt]);
   }
@@ -41,7 +42,7 @@ export function decide(state: SessionState, threadId: number, now: number): Step
   }
   if (thread.status !== "running") return record({ type: "turn.running" });
 
-  if (thread.calls.length > 0) return workOnCalls(state, thread.calls, now) ?? idle("requires_action");
+  if (thread.calls.length > 0) return workOnCalls(state, thread, now) ?? idle("requires_action");
   if (thread.queue.length > 0) return readMessages(thread);
   if (!thread.owesReply) return idle("end_turn");
   const limit = limitReached(state.config, thread);
@@ -63,17 +64,15 @@ function awaitRetry(state: SessionState, thread: ThreadState, now: number): Step
 }
 
 /** Null if only the client's calls are left. */
-function workOnCalls(state: SessionState, open: OpenCall[], now: number): Step | null {
-  const calls = open.filter((call) => call.kind !== "client");
+function workOnCalls(state: SessionState, thread: ThreadState, now: number): Step | null {
+  const calls = thread.calls.filter((call) => call.kind !== "client");
   const [first] = calls;
   if (!first) return null;
+  if (thread.revertedBecause) return record(closedByBelay(first, revertedNotice(thread.revertedBecause)));
   if (first.kind === "invalid") return record(closedByBelay(first, first.problem));
-  if (first.losses > LIMITS.callReruns) return record(closedByBelay(first, keepsDyingNotice()));
-  // The runner enforces timeouts, but code in the sandbox can tamper with the runner.
-  if (first.run && now - first.run.startedAt > LIMITS.commandMs + LIMITS.sandboxStartMs) {
-    const message = "A call outlasted the longest timeout there is.";
-    const result = closedByBelay(first, `${message} Its sandbox was ended, and its changes to files were rolled back.`);
-    return { type: "abandon_sandbox", message, records: [result] };
+  if (first.outcomeUnknown) return record(closedByBelay(first, outcomeUnknownNotice(first, thread.replacement)));
+  if (first.run && isOverdue(first.run, now)) {
+    return { type: "abandon_sandbox", message: "A call outlasted the longest timeout there is.", records: [] };
   }
   return prepareSandbox(state) ?? { type: "run_calls", calls: nextBatch(calls) };
 }
@@ -85,10 +84,10 @@ function nextBatch(calls: OpenCall[]): OpenCall[] {
   return calls.slice(0, Math.max(1, Math.min(reads, LIMITS.parallelCalls)));
 }
 
-function closeCalls(calls: OpenCall[], halt: NonNullable<ThreadState["halt"]>): Step {
+function closeCalls({ calls, replacement }: ThreadState, halt: NonNullable<ThreadState["halt"]>): Step {
   const running = calls.find((call) => call.run);
   if (running) return { type: "cancel_call", call: running };
-  return record(...calls.map((call) => closedByBelay(call, haltedNotice(call, halt))));
+  return record(...calls.map((call) => closedByBelay(call, haltedNotice(call, halt, replacement))));
 }
 
 /** The step that keeps killing the object may be any, so nothing is asked of the sandbox either. */

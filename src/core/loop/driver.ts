@@ -2,27 +2,29 @@ import { LIMITS } from "../../limits.ts";
 import { ThreadContext } from "../context/thread-context.ts";
 import { type SessionState, threadOf } from "../log/state.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
+import { serial } from "../serial.ts";
 import { cancelCall, runCalls } from "./call-steps.ts";
+import { type Checkpoints, saveFailed } from "./checkpoints.ts";
 import { decide } from "./decide.ts";
 import { callModel, failureRecord } from "./model-step.ts";
-import type { LoopPorts, StepContext } from "./ports.ts";
+import type { LoopPorts } from "./ports.ts";
 import { endSandbox, restoreWorkspace, startSandbox, stopSandbox } from "./sandbox-steps.ts";
-import type { Step } from "./steps.ts";
+import type { Step, StepContext } from "./steps.ts";
 
 type Work = Exclude<Step, { type: "wait" }>;
 
 /** Runs one thread: decide, perform, repeat. All that it knows, a new driver learns from the log. */
 export class Driver {
-  readonly #ports: LoopPorts;
+  /** Runs `work` while no step does. Only such work may start or end a sandbox. */
+  readonly betweenSteps = serial();
+  readonly #ports: LoopPorts & { checkpoints: Checkpoints };
   readonly #thread: number;
   readonly #context: ThreadContext;
   #interrupt = new AbortController();
-  /** The end of the queue in which steps and uploads take turns. */
-  #turnstile: Promise<unknown> = Promise.resolve();
   /** Why the last drive ended in the middle of work, if it did. */
   #crash: string | null;
 
-  constructor(ports: LoopPorts, thread: number) {
+  constructor(ports: LoopPorts & { checkpoints: Checkpoints }, thread: number) {
     const { log } = ports;
     this.#ports = ports;
     this.#thread = thread;
@@ -59,13 +61,6 @@ export class Driver {
       this.#context.release();
       throw error;
     }
-  }
-
-  /** Runs `work` while no step does. */
-  betweenSteps<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#turnstile.then(work);
-    this.#turnstile = done.catch(() => undefined);
-    return done;
   }
 
   #decide(): Step {
@@ -110,7 +105,8 @@ export class Driver {
   }
 }
 
-function isMidWork({ threads, sandbox }: SessionState): boolean {
+function isMidWork({ threads, sandbox, copying }: SessionState): boolean {
+  if (copying) return false;
   return threads.some(({ status }) => status === "running") || ["starting", "stopping"].includes(sandbox.phase);
 }
 
@@ -122,12 +118,10 @@ async function onSandboxLost(step: StepContext, error: SandboxLost): Promise<voi
   if (!used && phase !== "stopping") recordFailure(step, error.message, true);
 }
 
-async function onStepFailed(step: StepContext, { message, retryable }: StepFailed): Promise<void> {
+async function onStepFailed(step: StepContext, error: StepFailed): Promise<void> {
   const { log } = step;
-  if (log.state.sandbox.phase === "stopping") {
-    log.append([{ type: "sandbox.kept", message: `The idle sandbox could not be saved, so it stays: ${message}` }]);
-    return;
-  }
+  const { message, retryable } = error;
+  if (log.state.sandbox.phase === "stopping") return void log.append([saveFailed(error)]);
   // A sandbox that only half started, or holds half a restore, must never be checkpointed.
   if (!log.state.sandbox.used) log.append(await endSandbox(step, "lost", message));
   recordFailure(step, message, retryable);

@@ -4,8 +4,8 @@ import type { LogRecord } from "../log/records.ts";
 import { NO_USAGE, threadOf } from "../log/state.ts";
 import { type Failure, judgeFailure } from "../policy/retry.ts";
 import type { ModelFailure, ModelReply, ModelRequest } from "../ports/model.ts";
-import type { StepContext } from "./ports.ts";
 import { routeCall } from "./route-call.ts";
+import type { StepContext } from "./steps.ts";
 
 const ERROR_KINDS: Record<ModelFailure["kind"], ErrorKind> = {
   rate_limited: "model_rate_limited_error",

@@ -3,7 +3,7 @@
 import { LIMITS } from "../../limits.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { RecordOf } from "../log/records.ts";
-import type { OpenCall, ThreadState } from "../log/state.ts";
+import type { Effects, OpenCall, Replacement, ThreadState } from "../log/state.ts";
 
 type Halt = NonNullable<ThreadState["halt"]>;
 
@@ -13,24 +13,37 @@ const HALT_CAUSES: Record<Halt, string> = {
   refusal: "the reply was refused",
 };
 
-const ROLLED_BACK = "Its changes to files were rolled back.";
+const GONE = "Running processes, and all files outside /workspace and /mnt, are gone.";
+
+export const CLOSED_BY_TIME_TRAVEL =
+  "Not run: the session was taken back to before this call ended. The files are as they were then.";
 
 export function closedByBelay(call: OpenCall, text: string): RecordOf<"call.finished"> {
   return { type: "call.finished", call: call.id, by: "belay", content: [{ type: "text", text }], isError: true };
 }
 
-export function haltedNotice(call: OpenCall, halt: Halt): string {
+export function haltedNotice(call: OpenCall, halt: Halt, replacement: Replacement | null): string {
   const cause = HALT_CAUSES[halt];
   if (call.kind === "client") return `Interrupted: ${cause} before this call's result arrived.`;
-  if (call.losses > 0) return `Interrupted: ${cause}, and the sandbox died while this call ran. ${ROLLED_BACK}`;
+  if (call.losses > 0) return `Interrupted: ${cause}. ${outcomeUnknownNotice(call, replacement)}`;
   return `Interrupted: ${cause} before this call ran.`;
 }
 
-export function keepsDyingNotice(): string {
-  return (
-    `Outcome unknown: the sandbox died each of the ${LIMITS.callReruns + 1} times that this call ran. ${ROLLED_BACK} ` +
-    "The call itself may be the cause, for example by using too much memory, so try a lighter way."
+export function outcomeUnknownNotice(call: OpenCall, replacement: Replacement | null): string {
+  return sentences(
+    "Outcome unknown: the sandbox died while this call ran.",
+    call.losses > LIMITS.callReruns &&
+      `It did so each of ${call.losses} times, so the call may be the cause, for example by using too much memory.`,
+    replacement?.partlySaved
+      ? "Files are as they were at the last checkpoint, which was taken partway through the call."
+      : "The call's changes to files were rolled back.",
+    GONE,
+    replacement && losses(replacement),
   );
+}
+
+export function revertedNotice(cause: string): string {
+  return `Not run. ${cause} Look at the files before you go on.`;
 }
 
 export function unsavedNotice(cause: string): string {
@@ -40,15 +53,32 @@ export function unsavedNotice(cause: string): string {
   );
 }
 
-export function replacedNotice(call: OpenCall, tiers: { described: Tier; actual: Tier | null }): string {
-  return [
-    "[The sandbox was replaced by a new one.",
-    "/workspace, /mnt, the shell's directory and its exported variables are as they were after the last result.",
-    "Running processes and all other files are gone.",
+export function replacedNotice(
+  call: OpenCall,
+  replacement: Replacement,
+  tiers: { described: Tier; actual: Tier | null },
+): string {
+  const notice = sentences(
+    "The sandbox was replaced by a new one.",
+    "/workspace, /mnt, the shell's directory and its exported variables were restored from the last checkpoint.",
+    GONE,
     call.losses > 0 && "The old one died during this call, so the call was run again from that state.",
     tiers.actual !== tiers.described && `It is of another kind (${tiers.actual}), and may have other programs.`,
-  ]
-    .filter(Boolean)
-    .join(" ")
-    .concat("]");
+    losses(replacement),
+  );
+  return `[${notice}]`;
+}
+
+function losses({ lostUnsaved, effects }: Replacement): string {
+  return sentences(lostUnsaved && "The changes that could not be saved are lost.", effects.count > 0 && sent(effects));
+}
+
+function sent({ count, latest }: Effects): string {
+  const unlisted = count > latest.length ? [`${count - latest.length} earlier requests`] : [];
+  const heading = "These requests were sent and may have taken effect. Check before you send one again:";
+  return [heading, ...unlisted, ...latest].join("\n- ");
+}
+
+function sentences(...parts: (string | false | null)[]): string {
+  return parts.filter(Boolean).join(" ");
 }

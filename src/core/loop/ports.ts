@@ -14,10 +14,3 @@ export interface LoopPorts {
   /** Shows a piece of the reply to the attempt that started at `startSeq`. Nothing is stored. */
   preview(startSeq: number, text: string): void;
 }
-
-/** One step's view of the loop. */
-export interface StepContext extends LoopPorts {
-  thread: number;
-  /** Aborted by an interrupt. */
-  signal: AbortSignal;
-}

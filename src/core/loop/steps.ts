@@ -1,5 +1,15 @@
 import type { LogRecord } from "../log/records.ts";
 import type { OpenCall } from "../log/state.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import type { LoopPorts } from "./ports.ts";
+
+/** One step's view of the loop. */
+export interface StepContext extends LoopPorts {
+  checkpoints: Checkpoints;
+  thread: number;
+  /** Aborted by an interrupt. */
+  signal: AbortSignal;
+}
 
 /** One thing that the driver can do. Each is safe to decide on again after a kill in the middle of it. */
 export type Step =

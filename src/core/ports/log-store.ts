@@ -4,6 +4,8 @@ import type { SessionState } from "../log/state.ts";
 export interface LogRange {
   /** The first seq to read. */
   from: number;
+  /** The last. */
+  to?: number;
   descending?: boolean;
   types?: readonly RecordType[];
 }

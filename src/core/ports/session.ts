@@ -1,20 +1,15 @@
-import type { EnvironmentSettings } from "../../protocol/environments.ts";
+import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
 import type { Session, SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
 import type { FileQuery, UploadTarget } from "../../protocol/workspace.ts";
+import type { SessionConfig } from "../log/records.ts";
 import type { RequestIdentity } from "./receipts.ts";
 
-export interface NewSession {
-  /** Frozen, with any overrides applied. */
-  agent: SessionAgent;
-  environment: { id: string; settings: EnvironmentSettings };
-  title: string | null;
-  metadata: Record<string, string>;
-  settings: SessionSettings;
-  initialEvents: UserMessageInput[];
-}
+/** What a session starts with. Its agent and environment are frozen. */
+export type SessionPlan = Omit<SessionConfig, "id" | "prompt" | "promptTier">;
+export type NewSession = SessionPlan & { initialEvents: UserMessageInput[] };
 
 /** A field that is left out stays as it is. */
 export interface SessionPatch {
@@ -37,12 +32,25 @@ export interface SessionApi {
   listEvents(query: EventQuery): Promise<EventPage>;
   readFile(query: FileQuery): Promise<Response>;
   upload(target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<void>;
+  rewind(eventId: string, request: RequestIdentity): Promise<Session>;
+  /** What a fork at that event is created with. */
+  planFork(eventId: string): Promise<SessionPlan>;
+  /** For a fork's object: a `ForkPage` as JSON. The stored objects that it names are pinned for that fork by then. */
+  shareWithFork(forkId: string, span: { from: number; to: number }): Promise<Response>;
+  /** For the gateway: why the request must not be sent, or null. An unsafe one is on durable record by then. */
+  admitRequest(generation: number, request: OutboundRequest): Promise<string | null>;
+  /** For `belay-checkpoint`: resolves once the sandbox's files are durable. */
+  checkpoint(generation: number): Promise<void>;
+  /** A drill: ends the sandbox with no checkpoint, and tells the loop nothing. */
+  killSandbox(): Promise<void>;
 }
 
 /** An `ApiError` loses its class on its way out of the object, so it travels as a value. */
 export type Answer<Value> = { value: Value } | { refusal: { status: ErrorStatus; message: string } };
 
-/** The one RPC method of a session's object. */
+/** The RPC methods of a session's object. */
 export interface SessionEndpoint {
   invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>>;
+  /** A drill: aborts the object, and so never answers. */
+  crash(): Promise<void>;
 }

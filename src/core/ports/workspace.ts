@@ -12,6 +12,12 @@ export interface Layer {
   sha256: string;
 }
 
+/** The files at one checkpoint. With none, the workspace is empty. */
+export interface Workspace {
+  checkpoint: string | null;
+  layers: Layer[];
+}
+
 /** Replaces all but the first `keep` layers of a workspace with `layer`. */
 export interface LayerChange {
   keep: number;

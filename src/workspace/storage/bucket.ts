@@ -80,12 +80,11 @@ export async function* readObject(
   }
 }
 
-export async function deleteObjects(bucket: Bucket, prefix: string): Promise<void> {
+export async function* listKeys(bucket: Bucket, prefix: string): AsyncGenerator<string[]> {
   let cursor: string | undefined;
   do {
     const page = await askBucket("list", prefix, () => bucket.list(cursor ? { prefix, cursor } : { prefix }));
-    const keys = page.objects.map(({ key }) => key);
-    if (keys.length > 0) await askBucket("delete", prefix, () => bucket.delete(keys));
+    yield page.objects.map(({ key }) => key);
     cursor = page.cursor;
   } while (cursor);
 }

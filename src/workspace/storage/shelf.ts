@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Layer } from "../../core/ports/workspace.ts";
+import { serial } from "../../core/serial.ts";
 import { LIMITS } from "../../limits.ts";
 import { randomToken } from "../../protocol/ids.ts";
 import type { Database } from "../../storage/database.ts";
@@ -9,8 +10,7 @@ import { FRAME, readFrames, SIGNATURE } from "../pack/frames.ts";
 import { indexPack } from "../pack/indexing.ts";
 import { mergePacks } from "../pack/merge.ts";
 import { type PackRecord, readPack, writePack } from "../pack/records.ts";
-import { serial } from "../serial.ts";
-import { askBucket, type Bucket, damaged, deleteObjects, PART_BYTES, readObject, writeObject } from "./bucket.ts";
+import { askBucket, type Bucket, damaged, listKeys, PART_BYTES, readObject, writeObject } from "./bucket.ts";
 import { Staging } from "./staging.ts";
 
 const KEY_CHARS = 24;
@@ -20,14 +20,24 @@ export function blame({ key }: Layer, error: unknown): unknown {
   return error instanceof Malformed ? damaged(key, error.message) : error;
 }
 
+export interface ShelfParts {
+  bucket: Bucket;
+  database: Database;
+  sessionId: string;
+  /** Hears of each key before anything is stored under it, so that what no checkpoint comes to name can be freed. */
+  onNewKey: (key: string) => void;
+}
+
 /** Where the layers of one session are kept. It reads a layer of any session, by its key. */
 export class Shelf {
   readonly #bucket: Bucket;
   readonly #staging: Staging;
   readonly #prefix: string;
+  readonly #onNewKey: ShelfParts["onNewKey"];
   readonly #inTurn = serial();
 
-  constructor(bucket: Bucket, database: Database, sessionId: string) {
+  constructor({ bucket, database, sessionId, onNewKey }: ShelfParts) {
+    this.#onNewKey = onNewKey;
     this.#bucket = bucket;
     this.#staging = new Staging(database);
     this.#prefix = `sessions/${sessionId}/workspace/`;
@@ -39,12 +49,13 @@ export class Shelf {
     const reader = new ByteReader(tap(indexPack(pack), (chunk) => hash.update(chunk)));
     try {
       const first = await reader.readUpTo(PART_BYTES);
-      let place = { key: this.#prefix + randomToken(KEY_CHARS), offset: 0 };
+      let place;
       if (first.length > LIMITS.stagedPackBytes) {
+        place = { key: this.#newKey(), offset: 0 };
         await writeObject(this.#bucket, place.key, first, reader);
       } else {
         if (this.#staging.bytes + first.length > LIMITS.stagedBytes) await this.flush();
-        place = this.#staging.add(first, place.key);
+        place = this.#staging.add(first, () => this.#newKey());
       }
       return { ...place, size: reader.position, sha256: hash.digest("hex") };
     } finally {
@@ -106,11 +117,21 @@ export class Shelf {
     if (keys.length > 0) await Promise.allSettled([this.#bucket.delete(keys)]);
   }
 
-  erase(): Promise<void> {
-    return this.#inTurn(() => {
-      for (const key of this.#staging.seal()) this.#staging.drop(key);
-      return deleteObjects(this.#bucket, this.#prefix);
+  free(keys: string[]): Promise<void> {
+    return this.#inTurn(async () => {
+      for (const key of keys) this.#staging.drop(key);
+      if (keys.length > 0) await askBucket("delete", keys[0] ?? "", () => this.#bucket.delete(keys));
     });
+  }
+
+  ownKeys(): AsyncIterable<string[]> {
+    return listKeys(this.#bucket, this.#prefix);
+  }
+
+  #newKey(): string {
+    const key = this.#prefix + randomToken(KEY_CHARS);
+    this.#onNewKey(key);
+    return key;
   }
 
   async *#records(layer: Layer): AsyncGenerator<PackRecord> {

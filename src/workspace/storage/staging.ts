@@ -17,12 +17,12 @@ export class Staging {
     return this.#database.query<{ bytes: number }>(statement)[0]?.bytes ?? 0;
   }
 
-  /** Appends to the open batch, or to a new one under `spareKey`. */
-  add(pack: Uint8Array, spareKey: string): Place {
+  /** Appends to the open batch, or to a new one under `newKey()`. */
+  add(pack: Uint8Array, newKey: () => string): Place {
     const database = this.#database;
     return database.transaction(() => {
       const [open] = database.query<Place>('SELECT key, size AS "offset" FROM workspace_batches WHERE NOT sealed');
-      const { key, offset } = open ?? { key: spareKey, offset: 0 };
+      const { key, offset } = open ?? { key: newKey(), offset: 0 };
       database.query("REPLACE INTO workspace_batches VALUES (?, ?, 0)", key, offset + pack.length);
       database.query("INSERT INTO workspace_packs VALUES (?, ?, ?)", key, offset, new Uint8Array(pack).buffer);
       return { key, offset };

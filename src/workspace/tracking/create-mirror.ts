@@ -1,12 +1,12 @@
 import { messageOf, SandboxLost, StepFailed } from "../../core/ports/faults.ts";
 import type { CheckpointStep } from "../../core/ports/sandbox.ts";
 import type { Pack } from "../../core/ports/workspace.ts";
+import { serial } from "../../core/serial.ts";
 import { LIMITS } from "../../limits.ts";
 import { ByteReader, CutShort, Malformed } from "../bytes.ts";
 import { checkCapacity } from "../capacity.ts";
 import type { WorkspaceMirror } from "../mirror.ts";
 import { writePack } from "../pack/records.ts";
-import { serial } from "../serial.ts";
 import { applyPacks } from "./apply.ts";
 import { changesBetween } from "./changes.ts";
 import { EMPTY, type Manifest } from "./manifest.ts";

@@ -35,7 +35,19 @@ export function sessionObject(env: Env, id: string): SessionApi {
     listEvents: method("listEvents", always),
     readFile: method("readFile", always),
     upload: method("upload", never),
+    rewind: method("rewind", (_, request) => request.key !== null),
+    planFork: method("planFork", always),
+    shareWithFork: method("shareWithFork", always),
+    admitRequest: method("admitRequest", always),
+    checkpoint: method("checkpoint", always),
+    killSandbox: method("killSandbox", never),
   };
+}
+
+export async function crashSession(env: Env, id: string): Promise<void> {
+  await sessionObject(env, id).retrieve();
+  // An abort fails the very call that asked for it.
+  await (env.SESSIONS.getByName(id) as SessionStub).crash().catch(() => undefined);
 }
 
 /** Rides out a restart of the object, if the call may be repeated. Each try takes a new stub: an error breaks one. */

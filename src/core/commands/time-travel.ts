@@ -1,0 +1,76 @@
+// Fork and rewind. Both go on from a point in the log, with thread and files as they were there.
+
+import { LIMITS } from "../../limits.ts";
+import { HISTORY_RECORDS } from "../context/history.ts";
+import { NO_SANDBOX, WORKSPACE_RECORDS } from "../log/fold-sandbox.ts";
+import { foldThread, NEW_THREAD } from "../log/fold-thread.ts";
+import { lineage, workspaceAt } from "../log/lineage.ts";
+import type { Log } from "../log/log.ts";
+import { type Entry, type Origin, type Point, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
+import { activeMsAt, NO_USAGE, threadOf } from "../log/state.ts";
+import { CLOSED_BY_TIME_TRAVEL, closedByBelay } from "../loop/notices.ts";
+
+/** What a fork takes from its parent. The rest is about the parent's own sandboxes and settings. */
+const INHERITED: readonly RecordType[] = [
+  ...HISTORY_RECORDS,
+  ...WORKSPACE_RECORDS,
+  "messages.dropped",
+  "turn.running",
+  "turn.idle",
+  "step.failed",
+  "model.started",
+  "model.failed",
+];
+
+export interface ForkPage {
+  entries: Entry[];
+  isLast: boolean;
+}
+
+/** The next entries for a fork at the entry `to` that has those before `from`. */
+export function forkPage(log: Log, span: { from: number; to: number }): ForkPage {
+  const entries: Entry[] = [];
+  let bytes = 0;
+  for (const entry of lineage(log, { ...span, types: INHERITED })) {
+    bytes += entry.bytes;
+    const isFull = entries.length >= LIMITS.forkPageEntries || (entries.length > 0 && bytes > LIMITS.pageBytes);
+    if (isFull) return { entries, isLast: false };
+    entries.push(entry);
+  }
+  return { entries, isLast: true };
+}
+
+/** The stored objects that those entries name. A record that returns to earlier files names no new one. */
+export function objectsIn({ entries }: ForkPage): string[] {
+  return [...new Set(entries.flatMap(({ record }) => (record.type === "checkpoint.saved" ? [record.layer.key] : [])))];
+}
+
+export function adoptPage(log: Log, origin: Origin, { entries, isLast }: ForkPage, now: number): void {
+  log.transaction(() => {
+    log.adopt(entries);
+    if (!isLast) return;
+    closeTurn(log, now);
+    log.append([{ type: "session.forked", origin }]);
+  });
+}
+
+/** The session must have no sandbox by now. */
+export function rewind(log: Log, to: Point, now: number): void {
+  const history = lineage(log, { from: 1, to: to.seq, types: HISTORY_RECORDS });
+  const { contextBytes } = history.reduce((thread, entry) => foldThread(thread, entry, NO_SANDBOX), NEW_THREAD);
+  log.transaction(() => {
+    closeTurn(log, now);
+    log.append([{ type: "session.rewound", to, workspace: workspaceAt(log, to.seq), contextBytes }]);
+  });
+}
+
+/** Shows clients the end of all that is open. */
+function closeTurn(log: Log, now: number): void {
+  const { attempt, calls, queue, status, announcedCalls } = threadOf(log.state, PRIMARY_THREAD);
+  if (attempt !== null) log.append([{ type: "model.failed", start: attempt, cause: "interrupt", usage: NO_USAGE }]);
+  log.append(calls.map((call) => closedByBelay(call, CLOSED_BY_TIME_TRAVEL)));
+  if (queue.length > 0) log.append([{ type: "messages.dropped", seqs: queue }]);
+  if (status === "idle" && announcedCalls === 0) return;
+  const totals = { usage: log.state.usage, activeMs: activeMsAt(log.state, now) };
+  log.append([{ type: "turn.idle", stop: "end_turn", waitingCalls: [], ...totals }]);
+}

@@ -1,0 +1,53 @@
+import { LIMITS } from "../../limits.ts";
+import type { OutboundRequest } from "../../protocol/egress.ts";
+import type { Log } from "../log/log.ts";
+import { isLive } from "../log/state.ts";
+import { networkRefusal } from "../policy/network.ts";
+import { isEffect } from "../policy/recovery.ts";
+import type { Clock } from "../ports/clock.ts";
+
+/** Judges and records what sandboxes send, so that the log knows whether a dead one touched the world. */
+export class RequestLedger {
+  readonly #log: Log;
+  readonly #clock: Clock;
+  #batch: { generation: number; requests: OutboundRequest[] } | null = null;
+
+  constructor(log: Log, clock: Clock) {
+    this.#log = log;
+    this.#clock = clock;
+  }
+
+  /** Returns why the request must not be sent, or null. `asked.refusal` is the gateway's own objection, if it has one. */
+  async admit(generation: number, asked: OutboundRequest): Promise<string | null> {
+    const { state } = this.#log;
+    if (!isLive(state, generation)) return "This sandbox has ended, or has been replaced.";
+    if (state.sandbox.requests + (this.#batch?.requests.length ?? 0) >= LIMITS.sandboxRequests) {
+      return `This sandbox has made ${LIMITS.sandboxRequests} requests, which is the limit.`;
+    }
+    const refusal = networkRefusal(state.config.environment.networking, new URL(asked.url)) ?? asked.refusal;
+    const request = { ...asked, url: asked.url.slice(0, LIMITS.loggedUrlChars), refusal };
+    const waiting = this.#add(generation, request);
+    if (isEffect(request) || waiting >= LIMITS.requestBatch) this.#flush();
+    if (isEffect(request)) await this.#log.sync();
+    return refusal;
+  }
+
+  #add(generation: number, request: OutboundRequest): number {
+    if (this.#batch?.generation !== generation) {
+      this.#flush();
+      this.#batch = { generation, requests: [] };
+      // The flush fails only if the object's storage has, which ends the object too.
+      this.#clock
+        .sleep(LIMITS.requestBatchMs)
+        .then(() => this.#flush())
+        .catch(() => undefined);
+    }
+    return this.#batch.requests.push(request);
+  }
+
+  #flush(): void {
+    const batch = this.#batch;
+    this.#batch = null;
+    if (batch && !this.#log.state.deleted) this.#log.append([{ type: "requests.made", ...batch }]);
+  }
+}

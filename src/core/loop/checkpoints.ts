@@ -1,0 +1,125 @@
+import { LIMITS } from "../../limits.ts";
+import { newId } from "../../protocol/ids.ts";
+import type { LogRecord } from "../log/records.ts";
+import { isBehind, isLive, type SandboxState } from "../log/state.ts";
+import { EMPTY_WORKSPACE } from "../log/state.ts";
+import { SandboxLost, StepFailed } from "../ports/faults.ts";
+import type { Runner } from "../ports/sandbox.ts";
+import type { Layer, LayerChange, Workspace } from "../ports/workspace.ts";
+import { serial } from "../serial.ts";
+import { findDamage } from "./damage.ts";
+import type { LoopPorts } from "./ports.ts";
+import { liveRunner } from "./runner.ts";
+
+interface TakeOptions {
+  /** Whether a process outlives its call, if the caller knows. */
+  background?: boolean;
+  /** Appends records that must commit with the checkpoint. */
+  commit?: () => void;
+}
+
+/**
+ * Moves files between the sandbox and the store. The loop, a timer, the sandbox itself and uploads all ask for that, and
+ * take turns, so every checkpoint builds on the one before. Methods fail with `SandboxLost` or `StepFailed`.
+ */
+export class Checkpoints {
+  /** Runs `work` while no files move. Work that must also be between steps asks for that first. */
+  readonly inTurn = serial();
+  readonly #ports: LoopPorts;
+
+  constructor(ports: LoopPorts) {
+    this.#ports = ports;
+  }
+
+  /** Brings the live sandbox up to the newest checkpoint. */
+  restore(): Promise<void> {
+    return this.#withSandbox(() => Promise.resolve(() => {}));
+  }
+
+  /** Makes the live sandbox's files, as they are now or later, the newest checkpoint. */
+  take({ background, commit }: TakeOptions = {}): Promise<void> {
+    const { log } = this.#ports;
+    return this.#withSandbox(async (runner) => {
+      const effects = log.state.sandbox.effects.count;
+      // Naming a base lets the runner forget what came before it, so the base must be durable.
+      await log.sync();
+      const saved = await this.#saveChanges(runner);
+      return () => {
+        log.append([...saved, ...confirmation(log.state.sandbox, effects, background)]);
+        commit?.();
+      };
+    });
+  }
+
+  /** Commits what `store` puts on top of the newest checkpoint. */
+  upload(store: (layers: readonly Layer[]) => Promise<LayerChange>): Promise<void> {
+    const { log } = this.#ports;
+    return this.inTurn(async () => {
+      const change = await store(log.state.workspace.layers);
+      log.append([{ type: "checkpoint.saved", id: newId("ckpt"), source: "upload", ...change }]);
+    });
+  }
+
+  /** `work` gets a runner that has the newest checkpoint. What it returns is committed, unless the sandbox has ended. */
+  #withSandbox(work: (runner: Runner) => Promise<() => void>): Promise<void> {
+    const { log, workspace } = this.#ports;
+    const { generation } = log.state.sandbox;
+    const ifLive = <T>(act: () => T): T => {
+      if (!isLive(log.state, generation)) throw new SandboxLost("The sandbox is no longer running.");
+      return act();
+    };
+    return this.inTurn(async () => {
+      const runner = ifLive(() => liveRunner(this.#ports));
+      const { checkpoint: id, layers } = log.state.workspace;
+      const { base } = log.state.sandbox;
+      if (id !== null && isBehind(log.state)) {
+        await log.sync();
+        await runner.restore({ base: base.checkpoint, id }, workspace.open(layers.slice(base.layers)));
+        ifLive(() => log.append([{ type: "sandbox.restored" }]));
+      }
+      const commit = await work(runner);
+      ifLive(() => log.transaction(commit));
+    });
+  }
+
+  async #saveChanges(runner: Runner): Promise<LogRecord[]> {
+    const head = this.#ports.log.state.workspace;
+    try {
+      return await this.#saveOver(head, runner);
+    } catch (error) {
+      // A merge met a damaged layer. The sandbox still has every file, so it can start the layers afresh.
+      if (!(error instanceof StepFailed) || error.retryable || !(await findDamage(this.#ports, head.layers)))
+        throw error;
+      return this.#saveOver(EMPTY_WORKSPACE, runner);
+    }
+  }
+
+  async #saveOver({ checkpoint: base, layers }: Workspace, runner: Runner): Promise<LogRecord[]> {
+    const id = newId("ckpt");
+    const pack = await runner.pack({ base, id });
+    if (!pack) return [];
+    return [{ type: "checkpoint.saved", id, source: "sandbox", ...(await this.#ports.workspace.save(layers, pack)) }];
+  }
+}
+
+function confirmation(sandbox: SandboxState, effects: number, known: boolean | undefined): LogRecord[] {
+  const wasBackground = sandbox.backgroundScannedAt !== null;
+  const background = known ?? wasBackground;
+  const isNews = background || wasBackground || sandbox.unsaved !== null || effects !== sandbox.settledEffects;
+  return isNews ? [{ type: "checkpoint.confirmed", effects, background }] : [];
+}
+
+export function saveFailed({ message }: StepFailed): LogRecord {
+  const wayForward =
+    "The sandbox is kept, and saving is tried again. Once the cause is fixed, send a message to go on. " +
+    "If the workspace is too large, ask the agent to delete files.";
+  return { type: "checkpoint.failed", message: `The workspace could not be saved: ${message} ${wayForward}` };
+}
+
+/** When the files need a checkpoint that no call asks for: while a process runs on, and after one has failed. */
+export function checkpointDueAt({ phase, backgroundScannedAt, unsaved }: SandboxState): number | null {
+  if (phase !== "running") return null;
+  if (!unsaved) return backgroundScannedAt === null ? null : backgroundScannedAt + LIMITS.backgroundCheckpointMs;
+  const waitMs = Math.max(LIMITS.backgroundCheckpointMs, unsaved.at - unsaved.since);
+  return unsaved.at + Math.min(waitMs, LIMITS.checkpointBackoffMs);
+}

@@ -1,0 +1,64 @@
+// What may run again after a sandbox dies. `docs/durability.md` has these rules as a table.
+
+import { LIMITS } from "../../limits.ts";
+import type { OutboundRequest } from "../../protocol/egress.ts";
+import type { CallRun, Effects, OpenCall, Replacement, SandboxState, ThreadState } from "../log/state.ts";
+import { NO_EFFECTS } from "../log/state.ts";
+
+export const NOTHING_LOST: Replacement = { effects: NO_EFFECTS, partlySaved: false, lostUnsaved: false };
+
+/** Whether a request may change the world, so that Belay must never cause it twice. */
+export function isEffect({ safe, refusal }: OutboundRequest): boolean {
+  return !safe && refusal === null;
+}
+
+export function effectsOf(requests: readonly OutboundRequest[]): Effects {
+  const latest = requests.filter(isEffect).map(({ method, url }) => `${method} ${url}`);
+  return { count: latest.length, latest };
+}
+
+export function joinEffects(earlier: Effects, later: Effects): Effects {
+  return {
+    count: earlier.count + later.count,
+    latest: [...earlier.latest, ...later.latest].slice(-LIMITS.listedRequests),
+  };
+}
+
+function effectsAfter({ count, latest }: Effects, settled: number): Effects {
+  return count > settled ? { count: count - settled, latest: latest.slice(settled - count) } : NO_EFFECTS;
+}
+
+/** The runner enforces timeouts, but code in the sandbox can tamper with the runner. */
+export function isOverdue(run: CallRun, now: number): boolean {
+  return now - run.startedAt > LIMITS.commandMs + LIMITS.sandboxStartMs;
+}
+
+/** Only if the last checkpoint is the state that the call began in, and the world has felt nothing since. */
+function mayRunAgain(call: OpenCall, run: CallRun, sandbox: SandboxState, now: number): boolean {
+  const leftNoTrace = !run.checkpointed && sandbox.effects.count === run.settledEffects;
+  return leftNoTrace && call.losses < LIMITS.callReruns && !isOverdue(run, now);
+}
+
+/** Whatever the thread had running went down with `sandbox`. */
+export function afterSandboxEnded(thread: ThreadState, sandbox: SandboxState, now: number): ThreadState {
+  const runs = thread.calls.flatMap(({ run }) => run ?? []);
+  const settled = Math.min(sandbox.settledEffects, ...runs.map((run) => run.settledEffects));
+  const untold = thread.replacement ?? NOTHING_LOST;
+  return {
+    ...thread,
+    calls: thread.calls.map((call) => {
+      if (!call.run) return call;
+      return {
+        ...call,
+        run: null,
+        losses: call.losses + 1,
+        outcomeUnknown: !mayRunAgain(call, call.run, sandbox, now),
+      };
+    }),
+    replacement: {
+      effects: joinEffects(untold.effects, effectsAfter(sandbox.effects, settled)),
+      partlySaved: runs.some((run) => run.checkpointed),
+      lostUnsaved: untold.lostUnsaved || sandbox.unsaved !== null,
+    },
+  };
+}

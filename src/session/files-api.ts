@@ -1,0 +1,58 @@
+import { refuseUnlessIdle } from "../core/commands/manage-session.ts";
+import { pointAfter } from "../core/events/cursors.ts";
+import { workspaceAt } from "../core/log/lineage.ts";
+import { isLive } from "../core/log/state.ts";
+import { SandboxLost } from "../core/ports/faults.ts";
+import type { SessionApi } from "../core/ports/session.ts";
+import type { Layer } from "../core/ports/workspace.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { SessionParts } from "./parts.ts";
+
+type FilesApi = Pick<SessionApi, "readFile" | "upload" | "checkpoint">;
+
+export function filesApi({ log, driver, checkpoints, workspace }: SessionParts): FilesApi {
+  /** The files just after an event, or with none as they are now. */
+  const layersAt = (eventId: string | undefined, field: string): Layer[] =>
+    (eventId === undefined ? log.state.workspace : workspaceAt(log, pointAfter(log, eventId, field).seq)).layers;
+
+  return {
+    readFile: (query) => workspace.read(layersAt(query.at, "at"), query),
+
+    upload(target, body) {
+      refuseUnlessIdle(log.state, "upload");
+      // A message that arrives during the upload starts a turn, whose first step waits for the files.
+      return driver.betweenSteps(() => {
+        refuseUnlessIdle(log.state, "upload");
+        return checkpoints.upload(async (layers) => {
+          const change = await withDeadline(body, (timed) => workspace.upload(layers, target, timed));
+          if (log.state.deleted) throw new ApiError(404, "The session was deleted during the upload.");
+          return change;
+        });
+      });
+    },
+
+    async checkpoint(generation) {
+      const ended = new ApiError(409, "This sandbox has ended, or has been replaced.");
+      if (!isLive(log.state, generation)) throw ended;
+      await checkpoints.take().catch((error: unknown) => {
+        throw error instanceof SandboxLost ? ended : error;
+      });
+      await log.sync();
+    },
+  };
+}
+
+async function withDeadline<T>(
+  body: ReadableStream<Uint8Array>,
+  consume: (body: ReadableStream<Uint8Array>) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const tooSlow = new ApiError(400, `The upload took longer than its limit of ${LIMITS.uploadMs / 1000} s.`);
+  const timer = setTimeout(() => deadline.abort(tooSlow), LIMITS.uploadMs);
+  try {
+    return await consume(body.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal: deadline.signal }));
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,22 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+
+const MIGRATIONS = new URL("../../migrations/d1/", import.meta.url);
+
+/** The part of D1 that the catalogue uses, on SQLite in memory. */
+export class MemoryD1 {
+  readonly sqlite = new DatabaseSync(":memory:");
+
+  constructor() {
+    for (const name of readdirSync(MIGRATIONS).toSorted())
+      this.sqlite.exec(readFileSync(new URL(name, MIGRATIONS), "utf8"));
+  }
+
+  prepare(sql: string) {
+    return { bind: (...values) => ({ sql, values }) };
+  }
+
+  async batch(statements) {
+    return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values) }));
+  }
+}
