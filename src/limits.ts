@@ -313,6 +313,14 @@ export const LIMITS = {
   symlinkHops: 40,
   /** A page of a folder's listing. */
   listingEntries: 1000,
+  /** Paths that one page of a diff compares, changed or not. */
+  diffPageEntries: 20_000,
+  /** A page of a diff ends early once it has read this much of files. */
+  diffPageBytes: 2 * MIB,
+  /** A file for which a diff gives a patch. */
+  patchFileBytes: 256 * KIB,
+  /** Comparisons of two lines that one patch may take. A page of a diff ends early once it has made as many. */
+  patchSteps: 2_000_000,
   /** Files and folders in one uploaded tar. */
   uploadEntries: 100_000,
   /** All paths and link targets in one uploaded tar. */

@@ -12,6 +12,23 @@ export interface FileQuery {
   page?: string | undefined;
 }
 
+/** Which two states of a workspace to compare. */
+export interface DiffQuery {
+  /** The ids of the events just after which to look. Without them, the empty workspace and the present. */
+  from?: string | undefined;
+  to?: string | undefined;
+  /** As in `FileQuery`. Only this file or folder is compared. */
+  path: string;
+  limit: number;
+  page?: string | undefined;
+}
+
+export interface CheckpointQuery {
+  order: "asc" | "desc";
+  limit: number;
+  page?: string | undefined;
+}
+
 /** Where an upload goes. */
 export interface UploadTarget {
   /** As in `FileQuery`. */
@@ -40,3 +57,39 @@ export const WorkspaceListing = z
   .object({ data: z.array(WorkspaceEntry), next_page: z.string().nullable() })
   .meta({ id: "WorkspaceListing" });
 export type WorkspaceListing = z.infer<typeof WorkspaceListing>;
+
+export const Checkpoint = z
+  .object({
+    id: z.string(),
+    event_id: z.string().describe("Its `belay.checkpoint` event, for use as `at`, `from` or `to`."),
+    created_at: z.iso.datetime(),
+    size_bytes: z.int().describe("What it added to storage."),
+    source: z.enum(["sandbox", "upload"]),
+  })
+  .meta({ id: "Checkpoint" });
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
+export const CheckpointPage = z
+  .object({ data: z.array(Checkpoint), next_page: z.string().nullable() })
+  .meta({ id: "CheckpointPage" });
+export type CheckpointPage = z.infer<typeof CheckpointPage>;
+
+export const FileChange = z
+  .object({
+    path: z.string().describe("Relative to `/workspace`. A byte that is not UTF-8 shows as U+FFFD."),
+    encoded_path: z.string().describe("The exact path, percent-encoded for use in a URL."),
+    change: z.enum(["added", "modified", "deleted"]),
+    before: z.union([WorkspaceEntry, z.null()]),
+    after: z.union([WorkspaceEntry, z.null()]),
+    patch: z
+      .string()
+      .nullable()
+      .describe("Unified. Empty if no line changed. Null for a symlink, a binary file or one over the limits."),
+  })
+  .meta({ id: "FileChange" });
+export type FileChange = z.infer<typeof FileChange>;
+
+export const DiffPage = z
+  .object({ data: z.array(FileChange), next_page: z.string().nullable() })
+  .meta({ id: "DiffPage" });
+export type DiffPage = z.infer<typeof DiffPage>;

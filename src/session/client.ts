@@ -34,6 +34,8 @@ export function sessionObject(env: Env, id: string): SessionApi {
     send: method("send", (_, request) => request.key !== null),
     listEvents: method("listEvents", always),
     readFile: method("readFile", always),
+    listCheckpoints: method("listCheckpoints", always),
+    diff: method("diff", always),
     upload: method("upload", never),
     rewind: method("rewind", (_, request) => request.key !== null),
     planFork: method("planFork", always),

@@ -1,5 +1,6 @@
 import { refuseUnlessIdle } from "../core/commands/manage-session.ts";
 import { pointAfter } from "../core/events/cursors.ts";
+import { listCheckpoints } from "../core/events/list-checkpoints.ts";
 import { workspaceAt } from "../core/log/lineage.ts";
 import { isLive } from "../core/log/state.ts";
 import { SandboxLost } from "../core/ports/faults.ts";
@@ -9,7 +10,7 @@ import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { SessionParts } from "./parts.ts";
 
-type FilesApi = Pick<SessionApi, "readFile" | "upload" | "checkpoint">;
+type FilesApi = Pick<SessionApi, "readFile" | "listCheckpoints" | "diff" | "upload" | "checkpoint">;
 
 export function filesApi({ log, driver, checkpoints, workspace }: SessionParts): FilesApi {
   /** The files just after an event, or with none as they are now. */
@@ -18,6 +19,11 @@ export function filesApi({ log, driver, checkpoints, workspace }: SessionParts):
 
   return {
     readFile: (query) => workspace.read(layersAt(query.at, "at"), query),
+
+    listCheckpoints: async (query) => listCheckpoints(log, query),
+
+    diff: ({ from, to, ...query }) =>
+      workspace.diff(from === undefined ? [] : layersAt(from, "from"), layersAt(to, "to"), query),
 
     upload(target, body) {
       refuseUnlessIdle(log.state, "upload");

@@ -1,8 +1,9 @@
 import { StepFailed } from "../core/ports/faults.ts";
 import type { Layer, LayerChange, Pack, WorkspacePort } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
-import type { FileQuery, UploadTarget } from "../protocol/workspace.ts";
+import type { DiffPage, DiffQuery, FileQuery, UploadTarget } from "../protocol/workspace.ts";
 import { CutShort, Malformed, toStream } from "./bytes.ts";
+import { diffTrees } from "./files/diff.ts";
 import { readFiles } from "./files/read.ts";
 import { storeUpload } from "./files/upload.ts";
 import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
@@ -17,6 +18,8 @@ export interface WorkspaceStore extends WorkspacePort {
   flush(): Promise<void>;
   /** A file, a listing or a tar. Throws `ApiError` for a bad query. */
   read(layers: readonly Layer[], query: FileQuery): Promise<Response>;
+  /** A page of the files that differ. Throws `ApiError` for a bad query. */
+  diff(from: readonly Layer[], to: readonly Layer[], query: DiffQuery): Promise<DiffPage>;
   /** As `save`, for a file or a tar from a client. Throws `ApiError` for a bad one. */
   upload(layers: readonly Layer[], target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<LayerChange>;
   /** The keys in R2 that this session wrote, a page at a time. */
@@ -77,6 +80,7 @@ export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
     },
     open: (layers) => toStream(packsOf(layers)),
     read: async (layers, query) => readFiles(await Tree.open(shelf, layers), query),
+    diff: async (from, to, query) => diffTrees(await Tree.openPair(shelf, from, to), query),
     hasStaged: () => shelf.hasStaged(),
     flush: () => shelf.flush(),
     ownKeys: () => shelf.ownKeys(),

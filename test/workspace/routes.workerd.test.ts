@@ -88,3 +88,40 @@ test("bad requests are refused", async () => {
   await sessions.archive(id);
   await expectRefusal(put("a", "text"), 409, "archived");
 });
+
+test("checkpoints are listed, and each one's event serves to read and to compare", async () => {
+  const { id, put, read } = await newWorkspace();
+  const ask = (route) => get(`/v1/belay/sessions/${id}/${route}`);
+  const json = async (route) => (await ask(route)).json();
+  await put("a", "one\n");
+  await put("a", "two\n");
+  await put("dir/b", "");
+  const head = await json("checkpoints?limit=2");
+  const tail = await json(`checkpoints?limit=2&page=${head.next_page}`);
+  const all = [...head.data, ...tail.data];
+  expect([all.map(({ source }) => source), tail.next_page]).toEqual([["upload", "upload", "upload"], null]);
+  expect((await json("checkpoints?order=desc")).data).toEqual(all.toReversed());
+  const { data: events } = await (await get(`/v1/sessions/${id}/events?include=belay`)).json();
+  expect(events.filter(({ type }) => type === "belay.checkpoint")).toMatchObject(
+    all.map((one) => ({ id: one.event_id, checkpoint_id: one.id, size_bytes: one.size_bytes })),
+  );
+
+  const [first, second] = all.map(({ event_id }) => event_id);
+  expect(await textOf(await read(`a?at=${first}`))).toBe("one\n");
+  await expectRefusal(read(`dir/b?at=${second}`), 404, "dir/b");
+  const tar = await unpackTar(await (await read(`?format=tar&at=${second}`)).arrayBuffer());
+  expect(tar.map(({ header, data }) => [header.name, Buffer.from(data).toString()])).toEqual([["a", "two\n"]]);
+
+  const changes = async (query) => (await json(`diff?${query}`)).data.map(({ change, path }) => `${change} ${path}`);
+  expect(await changes("")).toEqual(["added a", "added dir/b"]);
+  expect(await changes(`from=${first}`)).toEqual(["modified a", "added dir/b"]);
+  expect(await changes(`from=${first}&path=dir`)).toEqual(["added dir/b"]);
+  expect((await json(`diff?from=${second}&to=${first}`)).data[0].patch).toContain("-two\n+one\n");
+
+  await expectRefusal(read("a?at=sevt_none"), 400, "at:");
+  await expectRefusal(ask("diff?from=sevt_none"), 400, "from:");
+  await expectRefusal(ask("diff?to=sevt_none"), 400, "to:");
+  await expectRefusal(ask("diff?path=../mnt"), 400, "..");
+  await expectRefusal(ask("diff?page=bW50"), 400, "page:");
+  await expectRefusal(ask("checkpoints?page=x"), 400, "page:");
+});

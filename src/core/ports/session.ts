@@ -3,7 +3,14 @@ import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
 import type { Session, SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
-import type { FileQuery, UploadTarget } from "../../protocol/workspace.ts";
+import type {
+  CheckpointPage,
+  CheckpointQuery,
+  DiffPage,
+  DiffQuery,
+  FileQuery,
+  UploadTarget,
+} from "../../protocol/workspace.ts";
 import type { SessionConfig } from "../log/records.ts";
 import type { RequestIdentity } from "./receipts.ts";
 
@@ -31,6 +38,8 @@ export interface SessionApi {
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
   listEvents(query: EventQuery): Promise<EventPage>;
   readFile(query: FileQuery): Promise<Response>;
+  listCheckpoints(query: CheckpointQuery): Promise<CheckpointPage>;
+  diff(query: DiffQuery): Promise<DiffPage>;
   upload(target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<void>;
   rewind(eventId: string, request: RequestIdentity): Promise<Session>;
   /** What a fork at that event is created with. */

@@ -11,7 +11,7 @@ import { type TarMember, writeTar } from "./tar-writer.ts";
 const TYPES = { file: "file", folder: "directory", symlink: "symlink", deleted: undefined } as const;
 const PIECE_BYTES = 256 * 1024;
 
-function describe({ entry, size, sha256 }: TreeNode): WorkspaceEntry {
+export function describe({ entry, size, sha256 }: TreeNode): WorkspaceEntry {
   const { kind, path, mode, mtimeUs, link } = entry;
   return {
     name: toText(nameOf(path)).toWellFormed(),

@@ -29,6 +29,16 @@ export class Tree implements Folder {
     return new Tree(await Promise.all(layers.toReversed().map((layer) => IndexedLayer.open(shelf, layer))));
   }
 
+  /** The oldest layers, which two checkpoints mostly have in common, are the same objects in both trees. */
+  static async openPair(shelf: Shelf, first: readonly Layer[], second: readonly Layer[]): Promise<[Tree, Tree]> {
+    const shared = first.filter((layer, at) => layer.key === second[at]?.key && layer.offset === second[at].offset);
+    const open = (layers: readonly Layer[]): Promise<Tree> => Tree.open(shelf, layers);
+    const base = await open(shared);
+    const onBase = async (all: readonly Layer[]): Promise<Tree> =>
+      new Tree([...(await open(all.slice(shared.length))).layers, ...base.layers]);
+    return Promise.all([onBase(first), onBase(second)]);
+  }
+
   /** Follows no symlink. */
   async find(path: string): Promise<TreeNode | undefined> {
     let node: TreeNode | undefined;
@@ -79,18 +89,25 @@ export async function findIn(folder: Folder, path: string): Promise<TreeNode | u
   return node?.entry.kind === "deleted" ? undefined : node;
 }
 
-/** What a folder holds, in order of name, from the first name after `after`. */
-export async function* childrenOf(folder: TreeNode, after = ""): AsyncGenerator<TreeNode> {
-  for (let from = pathAfter(`${folder.entry.path}/${after}`); ;) {
+/** The paths that `layers` name directly in `folder`, deletions included, in order, from the first name after `after`. */
+export async function* pathsIn(layers: readonly IndexedLayer[], folder: string, after = ""): AsyncGenerator<string> {
+  for (let from = pathAfter(`${folder}/${after}`); ;) {
     let next: string | undefined;
-    for (const layer of folder.layers) {
+    for (const layer of layers) {
       const path = (await layer.seek(from))?.entry.path;
       if (path !== undefined && (next === undefined || comparePaths(path, next) < 0)) next = path;
     }
-    if (next === undefined || !isWithin(next, folder.entry.path)) return;
-    const node = await findIn(folder, next);
-    if (node) yield node;
+    if (next === undefined || !isWithin(next, folder)) return;
+    yield next;
     from = pathAfter(next);
+  }
+}
+
+/** What a folder holds, in order of name, from the first name after `after`. */
+export async function* childrenOf(folder: TreeNode, after = ""): AsyncGenerator<TreeNode> {
+  for await (const path of pathsIn(folder.layers, folder.entry.path, after)) {
+    const node = await findIn(folder, path);
+    if (node) yield node;
   }
 }
 

@@ -1,0 +1,26 @@
+import { ApiError } from "../../protocol/errors.ts";
+import type { Checkpoint, CheckpointPage, CheckpointQuery } from "../../protocol/workspace.ts";
+import type { Log } from "../log/log.ts";
+import { eventId, parsePlace, place } from "../log/places.ts";
+import { timestamp } from "./session-view.ts";
+
+/** Those that a rewind stepped back over are listed too, as their events are. */
+export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuery): CheckpointPage {
+  const descending = order === "desc";
+  const first = descending ? log.state.seq : 1;
+  const from = page === undefined ? first : parsePlace(page)?.seq;
+  if (from === undefined) throw new ApiError(400, "page: this is not a next_page of this list.");
+  const data: Checkpoint[] = [];
+  for (const { seq, at, record } of log.read({ from, descending, types: ["checkpoint.saved"] })) {
+    if (record.type !== "checkpoint.saved") continue;
+    if (data.length === limit) return { data, next_page: place(seq) };
+    data.push({
+      id: record.id,
+      event_id: eventId(log.state.config.id, place(seq)),
+      created_at: timestamp(at),
+      size_bytes: record.layer.size,
+      source: record.source,
+    });
+  }
+  return { data, next_page: null };
+}
