@@ -18,6 +18,7 @@ export class Host {
   readonly sandbox = new FakeSandbox((box) => ({
     get: ([url]) => this.#send(box, { method: "GET", url, safe: true }),
     post: ([url]) => this.#send(box, { method: "POST", url, safe: false }),
+    report: ([word]) => void this.world.onReport(this, word),
     checkpoint: () => this.#fromSandbox("checkpoint", box.generation),
   }));
   /** The events that a watcher has seen. */
@@ -35,6 +36,11 @@ export class Host {
 
   get parts() {
     return (this.#life ?? this.#boot()).parts;
+  }
+
+  /** For looking at what is stored without waking the object. */
+  get database() {
+    return this.#storage.database;
   }
 
   get alarmAt(): number | null {

@@ -51,6 +51,8 @@ export class World {
   readonly random;
   /** Runs before and after each durable write and outside call. It may wait, throw or kill. */
   at = (_place: string, _host: Host): unknown => {};
+  /** Hears the sandbox command `report`. */
+  onReport = (_host: Host, _word: string): unknown => {};
   onSeen = (_host: Host, _event): unknown => {};
 
   constructor(seed = 1) {

@@ -1,0 +1,29 @@
+import { StepFailed } from "../../src/core/ports/faults.ts";
+import { sleep } from "../world/time.ts";
+
+/** Services whose calls fail, before or after they took effect. */
+const STORAGE = /^\w+ (bucket|d1|index|peer)\./;
+const SANDBOX = /^\w+ (runner\.|sandbox\.start)/;
+
+/**
+ * What may go wrong before and after each durable write and outside call. Every run draws its own rates, so some are
+ * calm enough to get deep and others are storms. `tally` counts the kills by place.
+ */
+export function randomFaults(random: () => number, tally: Map<string, number>) {
+  const rate = (most: number) => most * random() ** 2;
+  const rates = { object: rate(0.05), sandbox: rate(0.04), both: rate(0.03), failure: rate(0.15), stall: rate(0.03) };
+  const happens = (fault: string) => random() < rates[fault];
+
+  return async (place: string, host) => {
+    await sleep(random() * (happens("stall") ? 4000 : 8));
+    const both = happens("both");
+    if (both || happens("sandbox")) await host.sandbox.destroy();
+    if (both || happens("object")) {
+      tally.set(place, (tally.get(place) ?? 0) + 1);
+      host.kill({ losingUnsynced: random() < 0.7 });
+    } else if (happens("failure")) {
+      if (STORAGE.test(place)) throw new Error("The service is down.");
+      if (SANDBOX.test(place)) throw new StepFailed("The answer was lost.", { retryable: true });
+    }
+  };
+}

@@ -1,0 +1,182 @@
+import assert from "node:assert/strict";
+import { StepFailed } from "../../src/core/ports/faults.ts";
+import { ApiError } from "../../src/protocol/errors.ts";
+import { newId } from "../../src/protocol/ids.ts";
+import { Killed } from "../world/host.ts";
+import { say } from "../world/model.ts";
+import { finish, runUntil, sleep } from "../world/time.ts";
+import { message, newSession, requestWith, World } from "../world/world.ts";
+import { randomFaults } from "./faults.ts";
+import { Witness } from "./witness.ts";
+import { randomModel } from "./workload.ts";
+
+const STEPS = 40;
+const MOST_SESSIONS = 3;
+
+/** One run: clients and faults at random with the promises checked after each step, then calm, then clean-up. */
+class Simulation {
+  readonly world: World;
+  readonly #witnesses = new Map<string, Witness>();
+  readonly #requests = new Set<Promise<unknown>>();
+
+  constructor(seed: number, kills: Map<string, number>) {
+    const world = (this.world = new World(seed));
+    world.model.script = randomModel(world.random);
+    world.at = randomFaults(world.random, kills);
+    world.onSeen = (host, event) => this.#witnesses.get(host.id).see(event);
+    world.onReport = (host, token) => this.#witnesses.get(host.id).owe([token]);
+  }
+
+  get #live() {
+    return [...this.#witnesses.values()].filter((witness) => witness.isLive);
+  }
+
+  async run() {
+    const { world } = this;
+    for (let step = 0; step < STEPS; step++) {
+      // Clients do not wait for each other, so forks race with deletes and messages with rewinds.
+      const request = this.#act()
+        .catch((error) => error instanceof ApiError || world.errors.push(error))
+        .finally(() => this.#requests.delete(request));
+      this.#requests.add(request);
+      await finish(sleep(10_000 * world.random() ** 4));
+      await this.#checkSafety();
+    }
+    world.at = () => {};
+    world.model.script = () => say("done");
+    await this.#settle();
+    await this.#deleteAll();
+  }
+
+  #pick(items) {
+    return items[Math.floor(this.world.random() * items.length)];
+  }
+
+  /** As a careful client would, it sends a request again until it has an answer. */
+  async #ask({ host }, method: string, ...args) {
+    for (;;) {
+      try {
+        return await host.invoke(method, ...args);
+      } catch (error) {
+        if (!(error instanceof Killed || error instanceof StepFailed || error.status === 503)) throw error;
+        await sleep(500);
+      }
+    }
+  }
+
+  async #send(witness: Witness, input) {
+    const [event] = await this.#ask(witness, "send", [input], requestWith());
+    witness.accepted.push(event.id);
+  }
+
+  async #create(plan, parent?: Witness) {
+    const witness = new Witness(this.world.host(newId("sesn")), parent);
+    this.#witnesses.set(witness.host.id, witness);
+    await this.#ask(witness, "create", plan);
+    return witness;
+  }
+
+  async #fork(parent: Witness, at: string) {
+    const lines = await parent.ledger(at);
+    const fork = await this.#create({ ...(await this.#ask(parent, "planFork", at)), initialEvents: [] }, parent);
+    if (!fork.isLive) return;
+    const { id } = fork.host.seen.findLast(({ type }) => type === "belay.forked");
+    assert.deepEqual(await fork.ledger(id), lines, "A fork missed its files.");
+  }
+
+  #answer(witness: Witness) {
+    const waiting = witness.host.seen.findLast(({ stop_reason }) => stop_reason)?.stop_reason.event_ids ?? [];
+    return Promise.all(
+      waiting.map((id) => this.#send(witness, { type: "user.custom_tool_result", custom_tool_use_id: id })),
+    );
+  }
+
+  async #act() {
+    const witness = this.#pick(this.#live);
+    if (!witness) return this.#create({ ...newSession(), initialEvents: [message("go")] });
+    // A message that is still queued has no fixed place in the history yet.
+    const point = this.#pick(witness.host.seen.filter(({ type }) => type !== "user.message"))?.id;
+    const remove = () => this.#ask(witness, "remove");
+    const fork = () => point && this.#live.length < MOST_SESSIONS && this.#fork(witness, point);
+    const upload = () => witness.host.invoke("upload", { path: "upload" }, new Response(String(Date.now())).body);
+    const send = () => this.#send(witness, message("go"));
+    const actions = [
+      send,
+      send,
+      send,
+      () => this.#answer(witness),
+      () => this.#answer(witness),
+      () => this.#send(witness, { type: "user.interrupt" }),
+      () =>
+        upload().catch((error) =>
+          assert.ok(
+            [Killed, StepFailed, ApiError].some((kind) => error instanceof kind),
+            error,
+          ),
+        ),
+      () => point && this.#ask(witness, "rewind", point, requestWith()),
+      fork,
+      () => Promise.all([fork(), sleep(100 * this.world.random()).then(remove)]),
+    ];
+    return this.#pick(actions)();
+  }
+
+  async #checkSafety() {
+    const { errors, sent } = this.world;
+    if (errors.length > 0) throw errors[0];
+    const posts = sent.filter((request) => request.startsWith("POST"));
+    assert.equal(new Set(posts).size, posts.length, "An outside effect was repeated.");
+    for (const witness of this.#witnesses.values()) await witness.checkSafety();
+  }
+
+  #rest() {
+    const hosts = () => [...this.world.hosts.values()];
+    const isQuiet = () => this.#requests.size === 0 && hosts().every((host) => host.alarmAt === null);
+    return runUntil(() => this.world.errors.length > 0 || isQuiet(), "every object is at rest");
+  }
+
+  async #settle() {
+    await this.#rest();
+    for (const witness of this.#live) {
+      await finish(this.#answer(witness).catch(() => {}));
+      // After a turn that failed, queued messages wait for a new one.
+      if (witness.log.state.threads[0].stalled) await finish(this.#send(witness, message("go on")));
+    }
+    await this.#rest();
+    await finish(sleep(10));
+    await this.#checkSafety();
+    for (const witness of this.#live) {
+      witness.checkFinished(this.world.sent);
+      assert.equal(this.world.index.get(witness.host.id).status, "idle", "A session did not finish.");
+      assert.ok(!witness.host.sandbox.isRunning, "An idle session has a sandbox.");
+    }
+    this.#checkStoredObjects();
+  }
+
+  async #deleteAll() {
+    while (this.#live.length > 0) {
+      await finish(this.#ask(this.#pick(this.#live), "remove"));
+      await this.#rest();
+      await this.#checkSafety();
+      this.#checkStoredObjects();
+    }
+    assert.deepEqual(this.world.d1.sqlite.prepare("SELECT * FROM pins").all(), [], "A pin is left.");
+    assert.equal(this.world.index.size, 0, "A deleted session is listed.");
+  }
+
+  #checkStoredObjects() {
+    const used = new Set(this.#live.flatMap((witness) => witness.storedKeys()));
+    const stored = new Set(this.world.bucket.objects.keys());
+    assert.deepEqual([...used.difference(stored)], [], "Files cannot be read: an object in use was freed.");
+    assert.deepEqual([...stored.difference(used)], [], "An object that nothing uses was not freed.");
+  }
+}
+
+/** Returns the world as the run left it. A broken promise throws an error that names the seed. */
+export async function simulate(seed: number, kills = new Map<string, number>()) {
+  const simulation = new Simulation(seed, kills);
+  await simulation.run().catch((cause) => {
+    throw new Error(`Replay with SIMULATION_SEED=${seed}. ${cause.message}`, { cause });
+  });
+  return simulation.world;
+}

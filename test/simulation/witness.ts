@@ -1,0 +1,136 @@
+// What clients were told, and the checks that hold a session to it. Only storage is read, so no object wakes.
+
+import assert from "node:assert/strict";
+import { pointAfter } from "../../src/core/events/cursors.ts";
+import { project } from "../../src/core/events/project.ts";
+import { workspaceAt } from "../../src/core/log/lineage.ts";
+import { Log } from "../../src/core/log/log.ts";
+import { SqliteLog } from "../../src/storage/sqlite-log.ts";
+import { createWorkspaceStore } from "../../src/workspace/store.ts";
+import { textOf } from "../world/world.ts";
+
+const tokensIn = (text: string) => text.match(/\bt\d+[ab]?\b/g) ?? [];
+
+export class Witness {
+  /** The lines that the ledger file must have now. */
+  owed = new Set<string>();
+  /** The same just after each event, by the event's place. */
+  readonly owedAt = new Map<string, Set<string>>();
+  /** The ids of the inputs that were accepted. */
+  readonly accepted: string[] = [];
+  readonly #calls = new Map();
+  /** Events whose files have not been checked. */
+  #unchecked = [];
+  #checkedEvents = 0;
+
+  constructor(
+    readonly host,
+    readonly parent?: Witness,
+  ) {}
+
+  get log() {
+    return new Log(new SqliteLog(this.host.database, async () => {}), Date);
+  }
+
+  /** Whether the session exists for clients. */
+  get isLive() {
+    const { log } = this;
+    return !log.isEmpty && !log.state.deleted && !log.state.copying;
+  }
+
+  owe(tokens: string[]) {
+    this.owed = new Set([...this.owed, ...tokens]);
+  }
+
+  see(event) {
+    if (event.type === "agent.tool_use" || event.type === "agent.custom_tool_use") this.#calls.set(event.id, event);
+    if (event.type === "agent.tool_result" && !event.is_error) {
+      const { command } = this.#calls.get(event.tool_use_id).input;
+      this.owe(tokensIn(command ? /append ledger \w+/.exec(command)[0] : event.content[0].text));
+      this.#unchecked.push(event);
+    }
+    if (event.type === "belay.rewound") this.owed = this.owedAt.get(placeOf(event.to_event_id)) ?? new Set();
+    if (event.type === "belay.forked") this.owe(this.parent.owedAt.get(placeOf(event.parent_event_id)));
+    if (event.type === "belay.rewound") this.#unchecked.push(event);
+    this.owedAt.set(placeOf(event.id), this.owed);
+  }
+
+  /** The lines of the ledger file, now or just after an event. */
+  async ledger(eventId?: string) {
+    const { log, host } = this;
+    const { layers } = eventId ? workspaceAt(log, pointAfter(log, eventId, "at").seq) : log.state.workspace;
+    const store = createWorkspaceStore({ bucket: host.world.bucket, database: host.database, sessionId: host.id });
+    try {
+      return tokensIn(await (await store.read(layers, { path: "ledger" })).text());
+    } catch (error) {
+      assert.equal(error.status, 404, `Files cannot be read: ${error.message}`);
+      return [];
+    }
+  }
+
+  async checkSafety() {
+    if (!this.isLive) return;
+    this.#checkEvents();
+    for (const event of this.#unchecked.splice(0)) {
+      const lines = await this.ledger(event.id);
+      assertHolds(lines, this.owedAt.get(placeOf(event.id)));
+      // A fork also shows its parent's rewinds, whose targets it may not have.
+      if (this.host.seen.some(({ id }) => id === event.to_event_id))
+        assert.deepEqual(lines, await this.ledger(event.to_event_id), "A rewind missed its files.");
+    }
+    // A rewind that nobody has seen yet takes files away by right.
+    const { rewoundSeq } = this.log.state;
+    const rewinds = this.host.seen.filter(({ type }) => type === "belay.rewound");
+    const seenSeq = rewinds.length > 0 ? pointAfter(this.log, rewinds.at(-1).id, "").seq : 0;
+    if (rewoundSeq === seenSeq) assertHolds(await this.ledger(), this.owed);
+  }
+
+  #checkEvents() {
+    const { log, host } = this;
+    const entries = [...log.read({ from: 1 })];
+    const stored = entries.flatMap((entry) => project(log, entry)).map(({ event }) => event);
+    const from = this.#checkedEvents;
+    assert.deepEqual(stored.slice(from, host.seen.length), host.seen.slice(from), "An event that was seen is lost.");
+    this.#checkedEvents = host.seen.length;
+    const ids = new Set(stored.map(({ id }) => id));
+    assert.ok(
+      this.accepted.every((id) => ids.has(id)),
+      "An accepted input is lost.",
+    );
+
+    let interrupted = false;
+    for (const { record } of entries) {
+      if (record.type === "interrupt.received") interrupted ||= record.effective;
+      if (record.type === "model.finished") interrupted = false;
+      assert.ok(!interrupted || record.type !== "call.started", "A call was started after an interrupt.");
+    }
+  }
+
+  /** Once the faults have stopped and the session has come to rest. */
+  checkFinished(sent: string[]) {
+    const { seen } = this.host;
+    assert.deepEqual(this.log.state.threads[0].queue, [], "An accepted message was never read.");
+    for (const [id, { input }] of this.#calls) {
+      const results = seen.filter((event) => (event.tool_use_id ?? event.custom_tool_use_id) === id && event.content);
+      const inherited = this.parent && results.length === 0 && seen.some(({ type }) => type === "belay.rewound");
+      assert.ok(results.length === 1 || inherited, `A call has ${results.length} results.`);
+      const [post] = /(?<=^[^&]*post )[^;]+/.exec(input.command ?? "") ?? [];
+      if (sent.includes(`POST ${post}`) && /outcome unknown/i.test(results[0] ? textOf(results[0]) : "")) {
+        assert.ok(textOf(results[0]).includes(post), "An unknown outcome does not list its request.");
+      }
+    }
+  }
+
+  storedKeys(): string[] {
+    return [...this.log.read({ from: 1, types: ["checkpoint.saved"] })].map(({ record }) => record.layer.key);
+  }
+}
+
+function placeOf(eventId: string) {
+  return eventId.slice(-9);
+}
+
+function assertHolds(lines: string[], owed: Set<string>) {
+  assert.deepEqual([...owed.difference(new Set(lines))], [], "Acknowledged files are lost.");
+  assert.equal(new Set(lines).size, lines.length, "A change to a file was made twice.");
+}

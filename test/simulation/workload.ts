@@ -1,0 +1,30 @@
+import { bash, calls, fail, say } from "../world/model.ts";
+
+/** Each command has a token of its own, which it writes to a file once and sends to the outside at most once. */
+const COMMANDS = [
+  (token) => `append ledger ${token}`,
+  (token) => `append ledger ${token}; fill bulk 70000`,
+  (token, ms) => `echo working; get http://site.test/${token}; sleep ${ms}; append ledger ${token}`,
+  (token, ms) => `append ledger ${token}; post http://site.test/${token}; sleep ${ms}`,
+  (token, ms) => `post http://site.test/${token}; checkpoint; sleep ${ms}; append ledger ${token}`,
+  (token, ms) => `append ledger ${token}; checkpoint; report ${token}; sleep ${ms}`,
+  (token, ms) =>
+    `append ledger ${token} & sleep ${ms}; append ledger ${token}a; sleep ${ms * 20}; append ledger ${token}b`,
+  (token, ms) =>
+    `append ledger ${token} & sleep ${ms}; post http://site.test/${token}; append ledger ${token}a; checkpoint; report ${token}a`,
+];
+
+/** A model that makes up its work as it goes. */
+export function randomModel(random: () => number) {
+  let tokens = 0;
+  const command = () => COMMANDS[Math.floor(random() * COMMANDS.length)](`t${++tokens}`, Math.floor(random() * 2000));
+  const read = ["read", { file_path: "ledger" }];
+  return () => {
+    const draw = random();
+    if (draw < 0.2) return say("done");
+    if (draw < 0.25) return fail();
+    if (draw < 0.3) return calls(["ask", {}], ["bash", { command: command() }]);
+    if (draw < 0.45) return calls(read, read, ["bash", { command: command() }]);
+    return draw < 0.55 ? calls(read) : bash(command());
+  };
+}
