@@ -274,6 +274,10 @@ export const LIMITS = {
   requestBatchMs: SECOND,
   /** Unsafe requests that are listed to the model when their sandbox dies. Earlier ones are counted. */
   listedRequests: 20,
+  /** Connections that a sandbox of the local tier has open to its proxy. */
+  proxyConnections: 512,
+  /** Redirects that one `curl` follows in the isolate tier. */
+  isolateRedirects: 20,
 
   // Storage
 
@@ -370,6 +374,10 @@ export const LIMITS = {
   cliResultLines: 6,
   /** Changed files that the command line names, conflicts aside. */
   cliListedFiles: 40,
+  /** Kills in one `belay drill`. */
+  drillKills: 1000,
+  /** The wait of `belay drill` for one step, with any kill and any start of a sandbox in it. */
+  drillStepMs: 5 * MINUTE,
   /** The wait for a server that is stopping to let go of the state folder. */
   stateLockMs: 3 * SECOND,
   /** Crashes of the local runtime in a row before `belay dev` gives up. */
