@@ -1,6 +1,7 @@
 // One entry for all of the API's suites, because each test file boots the Worker anew.
 import { afterEach, beforeEach, vi } from "vitest";
 import "./agents.suite.ts";
+import "./alarms.suite.ts";
 import "./environments.suite.ts";
 import "./events.suite.ts";
 import "./http.suite.ts";
@@ -9,6 +10,7 @@ import "./paging.suite.ts";
 import "./sessions.suite.ts";
 import "./sockets.suite.ts";
 import "./streams.suite.ts";
+import "./time-travel.suite.ts";
 import { emptyCatalog } from "./support.ts";
 
 beforeEach(emptyCatalog);

@@ -1,0 +1,53 @@
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { describe, expect, it, vi } from "vitest";
+import { newId } from "../../src/protocol/ids.ts";
+import { history, turn } from "./feeds.ts";
+import { PATIENT, TOOLSET } from "./inputs.ts";
+import { expectRefusal, sessionParams, sessions } from "./support.ts";
+
+const stub = (id) => env.SESSIONS.getByName(id);
+const inStorage = (id, look) => runInDurableObject(stub(id), (_, { storage }) => look(storage));
+const alarmOf = (id) => inStorage(id, (storage) => storage.getAlarm());
+const tablesOf = (id) =>
+  inStorage(id, ({ sql }) => sql.exec("SELECT name FROM sqlite_master WHERE name NOT GLOB '_*'").toArray());
+const eventually = (read) => expect.poll(read, PATIENT);
+
+async function sessionWithFiles(idle_timeout_s: number) {
+  const { id } = await sessions.create(await sessionParams({ tools: [TOOLSET] }, { belay: { idle_timeout_s } }));
+  await turn(id, "$ echo one > f");
+  return id;
+}
+
+describe("a session's object", () => {
+  it("idle object wakes forever: once the sandbox has stopped there is no alarm", async () => {
+    const id = await sessionWithFiles(1);
+    await eventually(() => history(id, { include: "belay", types: ["belay.sandbox_stopped"] })).toHaveLength(1);
+    await eventually(() => alarmOf(id)).toBeNull();
+  });
+
+  it("row survives but alarm does not: the next wake derives it from the log", async () => {
+    const id = await sessionWithFiles(3600);
+    const stopAt = Date.parse((await history(id)).at(-1).processed_at) + 3_600_000;
+    await eventually(() => alarmOf(id)).toBe(stopAt);
+    await inStorage(id, (storage) => storage.deleteAlarm());
+    await evictDurableObject(stub(id));
+    await sessions.retrieve(id);
+    await eventually(() => alarmOf(id)).toBe(stopAt);
+  });
+
+  it("stores nothing for a session that does not exist", async () => {
+    const id = newId("sesn");
+    await expectRefusal(sessions.retrieve(id), 404, "no session");
+    expect(await tablesOf(id)).toEqual([]);
+  });
+
+  it("keeps nothing of a deleted session, in its storage or in R2", async () => {
+    const id = await sessionWithFiles(3600);
+    const stored = async () => (await env.BUCKET.list({ prefix: `sessions/${id}/` })).objects;
+    await vi.waitUntil(async () => (await stored()).length, PATIENT);
+    await sessions.delete(id);
+    await eventually(() => tablesOf(id)).toEqual([]);
+    expect([await stored(), await alarmOf(id)]).toEqual([[], null]);
+  });
+});
