@@ -1,4 +1,4 @@
-# The sandbox. Run `node container/build.ts` first, for dist/runner.mjs; wrangler and `belay dev` both do.
+# The sandbox. Run `node container/build.ts` first, for dist/; wrangler and `belay dev` both do.
 
 # Any Debian-based image with Node 24.
 ARG BASE=node:24-bookworm-slim
@@ -21,6 +21,7 @@ RUN printf '[global]\nbreak-system-packages = true\nroot-user-action = ignore\n'
 
 COPY --from=shim /usr/local/bin/sandbox-shim /usr/local/bin/sandbox-shim
 COPY dist/runner.mjs /opt/belay/runner.mjs
+COPY dist/belay-checkpoint /usr/local/bin/belay-checkpoint
 
 WORKDIR /workspace
 ENTRYPOINT ["/usr/bin/tini", "--"]

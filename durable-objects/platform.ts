@@ -1,6 +1,7 @@
 import { createPins } from "../src/catalog/pins.ts";
 import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
+import { gatewayFor } from "../src/egress/entrypoints.ts";
 import type { Env } from "../src/env.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
@@ -23,7 +24,12 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     sync: () => ctx.storage.sync(),
     bucket: env.BUCKET,
     model: createModels(env),
-    sandbox: createSandbox({ container: ctx.container, local: env.LOCAL_SANDBOX, sessionId: id }),
+    sandbox: createSandbox({
+      container: ctx.container,
+      local: env.LOCAL_SANDBOX,
+      sessionId: id,
+      gateway: (generation) => gatewayFor(ctx, { sessionId: id, generation }),
+    }),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {

@@ -11,6 +11,8 @@ export interface Settings {
   BELAY_COMPAT_BASE_URL?: string;
   /** JSON text, or an object when it comes from a table in `wrangler.toml`. */
   BELAY_MODELS?: string | Record<string, unknown>;
+  /** As `BELAY_MODELS`. */
+  BELAY_EGRESS_HOSTS?: string | Record<string, unknown>;
 }
 
 export interface Env extends Settings {
@@ -21,4 +23,8 @@ export interface Env extends Settings {
   AI?: Ai;
   /** The bubblewrap host. Only `belay dev` binds it. */
   LOCAL_SANDBOX?: Fetcher;
+  /** What that host shows to `LocalGateway`. */
+  LOCAL_GATEWAY_TOKEN?: string;
+  /** Only `belay dev` binds it, because there, unlike on Cloudflare, `fetch` also reaches private addresses. */
+  PUBLIC_INTERNET?: Fetcher;
 }

@@ -2,5 +2,6 @@ import { app } from "./api/app.ts";
 import type { Env } from "./env.ts";
 
 export { Session } from "../durable-objects/session.ts";
+export { Gateway, LocalGateway } from "./egress/entrypoints.ts";
 
 export default { fetch: app.fetch } satisfies ExportedHandler<Env>;

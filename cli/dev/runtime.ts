@@ -1,6 +1,14 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
-import { convertV4MiniflareOptions, Log, LogLevel, Miniflare, type V4MiniflareOptions } from "miniflare";
+import { getCACertificates } from "node:tls";
+import {
+  convertV4MiniflareOptions,
+  Log,
+  LogLevel,
+  Miniflare,
+  type V4MiniflareOptions,
+  type V4WorkerOptions,
+} from "miniflare";
 import { tether } from "../../bin/tether.js";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "./failure.ts";
@@ -45,6 +53,13 @@ function watchRestarts(giveUp: (error: Error) => void): Pick<V4MiniflareOptions,
       giveUp(new Error(`The Workers runtime crashed ${crashes} times in a row. Sessions resume at the next start.`));
     },
   };
+}
+
+/** A binding that checks the address it connects to, so no name can lead it to this machine or its network. */
+export function publicInternet(): NonNullable<V4WorkerOptions["serviceBindings"]>[string] {
+  // On Windows workerd finds no authorities by itself.
+  const trustedCertificates = getCACertificates(process.platform === "win32" ? "default" : "extra");
+  return { network: { allow: ["public"], tlsOptions: { trustBrowserCas: true, trustedCertificates } } };
 }
 
 export interface Runtime extends AsyncDisposable {

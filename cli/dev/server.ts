@@ -1,12 +1,14 @@
+import { randomUUID } from "node:crypto";
 import path from "node:path";
-import type { V4MiniflareOptions } from "miniflare";
+import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
+import { parseHostMap } from "../../src/egress/host-map.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";
 import { hasCode } from "./failure.ts";
 import { migrate } from "./migrate.ts";
 import { projectPath } from "./project.ts";
-import { LOOPBACK, startRuntime } from "./runtime.ts";
+import { LOOPBACK, publicInternet, type Runtime, startRuntime } from "./runtime.ts";
 import type { Settings } from "./settings.ts";
 import { lockState, storagePath } from "./state.ts";
 
@@ -17,7 +19,7 @@ export interface ServerOptions {
   state: string;
   tier: Tier;
   settings: Settings;
-  /** Replaces `src/worker.ts`. It must export the class `Session`. */
+  /** Replaces `src/worker.ts`. It must export the class `Session`, and for the local tier `LocalGateway`. */
   entry?: string;
 }
 
@@ -29,10 +31,19 @@ export interface Server {
   close(): Promise<void>;
 }
 
-type TierOptions = Pick<V4MiniflareOptions, "containerEngine"> & Bindings;
+type TierOptions = Pick<V4MiniflareOptions, "containerEngine"> &
+  Pick<V4WorkerOptions, "unsafeDirectSockets"> &
+  Bindings;
+
+const LOCAL_GATEWAY = "LocalGateway";
 
 /** Starts what the tier needs beside the Worker, and gives the options that connect the two. */
-async function startTier(tier: Tier, storage: string, started: AsyncDisposableStack): Promise<TierOptions> {
+async function startTier(
+  tier: Tier,
+  storage: string,
+  started: AsyncDisposableStack,
+  gatewayUrl: () => Promise<URL>,
+): Promise<TierOptions> {
   switch (tier) {
     case "container": {
       const { prepareDocker, removeLeftoverContainers } = await import("./docker.ts");
@@ -46,9 +57,14 @@ async function startTier(tier: Tier, storage: string, started: AsyncDisposableSt
     }
     case "local": {
       const { startLocalSandboxHost } = await import("../local-sandbox/index.ts");
-      const host = await startLocalSandboxHost();
+      const token = randomUUID();
+      const host = await startLocalSandboxHost({ url: gatewayUrl, token });
       started.defer(() => host.close());
-      return { serviceBindings: { LOCAL_SANDBOX: host.binding } };
+      return {
+        bindings: { LOCAL_GATEWAY_TOKEN: token },
+        serviceBindings: { LOCAL_SANDBOX: host.binding },
+        unsafeDirectSockets: [{ host: LOOPBACK, entrypoint: LOCAL_GATEWAY, proxy: true }],
+      };
     }
     case "isolate":
       return {};
@@ -57,6 +73,7 @@ async function startTier(tier: Tier, storage: string, started: AsyncDisposableSt
 
 /** Runs Belay on loopback. Its migrations are applied before it listens. A failed start leaves nothing running. */
 export async function startServer({ port, state, tier, settings, entry }: ServerOptions): Promise<Server> {
+  parseHostMap(settings.BELAY_EGRESS_HOSTS);
   await using started = new AsyncDisposableStack();
   started.use(await lockState(state));
   const storage = path.resolve(storagePath(state));
@@ -66,7 +83,11 @@ export async function startServer({ port, state, tier, settings, entry }: Server
     loadWorkerConfig(),
   ]);
   await migrate(config, storage);
-  const { containerEngine, durableObjects, serviceBindings } = await startTier(tier, storage, started);
+  // The sandbox host and the runtime each need the other's address. An alarm may use a sandbox before both are up.
+  const ready = Promise.withResolvers<Runtime>();
+  const gatewayUrl = async (): Promise<URL> =>
+    (await ready.promise).miniflare.unsafeGetDirectURL(config.name, LOCAL_GATEWAY);
+  const { bindings, durableObjects, serviceBindings, ...ofTier } = await startTier(tier, storage, started, gatewayUrl);
 
   const { options } = config;
   const runtime = await startRuntime({
@@ -74,17 +95,17 @@ export async function startServer({ port, state, tier, settings, entry }: Server
     name: config.name,
     port,
     resourcePersistencePath: storage,
-    containerEngine,
+    ...ofTier,
     modulesRoot: projectPath(),
     modules: [{ type: "ESModule", path: projectPath("worker.js"), contents: script }],
-    bindings: { ...options.bindings, ...settings },
+    bindings: { ...options.bindings, ...bindings, ...settings },
     durableObjects: { ...options.durableObjects, ...durableObjects },
-    serviceBindings: { ...options.serviceBindings, ...serviceBindings },
+    serviceBindings: { ...options.serviceBindings, ...serviceBindings, PUBLIC_INTERNET: publicInternet() },
   }).catch((error: unknown) => {
     if (!hasCode(error, "ERR_ADDRESS_IN_USE")) throw error;
     throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);
   });
-  started.use(runtime);
+  ready.resolve(started.use(runtime));
 
   const running = started.move();
   return { url: runtime.url, failed: runtime.failed, close: () => running.disposeAsync() };

@@ -14,6 +14,7 @@ export const SETTING_NAMES = [
   "BELAY_GOOGLE_BASE_URL",
   "BELAY_COMPAT_BASE_URL",
   "BELAY_MODELS",
+  "BELAY_EGRESS_HOSTS",
 ] as const;
 
 export type Settings = Partial<Record<(typeof SETTING_NAMES)[number], string>>;

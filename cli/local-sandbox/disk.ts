@@ -3,7 +3,7 @@ import { lstat, mkdir, mkdtemp, readdir, readlink, writeFile } from "node:fs/pro
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { LOCAL_HOME } from "../../src/sandbox/local/wire.ts";
+import { LOCAL_HOME, PROXY_PORT } from "../../src/sandbox/local/wire.ts";
 import { DURABLE_ROOTS } from "../../src/workspace/mirror.ts";
 import { SANDBOX_HOST_NAME, SANDBOX_USER_ID } from "./bubblewrap.ts";
 
@@ -15,6 +15,8 @@ const FILES = {
   "/etc/group": `belay:x:${SANDBOX_USER_ID}:\n`,
   "/etc/hosts": `127.0.0.1 localhost ${SANDBOX_HOST_NAME}\n::1 localhost\n`,
   "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+  // For `belay-checkpoint`.
+  "/etc/belay-proxy": `127.0.0.1/${PROXY_PORT}\n`,
 };
 
 /** Makes the folder that becomes a new sandbox's `/`. */

@@ -5,6 +5,8 @@ import { type Handler, readJson, reply, serve } from "../../container/runner/ser
 import { LIMITS } from "../../src/limits.ts";
 import { InactivityRequest, NOT_RUNNING, StartRequest } from "../../src/sandbox/local/wire.ts";
 import { createHostFolder, removeFolder, removeLeftovers } from "./disk.ts";
+import { Authority } from "./egress/authority.ts";
+import type { GatewayLink } from "./egress/relay.ts";
 import { SandboxPool } from "./pool.ts";
 import { buildPrograms } from "./programs.ts";
 import { systemMounts } from "./system.ts";
@@ -42,13 +44,17 @@ function routes(pool: SandboxPool, token: string): Handler {
 }
 
 /** Runs bubblewrap sandboxes for the Worker. They end when this process does, however it does. */
-export async function startLocalSandboxHost(capacity: number = LIMITS.localSandboxes): Promise<LocalSandboxHost> {
+export async function startLocalSandboxHost(
+  gateway: GatewayLink,
+  capacity: number = LIMITS.localSandboxes,
+): Promise<LocalSandboxHost> {
   const hostFolder = await createHostFolder();
-  const programs = await buildPrograms(hostFolder).catch(async (error: unknown) => {
+  const authority = new Authority();
+  const programs = await buildPrograms(hostFolder, authority.certificate).catch(async (error: unknown) => {
     await removeFolder(hostFolder);
     throw error;
   });
-  const pool = new SandboxPool({ hostFolder, mounts: [...systemMounts(), ...programs] }, capacity);
+  const pool = new SandboxPool({ hostFolder, mounts: [...systemMounts(), ...programs], authority, gateway }, capacity);
   // Every user of the machine can reach a loopback port.
   const token = randomUUID();
   const server = serve(routes(pool, token)).listen(0, "127.0.0.1");

@@ -10,9 +10,10 @@ import { z } from "zod";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { within } from "../../src/sandbox/deadline.ts";
-import type { StartRequest } from "../../src/sandbox/local/wire.ts";
+import { PROXY_SOCKET, type StartRequest } from "../../src/sandbox/local/wire.ts";
 import { ISOLATION } from "./bubblewrap.ts";
 import { createDisk, removeFolder } from "./disk.ts";
+import { type ProxyOptions, startProxy } from "./egress/proxy.ts";
 import { forward } from "./forward.ts";
 import { GUEST_PATH } from "./programs.ts";
 
@@ -23,7 +24,7 @@ const O_PATH = 0o10000000;
 const INIT = ["/bin/sh", "-c", '"$@"; exit', "init"];
 const BubblewrapInfo = z.object({ "child-pid": z.int().positive() });
 
-export interface Launch extends StartRequest {
+export interface Launch extends StartRequest, ProxyOptions {
   hostFolder: string;
   /** bubblewrap's arguments for what the sandbox sees besides its disk. */
   mounts: string[];
@@ -52,7 +53,11 @@ export class LocalSandbox {
 
   static async start(launch: Launch): Promise<LocalSandbox> {
     const disk = await createDisk(launch.hostFolder);
-    const sandbox = new LocalSandbox(disk, spawnBubblewrap(disk, launch));
+    const proxy = await startProxy(path.join(disk, PROXY_SOCKET), launch).catch(async (error: unknown) => {
+      await removeFolder(disk);
+      throw error;
+    });
+    const sandbox = new LocalSandbox(disk, proxy, spawnBubblewrap(disk, launch));
     try {
       await within({ what: "bubblewrap", ms: LIMITS.sandboxStartMs }, () => sandbox.#connect(disk));
       return sandbox;
@@ -62,7 +67,7 @@ export class LocalSandbox {
     }
   }
 
-  private constructor(disk: string, child: ChildProcess) {
+  private constructor(disk: string, proxy: AsyncDisposable, child: ChildProcess) {
     this.#process = child;
     child.on("error", (error) => (this.#complaint = error.message));
     child.stderr?.on("data", (chunk: Buffer) => {
@@ -73,7 +78,7 @@ export class LocalSandbox {
       .catch(() => undefined);
     // bubblewrap outlives process 1, and the kernel lets that end only after all others in its namespace.
     this.#exited = new Promise((resolve) => child.once("close", resolve));
-    this.removed = this.#exited.then(() => this.#remove(disk));
+    this.removed = this.#exited.then(() => this.#remove(disk, proxy));
   }
 
   get running(): boolean {
@@ -132,11 +137,12 @@ export class LocalSandbox {
     }
   }
 
-  async #remove(disk: string): Promise<void> {
+  async #remove(disk: string, proxy: AsyncDisposable): Promise<void> {
     this.#running = false;
     clearTimeout(this.#inactivity);
     this.#agent.destroy();
     try {
+      await proxy[Symbol.asyncDispose]();
       await this.#socket?.close();
       await removeFolder(disk);
     } catch (error) {

@@ -12,12 +12,18 @@ const DEFAULT_SETTINGS: EnvironmentSettings = {
   idle_timeout_s: LIMITS.defaultSandboxIdleMs / 1000,
 };
 
-/** Every `config` that passes validation means this. */
 const OFFLINE_CONFIG: Environment["config"] = {
   type: "cloud",
   networking: { type: "limited", allowed_hosts: [], allow_mcp_servers: false, allow_package_managers: false },
   packages: { type: "packages", apt: [], cargo: [], gem: [], go: [], npm: [], pip: [] },
 };
+
+/** `networking` is replaced as a whole, so that an update never leaves a host allowed that it did not name. */
+function patchConfig(current: Environment["config"], patch: EnvironmentUpdate["config"]): Environment["config"] {
+  if (patch !== null && patch?.networking === undefined) return current;
+  const allowed_hosts = [...new Set(patch?.networking?.allowed_hosts)];
+  return { ...current, networking: { ...OFFLINE_CONFIG.networking, allowed_hosts } };
+}
 
 function patchSettings(current: EnvironmentSettings, patch: EnvironmentUpdate["belay"]): EnvironmentSettings {
   if (patch === null) return DEFAULT_SETTINGS;
@@ -39,7 +45,7 @@ export function defineEnvironment(id: string, params: EnvironmentCreate, now: st
     id,
     name: params.name,
     description: params.description ?? null,
-    config: OFFLINE_CONFIG,
+    config: patchConfig(OFFLINE_CONFIG, params.config),
     scope: "organization",
     metadata: params.metadata ?? {},
     belay: patchSettings(DEFAULT_SETTINGS, params.belay),
@@ -58,6 +64,7 @@ export function reviseEnvironment(environment: Environment, params: EnvironmentU
     ...environment,
     name: params.name ?? environment.name,
     description: patched(environment.description, params.description, null),
+    config: patchConfig(environment.config, params.config),
     metadata: patchMetadata(environment.metadata, params.metadata && emptyAsNull(params.metadata)),
     belay: patchSettings(environment.belay, params.belay),
     updated_at: now,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Description, EmptyList, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList } from "./fields.ts";
+import { HostPattern } from "./hosts.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
 import { Instance, Tier } from "./sandbox.ts";
@@ -64,21 +65,21 @@ export const DeletedEnvironment = z
   .meta({ id: "DeletedEnvironment" });
 export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
 
-const OFFLINE = "the sandbox has no network";
-const notAllowed = z.literal(false, notSupported(OFFLINE)).nullish();
-const noPackages = unsupportedList(`${OFFLINE} to install packages from`);
+const LIST_HOSTS = "list the hosts in allowed_hosts";
+const notAllowed = z.literal(false, notSupported(LIST_HOSTS)).nullish();
+const noPackages = unsupportedList("allow the registry's hosts, and let the agent install what it needs");
 
 const NetworkingParams = z.discriminatedUnion(
   "type",
   [
     z.strictObject({
       type: z.literal("limited"),
-      allowed_hosts: unsupportedList(OFFLINE),
+      allowed_hosts: z.array(HostPattern).max(LIMITS.allowedHosts).nullish(),
       allow_mcp_servers: notAllowed,
       allow_package_managers: notAllowed,
     }),
   ],
-  otherVariants(`${OFFLINE}, so leave networking out, or use limited with nothing allowed`),
+  otherVariants(`use limited, and ${LIST_HOSTS}`),
 );
 
 const PackagesParams = z.strictObject({

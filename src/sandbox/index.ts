@@ -6,6 +6,7 @@ import { TieredSandbox } from "./port.ts";
 import { containerMachine } from "./resident/container-machine.ts";
 import type { Machine } from "./resident/machine.ts";
 import { ResidentTier } from "./resident/tier.ts";
+import type { GatewayFor } from "./tier.ts";
 
 export interface SandboxBindings {
   /** `ctx.container` */
@@ -13,6 +14,7 @@ export interface SandboxBindings {
   /** `env.LOCAL_SANDBOX` */
   local: Fetcher | undefined;
   sessionId: string;
+  gateway: GatewayFor;
 }
 
 function residentTier(machine: Machine): ResidentTier {
@@ -24,10 +26,10 @@ function residentTier(machine: Machine): ResidentTier {
 }
 
 /** Does no I/O, so an object's constructor may call it. */
-export function createSandbox({ container, local, sessionId }: SandboxBindings): SandboxPort {
+export function createSandbox({ container, local, sessionId, gateway }: SandboxBindings): SandboxPort {
   return new TieredSandbox({
-    container: container && residentTier(containerMachine(container)),
+    container: container && residentTier(containerMachine(container, gateway)),
     local: local && residentTier(localMachine(local, sessionId)),
-    isolate: new IsolateTier(),
+    isolate: new IsolateTier(gateway),
   });
 }

@@ -2,7 +2,7 @@ import { SandboxLost } from "../core/ports/faults.ts";
 import type { Runner } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
 import { within } from "./deadline.ts";
-import type { SandboxTier } from "./tier.ts";
+import type { GatewayFor, SandboxTier } from "./tier.ts";
 
 /** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */
 function mortal(runner: Runner, ended: AbortSignal): Runner {
@@ -19,12 +19,17 @@ function mortal(runner: Runner, ended: AbortSignal): Runner {
 
 /** A sandbox in the object's own memory, which therefore ends with the object. */
 export class IsolateTier implements SandboxTier {
+  readonly #gateway: GatewayFor;
   #current: { generation: number; runner: Runner; end(): void } | undefined;
+
+  constructor(gateway: GatewayFor) {
+    this.#gateway = gateway;
+  }
 
   async start(generation: number, _spec: unknown, signal: AbortSignal): Promise<void> {
     // The shell is large, and most Workers never need it.
     const { createIsolateRunner } = await import("./isolate/index.ts");
-    const runner = await createIsolateRunner();
+    const runner = await createIsolateRunner((request) => this.#gateway(generation).fetch(request));
     if (signal.aborted) return runner.dispose();
     const life = new AbortController();
     const end = (): void => {

@@ -1,5 +1,8 @@
 import type { Runner, SandboxSpec } from "../core/ports/sandbox.ts";
 
+/** The only way out for the sandbox of that generation. */
+export type GatewayFor = (generation: number) => Fetcher;
+
 /** One tier's side of `SandboxPort`. */
 export interface SandboxTier {
   /** The tier has no sandbox when this is called. `signal` aborts when this one is no longer wanted. */

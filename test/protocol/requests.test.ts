@@ -44,7 +44,6 @@ describe("a feature that Belay would not honour", () => {
     ["tools[1].permission_policy:", tools(toolset(), custom({ permission_policy: { type: "auto" } }))],
     ["config.type:", environment({ config: { type: "self_hosted" } })],
     ["config.networking.type:", cloud({ networking: { type: "unrestricted" } })],
-    ["config.networking.allowed_hosts:", limited({ allowed_hosts: ["example.test"] })],
     ["config.networking.allow_package_managers:", limited({ allow_package_managers: true })],
     ["config.networking.allow_mcp_servers:", limited({ allow_mcp_servers: true })],
     ["config.packages.pip:", cloud({ packages: { pip: ["numpy"] } })],

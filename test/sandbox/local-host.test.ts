@@ -9,7 +9,11 @@ import { sandboxEnvironment } from "../../src/sandbox/resident/machine.ts";
 import { PATIENCE, tempHome } from "../dev/home.ts";
 import { testTiers } from "../support/server.ts";
 
-const SLEEPER = { entrypoint: ["sleep", "300"], env: sandboxEnvironment("/tmp") };
+const SLEEPER = {
+  entrypoint: ["sleep", "300"],
+  env: sandboxEnvironment("/tmp"),
+  sender: { sessionId: "s", generation: 1 },
+};
 
 test.each([
   [{ code: "ENOENT" }, /apt install bubblewrap/],
@@ -22,7 +26,7 @@ test.each([
 describe.runIf(testTiers().includes("local"))("the local sandbox host", () => {
   async function startHost({ temp = tempHome(), capacity = 8 } = {}) {
     vi.stubEnv("TMPDIR", temp);
-    const { binding, close } = await startLocalSandboxHost(capacity);
+    const { binding, close } = await startLocalSandboxHost({}, capacity);
     onTestFinished(() => close().finally(() => vi.unstubAllEnvs()));
     const { address, http } = binding.external;
     const token = http.injectRequestHeaders.map(({ name, value }) => [name, value]);

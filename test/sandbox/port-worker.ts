@@ -1,5 +1,5 @@
 // Exposes a real SandboxPort over HTTP: POST /SESSION/METHOD, with the arguments as JSON.
-import { DurableObject } from "cloudflare:workers";
+import { DurableObject, WorkerEntrypoint } from "cloudflare:workers";
 import { SandboxLost, StepFailed } from "../../src/core/ports/faults.ts";
 import { createSandbox } from "../../src/sandbox/index.ts";
 
@@ -17,8 +17,19 @@ function storedPacks(bytes: Buffer, damaged: boolean) {
   });
 }
 
+export class LocalGateway extends WorkerEntrypoint {
+  fetch() {
+    return new Response(null, { status: 403 });
+  }
+}
+
 export class Session extends DurableObject {
-  #port = createSandbox({ container: this.ctx.container, local: this.env.LOCAL_SANDBOX, sessionId: `${this.ctx.id}` });
+  #port = createSandbox({
+    container: this.ctx.container,
+    local: this.env.LOCAL_SANDBOX,
+    sessionId: `${this.ctx.id}`,
+    gateway: () => this.ctx.exports.LocalGateway({}),
+  });
   /** Runners stay in use after their sandbox has ended, as a slow step of the loop would use them. */
   #runners = new Map();
 

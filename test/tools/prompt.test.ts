@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { buildPrompt } from "../../src/tools/prompt.ts";
+import * as prompt from "../../src/tools/prompt.ts";
 
+const buildPrompt = (agent, tier, allowed_hosts = []) => prompt.buildPrompt(agent, tier, { allowed_hosts });
 const toolset = (enabled: boolean, configs: object[] = []) => ({
   type: "agent_toolset_20260401",
   default_config: { enabled },
@@ -28,6 +29,13 @@ test("the prompt describes the tier's shell, and the agent's own text comes last
   expect(system("container")).toMatch(/runs Linux.*\n\nBe brief\.$/);
   expect(system("local")).toBe(system("container"));
   expect(system("isolate")).toMatch(/simulation of bash.*\n\nBe brief\.$/);
+});
+
+test("the prompt says what network there is, and how to save progress", () => {
+  const system = (hosts) => buildPrompt(agent([toolset(true)]), "local", hosts).system;
+  expect(system([])).toMatch(/has no network.*belay-checkpoint/s);
+  expect(system(["a.test", "*.b.test"])).toContain("HTTPS: a.test, *.b.test.");
+  expect(system(["a.test"])).not.toContain("no network");
 });
 
 test("the prompt speaks only of what the agent has", () => {

@@ -1,10 +1,12 @@
-// Runs inside a local sandbox and does there what a container engine does: it starts the entrypoint, reaches ports and
-// runs execs. It ends with the entrypoint, and the sandbox ends with it. Usage: guest.mjs SOCKET ENTRYPOINT...
+// Runs inside a local sandbox and does there what a container engine does: it starts the entrypoint, reaches ports, runs
+// execs and leads traffic out. It ends with the entrypoint, and the sandbox ends with it.
+// Usage: guest.mjs SOCKET ENTRYPOINT...
 import { spawn } from "node:child_process";
 import { Agent } from "node:http";
 import { reply, serve } from "../../../container/runner/server-http.ts";
 import { forward } from "../forward.ts";
 import { serveExec, startExec } from "./execs.ts";
+import { openProxyPort } from "./proxy-port.ts";
 
 const [socket, program, ...args] = process.argv.slice(2);
 if (socket === undefined || program === undefined) throw new Error("Usage: guest.mjs SOCKET ENTRYPOINT...");
@@ -12,6 +14,7 @@ if (socket === undefined || program === undefined) throw new Error("Usage: guest
 // Agents tidy up with `pkill node`, which must not find this process.
 process.title = "belay-guest";
 
+await openProxyPort();
 spawn(program, args, { stdio: "ignore" }).once("exit", () => process.exit());
 
 const agent = new Agent({ keepAlive: true });

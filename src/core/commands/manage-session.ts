@@ -1,3 +1,4 @@
+import type { Networking } from "../../protocol/environments.ts";
 import { ApiError, noSuchSession } from "../../protocol/errors.ts";
 import { patchMetadata } from "../../protocol/metadata.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
@@ -8,7 +9,7 @@ import { type SessionState, statusOf } from "../log/state.ts";
 import type { Prompt } from "../ports/model.ts";
 import type { NewSession, SessionPatch } from "../ports/session.ts";
 
-export type PromptBuilder = (agent: SessionAgent, tier: Tier) => Prompt;
+export type PromptBuilder = (agent: SessionAgent, tier: Tier, networking: Networking) => Prompt;
 
 export function createSession(
   log: Log,
@@ -21,7 +22,7 @@ export function createSession(
     const problem = `its belay.tier is ${promptTier}, but this deployment has only: ${tiers.join(", ")}`;
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
-  const prompt = buildPrompt(agent, promptTier);
+  const prompt = buildPrompt(agent, promptTier, environment.networking);
   const config = { id, agent, environment, title, metadata, settings, prompt, promptTier, origin };
   const record = { type: "session.created", config } as const;
   // Times never go back, and the entries that a fork is about to copy are older than it.
@@ -43,7 +44,7 @@ export function updateSession(log: Log, patch: SessionPatch, buildPrompt: Prompt
   if (patch.tools && differs(patch.tools, config.agent.tools)) {
     refuseIfRunning(log.state, "change its tools");
     changes.agent = { ...config.agent, tools: patch.tools };
-    changes.prompt = buildPrompt(changes.agent, config.promptTier);
+    changes.prompt = buildPrompt(changes.agent, config.promptTier, config.environment.networking);
   }
   if (Object.keys(changes).length > 0) log.append([{ type: "session.updated", changes }]);
 }

@@ -5,6 +5,7 @@ import { LIMITS } from "../../limits.ts";
 import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../tools/machine.ts";
 import { shellQuote } from "../../tools/text.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
+import { checkpointCommand, curlFetch, type Send } from "./network.ts";
 
 export const HOME = "/home/user";
 
@@ -88,11 +89,13 @@ async function stateOf(bash: Bash, variables: Variables): Promise<ShellState | u
 export class SimulatedShell implements Shell {
   readonly variables = { HOME, PATH: "/usr/local/bin:/usr/bin:/bin" };
   readonly #disk: MemoryDisk;
+  readonly #gateway: Send;
 
-  constructor(disk: MemoryDisk) {
+  constructor(disk: MemoryDisk, gateway: Send) {
     this.#disk = disk;
+    this.#gateway = gateway;
     // An interpreter writes /bin, /dev and /proc. They take their room now, so that a full disk can still run `rm`.
-    new Bash({ fs: disk, cwd: HOME });
+    this.#interpreter({ directory: HOME, variables: {} }, AbortSignal.abort(), () => {});
   }
 
   async run({ script, state, timeout, cancel, onOutput }: ShellCommand): Promise<ShellExit> {
@@ -129,7 +132,8 @@ export class SimulatedShell implements Shell {
       env: variables,
       executionLimits: EXECUTION_LIMITS,
       sleep: (ms) => wait(ms, stop),
-      customCommands: [stoppableSleep(stop)],
+      fetch: curlFetch(this.#gateway, stop),
+      customCommands: [stoppableSleep(stop), checkpointCommand(this.#gateway, stop)],
       coverage: { hit: (feature) => feature.startsWith("bash:cmd:") && beforeCommand() },
       // It would patch globals that the rest of the object is using at the same time.
       defenseInDepth: false,

@@ -1,15 +1,21 @@
+import { proxyVariables, trustVariables } from "../../egress/environment.ts";
 import { type Machine, sandboxEnvironment } from "../resident/machine.ts";
 import { RUNNER_PATH } from "../resident/wire.ts";
 import { LocalContainer } from "./local-container.ts";
-import { LOCAL_HOME } from "./wire.ts";
+import { AUTHORITY_FILE, LOCAL_HOME, PROXY_PORT } from "./wire.ts";
 
 /** A local sandbox shares the host's processors and memory, so it has no instance size. */
 export function localMachine(host: Fetcher, sessionId: string): Machine {
   const container = new LocalContainer(host, sessionId);
-  const environment = sandboxEnvironment(LOCAL_HOME);
+  const environment = {
+    ...sandboxEnvironment(LOCAL_HOME),
+    ...proxyVariables(PROXY_PORT),
+    ...trustVariables(AUTHORITY_FILE),
+  };
   return {
     container,
     environment,
-    boot: () => container.start({ entrypoint: [RUNNER_PATH], env: environment }),
+    boot: (generation) =>
+      container.start({ entrypoint: [RUNNER_PATH], env: environment, sender: { sessionId, generation } }),
   };
 }

@@ -11,16 +11,22 @@
 //   GET    /execs/PID/stdout, stderr, exit
 //   POST   /execs/PID/kill
 import { z } from "zod";
+import { Sender } from "../../egress/wire.ts";
 
 /** The status that says that no sandbox of that name runs. The host never lets a sandbox send it. */
 export const NOT_RUNNING = 410;
 export const LOCAL_HOME = "/home/belay";
 
+/** The way out, as a sandbox sees it: a port that the guest joins to the host's socket, and the authority to trust. */
+export const PROXY_PORT = 29_472;
+export const PROXY_SOCKET = "/run/belay-proxy.sock";
+export const AUTHORITY_FILE = "/opt/belay/authority.crt";
+
 const Command = z.array(z.string()).min(1);
 const Environment = z.record(z.string(), z.string());
 const Stdio = z.enum(["pipe", "ignore"]);
 
-export const StartRequest = z.object({ entrypoint: Command, env: Environment });
+export const StartRequest = z.object({ entrypoint: Command, env: Environment, sender: Sender });
 export type StartRequest = z.infer<typeof StartRequest>;
 
 export const InactivityRequest = z.object({ durationMs: z.int32().positive() });

@@ -1,18 +1,22 @@
 import { StepFailed } from "../../core/ports/faults.ts";
+import { trustVariables } from "../../egress/environment.ts";
 import { pollUntil } from "../deadline.ts";
+import type { GatewayFor } from "../tier.ts";
 import { type Machine, sandboxEnvironment } from "./machine.ts";
 import { RUNNER_PATH } from "./wire.ts";
 
 /** tini reaps orphans, and exits with the runner, which ends the container. */
 const ENTRYPOINT = ["/usr/bin/tini", "--", RUNNER_PATH];
+/** Cloudflare puts it there when HTTPS is intercepted. */
+const AUTHORITY_FILE = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
 
 /** It never calls `monitor()`, whose pending promise would keep the object awake and billed. */
-export function containerMachine(container: Container): Machine {
-  const environment = sandboxEnvironment("/root");
+export function containerMachine(container: Container, gateway: GatewayFor): Machine {
+  const environment = { ...sandboxEnvironment("/root"), ...trustVariables(AUTHORITY_FILE) };
   return {
     container,
     environment,
-    async boot({ instance }, signal) {
+    async boot(generation, { instance }, signal) {
       const image = container.images.sandbox;
       if (image === undefined) {
         throw new StepFailed("Its image is missing: add [containers.images.sandbox] to wrangler.toml.", {
@@ -22,6 +26,9 @@ export function containerMachine(container: Container): Machine {
       // `running` lags behind `destroy()`, and `start()` throws while it is true.
       await pollUntil(signal, () => !container.running);
       container.start({ image, instance, entrypoint: ENTRYPOINT, env: environment, enableInternet: false });
+      // These last until the container stops, whatever becomes of the object.
+      await container.interceptAllOutboundHttp(gateway(generation));
+      await container.interceptOutboundHttps("*", gateway(generation));
     },
   };
 }

@@ -12,7 +12,7 @@ export interface Machine {
   /** The variables of the runner, and of each exec. */
   environment: Record<string, string>;
   /** Starts the container with a runner in it, and may return before that listens. */
-  boot(spec: SandboxSpec, signal: AbortSignal): Promise<void>;
+  boot(generation: number, spec: SandboxSpec, signal: AbortSignal): Promise<void>;
 }
 
 export function sandboxEnvironment(home: string): Record<string, string> {

@@ -22,7 +22,7 @@ export class ResidentTier implements SandboxTier {
   async start(generation: number, spec: SandboxSpec, signal: AbortSignal): Promise<void> {
     const channel = new RunnerChannel(this.#machine.container, generation);
     this.#channel = channel;
-    await this.#machine.boot(spec, signal);
+    await this.#machine.boot(generation, spec, signal);
     await channel.claim(signal);
     await this.#setInactivityTimeout(spec);
   }

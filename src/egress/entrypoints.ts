@@ -1,0 +1,45 @@
+// The gateway runs in the Worker, not in the session's object, so a request in flight outlives the object.
+import { createHash, timingSafeEqual } from "node:crypto";
+import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Env } from "../env.ts";
+import { sessionObject } from "../session/client.ts";
+import { serveSandbox } from "./gateway.ts";
+import { Sender, SENDER_HEADER, TOKEN_HEADER } from "./wire.ts";
+
+function serve(request: Request, env: Env, { sessionId, generation }: Sender): Promise<Response> {
+  return serveSandbox(request, {
+    generation,
+    session: sessionObject(env, sessionId),
+    hosts: env.BELAY_EGRESS_HOSTS,
+    sendPublic: (onward) => env.PUBLIC_INTERNET?.fetch(onward) ?? fetch(onward),
+    sendMapped: (onward) => fetch(onward),
+  });
+}
+
+/** For the container and isolate tiers. The object sets the props when it starts a sandbox. */
+export class Gateway extends WorkerEntrypoint<Env, Sender> {
+  override fetch(request: Request): Promise<Response> {
+    return serve(request, this.env, this.ctx.props);
+  }
+}
+
+/** For the local tier's proxy. Only `belay dev` gives it a port, which every user of the machine can reach. */
+export class LocalGateway extends WorkerEntrypoint<Env> {
+  override async fetch(proxied: Request): Promise<Response> {
+    const digest = (text: string): Uint8Array => createHash("sha256").update(text).digest();
+    const token = this.env.LOCAL_GATEWAY_TOKEN;
+    if (!token || !timingSafeEqual(digest(token), digest(proxied.headers.get(TOKEN_HEADER) ?? ""))) {
+      return new Response("Only Belay's sandbox host may use this port.\n", { status: 403 });
+    }
+    const request = new Request(proxied);
+    const sender = Sender.parse(JSON.parse(request.headers.get(SENDER_HEADER) ?? ""));
+    request.headers.delete(SENDER_HEADER);
+    request.headers.delete(TOKEN_HEADER);
+    return serve(request, this.env, sender);
+  }
+}
+
+/** The gateway, as one start of a session's sandbox may use it. */
+export function gatewayFor(ctx: DurableObjectState, props: Sender): Fetcher {
+  return (ctx.exports as { Gateway: LoopbackServiceStub<Gateway> }).Gateway({ props });
+}

@@ -1,0 +1,35 @@
+// What the gateway makes of a request by itself. The session's policy is judged in the object.
+import { hostOf } from "../protocol/hosts.ts";
+import { isPrivateHost } from "./addresses.ts";
+import type { HostMap } from "./host-map.ts";
+
+/** `mapped` means that the operator chose the address, so it may be a private one. */
+export type Route = { url: string; mapped: boolean } | { refusal: string };
+
+export function routeOf(url: URL, hosts: HostMap): Route {
+  // Cloudflare intercepts no other port, and what works on one tier should work on all.
+  if (!/^https?:$/.test(url.protocol) || url.port !== "") {
+    return { refusal: "A sandbox can use only HTTP on port 80 and HTTPS on port 443." };
+  }
+  const origin = hosts.get(hostOf(url));
+  if (origin === undefined && isPrivateHost(url)) {
+    return { refusal: "The address is private. An operator can map a host to it in the setting BELAY_EGRESS_HOSTS." };
+  }
+  return { url: (origin ?? url.origin) + url.pathname + url.search, mapped: origin !== undefined };
+}
+
+export function hasBody({ body, headers }: Request): boolean {
+  return body !== null && headers.get("content-length") !== "0";
+}
+
+/** Whether the request only reads, so that a call which sent it may run again. */
+export function isSafe(request: Request): boolean {
+  const { method, headers } = request;
+  if (headers.has("upgrade")) return false;
+  if (method === "GET" || method === "HEAD") return !hasBody(request);
+  return (
+    method === "POST" &&
+    new URL(request.url).pathname.endsWith("/git-upload-pack") &&
+    headers.get("content-type") === "application/x-git-upload-pack-request"
+  );
+}
