@@ -30,6 +30,12 @@ export const LIMITS = {
   systemPromptChars: 100_000,
   /** Tools of one agent. */
   agentTools: 128,
+  /** Entries in an agent's `belay.rules`. */
+  agentRules: 128,
+  /** The command or path of one rule. */
+  rulePatternChars: 256,
+  /** Methods in one host rule. */
+  ruleMethods: 16,
   /** An agent's whole definition, as JSON. */
   agentBytes: 768 * KIB,
   /** Pairs in a `metadata` object. */
