@@ -1,0 +1,33 @@
+import { hostOf } from "../../protocol/hosts.ts";
+import type { Rule, Rules } from "../../protocol/rules.ts";
+
+interface JudgedRequest {
+  method: string;
+  safe: boolean;
+}
+
+/** As in `allowed_hosts`, and `*` alone is every host. */
+function coversHost(pattern: string, host: string): boolean {
+  return pattern.startsWith("*") ? host.endsWith(pattern.slice(1)) : host === pattern;
+}
+
+function applies({ host, access, methods }: Rule, { method, safe }: JudgedRequest, url: URL): boolean {
+  return (
+    host !== undefined &&
+    coversHost(host, hostOf(url)) &&
+    (access === undefined || access === (safe ? "read" : "write")) &&
+    (methods === undefined || methods.includes(method.toUpperCase()))
+  );
+}
+
+/** What the rules demand of a request. Null leaves it to the environment's network, which rules never widen. */
+export function judgeRequest(rules: Rules, request: JudgedRequest, url: URL): "ask" | "deny" | null {
+  const actions = rules.filter((rule) => applies(rule, request, url)).map((rule) => rule.action);
+  if (actions.includes("deny")) return "deny";
+  return actions.includes("ask") ? "ask" : null;
+}
+
+/** Whether some request could need approval. */
+export function asksAboutHosts(rules: Rules): boolean {
+  return rules.some((rule) => rule.host !== undefined && rule.action === "ask");
+}
