@@ -45,5 +45,6 @@ function keyProblem(keys: string[], settings: Settings): string | undefined {
 export const requireKey = createMiddleware<ApiEnv>(async (c, next) => {
   const problem = keyProblem(presentedKeys(c.req.raw.headers), c.env);
   if (problem !== undefined) throw new ApiError(401, problem);
+  c.set("actor", { id: "admin", name: "BELAY_API_KEY", isAdmin: true });
   await next();
 });

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { HonoRequest } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
-import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { ApiEnv } from "./router.ts";
@@ -17,13 +17,14 @@ export const limitBody = bodyLimit({
   },
 });
 
-function identify(request: HonoRequest, body: Uint8Array): RequestIdentity {
+function identify(actor: Actor, request: HonoRequest, body: Uint8Array): RequestIdentity {
   const key = request.header("idempotency-key") ?? null;
   if (key !== null && (key === "" || key.length > LIMITS.idempotencyKeyChars)) {
     throw new ApiError(400, `Idempotency-Key: must be 1 to ${LIMITS.idempotencyKeyChars} characters`);
   }
   const retries = request.header("x-stainless-retry-count") ?? "";
   return {
+    actor,
     key,
     fingerprint: createHash("sha256").update(JSON.stringify(request.path)).update(body).digest("hex"),
     retries: /^\d{1,9}$/.test(retries) ? Number(retries) : 0,
@@ -59,7 +60,7 @@ function passOn(request: HonoRequest, json: unknown): void {
 /** Reads a POST's body once, for both its identity and its JSON. It must follow `limitBody`. */
 export const readPost = createMiddleware<ApiEnv>(async (c, next) => {
   const body = await c.req.raw.bytes();
-  c.set("identity", identify(c.req, body));
+  c.set("identity", identify(c.get("actor"), c.req, body));
   passOn(c.req, parseBody(body, c.req.header("content-type")));
   return next();
 });

@@ -1,6 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
-import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { ErrorBody } from "../protocol/errors.ts";
@@ -11,6 +11,7 @@ export interface ApiEnv {
   Bindings: Env;
   Variables: {
     requestId: string;
+    actor: Actor;
     /** Set on every POST. */
     identity: RequestIdentity;
   };

@@ -49,7 +49,12 @@ describe("Idempotency-Key", () => {
 
   it("finishes the same session after a cut, even if its agent is archived by then", async () => {
     const params = await sessionParams();
-    const identity = { key: "k", fingerprint: "f", retries: 0 };
+    const identity = {
+      actor: { id: "admin", name: "BELAY_API_KEY", isAdmin: true },
+      key: "k",
+      fingerprint: "f",
+      retries: 0,
+    };
     const create = vi.fn().mockRejectedValueOnce(new ApiError(503, "restarting"));
     const objectOf = vi.fn(() => ({ create }));
     await expect(startSession(env.DB, params, identity, objectOf)).rejects.toThrow("restarting");

@@ -69,7 +69,12 @@ describe.each(Object.entries(KILLS))("when %s dies in a call", (_, kill) => {
   it("that was interrupted, it does not run again", async () => {
     const interruptAndKill = (host) => {
       host.world.once("before runner.cancel", kill);
-      return host.invoke("send", [{ type: "user.interrupt" }], { key: "k", fingerprint: "k", retries: 0 });
+      return host.invoke("send", [{ type: "user.interrupt" }], {
+        actor: { id: "admin", name: "BELAY_API_KEY", isAdmin: true },
+        key: "k",
+        fingerprint: "k",
+        retries: 0,
+      });
     };
     const { session, results } = await killAtReport(interruptAndKill, "append f a; report now; sleep 500");
     expect(results).toEqual([expect.stringMatching(/^Interrupted.*Outcome unknown/)]);

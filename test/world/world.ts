@@ -19,7 +19,12 @@ const TOOLS = [
 
 export const message = (text: string) => ({ type: "user.message", content: [{ type: "text", text }] });
 export const textOf = (event) => event.content.map((block) => block.text).join("");
-export const requestWith = (key: string = crypto.randomUUID()) => ({ key, fingerprint: key, retries: 0 });
+export const requestWith = (key: string = crypto.randomUUID()) => ({
+  actor: { id: "admin", name: "BELAY_API_KEY", isAdmin: true },
+  key,
+  fingerprint: key,
+  retries: 0,
+});
 
 export function newSession(settings = {}) {
   const now = new Date().toISOString();

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { waitUntil } from "cloudflare:workers";
 import type { Context } from "hono";
+import type { Actor } from "../../core/ports/receipts.ts";
 import type { SessionApi } from "../../core/ports/session.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
@@ -30,7 +31,7 @@ export function serveWebSocket(feed: Feed, session: SessionApi, c: Context<ApiEn
   }
 
   const enqueue = inOrder(async (message) => {
-    const answer = await deliver(session, message).catch((error: unknown) => failureJson(error, c));
+    const answer = await deliver(session, c.get("actor"), message).catch((error: unknown) => failureJson(error, c));
     if (answer !== null) await sendWhenThereIsRoom(socket, answer);
   });
   socket.addEventListener("message", ({ data }) => {
@@ -93,11 +94,11 @@ function inOrder(handle: (message: Message) => Promise<void>): (message: Message
 }
 
 /** Returns the answer, if the message has a key: a repeat is not echoed on the stream, so it needs one of its own. */
-async function deliver(session: SessionApi, message: Message): Promise<string | null> {
+async function deliver(session: SessionApi, actor: Actor, message: Message): Promise<string | null> {
   if (typeof message !== "string") throw new ApiError(400, "A message must be JSON text, not binary.");
   const { events, idempotency_key: key = null } = parseOrRefuse(SocketMessage, parseJsonText(message));
   const fingerprint = createHash("sha256").update(JSON.stringify(events)).digest("hex");
-  const accepted = await session.send(events, { key, fingerprint, retries: 0 });
+  const accepted = await session.send(events, { actor, key, fingerprint, retries: 0 });
   if (key === null) return null;
   return JSON.stringify({ type: "belay.accepted", idempotency_key: key, event_ids: accepted.map(({ id }) => id) });
 }

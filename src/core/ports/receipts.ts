@@ -1,8 +1,17 @@
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 
+/** Who sent a request. */
+export interface Actor {
+  id: string;
+  name: string;
+  /** Whether it may loosen a session's policy. */
+  isAdmin: boolean;
+}
+
 /** What tells a repeat of a POST from a new one. */
 export interface RequestIdentity {
+  actor: Actor;
   /** The `Idempotency-Key`, if one was sent. */
   key: string | null;
   /** A hash of the path and the body. */
@@ -18,9 +27,9 @@ export interface Receipt {
   expiresAt: number;
 }
 
-/** The name that a request's receipt is stored under. A newer receipt replaces an older one. */
-export function receiptName(request: RequestIdentity): string {
-  return request.key === null ? `body:${request.fingerprint}` : `key:${request.key}`;
+/** The name that a request's receipt is stored under, among its actor's own. A newer one replaces an older one. */
+export function receiptName({ actor, key, fingerprint }: RequestIdentity): string {
+  return key === null ? `${actor.id} body:${fingerprint}` : `${actor.id} key:${key}`;
 }
 
 export function receiptFor(request: RequestIdentity, now: number): Receipt {
