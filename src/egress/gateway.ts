@@ -1,5 +1,6 @@
 import { messageOf } from "../core/ports/faults.ts";
 import type { SessionApi } from "../core/ports/session.ts";
+import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { hostOf } from "../protocol/hosts.ts";
 import { parseHostMap } from "./host-map.ts";
@@ -23,6 +24,13 @@ function answer(status: number, text: string): Response {
   return new Response(`${text}\n`, { status, headers: { "content-type": "text/plain; charset=utf-8" } });
 }
 
+/** Closing a connection with a body still coming would show the client a broken pipe in place of the reason. */
+async function turnAway(request: Request, status: number, text: string): Promise<Response> {
+  const signal = AbortSignal.timeout(LIMITS.refusedBodyMs);
+  await request.body?.pipeTo(new WritableStream(), { signal }).catch(() => {});
+  return answer(status, text);
+}
+
 /** Serves one request of a sandbox. It sends the request at most once, and only after the session has admitted it. */
 export async function serveSandbox(request: Request, ports: GatewayPorts): Promise<Response> {
   const url = new URL(request.url);
@@ -33,9 +41,9 @@ export async function serveSandbox(request: Request, ports: GatewayPorts): Promi
   try {
     route = await admit(request, url, ports);
   } catch (error) {
-    return answer(503, `Belay did not send ${what}, because it could not record it. ${causeOf(error)}`);
+    return turnAway(request, 503, `Belay did not send ${what}, because it could not record it. ${causeOf(error)}`);
   }
-  if ("refusal" in route) return answer(403, `Belay refused ${what}. ${route.refusal}`);
+  if ("refusal" in route) return turnAway(request, 403, `Belay refused ${what}. ${route.refusal}`);
 
   const send = route.mapped ? ports.sendMapped : ports.sendPublic;
   try {

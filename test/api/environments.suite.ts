@@ -1,5 +1,6 @@
 import { BetaEnvironmentArchivedError } from "@anthropic-ai/sdk/resources/beta/environments/environments";
 import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
 import { Environment } from "../../src/protocol/environments.ts";
 import { environments, expectRefusal, idsOf, newEnvironment } from "./support.ts";
 
@@ -26,6 +27,18 @@ describe("environments", () => {
       metadata: { c: "3" },
       belay: { tier: "isolate", instance: "standard-1", idle_timeout_s: 9 },
     });
+  });
+
+  it("stores each allowed host once, in one spelling, and an update replaces them only if it names networking", async () => {
+    const limited = (allowed_hosts) => ({ config: { type: "cloud", networking: { type: "limited", allowed_hosts } } });
+    const { id } = await newEnvironment(limited(["A.Test.", "a.test", "*.Bücher.test"]));
+    const hostsAfter = async (patch) => (await environments.update(id, patch)).config.networking.allowed_hosts;
+    expect(await hostsAfter({ config: { type: "cloud" } })).toEqual(["a.test", "*.xn--bcher-kva.test"]);
+    expect(await hostsAfter(limited(["b.test"]))).toEqual(["b.test"]);
+    await expectRefusal(hostsAfter(limited(["https://b.test"])), 400, "config.networking.allowed_hosts[0]");
+    await expectRefusal(hostsAfter(limited(Array(LIMITS.allowedHosts + 1).fill("a.test"))), 400, "allowed_hosts");
+    expect(await hostsAfter({ name: "x" })).toEqual(["b.test"]);
+    expect(await hostsAfter({ config: { type: "cloud", networking: null } })).toEqual([]);
   });
 
   it("refuses to update an archived one, with the SDK's own error class", async () => {

@@ -85,7 +85,7 @@ export async function startSite() {
     else response.writeHead(404).end();
   });
   new WebSocketServer({ server }).on("connection", (socket) =>
-    socket.on("message", (text) => socket.send(`re: ${text}`)),
+    socket.on("message", (text: Buffer) => socket.send(`re: ${text.toString()}`)),
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
   site.url = `http://127.0.0.1:${server.address().port}`;

@@ -23,7 +23,7 @@ export async function openDisk(): Promise<Sandbox> {
 }
 
 export async function openIsolate(): Promise<Sandbox> {
-  const runner = await createIsolateRunner();
+  const runner = await createIsolateRunner(async () => new Response(null, { status: 403 }));
   onTestFinished(() => runner.dispose());
   return new Sandbox(runner);
 }

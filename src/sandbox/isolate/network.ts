@@ -4,7 +4,7 @@ import { type BashOptions, type Command, defineCommand, TooManyRedirectsError } 
 import { messageOf } from "../../core/ports/faults.ts";
 import { CHECKPOINT_URL } from "../../egress/wire.ts";
 import { LIMITS } from "../../limits.ts";
-import { untilAborted } from "../deadline.ts";
+import { untilAborted, within } from "../deadline.ts";
 import { peekBody } from "../peek.ts";
 
 export type Send = (request: Request) => Promise<Response>;
@@ -54,10 +54,13 @@ async function readBody(response: Response): Promise<Uint8Array> {
 export function curlFetch(send: Send, stop: AbortSignal): CurlFetch {
   return (url, options = {}) => {
     const { method = "GET", headers, body, followRedirects, timeoutMs } = options;
-    const deadline = timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined;
-    const signal = AbortSignal.any([stop, options.signal, deadline].filter((one) => one !== undefined));
+    const deadline = {
+      what: "The request was aborted, because it",
+      ms: Math.min(timeoutMs || Infinity, LIMITS.commandMs),
+      signal: options.signal ? AbortSignal.any([stop, options.signal]) : stop,
+    };
     const redirects = Math.min(options.maxRedirects ?? Infinity, LIMITS.isolateRedirects);
-    return untilAborted(signal, async () => {
+    return within(deadline, async (signal) => {
       let outgoing: Outgoing = { url: new URL(url), method, headers: new Headers(headers), body };
       for (let followed = 0; followed <= redirects; followed++) {
         const response = await send(toRequest(outgoing, signal));

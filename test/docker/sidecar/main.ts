@@ -1,13 +1,18 @@
-// Stands in for the sidecar that workerd starts in each container's network. It carries traffic in, and none out.
-import { readFileSync } from "node:fs";
+// Stands in for the sidecar that workerd starts in each container's network.
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
+import { json } from "node:stream/consumers";
+import { settings, startEgress } from "./egress.ts";
 
 const CONTROL_PORT = 39001;
 
 const routes = {
-  "GET /ca": (response) => response.end(readFileSync(new URL("ca.crt", import.meta.url))),
-  "PUT /egress": (response) => response.writeHead(204).end(),
+  "GET /ca": (_, response) => response.end(readFileSync(new URL("ca.crt", import.meta.url))),
+  "PUT /egress": async (request, response) => {
+    Object.assign(settings, await json(request));
+    response.writeHead(204).end();
+  },
 };
 
 /** Serves `getTcpPort`: joins workerd's connection to a port in the container. */
@@ -24,9 +29,13 @@ function ingress(request, client, head) {
   });
 }
 
+// The container shares this file with its sidecar.
+writeFileSync("/etc/resolv.conf", "nameserver 127.0.0.1\n");
+startEgress();
+
 createServer((request, response) => {
   const route = routes[`${request.method} ${request.url}`];
-  if (route) route(response);
+  if (route) route(request, response);
   else response.writeHead(404).end();
 })
   .on("connect", ingress)

@@ -1,0 +1,52 @@
+import { expect, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { createIsolateRunner } from "../../src/sandbox/isolate/index.ts";
+import { Sandbox } from "../tools/sandbox.ts";
+
+async function run(gateway, command: string, more = {}) {
+  return (await new Sandbox(await createIsolateRunner(gateway)).call("bash", { command, ...more })).text;
+}
+
+const redirect = (status, location) => new Response(null, { status, headers: { location } });
+const never = () => new Promise(() => {});
+
+test("curl follows redirects as the real one does, and leaves credentials with their origin", async () => {
+  const answers = [redirect(307, "/two"), redirect(302, "https://b.test/three"), new Response("done")];
+  const sent = [];
+  const gateway = async (request) => {
+    sent.push([request.method, request.url, request.headers.get("authorization"), await request.text()]);
+    return answers.shift();
+  };
+  expect(await run(gateway, "curl -sL -u me:pw -d x https://a.test/one")).toBe("done");
+  expect(sent).toEqual([
+    ["POST", "https://a.test/one", `Basic ${btoa("me:pw")}`, "x"],
+    ["POST", "https://a.test/two", `Basic ${btoa("me:pw")}`, "x"],
+    ["GET", "https://b.test/three", null, ""],
+  ]);
+});
+
+test("curl saves any bytes", async () => {
+  const gateway = async () => new Response(new Uint8Array([0, 255, 128]));
+  expect(await run(gateway, "curl -s -o f https://a.test/; base64 f")).toMatch(/^AP\+A\s*$/);
+});
+
+test.each([
+  [async () => redirect(302, "/"), "curl -L https://a.test/", /Too many redirects/],
+  [
+    async () => new Response(new Uint8Array(LIMITS.isolateValueBytes + 1)),
+    "curl https://a.test/",
+    /a limit of this sandbox/,
+  ],
+  [never, "curl -m 0.05 https://a.test/; echo $?", /^28$/m],
+  [
+    async () => new Response("R2 is down.\n", { status: 503 }),
+    "belay-checkpoint; echo $?",
+    /^1\nbelay-checkpoint: R2 is down/,
+  ],
+])("a failure is named (%#)", async (gateway, command, failure) => {
+  expect(await run(gateway, command)).toMatch(failure);
+});
+
+test.each(["curl https://a.test/", "belay-checkpoint"])("a call's timeout ends %s", async (command) => {
+  expect(await run(never, command, { timeout_ms: 50 })).toMatch(/timed out|timeout/i);
+});
