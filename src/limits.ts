@@ -63,6 +63,23 @@ export const LIMITS = {
   /** Expired receipts that each new one clears away. */
   prunedReceipts: 16,
 
+  // Keys and tokens
+
+  /** The random part of a key or a token, at five bits a character. */
+  secretChars: 48,
+  /** A session token's life, by default. */
+  defaultTokenLifeMs: 15 * MINUTE,
+  /** A session token's life, at most. */
+  tokenLifeMs: 12 * HOUR,
+  /** Expired tokens that each new one clears away. */
+  prunedTokens: 16,
+  /** How long a stream or a socket stays open after its key is revoked. */
+  credentialCheckMs: 15 * SECOND,
+  /** The highest `BELAY_REQUESTS_PER_MINUTE`. */
+  requestsPerMinute: 1_000_000,
+  /** How long a browser may keep the answer to a CORS preflight. */
+  corsPreflightMs: 10 * MINUTE,
+
   // Lists and streams
 
   /** A page of agents, environments or sessions, by default. */
