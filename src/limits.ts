@@ -36,6 +36,10 @@ export const LIMITS = {
   rulePatternChars: 256,
   /** Methods in one host rule. */
   ruleMethods: 16,
+  /** A command that rules judge, with the scripts inside it counted again. The same goes for the paths that it names. */
+  judgedChars: 64 * KIB,
+  /** Words that rules judge in one command line, counted again for each wrapper such as `sudo`. */
+  judgedWords: 4000,
   /** An agent's whole definition, as JSON. */
   agentBytes: 768 * KIB,
   /** Pairs in a `metadata` object. */
