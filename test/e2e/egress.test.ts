@@ -123,6 +123,8 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
     for (const index of [0, 1]) {
       await until(() => site.held[index]);
       expect((await session.post("faults", { kill: "harness" })).status).toBe(202);
+      // This answers once the object is back.
+      await session.events();
       site.held[index]();
     }
     await session.idle();

@@ -36,12 +36,13 @@ function relay(client, port: number, headers: object) {
   const to = { host: "host.docker.internal", port: settings.port, agent: false };
   const tunnel = request({ ...to, method: "CONNECT", path: `${DIALLED}:${port}`, headers }).end();
   client.on("error", () => tunnel.destroy());
-  tunnel.on("error", () => client.destroy());
+  const fail = (cause) => client.end(`HTTP/1.1 502 Bad Gateway\r\nConnection: close\r\n\r\nSidecar: ${cause}\n`);
+  tunnel.on("error", (error) => fail(error.message));
   tunnel.on("connect", ({ statusCode }, workerd) => {
     workerd.setNoDelay().on("error", () => client.destroy());
     client.on("close", () => workerd.destroy());
     if (statusCode === 200) client.pipe(workerd).pipe(client);
-    else client.destroy();
+    else fail(`workerd answered ${statusCode}`);
   });
 }
 
@@ -62,9 +63,12 @@ export function startEgress() {
   dns.on("message", (query, { port, address }) => dns.send(answerDns(query), port, address));
 
   createServer({ noDelay: true }, (client) => {
+    let head = Buffer.alloc(0);
     client.on("error", () => {});
-    client.once("data", (head) => {
-      client.pause().unshift(head);
+    client.on("data", function readHead(chunk) {
+      head = Buffer.concat([head, chunk]);
+      if (!head.includes("\r\n\r\n")) return;
+      client.off("data", readHead).pause().unshift(head);
       relay(client, 80, { "x-hostname": /^host: *([^\s:]+)/im.exec(head.toString())?.[1] ?? "" });
     });
   }).listen(80, ADDRESS);
