@@ -1,6 +1,7 @@
 import type { Terminal } from "../output/terminal.ts";
 import { Transcript } from "../output/transcript.ts";
 import type { Api } from "./api.ts";
+import { newestEvent } from "./events.ts";
 import { type Outcome, Turn } from "./turn.ts";
 import { type Sighting, watch } from "./watch.ts";
 
@@ -39,9 +40,7 @@ export class Conversation {
 
   /** Shows the session's history, and follows it until it is at rest. */
   async catchUp(): Promise<Outcome> {
-    const query = { order: "desc", limit: 1, include: "belay" };
-    const page = await this.#api.call(() => this.#api.sdk.beta.sessions.events.list(this.sessionId, {}, { query }));
-    const [newest] = page.data;
+    const newest = await newestEvent(this.#api, this.sessionId);
     if (newest === undefined) return "end_turn";
     this.#turn.expect(newest.id);
     return this.follow();

@@ -41,6 +41,13 @@ export class Turn {
       case "session.status_idle":
         this.#outcome = this.#outcomeOf(event.stop_reason);
         break;
+      // Both leave the session idle, even where the history that they keep ends in the middle of a turn.
+      case "belay.forked":
+      case "belay.rewound":
+        this.#outcome = "end_turn";
+        this.#interrupted = false;
+        this.#queued.clear();
+        break;
       case "session.status_terminated":
       case "session.deleted":
         this.#outcome = "terminated";

@@ -1,30 +1,55 @@
 import type { FileHandle } from "node:fs/promises";
 import { LIMITS } from "../../src/limits.ts";
+import type { FileQuery, WorkspaceListing } from "../../src/protocol/workspace.ts";
 import type { Api } from "./api.ts";
 import { guarded } from "./retry.ts";
 
 /** The files of a full workspace, and as much again for their headers. */
-const ARCHIVE_BYTES = 2 * LIMITS.workspaceBytes;
+const DOWNLOAD_BYTES = 2 * LIMITS.workspaceBytes;
 
-function routeOf(sessionId: string): string {
-  return `/v1/belay/sessions/${encodeURIComponent(sessionId)}/workspace/?format=tar`;
+/** One of Belay's own routes, for which the SDK has no method. */
+export function sessionRoute(sessionId: string, name: string): string {
+  return `/v1/belay/sessions/${encodeURIComponent(sessionId)}/${name}`;
+}
+
+/** Takes a path as the agent sees it, or relative to /workspace. */
+export function relativePath(path: string): string {
+  const relative = path.replace(/^\/workspace(\/+|$)/, "");
+  const names = relative.split("/").filter((name) => name !== "" && name !== ".");
+  // A URL resolves ".." by itself, which would ask for some other route.
+  if (relative.startsWith("/") || names.includes("..")) throw new Error(`${path} is not a path inside /workspace.`);
+  return names.join("/");
+}
+
+export function workspaceRoute(sessionId: string, path: string): string {
+  return sessionRoute(sessionId, `workspace/${relativePath(path).split("/").map(encodeURIComponent).join("/")}`);
 }
 
 export async function putArchive(api: Api, sessionId: string, body: Uint8Array): Promise<void> {
   const request = { body, headers: { "content-type": "application/x-tar" }, timeout: LIMITS.cliUploadMs };
-  await api.call(() => api.sdk.put(routeOf(sessionId), request));
+  await api.call(() => api.sdk.put(workspaceRoute(sessionId, ""), { ...request, query: { format: "tar" } }));
 }
 
-/** Replaces what `file`, open for appending, holds with a tar of the session's /workspace. */
-export function fetchArchive(api: Api, sessionId: string, file: FileHandle): Promise<void> {
+/** Resolves to a page of a folder's listing. A file or a tar replaces what `file`, open for appending, holds. */
+export function download(
+  api: Api,
+  sessionId: string,
+  { path, ...query }: FileQuery,
+  file: FileHandle,
+): Promise<WorkspaceListing | undefined> {
   return api.call(async () => {
-    const response = await api.sdk.get(routeOf(sessionId)).asResponse();
+    const response = await api.sdk.get(workspaceRoute(sessionId, path), { query }).asResponse();
+    const body = guarded(response, api.silenceMs);
+    if (response.headers.get("content-type")?.startsWith("application/json")) {
+      return (await new Response(body).json()) as WorkspaceListing;
+    }
     await file.truncate();
     let size = 0;
-    for await (const chunk of guarded(response, api.silenceMs)) {
+    for await (const chunk of body) {
       await file.appendFile(chunk);
       size += chunk.length;
-      if (size > ARCHIVE_BYTES) throw new Error(`The session's files are over ${ARCHIVE_BYTES} bytes.`);
+      if (size > DOWNLOAD_BYTES) throw new Error(`The session's files are over ${DOWNLOAD_BYTES} bytes.`);
     }
+    return undefined;
   });
 }

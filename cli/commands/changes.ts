@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { LIMITS } from "../../src/limits.ts";
-import { fetchArchive } from "../client/workspace.ts";
+import { download } from "../client/workspace.ts";
 import { scan, scratchFile } from "../folder/archive.ts";
 import { loadBaseline, saveBaseline } from "../folder/baseline.ts";
 import { Folder } from "../folder/folder.ts";
@@ -25,7 +25,7 @@ const STYLES = { added: "green", modified: "yellow", deleted: "red" } as const;
 
 async function compare({ api }: Context, sessionId: string, { dir, write }: FolderOptions): Promise<FileReport[]> {
   await using tar = await scratchFile();
-  await fetchArchive(api, sessionId, tar);
+  await download(api, sessionId, { path: "", format: "tar" }, tar);
   if (dir !== undefined && write) await mkdir(dir, { recursive: true });
   const folder = dir === undefined ? undefined : new Folder(dir);
   const base: Manifest = folder ? await loadBaseline(sessionId, folder.root) : new Map<string, string>();

@@ -1,12 +1,19 @@
-import { Command, InvalidArgumentError, Option } from "commander";
-import type { Context } from "./context.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { LIMITS } from "../../src/limits.ts";
+import type { Tier } from "../../src/protocol/sandbox.ts";
+import {
+  clientCommand,
+  notBlank,
+  type OutputOptions,
+  perform,
+  positiveInteger,
+  sessionCommand,
+} from "./client-command.ts";
 
 const STATUSES = ["running", "idle", "rescheduling", "terminated"] as const;
+const TIERS: Tier[] = ["container", "local", "isolate"];
 const DEFAULT_ROWS = 20;
-
-interface OutputOptions {
-  json?: true;
-}
+const DEFAULT_KILLS = 10;
 
 export interface FolderOptions extends OutputOptions {
   dir?: string;
@@ -25,29 +32,11 @@ export interface ListOptions extends OutputOptions {
   all?: true;
 }
 
-/** Resolves to the exit code. */
-type Action = (context: Context) => Promise<number>;
-
-async function perform(options: OutputOptions, action: Action): Promise<void> {
-  const { withContext } = await import("./context.ts");
-  process.exitCode = await withContext(options.json === true, action);
-}
-
-function notBlank(text: string): string {
-  if (text.trim() === "") throw new InvalidArgumentError("It must not be blank.");
-  return text;
-}
-
-function positiveInteger(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number above 0.");
-  return Number(text);
-}
-
-function clientCommand(name: string, summary: string, help: string): Command {
-  return new Command(name)
-    .description(summary)
-    .option("--json", "print one JSON value a line, and nothing else, on stdout")
-    .addHelpText("after", help);
+export interface DrillOptions extends OutputOptions {
+  kills: number;
+  seed?: number;
+  tier?: Tier;
+  environment?: string;
 }
 
 function withStartOptions(command: Command): Command {
@@ -113,11 +102,34 @@ Examples:
 
 Ctrl-C interrupts a running turn, and a second one leaves without waiting.
 Exits as \`belay run\` does, by how the session's last turn ended.`;
-  return clientCommand("attach", "Replay a session, then follow it until it is idle.", help)
-    .argument("<session>", "the session's id, from `belay sessions`", notBlank)
+  return sessionCommand("attach", "Replay a session, then follow it until it is idle.", help)
     .option("--dir <path>", "list the agent's changes to this folder", notBlank)
     .option("--write", "write those changes to --dir")
     .action((session: string, options: FolderOptions) =>
       perform(options, async (context) => (await import("./attach.ts")).attach(context, session, options)),
+    );
+}
+
+function killCount(text: string): number {
+  const count = positiveInteger(text);
+  if (count > LIMITS.drillKills) throw new InvalidArgumentError(`It must be at most ${LIMITS.drillKills}.`);
+  return count;
+}
+
+export function drillCommand(): Command {
+  const help = `
+Examples:
+  belay drill
+  BELAY_URL=https://belay.example.com BELAY_API_KEY=… belay drill --kills 50
+
+It needs no model key. It kills only within a session of its own, which it deletes at the end.
+Exits with 1 if anything acknowledged was lost or repeated, or if the work did not resume.`;
+  return clientCommand("drill", "Kill the harness and the sandbox at random, and check that no work is lost.", help)
+    .option("--kills <count>", "how many kills", killCount, DEFAULT_KILLS)
+    .option("--seed <number>", "make the same kills as an earlier drill", positiveInteger)
+    .addOption(new Option("--tier <tier>", "the kind of sandbox (default: the server's strongest)").choices(TIERS))
+    .addOption(new Option("--environment <id>", "use this environment").argParser(notBlank).conflicts("tier"))
+    .action((options: DrillOptions) =>
+      perform(options, async (context) => (await import("./drill.ts")).drill(context, options)),
     );
 }

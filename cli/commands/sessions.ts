@@ -1,8 +1,8 @@
 import type { BetaManagedAgentsSession as Session } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { LIMITS } from "../../src/limits.ts";
 import { BELAY } from "../output/invocation.ts";
-import { table } from "../output/table.ts";
-import { showDuration } from "../output/text.ts";
+import { printTable } from "../output/table.ts";
+import { showAge } from "../output/text.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
 import type { ListOptions } from "./index.ts";
@@ -10,9 +10,8 @@ import type { ListOptions } from "./index.ts";
 const HEADINGS = ["SESSION", "STATUS", "AGE", "MODEL", "TITLE"];
 
 function rowOf(session: Session): string[] {
-  const seconds = Math.max(Math.round((Date.now() - Date.parse(session.created_at)) / 1000), 0);
   const status = session.archived_at ? "archived" : session.status;
-  return [session.id, status, showDuration(seconds), session.agent.model.id, session.title ?? ""];
+  return [session.id, status, showAge(session.created_at), session.agent.model.id, session.title ?? ""];
 }
 
 export async function sessions({ api, terminal }: Context, { status, limit, all }: ListOptions): Promise<number> {
@@ -33,9 +32,7 @@ export async function sessions({ api, terminal }: Context, { status, limit, all 
     terminal.note(status ? `No session is ${status}.` : `No sessions yet. Start one with: ${BELAY} run "a task"`);
     return EXIT.ok;
   }
-  for (const [index, line] of table([HEADINGS, ...rows], terminal.columns).entries()) {
-    terminal.line(line, index === 0 ? "bold" : undefined);
-  }
+  printTable(terminal, HEADINGS, rows);
   if (page) terminal.note("There are more. See them with --limit or --all.");
   return EXIT.ok;
 }

@@ -24,7 +24,7 @@ export async function scratchFile(): Promise<FileHandle> {
   return file;
 }
 
-async function* chunksOf(file: FileHandle): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(file: FileHandle): AsyncGenerator<Uint8Array> {
   for (let position = 0; ;) {
     const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
     if (bytesRead === 0) return;

@@ -13,9 +13,9 @@ interface Call {
   tail?: string;
 }
 
-function subjectOf(input: Call["input"]): string {
+export function describeCall({ name, input }: Call): string {
   const subjects = SUBJECTS.map((key) => input[key]).filter((value) => typeof value === "string");
-  return subjects.length > 0 ? subjects.join(" in ") : JSON.stringify(input);
+  return `${name} ${subjects.length > 0 ? subjects.join(" in ") : JSON.stringify(input)}`;
 }
 
 /** Keeps both ends, since a failure's cause is usually last. */
@@ -82,6 +82,6 @@ export class Calls {
   #announce(call: Call): void {
     if (call === this.#current) return;
     this.#current = call;
-    this.#terminal.line(oneLine(`● ${call.name} ${subjectOf(call.input)}`, this.#terminal.columns), "cyan");
+    this.#terminal.line(oneLine(`● ${describeCall(call)}`, this.#terminal.columns), "cyan");
   }
 }

@@ -1,3 +1,4 @@
+import type { Terminal } from "./terminal.ts";
 import { oneLine } from "./text.ts";
 
 const GAP = "  ";
@@ -16,4 +17,10 @@ export function table(rows: string[][], columns: number): string[] {
       .join("");
     return (start + oneLine(row.at(-1) ?? "", Math.max(columns - start.length, FEWEST_LAST_COLUMNS))).trimEnd();
   });
+}
+
+export function printTable(terminal: Terminal, headings: string[], rows: string[][], columns = terminal.columns): void {
+  for (const [index, line] of table([headings, ...rows], columns).entries()) {
+    terminal.line(line, index === 0 ? "bold" : undefined);
+  }
 }

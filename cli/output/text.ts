@@ -54,3 +54,7 @@ export function showDuration(seconds: number): string {
   const hours = Math.floor(minutes / 60);
   return hours < 48 ? `${hours} h` : `${Math.floor(hours / 24)} days`;
 }
+
+export function showAge(time: string): string {
+  return showDuration(Math.max(Math.round((Date.now() - Date.parse(time)) / 1000), 0));
+}

@@ -1,10 +1,11 @@
 import type { ResultBlock } from "../../src/protocol/content.ts";
 import type { PreviewEvent, SessionEvent } from "../../src/protocol/events.ts";
 import { Calls } from "./calls.ts";
+import { describeJump, describeLoss, describeRecovery, describeRequests } from "./remarks.ts";
 import { Reply } from "./reply.ts";
 import type { Terminal } from "./terminal.ts";
 
-function textOf(content: ResultBlock[], separator: string): string {
+export function textOf(content: ResultBlock[], separator: string): string {
   return content.map((block) => (block.type === "text" ? block.text : `[${block.type}]`)).join(separator);
 }
 
@@ -60,10 +61,15 @@ export class Transcript {
         else this.#terminal.line(`✗ ${event.error.message}`, "red");
         return;
       case "belay.recovery":
-        return this.#remark(event.message);
+        return this.#remark(describeRecovery(event));
       case "belay.sandbox_stopped":
-        if (event.reason === "lost") this.#remark(`The sandbox was lost. ${event.message ?? ""}`.trim());
+        if (event.reason === "lost") this.#remark(describeLoss(event));
         return;
+      case "belay.egress":
+        return describeRequests(event.requests).forEach((line) => this.#terminal.line(`↗ ${line}`, "dim"));
+      case "belay.forked":
+      case "belay.rewound":
+        return this.#remark(describeJump(event));
       default:
     }
   }

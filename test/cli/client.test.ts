@@ -48,6 +48,7 @@ describe("the end of a turn", () => {
     ["an idle after an interrupt and more work", [running, interrupt, message("mine"), asking, idle()], "end_turn"],
     ["an interrupt that came too late", [message("mine"), running, idle(), interrupt], "end_turn"],
     ["a message behind a custom tool", [running, idle("requires_action"), message("mine", null)], "requires_action"],
+    ["a fork whose history ends in mid-turn", [message("mine"), running, { type: "belay.forked" }], "end_turn"],
     ["the session's deletion", [{ type: "session.deleted" }], "terminated"],
   ])("given %s", (_, events, outcome) => {
     const turn = new Turn();

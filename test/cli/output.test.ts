@@ -84,6 +84,29 @@ it("shows a queued message once", () => {
   expect(render([{ ...message, processed_at: null }, message])).toBe("> hi\n");
 });
 
+it("says in plain words what Belay itself did", () => {
+  const request = (method, refusal = null) => ({ method, url: "https://a.test/", safe: method === "GET", refusal });
+  const screen = render([
+    { type: "belay.forked", parent_session_id: "S", parent_event_id: "E" },
+    { type: "belay.egress", requests: [request("GET"), request("POST"), request("POST"), request("GET", "No.")] },
+    { type: "belay.checkpoint" },
+    { type: "belay.recovery", message: "The session's object restarted." },
+    { type: "belay.sandbox_stopped", reason: "idle", message: null },
+    { type: "belay.sandbox_stopped", reason: "lost", message: "The sandbox has ended." },
+    { type: "belay.rewound", to_event_id: "E" },
+  ]);
+  expect(screen.split("\n")).toEqual([
+    "! Forked from S, just after E.",
+    "↗ Sent POST https://a.test/",
+    "↗ Sent POST https://a.test/",
+    "↗ Blocked GET https://a.test/: No.",
+    "! Belay restarted. The work goes on from where it was.",
+    "! The sandbox has ended. The next one starts from the saved files.",
+    "! Went back to just after E.",
+    "",
+  ]);
+});
+
 describe("untrusted text", () => {
   const pieces = ["\x1b", "[", "]", "2J", "52;c;", "\x07", "\x9b", "\x7f", "\r", "\n", "\b", "\u202e", "\0", "a"];
   const hostile = fc.string({ unit: fc.constantFrom(...pieces) });
@@ -103,6 +126,8 @@ describe("untrusted text", () => {
           result("1", b),
           { type: "session.error", error: { message: a, retry_status: { type: "retrying" } } },
           { type: "belay.recovery", message: b },
+          { type: "belay.sandbox_stopped", reason: "lost", message: a },
+          { type: "belay.egress", requests: [{ method: a, url: b, safe: false, refusal: a }] },
         ]);
         expect([screen, showPath(a), ...table([[a, b]], 80)].join("")).not.toMatch(CONTROLS);
       }),

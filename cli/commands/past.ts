@@ -1,0 +1,106 @@
+// The commands that look at a session's past, or go back to it.
+
+import { type Command, Option } from "commander";
+import { notBlank, type OutputOptions, perform, sessionCommand } from "./client-command.ts";
+
+export interface HistoryOptions extends OutputOptions {
+  files?: true;
+}
+
+export interface FilesOptions extends OutputOptions {
+  at?: string;
+  save?: string;
+  tar?: true;
+}
+
+export interface DiffOptions extends OutputOptions {
+  from?: string;
+  to?: string;
+  summary?: true;
+}
+
+export interface ForkOptions extends OutputOptions {
+  at?: string;
+  model?: string;
+  environment?: string;
+}
+
+export function historyCommand(): Command {
+  const help = `
+Examples:
+  belay history SESSION
+  belay history SESSION --files --json | jq -r .event_id
+
+\`files\`, \`diff\`, \`fork\` and \`rewind\` take the ids in the EVENT column.`;
+  return sessionCommand("history", "List the points of a session that you can go back to.", help)
+    .option("--files", "only the points at which files changed")
+    .action((session: string, options: HistoryOptions) =>
+      perform(options, async (context) => (await import("./history.ts")).history(context, session, options)),
+    );
+}
+
+export function filesCommand(): Command {
+  const help = `
+Examples:
+  belay files SESSION                         list /workspace
+  belay files SESSION src/app.ts --at EVENT   print a file as it was then
+  belay files SESSION dist --save out         download a folder, without .git, replacing nothing
+  belay files SESSION --tar > all.tar         download all of it
+
+No sandbox is started. Exits with 1 if a file could not be saved.`;
+  return sessionCommand("files", "List, print or download a session's files, now or at any event.", help)
+    .argument("[path]", "a file or a folder in /workspace")
+    .option("--at <event>", "as it was just after this event, from `belay history`", notBlank)
+    .option("--save <folder>", "download the folder into this one", notBlank)
+    .addOption(new Option("--tar", "write the folder to stdout as a tar").conflicts(["save", "json"]))
+    .action((session: string, path: string | undefined, options: FilesOptions) =>
+      perform(options, async (context) => (await import("./files.ts")).files(context, session, path ?? "", options)),
+    );
+}
+
+export function diffCommand(): Command {
+  const help = `
+Examples:
+  belay diff SESSION --from EVENT              what has changed since then
+  belay diff SESSION src --from A --to B --summary
+  belay diff SESSION --from EVENT | git apply
+
+No sandbox is started. Exits with 0 whether or not anything differs.`;
+  return sessionCommand("diff", "Show how a session's files changed between two events.", help)
+    .argument("[path]", "only this file or folder in /workspace")
+    .option("--from <event>", "from just after this event, from `belay history` (default: no files at all)", notBlank)
+    .option("--to <event>", "to just after this event (default: now)", notBlank)
+    .option("--summary", "only name the files")
+    .action((session: string, path: string | undefined, options: DiffOptions) =>
+      perform(options, async (context) => (await import("./diff.ts")).diff(context, session, path ?? "", options)),
+    );
+}
+
+export function forkCommand(): Command {
+  const help = `
+Examples:
+  belay fork SESSION --at EVENT
+  belay chat "$(belay fork SESSION --model openai/gpt-5)"
+
+Prints the new session's id. The first session is not touched, and may be running.`;
+  return sessionCommand("fork", "Start a new session from the conversation and files of another.", help)
+    .option("--at <event>", "from just after this event, from `belay history` (default: the newest)", notBlank)
+    .option("--model <name>", "go on with this model", notBlank)
+    .option("--environment <id>", "go on in this environment", notBlank)
+    .action((session: string, options: ForkOptions) =>
+      perform(options, async (context) => (await import("./time-travel.ts")).fork(context, session, options)),
+    );
+}
+
+export function rewindCommand(): Command {
+  const help = `
+Example:
+  belay rewind SESSION EVENT
+
+Nothing is deleted, so another rewind undoes it. Requests that were sent to the outside stay sent.`;
+  return sessionCommand("rewind", "Take an idle session's conversation and files back to an event.", help)
+    .argument("<event>", "go to just after this event, from `belay history`", notBlank)
+    .action((session: string, event: string, options: OutputOptions) =>
+      perform(options, async (context) => (await import("./time-travel.ts")).rewind(context, session, event)),
+    );
+}

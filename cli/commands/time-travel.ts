@@ -1,0 +1,27 @@
+import type { Session } from "../../src/protocol/sessions.ts";
+import { newestEvent } from "../client/events.ts";
+import { sessionRoute } from "../client/workspace.ts";
+import { BELAY } from "../output/invocation.ts";
+import type { Context } from "./context.ts";
+import { EXIT } from "./exit.ts";
+import type { ForkOptions } from "./past.ts";
+
+export async function fork({ api, terminal }: Context, sessionId: string, options: ForkOptions): Promise<number> {
+  const at = options.at ?? (await newestEvent(api, sessionId))?.id;
+  if (at === undefined) throw new Error("Nothing has happened in this session yet, so there is nothing to fork.");
+  const body = { at, model: options.model, environment_id: options.environment };
+  const forked = await api.call((once) => api.sdk.post<Session>(sessionRoute(sessionId, "fork"), { ...once, body }));
+  terminal.value(forked);
+  terminal.line(forked.id);
+  terminal.note(`Forked just after ${at}. To go on: ${BELAY} chat ${forked.id}`);
+  return EXIT.ok;
+}
+
+export async function rewind({ api, terminal }: Context, sessionId: string, to: string): Promise<number> {
+  const before = await newestEvent(api, sessionId);
+  const route = sessionRoute(sessionId, "rewind");
+  terminal.value(await api.call((once) => api.sdk.post<Session>(route, { ...once, body: { to } })));
+  terminal.line(`The conversation and the files are as they were just after ${to}.`);
+  if (before !== undefined) terminal.note(`To undo this: ${BELAY} rewind ${sessionId} ${before.id}`);
+  return EXIT.ok;
+}

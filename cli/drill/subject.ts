@@ -1,0 +1,74 @@
+import { LIMITS } from "../../src/limits.ts";
+import type { SessionEvent } from "../../src/protocol/events.ts";
+import type { Api } from "../client/api.ts";
+import { message } from "../client/conversation.ts";
+import { Turn } from "../client/turn.ts";
+import { type Sighting, watch } from "../client/watch.ts";
+import { sessionRoute } from "../client/workspace.ts";
+import { showDuration } from "../output/text.ts";
+import { textOf } from "../output/transcript.ts";
+
+export const TARGETS = ["harness", "sandbox"] as const;
+export type Target = (typeof TARGETS)[number];
+
+export async function kill(api: Api, sessionId: string, target: Target): Promise<void> {
+  await api.call((once) => api.sdk.post(sessionRoute(sessionId, "faults"), { ...once, body: { kill: target } }));
+}
+
+/** A session on the demo model, and all that its client has been told. */
+export class Subject {
+  readonly seen: SessionEvent[] = [];
+  /** When each tool result arrived. */
+  readonly resultTimes: number[] = [];
+  readonly #api: Api;
+  readonly #sessionId: string;
+  readonly #turn = new Turn();
+  readonly #stop: AbortController;
+  readonly #sightings: AsyncGenerator<Sighting, never>;
+
+  /** `stop` ends the stream of events, and is used here when a turn takes too long. */
+  constructor(api: Api, sessionId: string, stop: AbortController) {
+    this.#api = api;
+    this.#sessionId = sessionId;
+    this.#stop = stop;
+    this.#sightings = watch(api, sessionId, "start", stop.signal);
+  }
+
+  /** Runs a command as one turn. Resolves to its output, or to an error that says why Belay did not acknowledge it. */
+  async run(command: string): Promise<string | Error> {
+    const stalled = new Error(`The work did not resume within ${showDuration(LIMITS.drillStepMs / 1000)}.`);
+    const timer = setTimeout(() => this.#stop.abort(stalled), LIMITS.drillStepMs);
+    try {
+      await this.#send(`$ ${command}`);
+      return await this.#awaitTurn();
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #send(text: string): Promise<void> {
+    const { events } = this.#api.sdk.beta.sessions;
+    const { data = [] } = await this.#api.call((once) =>
+      events.send(this.#sessionId, { events: [message(text)] }, { ...once, signal: this.#stop.signal }),
+    );
+    this.seen.push(...(data as SessionEvent[]));
+    for (const { id } of data) this.#turn.expect(id);
+  }
+
+  async #awaitTurn(): Promise<string | Error> {
+    let outcome: string | Error = new Error("The turn ended with no result.");
+    while (this.#turn.outcome === undefined) {
+      const { value: sighting } = await this.#sightings.next();
+      if (sighting.kind !== "event") continue;
+      const { event } = sighting;
+      this.seen.push(event);
+      this.#turn.see(event);
+      if (event.type === "session.error" && outcome instanceof Error) outcome = new Error(event.error.message);
+      if (event.type !== "agent.tool_result") continue;
+      this.resultTimes.push(performance.now());
+      const text = textOf(event.content, "\n");
+      outcome = event.is_error ? new Error(text) : text;
+    }
+    return outcome;
+  }
+}
