@@ -42,8 +42,8 @@ export class ByteReader {
   }
 
   /** Returns what has arrived, or nothing at the end. */
-  async readSome(): Promise<Buffer | undefined> {
-    return (await this.atEnd()) ? undefined : this.#take(Infinity);
+  async readSome(most = Infinity): Promise<Buffer | undefined> {
+    return (await this.atEnd()) ? undefined : this.#take(most);
   }
 
   /** Returns fewer than `length` bytes only at the end. */

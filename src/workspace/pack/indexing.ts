@@ -18,9 +18,9 @@ class Layout {
   #index: Buffer[] = [];
   #indexBytes = 0;
 
-  addFrame(type: number, frame: Buffer): void {
-    this.ready.push(frame);
-    this.#frames.push([type, frame.length]);
+  addFrame(type: number, ...pieces: Buffer[]): void {
+    this.ready.push(...pieces);
+    this.#frames.push([type, pieces.reduce((sum, { length }) => sum + length, 0)]);
   }
 
   addEntry(entry: IndexEntry): void {
@@ -47,7 +47,7 @@ class Layout {
 /** Body frames go into the stored pack as they came, so nothing is compressed twice. */
 async function* copyFrames(source: ByteReader, layout: Layout): AsyncGenerator<Frame> {
   for await (const frame of readFrames(source)) {
-    if (frame.type === FRAME.body) layout.addFrame(frame.type, Buffer.concat([frame.head, frame.payload]));
+    if (frame.type === FRAME.body) layout.addFrame(frame.type, frame.head, frame.payload);
     else if (frame.type !== FRAME.end) throw new Malformed("it brings an index of its own");
     yield frame;
   }

@@ -1,7 +1,7 @@
 // The body of a pack: entries in path order, each file followed by its content.
 
 import { Buffer } from "node:buffer";
-import { ByteReader, type Chunks, drain, Malformed, rechunk } from "../bytes.ts";
+import { ByteReader, type Chunks, CutShort, drain, Malformed, rechunk } from "../bytes.ts";
 import { comparePaths, isName, isWithin, nameOf, parentOf, quote, ROOTS } from "../paths.ts";
 import { decodeEntry, encodeEntry, type Entry, ENTRY_HEAD_BYTES, entryTailBytes } from "./entry.ts";
 import { BLOCK_BYTES, bodyOf, encodeFrame, FRAME, readFrames, SIGNATURE } from "./frames.ts";
@@ -58,13 +58,21 @@ export async function* readBody(body: ByteReader): AsyncGenerator<PackRecord> {
 /** A reader that stops early leaves the rest for the next. */
 export function readContent(body: ByteReader): AsyncIterable<Buffer> {
   let more = true;
+  let left = 0;
   return {
     async *[Symbol.asyncIterator]() {
-      while (more) {
-        const length = (await body.read(LENGTH_BYTES)).readUInt32BE();
-        if (length > BLOCK_BYTES) throw new Malformed("a piece of a file is too long");
-        more = length === BLOCK_BYTES;
-        yield await body.read(length);
+      while (more || left > 0) {
+        if (left === 0) {
+          left = (await body.read(LENGTH_BYTES)).readUInt32BE();
+          if (left > BLOCK_BYTES) throw new Malformed("a piece of a file is too long");
+          more = left === BLOCK_BYTES;
+          continue;
+        }
+        // A piece mostly lies in two frames, and to join its halves would copy every byte.
+        const bytes = await body.readSome(left);
+        if (!bytes) throw new CutShort();
+        left -= bytes.length;
+        yield bytes;
       }
     },
   };

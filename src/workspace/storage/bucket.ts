@@ -1,5 +1,6 @@
 import { messageOf, StepFailed } from "../../core/ports/faults.ts";
 import type { ByteReader } from "../bytes.ts";
+import { inLargePieces } from "../large-pieces.ts";
 
 interface Part {
   partNumber: number;
@@ -74,7 +75,7 @@ export async function* readObject(
   });
   if (!object) throw new StepFailed(`The stored object ${key} is missing.`, { retryable: false });
   try {
-    yield* object.body;
+    yield* inLargePieces(object.body, length);
   } catch (cause) {
     throw bucketFailed("read", key, cause);
   }

@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { serial } from "../../core/serial.ts";
@@ -86,7 +85,7 @@ export class Shelf {
         if (type === FRAME.end && (!(await reader.atEnd()) || hash.digest("hex") !== layer.sha256)) {
           throw new Malformed("its SHA-256 does not match");
         }
-        if (type === FRAME.body || type === FRAME.end) yield Buffer.concat([head, payload]);
+        if (type === FRAME.body || type === FRAME.end) yield* [head, payload];
       }
     } catch (error) {
       throw blame(layer, error);
