@@ -1,0 +1,116 @@
+import { on, once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { WebSocket } from "ws";
+
+const SAMPLE_MS = 1000;
+const MS_PER_TICK = 10;
+
+export interface Usage {
+  /** The most that the Worker's isolate held, heap and buffers together, just after a garbage collection. */
+  isolateBytes: number;
+  /** Of the whole workerd process, which also plays R2. */
+  processBytes: number;
+  processCpuMs: number;
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+class Inspector implements Disposable {
+  readonly #socket: WebSocket;
+  #contextId: number | undefined;
+
+  private constructor(url: string) {
+    this.#socket = new WebSocket(url);
+  }
+
+  static async connect(url: string): Promise<Inspector> {
+    const inspector = new Inspector(url);
+    await once(inspector.#socket, "open");
+    await inspector.#ask("Runtime.enable");
+    return inspector;
+  }
+
+  async liveBytes(): Promise<number> {
+    // Buffers are freed in the background, which the second collection waits for.
+    await this.#ask("Runtime.evaluate", { expression: "gc(); gc()", contextId: this.#contextId });
+    const { usedSize, embedderHeapUsedSize, backingStorageSize } = await this.#ask("Runtime.getHeapUsage");
+    return usedSize + embedderHeapUsedSize + backingStorageSize;
+  }
+
+  [Symbol.dispose](): void {
+    this.#socket.close();
+  }
+
+  async #ask(method: string, params = {}) {
+    this.#socket.send(JSON.stringify({ id: 1, method, params }));
+    for await (const [data] of on(this.#socket, "message", { close: ["close"] })) {
+      const message = JSON.parse(data);
+      if (message.method === "Runtime.executionContextCreated") this.#contextId = message.params.context.id;
+      if (message.id === undefined) continue;
+      if (message.error || message.result.exceptionDetails) throw new Error(`${method}: ${data}`);
+      return message.result;
+    }
+    throw new Error("The inspector hung up.");
+  }
+}
+
+/** Watches the workerd of a `belay dev` that is started with `settings`, which turn on its inspector. */
+export class RuntimeProbe implements Disposable {
+  readonly settings: Record<string, string>;
+  readonly #folder = mkdtempSync(path.join(tmpdir(), "belay-probe-"));
+  readonly #port: number;
+
+  private constructor(port: number) {
+    this.#port = port;
+    const workerd = createRequire(import.meta.resolve("miniflare"))("workerd").default;
+    const wrapper = path.join(this.#folder, "workerd");
+    const script = `#!/bin/sh\necho $$ > "$0.pid"\nexec "$REAL_WORKERD" "$@" --inspector-addr=127.0.0.1:${port}\n`;
+    writeFileSync(wrapper, script, { mode: 0o755 });
+    this.settings = {
+      MINIFLARE_WORKERD_PATH: wrapper,
+      MINIFLARE_WORKERD_V8_FLAGS: "--expose-gc",
+      REAL_WORKERD: workerd,
+    };
+  }
+
+  static async create(): Promise<RuntimeProbe> {
+    return new RuntimeProbe(await freePort());
+  }
+
+  async during<T>(work: () => Promise<T>): Promise<T & Usage> {
+    using inspector = await Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
+    const usage = { isolateBytes: 0, processBytes: 0, processCpuMs: -this.#cpuMs() };
+    const working = work();
+    const ended = Promise.allSettled([working]);
+    do {
+      usage.isolateBytes = Math.max(usage.isolateBytes, await inspector.liveBytes());
+      usage.processBytes = Math.max(usage.processBytes, 1024 * Number(/VmRSS:\s+(\d+)/.exec(this.#proc("status"))[1]));
+    } while (!(await Promise.race([ended, setTimeout(SAMPLE_MS)])));
+    usage.processCpuMs += this.#cpuMs();
+    return { ...(await working), ...usage };
+  }
+
+  [Symbol.dispose](): void {
+    rmSync(this.#folder, { recursive: true });
+  }
+
+  #cpuMs(): number {
+    const [user, system] = this.#proc("stat").split(" ").slice(13, 15);
+    return (Number(user) + Number(system)) * MS_PER_TICK;
+  }
+
+  #proc(file: string): string {
+    return readFileSync(`/proc/${Number(readFileSync(path.join(this.#folder, "workerd.pid")))}/${file}`, "utf8");
+  }
+}
