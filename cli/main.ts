@@ -1,34 +1,3 @@
-import { Command } from "commander";
-import manifest from "../package.json" with { type: "json" };
-import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
-import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand } from "./commands/past.ts";
-import { devCommand } from "./dev/command.ts";
+import { createProgram } from "./program.ts";
 
-const HELP = `
-Examples:
-  belay dev                                     start a server on this machine
-  belay run "fix the failing test" --dir .      let an agent work on a copy of this folder
-  belay chat --model anthropic/claude-sonnet-4-5
-  belay drill                                   see the work survive kills
-
-Environment:
-  BELAY_URL, BELAY_API_KEY   the server to use, in place of a running \`belay dev\`
-  BELAY_MODEL                the model to use when there is no --model
-  NO_COLOR                   turns colour off`;
-
-const program = new Command("belay")
-  .description("Run agents whose sessions survive crashes, restarts and lost connections.")
-  .version(manifest.version)
-  .addHelpText("after", HELP);
-
-const commands = [
-  [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand()],
-  [historyCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
-].flat();
-
-// Each command imports its own work only when it runs, so none pays for another's start-up.
-for (const command of commands) {
-  program.addCommand(command.showHelpAfterError(`Run \`belay ${command.name()} --help\` for usage.`));
-}
-
-await program.parseAsync();
+await createProgram().parseAsync();

@@ -34,11 +34,11 @@ export async function drill({ api, terminal }: Context, options: DrillOptions): 
   };
   const stop = new AbortController();
   let interrupted = false;
-  // Stays in place until the process ends, since `npm run` passes one Ctrl-C on a second time.
-  process.on("SIGINT", () => {
+  const onSignal = (): void => {
     interrupted = true;
     stop.abort();
-  });
+  };
+  process.on("SIGINT", onSignal);
   try {
     const evidence = await runWorkload(api, sessionId, { kills: options.kills, seed }, { stop, onKill });
     return report(terminal, evidence, kills, seed);
@@ -50,5 +50,6 @@ export async function drill({ api, terminal }: Context, options: DrillOptions): 
     await api.sdk.beta.sessions.delete(sessionId, {}, { maxRetries: 2 }).catch((error: unknown) => {
       terminal.note(`The session ${sessionId} could not be deleted: ${api.explain(error)}`, "yellow");
     });
+    process.off("SIGINT", onSignal);
   }
 }

@@ -1,7 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { join } from "node:path";
+import { Writable } from "node:stream";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { projectPath } from "../../cli/dev/project.ts";
+import { createProgram } from "../../cli/program.ts";
 import { PATIENCE } from "../dev/home.ts";
 import { startProvider } from "../support/providers/index.ts";
 import { launchBelay } from "../support/server.ts";
@@ -12,21 +15,40 @@ let provider, server;
 beforeAll(async () => {
   provider = await startProvider("compat");
   server = await launchBelay({ tier: "isolate", settings: provider.settings });
+  vi.stubEnv("XDG_STATE_HOME", server.home);
 });
 
 afterAll(() => Promise.all([server?.close(), provider?.close()]));
 
-/** Starts a client command, which finds the server by itself. */
-function start(args: string[], input = "") {
-  const env = { ...process.env, XDG_STATE_HOME: server.home };
-  const child = spawn(process.execPath, [projectPath("cli/main.ts"), ...args], { env });
+const watcherOf = (seen) => (text: string) => expect.poll(() => seen.stdout + seen.stderr, PATIENCE).toContain(text);
+
+/** Starts a client command in this process, which saves a start of Node. It finds the server by itself. */
+function start(args: string[], isTTY = false) {
+  const seen = { stdout: "", stderr: "" };
+  const spies = (["stdout", "stderr"] as const).map((name) => {
+    const stream = new Writable({ write: (chunk, _, done) => ((seen[name] += chunk), done()) });
+    return vi.spyOn(process, name, "get").mockReturnValue(Object.assign(stream, { isTTY }));
+  });
+  const ended = createProgram()
+    .parseAsync(args, { from: "user" })
+    .then(() => ({ code: process.exitCode, ...seen }))
+    .finally(() => {
+      process.exitCode = undefined;
+      for (const spy of spies) spy.mockRestore();
+    });
+  return { shows: watcherOf(seen), ended };
+}
+
+/** The same in a process of its own, for signals and stdin. */
+function startProcess(args: string[], input = "") {
+  const child = spawn(process.execPath, [projectPath("cli/main.ts"), ...args]);
   onTestFinished(() => void child.kill("SIGKILL"));
   child.stdin.end(input);
   const seen = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (seen[name] += text));
   return {
     child,
-    shows: (text: string) => expect.poll(() => seen.stdout + seen.stderr, PATIENCE).toContain(text),
+    shows: watcherOf(seen),
     ended: once(child, "close").then(([code]) => ({ code, ...seen })),
   };
 }
@@ -61,7 +83,7 @@ test("a session is listed and replayed as JSON, and its files are fetched later"
 
 test("chat gives each piped line a turn, and a model's text cannot drive the terminal", async () => {
   provider.script = [{ text: ["one\x1b]52;c;", "eA==\x07\x1b[2J\b"] }, { text: "two" }];
-  const { code, stdout } = await start(["chat", "--model", provider.model], "first\nsecond\n").ended;
+  const { code, stdout } = await startProcess(["chat", "--model", provider.model], "first\nsecond\n").ended;
   expect(stdout).toMatch(/^> first\none.*\n> second\ntwo\n\nDone/);
   expect(stdout).not.toMatch(/(?!\n)\p{Cc}/u);
   expect(code).toBe(0);
@@ -70,7 +92,7 @@ test("chat gives each piped line a turn, and a model's text cannot drive the ter
 test("Ctrl-C interrupts the turn, and half-done work is not written", async () => {
   provider.script = [WRITE, { text: "Thinking it over", stall: true }];
   const dir = folderOf({ a: "mine" });
-  const run = start(["run", "go", "--model", provider.model, "--dir", dir, "--write"]);
+  const run = startProcess(["run", "go", "--model", provider.model, "--dir", dir, "--write"]);
   await run.shows("Thinking");
   run.child.kill("SIGINT");
   const { code, stdout } = await run.ended;
@@ -100,6 +122,85 @@ test("run does not wait for ever on a custom tool", async () => {
   const { code, stdout } = await belay("run", "go", "--agent", agent.id);
   expect(stdout).toContain("Waiting for a custom tool");
   expect(code).toBe(1);
+});
+
+describe("a session's past", () => {
+  let id, first;
+  const hostile = "\x1b]0;title\x07text\r\n";
+
+  beforeAll(async () => {
+    const dir = "mkdir src; echo one > src/a; echo x > 'odd #?%'";
+    id = sessionOf((await belay("run", `$ ${dir}`)).stdout);
+    const text = `$ echo two >> src/a; printf '${hostile}' > hostile`;
+    await server.client.beta.sessions.events.send(id, {
+      events: [{ type: "user.message", content: [{ type: "text", text }] }],
+    });
+    await belay("attach", id);
+    [first] = valuesOf((await belay("history", id, "--files", "--json")).stdout).map((point) => point.event_id);
+  });
+
+  test("history gives a call's result as the point at which its files changed", async () => {
+    const rows = (await belay("history", id)).stdout.split("\n").filter((row) => / changed /.test(row));
+    expect(rows).toEqual([expect.stringMatching(`^${first} .* ● bash mkdir src`), expect.stringContaining("echo two")]);
+  });
+
+  test("files lists, prints and saves, now or at an event", async () => {
+    expect((await belay("files", id, "--at", first)).stdout).toMatch(/^MODE.*\n.* odd #\?%\n.* src\/\n$/);
+    expect((await belay("files", id, "odd #?%")).stdout).toBe("x\n");
+    expect((await belay("files", id, "/workspace/src/a", "--at", first)).stdout).toBe("one\n");
+    expect((await belay("files", id, "src", "--tar")).stdout).toMatch(/^a\0.*ustar.*one\ntwo\n/s);
+    const dir = folderOf({ hostile: "mine" });
+    const { code, stdout } = await belay("files", id, "--save", dir);
+    expect(contentsOf(dir)).toEqual({ hostile: "mine", "odd #?%": "x\n", "src/a": "one\ntwo\n" });
+    expect([code, stdout]).toEqual([1, expect.stringContaining("Did not save hostile")]);
+  });
+
+  test("diff prints a patch that git applies", async () => {
+    const patch = join(folderOf({ patch: (await belay("diff", id, "--from", first)).stdout }), "patch");
+    const dir = repositoryOf({ "src/a": "one\n" });
+    git(dir, "apply", patch);
+    expect(contentsOf(dir)).toEqual({ "src/a": "one\ntwo\n", hostile });
+    expect((await belay("diff", id, "src", "--to", first, "--summary")).stdout).toBe("added src/a\n");
+  });
+
+  test("a file's bytes reach a pipe exactly, and cannot drive a terminal", async () => {
+    vi.stubEnv("NO_COLOR", "1");
+    expect((await belay("files", id, "hostile")).stdout).toBe(hostile);
+    for (const command of ["files", "diff"]) {
+      const { stdout } = await start([command, id, "hostile"], true).ended;
+      expect(stdout).toMatch(/^\+?text\n$/m);
+      expect(stdout).not.toMatch(/(?!\n)\p{Cc}/u);
+    }
+  });
+
+  test("fork and rewind go back, and a rewind can be undone", async () => {
+    const fileIn = async (session) => (await belay("files", session, "src/a")).stdout;
+    const forkOf = async (...args) => (await belay("fork", ...args)).stdout.trim();
+    expect(await fileIn(await forkOf(id, "--at", first))).toBe("one\n");
+    const { stderr } = await belay("rewind", id, first);
+    expect(await fileIn(id)).toBe("one\n");
+    expect((await belay("attach", await forkOf(id))).stdout).toMatch(/! Went back.*! Forked from.*Done/s);
+    await belay(.../rewind \w+ \w+/.exec(stderr)[0].split(" "));
+    expect(await fileIn(id)).toBe("one\ntwo\n");
+  });
+
+  test.each([
+    [["files", "../../trace"], "is not a path inside /workspace"],
+    [["files", "nothing"], "There is no"],
+    [["files", "src/a", "--json"], "--json is for folders"],
+    [["rewind", "sevt_nonsense"], "not the id of an event"],
+  ])("%j fails, and says why", async ([command, ...args], reason) => {
+    expect(await belay(command, id, ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(reason) });
+  });
+});
+
+test("a drill kills both harness and sandbox, finds all of its writes, and deletes its session", async () => {
+  const { code, stdout, stderr } = await belay("drill", "--kills", "2", "--seed", "1", "--tier", "isolate", "--json");
+  const [verdict] = valuesOf(stdout);
+  expect(verdict).toMatchObject({ passed: true, committed: 7, recovered: 7, lost: [], repeated: [] });
+  expect(verdict.kills.map(({ target }) => target).sort()).toEqual(["harness", "sandbox"]);
+  expect(code).toBe(0);
+  await expect(server.client.beta.sessions.retrieve(sessionOf(stderr))).rejects.toMatchObject({ status: 404 });
 });
 
 test.each([
