@@ -1,0 +1,99 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { packTar } from "modern-tar";
+import { Api } from "../../cli/client/api.ts";
+import { message } from "../../cli/client/conversation.ts";
+import { putArchive } from "../../cli/client/workspace.ts";
+import { kill, type Target } from "../../cli/drill/subject.ts";
+import { COLLECT, readCollected } from "../../cli/drill/workload.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { type Reply, startProvider } from "../../test/support/providers/index.ts";
+import { launchBelay } from "../../test/support/server.ts";
+import { Site, SITE_HOST } from "./site.ts";
+
+export type Victim = Target | "everything";
+
+/** Files that make a restore last long enough to be hit. */
+const BALLAST_FILES = 300;
+const MOST_CHECKPOINTS_A_CALL = 60;
+
+function startingFiles(): Promise<Uint8Array> {
+  const file = (name: string, body: Buffer) => ({ header: { name, size: body.length }, body });
+  return packTar([
+    ...Array.from({ length: BALLAST_FILES }, (_, index) => file(`ballast/${index}`, randomBytes(2000))),
+    file("call.sh", readFileSync(new URL("call.sh", import.meta.url))),
+    file("ledger/0", Buffer.alloc(0)),
+  ]);
+}
+
+const bash = (command: string): Reply => ({ calls: [{ name: "bash", input: { command } }] });
+
+/**
+ * A real `belay dev` with one session in one long turn. A scripted model keeps it at work, so no client is connected
+ * that could wake it after a kill.
+ */
+export async function startRig(random: () => number) {
+  await using parts = new AsyncDisposableStack();
+  const site = parts.adopt(new Site(), (site) => site.close());
+  const provider = parts.adopt(await startProvider("compat"), (provider) => provider.close());
+  const settings = {
+    ...provider.settings,
+    BELAY_EGRESS_HOSTS: JSON.stringify({ [SITE_HOST]: await site.listen() }),
+    BELAY_MODELS: JSON.stringify({ [provider.model]: { context_window: 10_000_000 } }),
+  };
+  const server = parts.adopt(await launchBelay({ tier: "local", settings }), (server) => server.close());
+  const api = new Api(server, () => {});
+  const { agents, environments, sessions } = api.sdk.beta;
+
+  let calls = 0;
+  let collecting = false;
+  const collected = Promise.withResolvers<void>();
+  provider.script = ({ messages }) => {
+    // The provider would otherwise keep every request, and each holds the whole conversation.
+    provider.requests[provider.requests.length - 1] = null;
+    const result = messages.at(-1).role === "tool" ? String(messages.at(-1).content) : "";
+    const write = /^\d+-result [\d.]+/.exec(result)?.[0];
+    if (write) site.acknowledge(write);
+    if (!collecting) return bash(`bash call.sh ${++calls} ${Math.floor(random() * MOST_CHECKPOINTS_A_CALL)}`);
+    if (!result.startsWith("collected")) return bash(`${COLLECT} && echo collected`);
+    collected.resolve();
+    return { text: "Done." };
+  };
+
+  const agent = { name: "kill", model: provider.model, tools: [{ type: "agent_toolset_20260401" as const }] };
+  const networking = { type: "limited" as const, allowed_hosts: [SITE_HOST] };
+  const params = {
+    agent: (await agents.create(agent)).id,
+    environment_id: (await environments.create({ name: "kill", config: { type: "cloud", networking } })).id,
+    belay: { limits: { max_steps: LIMITS.turnSteps } },
+  };
+  const { id } = await sessions.create(params);
+  await putArchive(api, id, await startingFiles());
+  await sessions.events.send(id, { events: [message("Work.")] });
+
+  const owned = parts.move();
+  return {
+    site,
+    api,
+    sessionId: id,
+    server,
+    /** Resolves once the victim is dead. */
+    kill: (victim: Victim) => (victim === "everything" ? server.kill() : kill(api, id, victim)),
+    /** The disks of sandboxes, which the local tier keeps under the server's temp folder. */
+    disks: () => globSync(`${server.home}/belay-sandboxes-*/disk-*`),
+    /** A restore writes files in the order of their names. */
+    isHalfRestored: (disk: string) =>
+      existsSync(`${disk}/workspace/ballast`) && !existsSync(`${disk}/workspace/ledger`),
+    /** Ends the work with one more kill of everything. Resolves to the writes that the next sandbox has. */
+    async collect(): Promise<string[]> {
+      await server.kill();
+      collecting = true;
+      await server.restart();
+      await collected.promise;
+      return readCollected(api, id);
+    },
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
+}
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
