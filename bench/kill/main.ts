@@ -2,6 +2,7 @@
 
 import { once } from "node:events";
 import { availableParallelism, loadavg } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { storedEvents } from "../../cli/client/events.ts";
 import { positiveInteger } from "../../cli/commands/client-command.ts";
@@ -39,6 +40,7 @@ async function killAtRandom(rig: Rig, kills: Kill[], signal: AbortSignal): Promi
   while (kills.length < options.kills) {
     for (const { victim, aim } of [...plan.splice(0, 1), ...dealt(ROUND, ROUND.length, random)]) {
       if (kills.length >= options.kills) break;
+      signal.throwIfAborted();
       kills.push(...(await strike(rig, victim, aim, random(), signal)));
       const { landed, resumeMs } = kills.at(-1);
       const progress = `${kills.length} kills, ${rig.site.acknowledged.size} checkpoints`;
@@ -90,14 +92,19 @@ async function main(): Promise<string[]> {
   process.on("SIGINT", () => stop.abort("Interrupted."));
 
   const kills: Kill[] = [];
-  const work = killAtRandom(rig, kills, stop.signal).then(() => rig.collect());
-  const recovered = await Promise.race([once(stop.signal, "abort").then(() => null), work]);
+  // A run that is cut short is still judged.
+  await killAtRandom(rig, kills, stop.signal).catch((error) => {
+    if (!stop.signal.aborted) throw error;
+  });
+  const cutShort = stop.signal.aborted ? [String(stop.signal.reason)] : [];
+  const recovered = await Promise.race([rig.collect(), sleep(STALL_MS, null, { ref: false })]);
   if (recovered === null) {
     await showLastEvents(rig);
-    return [String(stop.signal.reason)];
+    return [...cutShort, "The work did not resume after the last kill."];
   }
   const { acknowledged, effects } = rig.site;
-  return report(judge({ acknowledged: [...acknowledged], recovered, effects }), kills, effects.length);
+  const verdict = judge({ acknowledged: [...acknowledged], recovered, effects });
+  return [...cutShort, ...report(verdict, kills, effects.length)];
 }
 
 const misses = await main();

@@ -54,7 +54,9 @@ export async function startRig(random: () => number) {
     const result = messages.at(-1).role === "tool" ? String(messages.at(-1).content) : "";
     const write = /^\d+-result [\d.]+/.exec(result)?.[0];
     if (write) site.acknowledge(write);
-    if (!collecting) return bash(`bash call.sh ${++calls} ${Math.floor(random() * MOST_CHECKPOINTS_A_CALL)}`);
+    // Only a call with no checkpoint in it may ever run again, so half of them have none.
+    const checkpoints = Math.max(Math.round((2 * random() - 1) * MOST_CHECKPOINTS_A_CALL), 0);
+    if (!collecting) return bash(`bash call.sh ${++calls} ${checkpoints}`);
     if (!result.startsWith("collected")) return bash(`${COLLECT} && echo collected`);
     collected.resolve();
     return { text: "Done." };
@@ -80,7 +82,7 @@ export async function startRig(random: () => number) {
     /** Resolves once the victim is dead. */
     kill: (victim: Victim) => (victim === "everything" ? server.kill() : kill(api, id, victim)),
     /** The disks of sandboxes, which the local tier keeps under the server's temp folder. */
-    disks: () => globSync(`${server.home}/belay-sandboxes-*/disk-*`),
+    disks: () => globSync(`${server.home}/belay-dev-*/belay-sandboxes-*/disk-*`),
     /** A restore writes files in the order of their names. */
     isHalfRestored: (disk: string) =>
       existsSync(`${disk}/workspace/ballast`) && !existsSync(`${disk}/workspace/ledger`),
