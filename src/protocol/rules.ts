@@ -7,7 +7,7 @@ const Pattern = z.string().max(LIMITS.rulePatternChars).regex(/\S/, "must not be
 const CommandPattern = Pattern.regex(
   /^(?!\s*\w+=)[^\p{Cc};&|<>()`$'"\\]*$/u,
   "must be the plain words of one command, such as git push, with no quotes, operators or variables",
-);
+).refine((command) => !/\*\S/.test(command), "may have * only at the end of a word");
 
 const PathPattern = Pattern.regex(/^(?!!)[^\p{Cc}{}]*$/u, "must be one glob such as src/**/*.ts, with no braces or !")
   .refine((path) => !path.split("/").includes(".."), "must not contain ..")

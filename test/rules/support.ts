@@ -1,0 +1,17 @@
+import { Rules } from "../../src/protocol/rules.ts";
+import { judgeCall } from "../../src/rules/index.ts";
+
+export function judge(rules, policy, tool, input) {
+  return judgeCall({ rules: Rules.parse(rules), policy, tool, builtIn: true, input });
+}
+
+export async function decide(rules, policy, command) {
+  return (await judge(rules, policy, "bash", { command })).decision;
+}
+
+/** Rows for `test.each`, from lists of commands by decision. */
+export function rows(table) {
+  return Object.entries<string[]>(table).flatMap(([decision, commands]) =>
+    commands.map((command) => [decision, command]),
+  );
+}
