@@ -75,7 +75,7 @@ function report(verdict: Verdict, kills: Kill[], effects: number): string[] {
     landedIn("checkpoint").length === 0 && "No kill landed in a checkpoint.",
     landedIn("restore").length === 0 && "No kill landed in a restore.",
     slow.length > 0 && `Work resumed too slowly after these kills: ${tally(slow)}.`,
-  ].filter((miss) => miss !== false);
+  ].filter(Boolean);
 }
 
 async function showLastEvents({ api, sessionId, server }: Rig): Promise<void> {

@@ -21,7 +21,7 @@ export function describeRequests(requests: OutboundRequest[]): string[] {
 
 export function describeRecovery({ message }: EventOf<"belay.recovery">): string {
   // The server names the part of itself that restarted, which only its operator knows.
-  const cause = /^The session's object restarted/.test(message) ? "Belay restarted." : message;
+  const cause = message.startsWith("The session's object restarted") ? "Belay restarted." : message;
   return `${cause} The work goes on from where it was.`;
 }
 
