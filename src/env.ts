@@ -1,6 +1,7 @@
 /** What an operator sets, as Worker variables or secrets. `docs/settings.md` explains each. */
 export interface Settings {
   BELAY_API_KEY?: string;
+  BELAY_VAULT_KEY?: string;
   ANTHROPIC_API_KEY?: string;
   OPENAI_API_KEY?: string;
   GEMINI_API_KEY?: string;
@@ -13,10 +14,13 @@ export interface Settings {
   BELAY_MODELS?: string | Record<string, unknown>;
   /** As `BELAY_MODELS`. */
   BELAY_EGRESS_HOSTS?: string | Record<string, unknown>;
+  BELAY_CORS_ORIGINS?: string;
+  BELAY_REQUESTS_PER_MINUTE?: string | number;
 }
 
 export interface Env extends Settings {
   SESSIONS: DurableObjectNamespace;
+  RATE_LIMITERS: DurableObjectNamespace;
   DB: D1Database;
   BUCKET: R2Bucket;
   /** Absent under `belay dev`, because this binding always calls Cloudflare. */

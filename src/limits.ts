@@ -308,6 +308,33 @@ export const LIMITS = {
   /** Redirects that one `curl` follows in the isolate tier. */
   isolateRedirects: 20,
 
+  // Credentials
+
+  /** Vaults of one session. */
+  sessionVaults: 8,
+  /** Credentials of one vault that are not archived. */
+  vaultCredentials: 20,
+  /** Hosts that one credential names. */
+  credentialHosts: 16,
+  /** A credential's secret. */
+  credentialSecretChars: 4096,
+  /** The shortest secret of a credential. A shorter one would be redacted from ordinary text. */
+  shortestSecretChars: 8,
+  /** The shortest key of the server's own that is redacted. Local model servers take a plain word for a key. */
+  shortestServerKeyChars: 16,
+  /** The shortest key in `BELAY_VAULT_KEY`. */
+  shortestVaultKeyChars: 32,
+  /** Secrets that one request encrypts anew. */
+  reencryptedSecrets: 200,
+  /** Secrets that a session goes on redacting after they were replaced or revoked. The oldest go first. */
+  formerSecrets: 64,
+  /** How long a message waits for the session to read its vaults again. */
+  vaultRefreshMs: 2 * SECOND,
+  /** How long a request of a sandbox waits for the session to read its vaults, before it is refused. */
+  vaultReadMs: 15 * SECOND,
+  /** A request body in which placeholders are swapped. A larger one is sent as it is. */
+  swappedBodyBytes: 256 * KIB,
+
   // Storage
 
   /** Files in a workspace. */

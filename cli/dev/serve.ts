@@ -2,13 +2,14 @@ import { constants } from "node:os";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
 import { BELAY } from "../output/invocation.ts";
 import { banner } from "./banner.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { projectPath } from "./project.ts";
 import { startServer } from "./server.ts";
 import { readVariables, resolveSettings, type Settings, unknownNames } from "./settings.ts";
-import { keptApiKey, keyPath } from "./state.ts";
+import { keptApiKey, keptVaultKey, keyPath } from "./state.ts";
 import { chooseTier, type SandboxFlag, type TierProbes } from "./tier.ts";
 
 export interface DevOptions {
@@ -73,13 +74,16 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
   await using run = await tryBeginRun();
   const choice = await chooseTier(sandbox, PROBES);
   const apiKey = settings.BELAY_API_KEY ?? (await keptApiKey(state));
+  const vaultKey = settings.BELAY_VAULT_KEY ?? (await keptVaultKey(state));
+  const vaultProblem = vaultKeyProblem(vaultKey);
+  if (vaultProblem !== null) throw new Error(vaultProblem);
 
   const stopped = stopSignal();
   const server = await startServer({
     port,
     state,
     tier: choice.tier,
-    settings: { ...settings, BELAY_API_KEY: apiKey },
+    settings: { ...settings, BELAY_API_KEY: apiKey, BELAY_VAULT_KEY: vaultKey },
   });
   try {
     await run?.announce({ url: server.url, apiKey });

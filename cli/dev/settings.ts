@@ -5,6 +5,7 @@ import { ifMissing } from "./failure.ts";
 /** The members of `Settings` in `src/env.ts`. Nothing else of the user's environment reaches the Worker. */
 export const SETTING_NAMES = [
   "BELAY_API_KEY",
+  "BELAY_VAULT_KEY",
   "ANTHROPIC_API_KEY",
   "OPENAI_API_KEY",
   "GEMINI_API_KEY",
@@ -15,6 +16,8 @@ export const SETTING_NAMES = [
   "BELAY_COMPAT_BASE_URL",
   "BELAY_MODELS",
   "BELAY_EGRESS_HOSTS",
+  "BELAY_CORS_ORIGINS",
+  "BELAY_REQUESTS_PER_MINUTE",
 ] as const;
 
 export type Settings = Partial<Record<(typeof SETTING_NAMES)[number], string>>;

@@ -33,10 +33,17 @@ export async function lockState(state: string): Promise<Disposable> {
   throw new Error(`Another Belay server is using the state folder ${state}. Stop it, or choose another with --state.`);
 }
 
-/** The state folder's own API key, made on first use. */
-export async function keptApiKey(state: string): Promise<string> {
+export function keptApiKey(state: string): Promise<string> {
+  return keptKey(state, keyPath(state));
+}
+
+export function keptVaultKey(state: string): Promise<string> {
+  return keptKey(state, path.join(state, "vault-key"));
+}
+
+/** A key of the state folder's own, made on first use. */
+async function keptKey(state: string, file: string): Promise<string> {
   await createState(state);
-  const file = keyPath(state);
   const kept = await readFile(file, "utf8").catch(ifMissing);
   if (kept?.trim() === "") throw new Error(`${file} is empty. Delete it to get a new key.`);
   if (kept !== undefined) return kept.trim();
@@ -51,5 +58,5 @@ export async function keptApiKey(state: string): Promise<string> {
   } finally {
     await rm(draft);
   }
-  return keptApiKey(state);
+  return keptKey(state, file);
 }

@@ -2,16 +2,18 @@ import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Agent } from "../protocol/agents.ts";
 import type { Environment } from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
+import type { Vault } from "../protocol/vaults.ts";
 import type { Statement } from "./d1.ts";
 import { bodyColumns, select } from "./d1.ts";
 import { once } from "./once.ts";
 import type { ListFilter, PageRequest } from "./pages.ts";
 import { conditionsOf, readPage } from "./pages.ts";
 
-/** Agents and environments are stored alike, each kind in the table named for its plural. */
+/** Agents, environments and vaults are stored alike, each kind in the table named for its plural. */
 interface Resources {
   agent: Agent;
   environment: Environment;
+  vault: Vault;
 }
 type Kind = keyof Resources;
 
@@ -45,7 +47,7 @@ export async function listResources<K extends Kind>(
   return { data, next_page };
 }
 
-export function insertResource(resource: Agent | Environment): Statement {
+export function insertResource(resource: Resources[Kind]): Statement {
   return [
     `INSERT INTO ${resource.type}s (id, created_at, revision, archived, body_bytes, body) VALUES (?, ?, 1, 0, ?, ?)`,
     resource.id,
@@ -55,7 +57,7 @@ export function insertResource(resource: Agent | Environment): Statement {
 }
 
 /** Aborts its batch unless the row is still at `revision`. */
-export function replaceResource(resource: Agent | Environment, revision: number): Statement {
+export function replaceResource(resource: Resources[Kind], revision: number): Statement {
   return [
     `UPDATE ${resource.type}s SET revision = CASE revision WHEN ? THEN revision + 1 END,
       archived = ?, body_bytes = ?, body = ? WHERE id = ?`,

@@ -3,10 +3,12 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { BidirectionalPageCursorResponse, PageCursorResponse } from "@anthropic-ai/sdk/pagination";
 import type { Agent, AgentPage } from "./agents.ts";
+import type { Credential, CredentialPage, DeletedCredential } from "./credentials.ts";
 import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environments.ts";
 import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
+import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
 
 type Fits<Ours extends Theirs, Theirs> = Ours;
 
@@ -23,6 +25,12 @@ export type Conformance = [
   Fits<Environment, Anthropic.Beta.BetaEnvironment>,
   Fits<EnvironmentPage, PageCursorResponse<Anthropic.Beta.BetaEnvironment>>,
   Fits<DeletedEnvironment, Anthropic.Beta.BetaEnvironmentDeleteResponse>,
+  Fits<Vault, Anthropic.Beta.BetaManagedAgentsVault>,
+  Fits<VaultPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsVault>>,
+  Fits<DeletedVault, Anthropic.Beta.BetaManagedAgentsDeletedVault>,
+  Fits<Credential, Anthropic.Beta.Vaults.BetaManagedAgentsCredential>,
+  Fits<CredentialPage, PageCursorResponse<Anthropic.Beta.Vaults.BetaManagedAgentsCredential>>,
+  Fits<DeletedCredential, Anthropic.Beta.Vaults.BetaManagedAgentsDeletedCredential>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,

@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
+import { HostPattern } from "./hosts.ts";
+import { Metadata, MetadataPatch } from "./metadata.ts";
+import { PageCursor } from "./paging.ts";
+
+const CredentialNetworking = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("unrestricted") }),
+  z.strictObject({ type: z.literal("limited"), allowed_hosts: z.array(HostPattern).max(LIMITS.credentialHosts) }),
+]);
+
+const CredentialAuth = z.object({
+  type: z.literal("environment_variable"),
+  secret_name: z.string(),
+  networking: CredentialNetworking,
+  injection_location: z.object({ header: z.boolean(), body: z.boolean() }),
+});
+export type CredentialAuth = z.infer<typeof CredentialAuth>;
+
+export const Credential = z
+  .object({
+    type: z.literal("vault_credential"),
+    ...RESOURCE_FIELDS,
+    vault_id: z.string(),
+    display_name: z.string().nullable(),
+    auth: CredentialAuth,
+    metadata: Metadata,
+  })
+  .meta({ id: "Credential" });
+export type Credential = z.infer<typeof Credential>;
+
+export const CredentialPage = z
+  .object({ data: z.array(Credential), next_page: PageCursor })
+  .meta({ id: "CredentialPage" });
+export type CredentialPage = z.infer<typeof CredentialPage>;
+
+export const DeletedCredential = z
+  .object({ type: z.literal("vault_credential_deleted"), id: z.string(), vault_credential_id: z.string() })
+  .meta({ id: "DeletedCredential" });
+export type DeletedCredential = z.infer<typeof DeletedCredential>;
+
+const SecretName = z
+  .string()
+  .max(LIMITS.nameChars)
+  .regex(/^[A-Za-z_]\w*$/, "must be a name for an environment variable: letters, digits and _, with no digit first")
+  .refine((name) => !/^(_|__proto__|PATH|HOME|PWD|OLDPWD|SHLVL)$/.test(name), "is a variable that the shell needs");
+
+const SecretValue = z
+  .string()
+  .min(LIMITS.shortestSecretChars, `must have at least ${LIMITS.shortestSecretChars} characters, to be redacted`)
+  .max(LIMITS.credentialSecretChars)
+  .regex(/^(?! )[ -~]*(?<! )$/, "must be printable ASCII, with no line break, and no space at either end")
+  .meta({ writeOnly: true });
+
+const InjectionLocationParams = z.strictObject({ header: z.boolean().nullish(), body: z.boolean().nullish() });
+export type InjectionLocationParams = z.infer<typeof InjectionLocationParams>;
+
+const NO_MCP = "Belay has no MCP client, so the only type of credential is environment_variable";
+const type = z.literal("environment_variable");
+
+const AuthCreate = z.strictObject({
+  type,
+  secret_name: SecretName,
+  secret_value: SecretValue,
+  networking: CredentialNetworking,
+  injection_location: InjectionLocationParams.nullish().describe("Both places, unless it names some."),
+});
+
+const AuthUpdate = z.strictObject({
+  type,
+  secret_value: SecretValue.nullish(),
+  networking: CredentialNetworking.nullish(),
+  injection_location: InjectionLocationParams.nullish().describe("A place that is left out stays as it is."),
+});
+
+export const CredentialCreate = z
+  .strictObject({
+    auth: z.discriminatedUnion("type", [AuthCreate], otherVariants(NO_MCP)),
+    display_name: z.string().max(LIMITS.nameChars).nullish(),
+    metadata: Metadata.nullish(),
+  })
+  .meta({ id: "CredentialCreate" });
+export type CredentialCreate = z.infer<typeof CredentialCreate>;
+
+export const CredentialUpdate = z
+  .strictObject({
+    auth: z.discriminatedUnion("type", [AuthUpdate], otherVariants(NO_MCP)).nullish(),
+    display_name: Name.nullish(),
+    metadata: MetadataPatch.nullish(),
+  })
+  .meta({ id: "CredentialUpdate" });
+export type CredentialUpdate = z.infer<typeof CredentialUpdate>;

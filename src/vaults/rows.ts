@@ -1,0 +1,46 @@
+import { bodyColumns, select, type Statement } from "../catalog/d1.ts";
+import type { Credential } from "../protocol/credentials.ts";
+
+export interface SealedCredential {
+  credential: Credential;
+  sealed: string;
+}
+
+/** What a secret is sealed for, so that it opens in no other row. */
+export function placeOf({ vault_id, id, auth }: Credential): string {
+  return `${vault_id}/${id}/${auth.secret_name}`;
+}
+
+/** `clauses` follow `WHERE NOT archived`. */
+export async function selectActive(db: D1Database, ...[clauses, ...values]: Statement): Promise<SealedCredential[]> {
+  const sql = `SELECT sealed, body FROM credentials WHERE NOT archived ${clauses}`;
+  const rows = await select<{ sealed: string; body: string }>(db, sql, ...values);
+  return rows.map(({ sealed, body }) => ({ sealed, credential: JSON.parse(body) as Credential }));
+}
+
+/** The credentials of these vaults that are not archived, in the order of the vaults. */
+export async function activeCredentials(db: D1Database, vaultIds: readonly string[]): Promise<SealedCredential[]> {
+  const found = await selectActive(db, "AND vault_id IN (SELECT value FROM json_each(?))", JSON.stringify(vaultIds));
+  return vaultIds.flatMap((id) => found.filter(({ credential }) => credential.vault_id === id));
+}
+
+export function insertCredential(credential: Credential, sealed: string): Statement {
+  return [
+    "INSERT INTO credentials (id, vault_id, created_at, archived, sealed, body_bytes, body) VALUES (?, ?, ?, 0, ?, ?, ?)",
+    credential.id,
+    credential.vault_id,
+    Date.parse(credential.created_at),
+    sealed,
+    ...bodyColumns(credential),
+  ];
+}
+
+/** Archiving erases the secret. */
+export function replaceCredential(credential: Credential): Statement {
+  const erase = credential.archived_at === null ? "" : "archived = 1, sealed = NULL,";
+  return [
+    `UPDATE credentials SET ${erase} body_bytes = ?, body = ? WHERE id = ?`,
+    ...bodyColumns(credential),
+    credential.id,
+  ];
+}
