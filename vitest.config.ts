@@ -31,12 +31,16 @@ export default defineConfig({
             main: "src/worker.ts",
             miniflare: {
               compatibilityDate: "2026-12-01",
-              durableObjects: { SESSIONS: { className: "Session", useSQLite: true } },
+              durableObjects: {
+                SESSIONS: { className: "Session", useSQLite: true },
+                RATE_LIMITERS: { className: "RateLimiter", useSQLite: true },
+              },
               d1Databases: ["DB"],
               r2Buckets: ["BUCKET"],
               modulesRules: [{ type: "Text", include: ["**/*.sql"] }],
               bindings: {
                 BELAY_API_KEY: "test-key-0123456789abcdef0123456789abcdef",
+                BELAY_VAULT_KEY: "test-vault-key-0123456789abcdef0123456789",
                 D1_MIGRATIONS: await readD1Migrations("migrations/d1"),
               },
             },

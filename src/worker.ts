@@ -1,6 +1,7 @@
 import { app } from "./api/app.ts";
 import type { Env } from "./env.ts";
 
+export { RateLimiter } from "../durable-objects/rate-limiter.ts";
 export { Session } from "../durable-objects/session.ts";
 export { Gateway, LocalGateway } from "./egress/entrypoints.ts";
 

@@ -3,23 +3,27 @@ import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { newId } from "../protocol/ids.ts";
 import { agentRoutes } from "./agents.ts";
-import { requireKey } from "./auth.ts";
+import { admit, keepAgentPolicy } from "./auth.ts";
 import { checkpointRoutes } from "./checkpoints.ts";
+import { allowOrigins } from "./cors.ts";
+import { credentialRoutes } from "./credentials.ts";
 import { environmentRoutes } from "./environments.ts";
 import { eventRoutes } from "./events.ts";
-import { answerFailure, missingRoute } from "./failures.ts";
+import { answerFailure } from "./failures.ts";
 import { faultRoutes } from "./faults.ts";
+import { keyRoutes } from "./keys.ts";
 import { limitBody, readPost } from "./posts.ts";
 import { createRouter, jsonResponse } from "./router.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { streamRoutes } from "./streams.ts";
 import { timeTravelRoutes } from "./time-travel.ts";
+import { tokenRoutes } from "./tokens.ts";
+import { vaultRoutes } from "./vaults.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
 export const app = createRouter();
 
 app.onError(answerFailure);
-app.notFound((c) => answerFailure(missingRoute(c.req.method, c.req.path), c));
 
 app.use(async (c, next) => {
   const requestId = newId("req");
@@ -28,6 +32,7 @@ app.use(async (c, next) => {
   // Hono copies the response, whose headers may be immutable. The copy keeps a 101's socket.
   c.header("request-id", requestId);
 });
+app.use(allowOrigins);
 
 app.openapi(
   createRoute({
@@ -58,12 +63,15 @@ app.get("/openapi.json", (c) => {
   return c.body(document, 200, { "content-type": "application/json" });
 });
 
-// Every route from here on needs the key.
-app.use(requireKey);
+// Every route from here on needs a key or a token, and a line in src/identity/access.ts.
+app.use(admit);
 app.post("*", limitBody, readPost);
+app.post("/v1/sessions", keepAgentPolicy);
 
 app.route("/", agentRoutes);
 app.route("/", environmentRoutes);
+app.route("/", vaultRoutes);
+app.route("/", credentialRoutes);
 app.route("/", sessionRoutes);
 app.route("/", eventRoutes);
 app.route("/", streamRoutes);
@@ -71,3 +79,5 @@ app.route("/", workspaceRoutes);
 app.route("/", checkpointRoutes);
 app.route("/", timeTravelRoutes);
 app.route("/", faultRoutes);
+app.route("/", keyRoutes);
+app.route("/", tokenRoutes);

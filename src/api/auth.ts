@@ -1,50 +1,53 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import type { Context, HonoRequest } from "hono";
 import { createMiddleware } from "hono/factory";
-import type { Settings } from "../env.ts";
+import { matchedRoutes } from "hono/route";
+import { requireRoute } from "../identity/access.ts";
+import { authenticate } from "../identity/authenticate.ts";
+import { requireToStart } from "../identity/new-session.ts";
+import { countRequest } from "../identity/rate-limit.ts";
+import { TOKEN_PREFIX } from "../identity/tokens.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { SessionCreate } from "../protocol/sessions.ts";
+import { missingRoute } from "./failures.ts";
 import type { ApiEnv } from "./router.ts";
+import { parseOrRefuse } from "./validation.ts";
 
-/** Anthropic's and OpenAI's keys, then Google's. */
-const PROVIDER_KEY_PREFIXES = ["sk-", "AIza"];
+/** The path of middleware. */
+const EVERY_PATH = "/*";
 
-/** Hashing first makes the time independent of the lengths too. */
-function sameSecret(presented: string, secret: string | undefined): boolean {
-  const digest = (text: string): Uint8Array => createHash("sha256").update(text).digest();
-  // A secret that was piped in often ends in a newline, which no header can carry.
-  return secret !== undefined && timingSafeEqual(digest(presented), digest(secret.trim()));
-}
-
-function isProviderKey(key: string, settings: Settings): boolean {
-  const { ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY } = settings;
-  const configured = [ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY];
-  return (
-    PROVIDER_KEY_PREFIXES.some((prefix) => key.startsWith(prefix)) ||
-    configured.some((secret) => sameSecret(key, secret))
-  );
-}
-
-/** An SDK may fill one header from its own environment, so a right key in either is enough. */
-function presentedKeys(headers: Headers): string[] {
-  const bearer = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1];
-  return [bearer ?? "", headers.get("x-api-key") ?? ""].filter((key) => key !== "");
-}
-
-function keyProblem(keys: string[], settings: Settings): string | undefined {
-  if (!settings.BELAY_API_KEY?.trim()) {
-    return "This server has no BELAY_API_KEY, so it refuses every request. Run: wrangler secret put BELAY_API_KEY";
+/** An SDK may fill one header from its own environment, so a key of Belay's in either is enough. */
+function presentedSecrets(request: HonoRequest): string[] {
+  const bearer = /^Bearer +(.+)$/i.exec(request.header("authorization") ?? "")?.[1];
+  const inAddress = request.query("access_token");
+  if (inAddress !== undefined && !inAddress.startsWith(TOKEN_PREFIX)) {
+    throw new ApiError(401, "access_token takes a session token, and never a key: addresses end up in logs.");
   }
-  if (keys.some((key) => sameSecret(key, settings.BELAY_API_KEY))) return undefined;
-  if (keys.length === 0) return "Send this server's BELAY_API_KEY, as Authorization: Bearer KEY or as x-api-key: KEY.";
-  if (!keys.some((key) => isProviderKey(key, settings))) return "The key is not this server's BELAY_API_KEY.";
-  return (
-    "That is a model provider's key, and Belay takes its own: the server's BELAY_API_KEY. " +
-    "The Anthropic SDK sends ANTHROPIC_API_KEY by default, so pass BELAY_API_KEY to it as apiKey."
-  );
+  return [bearer ?? "", request.header("x-api-key") ?? "", inAddress ?? ""].filter((secret) => secret !== "");
 }
 
-export const requireKey = createMiddleware<ApiEnv>(async (c, next) => {
-  const problem = keyProblem(presentedKeys(c.req.raw.headers), c.env);
-  if (problem !== undefined) throw new ApiError(401, problem);
-  c.set("actor", { id: "admin", name: "BELAY_API_KEY", isAdmin: true });
+/** Judges the routes that the router matched, so that no spelling of a path can reach one under another's scope. */
+function authorize(c: Context<ApiEnv>): void {
+  const routes = matchedRoutes(c).filter(({ path }) => path !== EVERY_PATH);
+  if (routes.length === 0) throw missingRoute(c.req.method, c.req.path);
+  for (const { method, path } of routes) {
+    const id = c.req.path.split("/")[path.split("/").indexOf(":id")];
+    requireRoute(c.get("caller"), `${method} ${path}`, id);
+  }
+}
+
+/** Lets a request on if its key or token is good, is within its rate, and has the route's scope. */
+export const admit = createMiddleware<ApiEnv>(async (c, next) => {
+  const caller = await authenticate(c.env, presentedSecrets(c.req));
+  c.set("caller", caller);
+  await countRequest(c.env, caller);
+  authorize(c);
+  await next();
+});
+
+/** Goes before the route that creates a session, and after `readPost`. */
+export const keepAgentPolicy = createMiddleware<ApiEnv>(async (c, next) => {
+  if (!c.get("identity").actor.isAdmin) {
+    await requireToStart(c.env.DB, c.get("caller"), parseOrRefuse(SessionCreate, await c.req.json()));
+  }
   await next();
 });

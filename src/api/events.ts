@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
+import { requireToSend } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
 import { EventPage, SessionEvent } from "../protocol/events.ts";
 import { SendEvents } from "../protocol/inputs.ts";
@@ -37,8 +38,10 @@ eventRoutes.openapi(
     responses: responsesOf(z.object({ data: z.array(SessionEvent) }), "The events are stored durably."),
   }),
   async (c) => {
+    const { events } = c.req.valid("json");
+    requireToSend(c.get("caller"), events);
     const session = sessionObject(c.env, c.req.valid("param").id);
-    return c.json({ data: await session.send(c.req.valid("json").events, c.get("identity")) }, 200);
+    return c.json({ data: await session.send(events, c.get("identity")) }, 200);
   },
 );
 

@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { messageOf } from "../core/ports/faults.ts";
+import { RateLimited } from "../identity/rate-limit.ts";
 import { ApiError, type ErrorBody, type ErrorStatus } from "../protocol/errors.ts";
 import type { ApiEnv } from "./router.ts";
 import { quoted } from "./validation.ts";
@@ -34,6 +35,7 @@ export function answerFailure(error: unknown, c: Context<ApiEnv>): Response {
   const { status, body } = report(error, c);
   c.header("x-should-retry", SHOULD_RETRY[status]);
   if (status === 401) c.header("www-authenticate", "Bearer");
+  if (error instanceof RateLimited) c.header("retry-after", String(error.retryAfterS));
   return c.json(body, status);
 }
 
@@ -44,10 +46,11 @@ export function failureJson(error: unknown, c: Context<ApiEnv>): string {
 
 /** The SDK's routes that Belay lacks. The group that matches is the feature's name. */
 const LACKING = [
-  /^\/v1\/(files|vaults|skills|deployments|deployment_runs|memory_stores|dreams|messages|models)(?:\/|$)/,
+  /^\/v1\/(files|skills|deployments|deployment_runs|memory_stores|dreams|messages|models)(?:\/|$)/,
   /^\/v1\/(tunnels|user_profiles|organizations|compliance)(?:\/|$)/,
   /^\/v1\/sessions\/[^/]+\/(threads|resources)(?:\/|$)/,
   /^\/v1\/environments\/[^/]+\/(work)(?:\/|$)/,
+  /^\/v1\/vaults\/[^/]+\/credentials\/[^/]+\/(mcp_oauth_validate)$/,
 ];
 
 export function missingRoute(method: string, path: string): ApiError {

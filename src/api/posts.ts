@@ -3,6 +3,7 @@ import type { HonoRequest } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
+import { actorOf } from "../identity/caller.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { ApiEnv } from "./router.ts";
@@ -60,7 +61,7 @@ function passOn(request: HonoRequest, json: unknown): void {
 /** Reads a POST's body once, for both its identity and its JSON. It must follow `limitBody`. */
 export const readPost = createMiddleware<ApiEnv>(async (c, next) => {
   const body = await c.req.raw.bytes();
-  c.set("identity", identify(c.get("actor"), c.req, body));
+  c.set("identity", identify(actorOf(c.get("caller")), c.req, body));
   passOn(c.req, parseBody(body, c.req.header("content-type")));
   return next();
 });

@@ -1,7 +1,8 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
-import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
+import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Env } from "../env.ts";
+import type { Caller } from "../identity/caller.ts";
 import { LIMITS } from "../limits.ts";
 import { ErrorBody } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
@@ -11,7 +12,7 @@ export interface ApiEnv {
   Bindings: Env;
   Variables: {
     requestId: string;
-    actor: Actor;
+    caller: Caller;
     /** Set on every POST. */
     identity: RequestIdentity;
   };

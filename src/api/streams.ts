@@ -1,4 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -7,9 +8,10 @@ import type { FeedOptions } from "../protocol/feed.ts";
 import { sessionObject } from "../session/client.ts";
 import { IncludeParam } from "./events.ts";
 import { Feed } from "./feed/feed.ts";
+import { type FeedReader, sendingAs, whileAuthentic } from "./feed/guard.ts";
 import { serveSse } from "./feed/sse.ts";
 import { serveWebSocket } from "./feed/websocket.ts";
-import { arrayParam, createRouter, ERROR_RESPONSES, IdParam, strictQuery } from "./router.ts";
+import { type ApiEnv, arrayParam, createRouter, ERROR_RESPONSES, IdParam, strictQuery } from "./router.ts";
 
 export const streamRoutes = createRouter();
 const tags = ["Events"];
@@ -27,6 +29,7 @@ const StreamQuery = strictQuery({
   include: IncludeParam,
   "event_deltas[]": DeltasParam,
   event_deltas: DeltasParam,
+  access_token: z.string().optional().describe("A session token, from a client that cannot set headers. Never a key."),
 });
 
 function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string): FeedOptions {
@@ -36,6 +39,10 @@ function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string):
     includeBelay: query.include === "belay",
     previews: (query["event_deltas[]"] ?? query.event_deltas ?? []).includes("agent.message"),
   };
+}
+
+async function openFeed(c: Context<ApiEnv>, id: string, options: FeedOptions): Promise<FeedReader> {
+  return whileAuthentic(await Feed.open(c.env, id, options), c.env, c.get("caller"));
 }
 
 streamRoutes.openapi(
@@ -56,7 +63,7 @@ streamRoutes.openapi(
   }),
   async (c) => {
     const options = feedOptions(c.req.valid("query"), c.req.valid("header")["last-event-id"]);
-    return serveSse(await Feed.open(c.env, c.req.valid("param").id, options), c);
+    return serveSse(await openFeed(c, c.req.valid("param").id, options), c);
   },
 );
 
@@ -75,6 +82,7 @@ streamRoutes.openapi(
       throw new ApiError(400, "Upgrade: must be websocket on this route");
     }
     const { id } = c.req.valid("param");
-    return serveWebSocket(await Feed.open(c.env, id, feedOptions(c.req.valid("query"))), sessionObject(c.env, id), c);
+    const sender = sendingAs(sessionObject(c.env, id), c.env, c.get("caller"));
+    return serveWebSocket(await openFeed(c, id, feedOptions(c.req.valid("query"))), sender, c);
   },
 );

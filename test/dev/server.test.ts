@@ -25,7 +25,14 @@ async function listen(handler?) {
 test("the Worker gets its bindings but not AI, text for SQL, and imports that stay lazy", async () => {
   const server = await start(tempHome());
   expect(server.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
-  expect(await server.get("/bindings")).toEqual(["BUCKET", "DB", "GEMINI_API_KEY", "SESSIONS"]);
+  expect(await server.get("/bindings")).toEqual([
+    "BUCKET",
+    "DB",
+    "GEMINI_API_KEY",
+    "PUBLIC_INTERNET",
+    "RATE_LIMITERS",
+    "SESSIONS",
+  ]);
   expect(await server.get("/sql")).toBe("SELECT 'hello';");
   expect(await server.get("/lazy")).toEqual([false, true]);
 });

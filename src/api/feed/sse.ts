@@ -3,7 +3,7 @@ import { LIMITS } from "../../limits.ts";
 import type { Frame } from "../../protocol/feed.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
-import type { Feed } from "./feed.ts";
+import type { FeedReader } from "./guard.ts";
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
 
@@ -12,7 +12,7 @@ function format({ cursor, type, json }: Frame): string {
 }
 
 /** The feed is read only as fast as the client reads. */
-export function serveSse(feed: Feed, c: Context<ApiEnv>): Response {
+export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
   const encoder = new TextEncoder();
   let cancelled = false;
   const body = new ReadableStream<Uint8Array>({
@@ -33,11 +33,12 @@ export function serveSse(feed: Feed, c: Context<ApiEnv>): Response {
   return new Response(body, { headers });
 }
 
-async function nextText(feed: Feed, c: Context<ApiEnv>): Promise<[text: string, isLast: boolean]> {
+async function nextText(feed: FeedReader, c: Context<ApiEnv>): Promise<[text: string, isLast: boolean]> {
   try {
     const frames = await feed.read(LIMITS.streamPingMs);
     return [frames?.map(format).join("") || PING, frames === null];
   } catch (error) {
+    feed.close();
     // The SDK takes a plain end for success, and throws on this.
     return [format({ cursor: "", type: "error", json: failureJson(error, c) }), true];
   }

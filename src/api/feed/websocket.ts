@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
 import { waitUntil } from "cloudflare:workers";
 import type { Context } from "hono";
-import type { Actor } from "../../core/ports/receipts.ts";
-import type { SessionApi } from "../../core/ports/session.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { Frame } from "../../protocol/feed.ts";
@@ -10,40 +8,47 @@ import { SocketMessage } from "../../protocol/inputs.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
 import { parseJsonText, parseOrRefuse } from "../validation.ts";
-import type { Feed } from "./feed.ts";
+import type { FeedReader, Sender } from "./guard.ts";
 
-const CLOSE = { ended: 1000, tooMuch: 1009, failed: 1011 } as const;
+const CLOSE = { ended: 1000, failed: 1011 } as const;
+/** The close codes that say more than `failed`, by the status of the refusal. */
+const CLOSE_FOR: Partial<Record<number, number>> = { 401: 1008, 413: 1009 };
 
 type Message = string | ArrayBuffer;
 
 /** Like an SSE stream, the socket gets events only as fast as its client reads them. */
-export function serveWebSocket(feed: Feed, session: SessionApi, c: Context<ApiEnv>): Response {
+export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<ApiEnv>): Response {
   const { 0: client, 1: socket } = new WebSocketPair();
   socket.binaryType = "arraybuffer";
   socket.accept();
 
-  function fail(error: unknown, code: number): void {
+  function fail(error: unknown): void {
     const json = failureJson(error, c);
     if (!isOpen(socket)) return;
     socket.send(json);
-    socket.close(code);
+    socket.close((error instanceof ApiError && CLOSE_FOR[error.status]) || CLOSE.failed);
     feed.close();
   }
 
   const enqueue = inOrder(async (message) => {
-    const answer = await deliver(session, c.get("actor"), message).catch((error: unknown) => failureJson(error, c));
-    if (answer !== null) await sendWhenThereIsRoom(socket, answer);
+    try {
+      const answer = await deliver(session, message);
+      if (answer !== null) await sendWhenThereIsRoom(socket, answer);
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 401) fail(error);
+      else await sendWhenThereIsRoom(socket, failureJson(error, c));
+    }
   });
   socket.addEventListener("message", ({ data }) => {
     if (!isOpen(socket) || enqueue(data as Message)) return;
     // Going on would carry out later messages without this one.
     const limits = `${LIMITS.socketBacklogMessages} messages and ${LIMITS.requestBodyBytes} bytes`;
-    fail(new ApiError(413, `A socket's unhandled messages are limited to ${limits}.`), CLOSE.tooMuch);
+    fail(new ApiError(413, `A socket's unhandled messages are limited to ${limits}.`));
   });
   socket.addEventListener("close", () => feed.close());
   socket.addEventListener("error", () => feed.close());
 
-  void relay(feed, socket).catch((error: unknown) => fail(error, CLOSE.failed));
+  void relay(feed, socket).catch(fail);
   return new Response(null, { status: 101, webSocket: client });
 }
 
@@ -59,7 +64,7 @@ async function sendWhenThereIsRoom(socket: WebSocket, text: string): Promise<voi
   if (isOpen(socket)) socket.send(text);
 }
 
-async function relay(feed: Feed, socket: WebSocket): Promise<void> {
+async function relay(feed: FeedReader, socket: WebSocket): Promise<void> {
   for (;;) {
     const frames = await feed.read(LIMITS.streamPingMs);
     if (!frames) return socket.close(CLOSE.ended);
@@ -94,11 +99,11 @@ function inOrder(handle: (message: Message) => Promise<void>): (message: Message
 }
 
 /** Returns the answer, if the message has a key: a repeat is not echoed on the stream, so it needs one of its own. */
-async function deliver(session: SessionApi, actor: Actor, message: Message): Promise<string | null> {
+async function deliver(session: Sender, message: Message): Promise<string | null> {
   if (typeof message !== "string") throw new ApiError(400, "A message must be JSON text, not binary.");
   const { events, idempotency_key: key = null } = parseOrRefuse(SocketMessage, parseJsonText(message));
   const fingerprint = createHash("sha256").update(JSON.stringify(events)).digest("hex");
-  const accepted = await session.send(events, { actor, key, fingerprint, retries: 0 });
+  const accepted = await session.send(events, { key, fingerprint, retries: 0 });
   if (key === null) return null;
   return JSON.stringify({ type: "belay.accepted", idempotency_key: key, event_ids: accepted.map(({ id }) => id) });
 }

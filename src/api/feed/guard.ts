@@ -1,0 +1,46 @@
+import type { RequestIdentity } from "../../core/ports/receipts.ts";
+import type { SessionApi } from "../../core/ports/session.ts";
+import type { Env } from "../../env.ts";
+import { requireToSend } from "../../identity/access.ts";
+import { reauthenticate } from "../../identity/authenticate.ts";
+import { actorOf, type Caller } from "../../identity/caller.ts";
+import { countRequest } from "../../identity/rate-limit.ts";
+import { LIMITS } from "../../limits.ts";
+import type { SessionEvent } from "../../protocol/events.ts";
+import type { Input } from "../../protocol/inputs.ts";
+import type { Feed } from "./feed.ts";
+
+export type FeedReader = Pick<Feed, "read" | "close">;
+
+export interface Sender {
+  send(events: Input[], request: Omit<RequestIdentity, "actor">): Promise<SessionEvent[]>;
+}
+
+/** The feed, for as long as the caller's key or token is good. After that, or if D1 cannot tell, `read` throws. */
+export function whileAuthentic(feed: FeedReader, env: Env, caller: Caller): FeedReader {
+  const nextCheck = (): number => Math.min(Date.now() + LIMITS.credentialCheckMs, caller.token?.expiresAt ?? Infinity);
+  let checkAt = nextCheck();
+  return {
+    async read(waitMs) {
+      const frames = await feed.read(Math.max(0, Math.min(waitMs, checkAt - Date.now())));
+      if (Date.now() >= checkAt) {
+        checkAt = nextCheck();
+        await reauthenticate(env, caller);
+      }
+      return frames;
+    },
+    close: () => feed.close(),
+  };
+}
+
+/** Judges each of a socket's messages as if it were a request of its own. */
+export function sendingAs(session: SessionApi, env: Env, caller: Caller): Sender {
+  return {
+    async send(events, request) {
+      await reauthenticate(env, caller);
+      await countRequest(env, caller);
+      requireToSend(caller, events);
+      return session.send(events, { ...request, actor: actorOf(caller) });
+    },
+  };
+}

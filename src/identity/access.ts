@@ -1,0 +1,100 @@
+import { ApiError } from "../protocol/errors.ts";
+import type { KeyScope } from "../protocol/keys.ts";
+import type { TokenScope } from "../protocol/tokens.ts";
+import type { Caller } from "./caller.ts";
+
+/** The scopes of which a key, or a token for the session in question, needs one. `admin` is always enough. */
+export interface Access {
+  key: KeyScope[];
+  token: TokenScope[];
+}
+
+export const ADMIN: Access = { key: [], token: [] };
+const BROWSE: Access = { key: ["read", "run"], token: [] };
+const RUN: Access = { key: ["run"], token: [] };
+const ANY_KEY: Access = { key: ["read", "run", "approve"], token: [] };
+/** An approver must see the call that it is asked about, what led to it, and the files that it would run. */
+const WATCH: Access = { key: ["read", "run", "approve"], token: ["read"] };
+const SEND: Access = { key: ["run"], token: ["send"] };
+const UPLOAD: Access = { key: ["run"], token: ["upload"] };
+const APPROVE: Access = { key: ["approve"], token: ["approve"] };
+/** `requireToSend` then judges each event. */
+const SEND_OR_APPROVE: Access = { key: ["run", "approve"], token: ["send", "approve"] };
+
+/** Every route that needs a key. One that is not here is refused. `/**` is a path and all routes below it. */
+const ROUTES: Record<string, Access> = {
+  "GET /v1/agents/**": BROWSE,
+  "POST /v1/agents/**": ADMIN,
+  "GET /v1/environments/**": BROWSE,
+  "POST /v1/environments/**": ADMIN,
+  "DELETE /v1/environments/**": ADMIN,
+  "GET /v1/vaults/**": BROWSE,
+  "POST /v1/vaults/**": ADMIN,
+  "DELETE /v1/vaults/**": ADMIN,
+  "POST /v1/belay/vaults/**": ADMIN,
+  "POST /v1/belay/vaults/reencrypt": ADMIN,
+
+  "GET /v1/sessions": BROWSE,
+  "POST /v1/sessions": RUN,
+  "GET /v1/sessions/:id": WATCH,
+  "POST /v1/sessions/:id": RUN,
+  "DELETE /v1/sessions/:id": ADMIN,
+  "POST /v1/sessions/:id/archive": RUN,
+  "GET /v1/sessions/:id/events": WATCH,
+  "POST /v1/sessions/:id/events": SEND_OR_APPROVE,
+  "GET /v1/sessions/:id/events/stream": WATCH,
+
+  "GET /v1/belay/sessions/:id/ws": WATCH,
+  "GET /v1/belay/sessions/:id/workspace/*": WATCH,
+  "PUT /v1/belay/sessions/:id/workspace/*": UPLOAD,
+  "GET /v1/belay/sessions/:id/checkpoints": WATCH,
+  "GET /v1/belay/sessions/:id/diff": WATCH,
+  "POST /v1/belay/sessions/:id/fork": RUN,
+  "POST /v1/belay/sessions/:id/rewind": RUN,
+  "POST /v1/belay/sessions/:id/tokens": ANY_KEY,
+  "POST /v1/belay/sessions/:id/faults": ADMIN,
+
+  "GET /v1/belay/approvals": ANY_KEY,
+  "GET /v1/belay/keys/**": ADMIN,
+  "POST /v1/belay/keys/**": ADMIN,
+};
+
+/** What a key must be allowed itself to pass each scope on to a token. */
+const GRANTS: Record<TokenScope, Access> = { read: WATCH, send: SEND, upload: UPLOAD, approve: APPROVE };
+
+/** `route` is a method and a path as the router declares them, never a request's own path. */
+export function accessTo(route: string): Access | undefined {
+  const covers = (entry: string): boolean =>
+    entry.endsWith("/**") ? `${route}/`.startsWith(entry.slice(0, -"**".length)) : entry === route;
+  return Object.entries(ROUTES).find(([entry]) => covers(entry))?.[1];
+}
+
+/** Throws a 403 that begins with `action` unless the caller has the access. */
+export function requireAccess({ key, token }: Caller, access: Access, action: string): void {
+  const held: string[] = (token ?? key).scopes;
+  const enough: string[] = token ? access.token : [...access.key, "admin"];
+  if (enough.some((scope) => held.includes(scope))) return;
+  if (enough.length === 0) throw new ApiError(403, `${action} needs a key. A session token is not enough.`);
+  const holder = token ? "token" : "key";
+  throw new ApiError(403, `${action} needs the scope ${enough.join(" or ")}. This ${holder} has ${held.join(", ")}.`);
+}
+
+/** `sessionId` is the `:id` in the request's path. */
+export function requireRoute(caller: Caller, route: string, sessionId: string | undefined): void {
+  const access = accessTo(route);
+  if (!access) throw new ApiError(403, `${route} is refused to all, because src/identity/access.ts gives it no scope.`);
+  requireAccess(caller, access, route);
+  if (caller.token && caller.token.sessionId !== sessionId) {
+    throw new ApiError(403, "This token is for another session.");
+  }
+}
+
+export function requireToSend(caller: Caller, events: { type: string }[]): void {
+  for (const { type } of events) {
+    requireAccess(caller, type === "user.tool_confirmation" ? APPROVE : SEND, `Sending ${type}`);
+  }
+}
+
+export function requireToGrant(caller: Caller, scopes: TokenScope[]): void {
+  for (const scope of scopes) requireAccess(caller, GRANTS[scope], `Making a token with ${scope}`);
+}

@@ -1,0 +1,34 @@
+import { getAgent } from "../catalog/agents.ts";
+import type { SessionCreate } from "../protocol/sessions.ts";
+import { ADMIN, requireAccess } from "./access.ts";
+import type { Caller } from "./caller.ts";
+
+/** What a `run` key may say of the agent. None of these is a bound, and any field that is added later counts as one. */
+const FREE_AGENT_FIELDS = new Set(["type", "id", "version", "model", "system"]);
+
+type Limits = Record<string, number | null | undefined>;
+
+function fieldsSet(object: object): string[] {
+  const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : value != null);
+  return Object.entries(object).flatMap(([field, value]) => (isSet(value) ? [field] : []));
+}
+
+function limitsRaised(asked: Limits, agent: Limits): string[] {
+  return Object.keys(asked).filter((name) => (asked[name] ?? 0) > (agent[name] ?? Infinity));
+}
+
+/** Throws a 403 if someone who is no admin would start a session with a looser policy than its agent has. */
+export async function requireToStart(db: D1Database, caller: Caller, params: SessionCreate): Promise<void> {
+  const choice = typeof params.agent === "string" ? { id: params.agent, version: null } : params.agent;
+  const { limits, ...settings } = params.belay ?? {};
+
+  for (const field of fieldsSet(choice)) {
+    if (!FREE_AGENT_FIELDS.has(field)) requireAccess(caller, ADMIN, `Overriding agent.${field}`);
+  }
+  for (const field of fieldsSet(settings)) requireAccess(caller, ADMIN, `Setting belay.${field}`);
+  if (!limits) return;
+  const agent = await getAgent(db, choice.id, choice.version);
+  for (const name of limitsRaised(limits, agent.belay.limits ?? {})) {
+    requireAccess(caller, ADMIN, `Raising belay.limits.${name} above the agent's`);
+  }
+}

@@ -1,0 +1,39 @@
+import type { Env, Settings } from "../env.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Caller } from "./caller.ts";
+
+/** The object that counts one key's requests. */
+export interface RateLimiterEndpoint {
+  /** As `RequestWindow.admit`. */
+  admit(perMinute: number): number | Promise<number>;
+}
+
+export class RateLimited extends ApiError {
+  readonly retryAfterS: number;
+
+  constructor(perMinute: number, retryAfterS: number) {
+    super(429, `This key is limited to ${perMinute} requests a minute. Try again in ${retryAfterS} s.`);
+    this.retryAfterS = retryAfterS;
+  }
+}
+
+function parseRate(setting: Settings["BELAY_REQUESTS_PER_MINUTE"]): number | undefined {
+  const text = String(setting ?? "").trim();
+  if (text === "") return undefined;
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= LIMITS.requestsPerMinute) return Number(text);
+  throw new ApiError(500, `BELAY_REQUESTS_PER_MINUTE must be a whole number from 1 to ${LIMITS.requestsPerMinute}.`);
+}
+
+/** Counts a request, or a socket's message, against the caller's key. One that cannot be counted is refused. */
+export async function countRequest(env: Env, { key }: Caller): Promise<void> {
+  const perMinute = parseRate(env.BELAY_REQUESTS_PER_MINUTE);
+  if (perMinute === undefined) return;
+  let waitMs: number;
+  try {
+    waitMs = await (env.RATE_LIMITERS.getByName(key.id) as DurableObjectStub & RateLimiterEndpoint).admit(perMinute);
+  } catch (cause) {
+    throw Object.assign(new ApiError(503, "The key's rate limit cannot be checked. Try again."), { cause });
+  }
+  if (waitMs > 0) throw new RateLimited(perMinute, Math.ceil(waitMs / 1000));
+}

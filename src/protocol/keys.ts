@@ -1,0 +1,32 @@
+import { z } from "zod";
+import { Name, Timestamp } from "./fields.ts";
+import { PageCursor } from "./paging.ts";
+
+export const KeyScope = z.enum(["read", "run", "approve", "admin"]);
+export type KeyScope = z.infer<typeof KeyScope>;
+
+export const ApiKey = z
+  .object({
+    type: z.literal("api_key"),
+    id: z.string(),
+    name: z.string(),
+    scopes: z.array(KeyScope),
+    created_at: Timestamp,
+    created_by: z.string().describe("The id of the key that made it, or `admin` for `BELAY_API_KEY`."),
+    revoked_at: Timestamp.nullable(),
+  })
+  .meta({ id: "ApiKey" });
+export type ApiKey = z.infer<typeof ApiKey>;
+
+export const NewApiKey = ApiKey.extend({
+  secret: z.string().nullable().describe("Shown once: it is null when the request repeats an earlier one."),
+}).meta({ id: "NewApiKey" });
+export type NewApiKey = z.infer<typeof NewApiKey>;
+
+export const ApiKeyPage = z.object({ data: z.array(ApiKey), next_page: PageCursor }).meta({ id: "ApiKeyPage" });
+export type ApiKeyPage = z.infer<typeof ApiKeyPage>;
+
+export const ApiKeyCreate = z
+  .strictObject({ name: Name, scopes: z.array(KeyScope).min(1).max(KeyScope.options.length) })
+  .meta({ id: "ApiKeyCreate" });
+export type ApiKeyCreate = z.infer<typeof ApiKeyCreate>;
