@@ -334,6 +334,8 @@ export const LIMITS = {
   vaultReadMs: 15 * SECOND,
   /** A request body in which placeholders are swapped. A larger one is sent as it is. */
   swappedBodyBytes: 256 * KIB,
+  /** Placeholders that are swapped in one request. */
+  requestSwaps: 256,
 
   // Storage
 
