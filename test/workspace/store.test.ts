@@ -172,3 +172,14 @@ test("a session builds on another's layers, and lists only its own objects", asy
   for await (const keys of fork.store.ownKeys()) await fork.store.free(keys);
   expect([...parent.bucket.objects.keys()]).toEqual([parent.layers[0].key]);
 });
+
+test("a large layer is read a range at a time, and one cut off between ranges is named", async () => {
+  const session = new Session();
+  const content = Buffer.concat(Array(33).fill(noise(MIB)));
+  const { layer } = await session.save(file("workspace/large", content));
+  const { reads } = session.bucket.counts;
+  expect((await session.files()).get("workspace/large").sha256).toBe(sha256(content));
+  expect(session.bucket.counts.reads - reads).toBe(2);
+  session.bucket.objects.set(layer.key, session.bucket.objects.get(layer.key).subarray(0, 32 * MIB));
+  await expect(session.files()).rejects.toThrow(`${layer.key} is damaged`);
+});

@@ -26,6 +26,8 @@ export interface Bucket {
 
 /** R2 takes no smaller part, except as the last. */
 export const PART_BYTES = 5 * 2 ** 20;
+/** The R2 of `belay dev` holds in memory all of a range that its reader has not yet taken. */
+const RANGE_BYTES = 32 * 2 ** 20;
 
 export function bucketFailed(verb: string, key: string, cause: unknown): StepFailed {
   return new StepFailed(`R2 could not ${verb} ${key}: ${messageOf(cause)}`, { retryable: true, cause });
@@ -62,12 +64,7 @@ export async function writeObject(bucket: Bucket, key: string, first: Uint8Array
   }
 }
 
-export async function* readObject(
-  bucket: Bucket,
-  key: string,
-  offset: number,
-  length: number,
-): AsyncGenerator<Uint8Array> {
+async function* readRange(bucket: Bucket, key: string, offset: number, length: number): AsyncGenerator<Uint8Array> {
   const object = await bucket.get(key, { range: { offset, length } }).catch(async (cause: unknown) => {
     // R2 refuses a range that starts past the end, with an error like any other.
     const found = await bucket.head(key).catch(() => null);
@@ -78,6 +75,17 @@ export async function* readObject(
     yield* inLargePieces(object.body, length);
   } catch (cause) {
     throw bucketFailed("read", key, cause);
+  }
+}
+
+export async function* readObject(
+  bucket: Bucket,
+  key: string,
+  offset: number,
+  length: number,
+): AsyncGenerator<Uint8Array> {
+  for (let done = 0; done < length; done += RANGE_BYTES) {
+    yield* readRange(bucket, key, offset + done, Math.min(RANGE_BYTES, length - done));
   }
 }
 
