@@ -1,0 +1,12 @@
+// One entry for these suites, because each test file boots the Worker anew.
+import { afterEach, vi } from "vitest";
+import "./cors.suite.ts";
+import "./keys.suite.ts";
+import "./rate-limit.suite.ts";
+import "./routes.suite.ts";
+import "./scopes.suite.ts";
+import "./tokens.suite.ts";
+
+afterEach(() => {
+  vi.restoreAllMocks();
+});
