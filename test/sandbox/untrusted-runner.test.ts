@@ -24,13 +24,18 @@ function scriptedContainer(script) {
     start: vi.fn(() => (container.running = true)),
     destroy: async () => (container.running = false),
     setInactivityTimeout: vi.fn(async () => {}),
+    interceptAllOutboundHttp: vi.fn(async () => {}),
+    interceptOutboundHttps: vi.fn(async () => {}),
     getTcpPort: () => ({ fetch: async (url) => script[new URL(url).pathname.slice(1)]?.() ?? says(null) }),
   };
   return container;
 }
 
 function portOn(container, files = {}) {
-  const tier = new ResidentTier(containerMachine(container), files);
+  const tier = new ResidentTier(
+    containerMachine(container, (generation) => `gateway ${generation}`),
+    files,
+  );
   return new TieredSandbox({ container: tier, local: undefined, isolate: new IsolateTier() });
 }
 
@@ -62,6 +67,13 @@ describe("starting a container", () => {
       [{ image: "the-image", instance: "standard-3", enableInternet: false }],
     ]);
     expect(vi.getTimerCount()).toBe(0);
+  });
+
+  test("all its traffic goes to the gateway of its own generation", async () => {
+    const container = scriptedContainer({});
+    await portOn(container).start(4, SPEC);
+    expect(container.interceptAllOutboundHttp.mock.calls).toEqual([["gateway 4"]]);
+    expect(container.interceptOutboundHttps.mock.calls).toEqual([["*", "gateway 4"]]);
   });
 
   test("a restarted object sets the inactivity timeout again", async () => {

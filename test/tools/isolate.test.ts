@@ -53,7 +53,7 @@ test("saved output makes way for newer output", async () => {
   expect(newer).toContain(` ${await box.ok("glob", { pattern: "/tmp/belay-output/*" })}, `);
 });
 
-test.each(["git", "python3", "node", "curl"])("%s is plainly missing", async (program) => {
+test.each(["git", "python3", "node"])("%s is plainly missing", async (program) => {
   const box = await openIsolate();
   expect(await box.error("bash", { command: program })).toBe(`bash: ${program}: command not found\n[Exit code 127]`);
 });

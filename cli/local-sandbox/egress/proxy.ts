@@ -47,7 +47,9 @@ class SandboxProxy {
     this.server.on("upgrade", (request, client, early) => {
       const url = this.#urlOf(request);
       client.on("error", () => {}).unshift(early);
-      if (url) relayWebSocket(request, client, { ...options, url }).catch(() => client.destroy());
+      // Before 24.9, Node ignores `shouldUpgradeCallback`.
+      if (url && isWebSocket(request.headers.upgrade))
+        relayWebSocket(request, client, { ...options, url }).catch(() => client.destroy());
       else client.destroy();
     });
     this.server.on("connect", (request, client, early) => {
