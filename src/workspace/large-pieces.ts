@@ -7,7 +7,8 @@ export async function* inLargePieces(body: ReadableStream<Uint8Array>, length = 
     reader = body.getReader({ mode: "byob" });
   } catch {
     // It is not a stream of bytes, so its pieces are as their maker cut them.
-    return yield* body;
+    yield* body;
+    return;
   }
   try {
     for (let left = length; ;) {
