@@ -1,3 +1,4 @@
+import { createCapacity } from "../src/capacity/client.ts";
 import { createPins } from "../src/catalog/pins.ts";
 import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
@@ -30,10 +31,11 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
       sessionId: id,
       gateway: (generation) => gatewayFor(ctx, { sessionId: id, generation }),
     }),
+    capacity: createCapacity(env, id),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {
-      put: (session, revision) => indexSession(env.DB, session, revision),
+      put: (row) => indexSession(env.DB, row),
       remove: () => unindexSession(env.DB, id),
     },
   };

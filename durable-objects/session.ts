@@ -5,6 +5,7 @@ import { attachedRunner } from "../src/core/loop/runner.ts";
 import { StepFailed } from "../src/core/ports/faults.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/session.ts";
 import type { Env } from "../src/env.ts";
+import { CodedError } from "../src/protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
 import { isReachable, sessionApi } from "../src/session/api.ts";
@@ -106,7 +107,10 @@ async function answer<Value>(work: () => Promise<Value>): Promise<Answer<Value>>
   try {
     return { value: await work() };
   } catch (error) {
-    if (error instanceof ApiError) return { refusal: { status: error.status, message: error.message } };
+    if (error instanceof ApiError) {
+      const code = error instanceof CodedError ? error.code : undefined;
+      return { refusal: { status: error.status, message: error.message, code } };
+    }
     if (error instanceof StepFailed)
       return { refusal: { status: error.retryable ? 503 : 500, message: error.message } };
     throw error;

@@ -10,6 +10,7 @@ export interface Settings {
   BELAY_OPENAI_BASE_URL?: string;
   BELAY_GOOGLE_BASE_URL?: string;
   BELAY_COMPAT_BASE_URL?: string;
+  BELAY_MAX_SANDBOXES?: string;
   /** JSON text, or an object when it comes from a table in `wrangler.toml`. */
   BELAY_MODELS?: string | Record<string, unknown>;
   /** As `BELAY_MODELS`. */
@@ -21,6 +22,7 @@ export interface Settings {
 export interface Env extends Settings {
   SESSIONS: DurableObjectNamespace;
   RATE_LIMITERS: DurableObjectNamespace;
+  CAPACITY: DurableObjectNamespace;
   DB: D1Database;
   BUCKET: R2Bucket;
   /** Absent under `belay dev`, because this binding always calls Cloudflare. */

@@ -144,6 +144,35 @@ export const LIMITS = {
   /** Time after which the work moves to a fresh alarm invocation, at the next iteration. */
   sliceMs: MINUTE,
 
+  // Approvals, budgets and stuck detection
+
+  /** The highest `belay.approval_timeout_s`. With none, an approval waits for ever. */
+  approvalMs: 365 * DAY,
+  /** A `deny_message`. */
+  denyMessageChars: 2000,
+  /** A call's input that the list of approvals shows. */
+  listedInputBytes: 4 * KIB,
+  /** Approved requests that wait to be sent. The oldest gives way. */
+  grants: 16,
+  /** The time in which an approved request may be sent. */
+  grantMs: HOUR,
+  /** The URL of such a request. */
+  grantUrlChars: 4096,
+  /** A reply under a budget or `max_tokens`, unless `BELAY_MODELS` says otherwise. */
+  meteredOutputTokens: 16_384,
+  /** The shortest reply that is worth a model call. With less left, the session pauses. */
+  leastOutputTokens: 256,
+  /** What a reservation allows for a provider's own additions to a prompt. */
+  framingTokens: 1024,
+  /** What a reservation allows for an image that the model has not seen yet. */
+  imageTokens: 8192,
+  /** The longest cycle that stuck detection sees. */
+  stuckCycleSteps: 6,
+  /** Rounds of a cycle before the model is warned. It is stopped after twice as many. */
+  stuckRepeats: 3,
+  /** The fewest steps before that warning. */
+  stuckSteps: 5,
+
   // Models
 
   /** Silence from a provider, with not even a ping, before the attempt is dropped. */
@@ -244,6 +273,10 @@ export const LIMITS = {
   sandboxIdleMs: 5 * HOUR,
   /** A sandbox's start. */
   sandboxStartMs: 2 * MINUTE,
+  /** Time after which a session in the queue for sandboxes asks again, should it not have been called. */
+  queuePollMs: 15 * SECOND,
+  /** Sessions with a sandbox that are asked at a time whether they still need it. */
+  reviewedClaims: 16,
   /** One wait for news of a running call. */
   callPollMs: 10 * SECOND,
   /** How long an idle sandbox is kept while its changes cannot be saved. */

@@ -4,7 +4,6 @@ import { listSessions } from "../catalog/session-index.ts";
 import { planSession, startSession } from "../catalog/start-session.ts";
 import type { SessionPatch } from "../core/ports/session.ts";
 import { Reference } from "../protocol/fields.ts";
-import { resolveRunSettings } from "../protocol/run-settings.ts";
 import {
   DeletedSession,
   Session,
@@ -43,13 +42,13 @@ const SessionListQuery = strictQuery({
   memory_store_id: MatchesNothing,
 });
 
-function toPatch({ title, metadata, agent, belay }: SessionUpdate): SessionPatch {
-  const settings = resolveRunSettings(belay);
+function toPatch({ title, metadata, agent, belay, budget }: SessionUpdate): SessionPatch {
   return {
     ...(title !== undefined && { title }),
     ...(metadata !== undefined && { metadata }),
     ...(agent?.tools !== undefined && { tools: agent.tools ?? [] }),
-    ...(settings !== undefined && { settings }),
+    ...(belay !== undefined && { settings: belay }),
+    ...(budget !== undefined && { budget }),
   };
 }
 

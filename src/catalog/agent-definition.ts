@@ -6,7 +6,7 @@ import { jsonBytes, patched } from "../protocol/fields.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
 import type { ModelConfig, ModelParams } from "../protocol/model-config.ts";
 import { resolveModel } from "../protocol/model-config.ts";
-import { resolveRunSettings } from "../protocol/run-settings.ts";
+import { patchSettings } from "../protocol/run-settings.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 
 export function knownModel(field: string, params: ModelParams, previous?: ModelConfig): ModelConfig {
@@ -42,7 +42,7 @@ export function defineAgent(id: string, params: AgentCreate, now: string): Agent
     multiagent: null,
     execution_identity: { type: "service_account" },
     metadata: params.metadata ?? {},
-    belay: resolveRunSettings(params.belay) ?? {},
+    belay: patchSettings({}, params.belay),
     created_at: now,
     updated_at: now,
     archived_at: null,
@@ -63,7 +63,7 @@ export function reviseAgent(agent: Agent, params: AgentUpdate, now: string): Age
     system: patchText(agent.system, params.system),
     tools: patched(agent.tools, params.tools, []),
     metadata: patchMetadata(agent.metadata, params.metadata),
-    belay: resolveRunSettings(params.belay) ?? agent.belay,
+    belay: patchSettings(agent.belay, params.belay),
   };
   if (JSON.stringify(revised) === JSON.stringify(agent)) return agent;
   return withinSize({ ...revised, version: agent.version + 1, updated_at: now });

@@ -1,18 +1,21 @@
-import type { Session, SessionPage, SessionStatus } from "../protocol/sessions.ts";
+import type { IndexRow } from "../core/ports/session.ts";
+import type { SessionPage, SessionStatus } from "../protocol/sessions.ts";
 import { bodyColumns, select, transact } from "./d1.ts";
 import type { ListFilter, PageRequest } from "./pages.ts";
 import { conditionsOf, readPage } from "./pages.ts";
 
 /** Safe to repeat and to reorder: an older revision is ignored, and so is any of a deleted session. */
-export async function indexSession(db: D1Database, session: Session, revision: number): Promise<void> {
+export async function indexSession(db: D1Database, { session, approvals, revision }: IndexRow): Promise<void> {
   const sql = `
-    INSERT INTO sessions (id, created_at, revision, archived, status, agent_id, agent_version, body_bytes, body)
-    SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 WHERE NOT EXISTS (SELECT 1 FROM deleted_sessions WHERE id = ?1)
-    ON CONFLICT (id) DO UPDATE SET revision = ?3, archived = ?4, status = ?5, body_bytes = ?8, body = ?9
+    INSERT INTO sessions (id, created_at, revision, archived, status, agent_id, agent_version, body_bytes, body, approvals)
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, nullif(?10, '[]')
+    WHERE NOT EXISTS (SELECT 1 FROM deleted_sessions WHERE id = ?1)
+    ON CONFLICT (id) DO UPDATE SET revision = ?3, archived = ?4, status = ?5, body_bytes = ?8, body = ?9,
+      approvals = excluded.approvals
     WHERE revision < ?3`;
   const { id, created_at, archived_at, status, agent } = session;
   const columns = [id, Date.parse(created_at), revision, Number(archived_at !== null), status, agent.id, agent.version];
-  await transact(db, [[sql, ...columns, ...bodyColumns(session)]]);
+  await transact(db, [[sql, ...columns, ...bodyColumns(session), JSON.stringify(approvals)]]);
 }
 
 export async function unindexSession(db: D1Database, id: string): Promise<void> {

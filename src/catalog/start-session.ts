@@ -3,7 +3,7 @@ import type { SessionPlan } from "../core/ports/session.ts";
 import type { Environment } from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { newId } from "../protocol/ids.ts";
-import { resolveRunSettings } from "../protocol/run-settings.ts";
+import { patchSettings } from "../protocol/run-settings.ts";
 import type { Session, SessionCreate } from "../protocol/sessions.ts";
 import type { ForkParams } from "../protocol/time-travel.ts";
 import { freezeAgent, knownModel } from "./agent-definition.ts";
@@ -31,7 +31,8 @@ export async function planSession(db: D1Database, params: SessionCreate): Promis
     environment: frozenEnvironment(environment),
     title: params.title ?? null,
     metadata: params.metadata ?? {},
-    settings: resolveRunSettings(params.belay) ?? {},
+    settings: patchSettings({}, params.belay),
+    budget: params.budget ?? null,
     origin: null,
   };
 }

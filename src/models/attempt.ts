@@ -35,7 +35,7 @@ async function connect(request: ModelRequest, { env, transport, watch }: Attempt
   if (!name) throw new SettingError(modelNameProblem(request.model));
   const facts = readModelFacts(env, name);
   const { effort, cacheKey } = request;
-  const target = { id: name.id, effort, cacheKey, maxOutputTokens: facts.max_output_tokens };
+  const target = { id: name.id, effort, cacheKey, maxOutputTokens: request.outputTokens ?? facts.max_output_tokens };
   let provider: Provider;
   if (name.provider === "workers-ai") {
     if (!env.AI) throw new SettingError(NO_AI_BINDING);

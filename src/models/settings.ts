@@ -61,6 +61,8 @@ const ModelFacts = z
     context_window: z.int().positive(),
     max_output_tokens: z.int().positive(),
     input_usd_per_mtok: z.number().nonnegative(),
+    cache_read_usd_per_mtok: z.number().nonnegative(),
+    cache_write_usd_per_mtok: z.number().nonnegative(),
     output_usd_per_mtok: z.number().nonnegative(),
     media_types: z.array(z.enum(["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"])),
   })

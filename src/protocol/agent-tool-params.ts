@@ -1,11 +1,17 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import type { AgentTool, ToolConfig, Toolset, ToolState } from "./agent-tools.ts";
-import { enabledSandboxTools, InputSchema, PermissionPolicy, SANDBOX_TOOLS, TOOLSET_TYPE } from "./agent-tools.ts";
+import {
+  enabledSandboxTools,
+  GRANT_TOOL,
+  InputSchema,
+  PermissionPolicy,
+  SANDBOX_TOOLS,
+  TOOLSET_TYPE,
+} from "./agent-tools.ts";
 import { jsonBytes, notSupported, otherVariants } from "./fields.ts";
 
 const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
-const ONLY_ALLOW = notSupported("a tool that is enabled must be always_allow");
 
 const StateParams = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: PermissionPolicy.nullish() });
 
@@ -85,10 +91,6 @@ function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
 
 type Refuse = (path: PropertyKey[], message: string) => void;
 
-function needsApproval(state: ToolState): boolean {
-  return state.enabled && state.permission_policy.type !== "always_allow";
-}
-
 function checkToolset(toolset: Toolset, refuse: Refuse): void {
   const named = new Set<string>();
   for (const [index, config] of toolset.configs.entries()) {
@@ -96,10 +98,7 @@ function checkToolset(toolset: Toolset, refuse: Refuse): void {
     named.add(config.name);
     if (config.enabled && (config.name === "web_fetch" || config.name === "web_search")) {
       refuse(["configs", index], `${config.name} ${notSupported("leave it out, or set enabled to false")}`);
-    } else if (needsApproval(config)) refuse(["configs", index, "permission_policy"], ONLY_ALLOW);
-  }
-  if (needsApproval(toolset.default_config) && SANDBOX_TOOLS.some((name) => !named.has(name))) {
-    refuse(["default_config", "permission_policy"], ONLY_ALLOW);
+    }
   }
 }
 
@@ -114,7 +113,7 @@ function checkTools(tools: AgentTool[], refuse: Refuse): void {
     }
     if (offered.has(tool.name)) refuse([index, "name"], `another enabled tool is named ${tool.name}`);
     offered.add(tool.name);
-    if (needsApproval(resolveState(tool, DEFAULT_STATE))) refuse([index, "permission_policy"], ONLY_ALLOW);
+    if (tool.name === GRANT_TOOL) refuse([index, "name"], `${GRANT_TOOL} is the name of one of Belay's own tools`);
   }
   if (offered.size > LIMITS.agentTools) refuse([], `may hold at most ${LIMITS.agentTools} tools, built-ins included`);
   if (jsonBytes(tools) > LIMITS.agentBytes) refuse([], `may be at most ${LIMITS.agentBytes} bytes as JSON`);

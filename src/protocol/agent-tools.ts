@@ -6,13 +6,17 @@ export const TOOLSET_TYPE = "agent_toolset_20260401";
 export const SANDBOX_TOOLS = ["bash", "read", "write", "edit", "glob", "grep"] as const;
 export type SandboxToolName = (typeof SANDBOX_TOOLS)[number];
 
+/** Offered to an agent that has a rule which asks about hosts. */
+export const GRANT_TOOL = "request_network";
+
 export const PermissionPolicy = z
   .union([
     z.strictObject({ type: z.literal("always_allow") }),
     z.strictObject({ type: z.literal("always_ask") }),
     z.strictObject({ type: z.literal("auto") }),
   ])
-  .meta({ id: "PermissionPolicy", description: "A tool that is enabled must be `always_allow`." });
+  .meta({ id: "PermissionPolicy" });
+export type PolicyName = z.infer<typeof PermissionPolicy>["type"];
 
 const ToolState = z.object({ enabled: z.boolean(), permission_policy: PermissionPolicy });
 export type ToolState = z.infer<typeof ToolState>;
@@ -68,7 +72,19 @@ export type AgentTool = z.infer<typeof AgentTool>;
 export function enabledSandboxTools(tools: AgentTool[]): SandboxToolName[] {
   const toolset = tools.find((tool) => tool.type === TOOLSET_TYPE);
   if (toolset === undefined) return [];
-  return SANDBOX_TOOLS.filter(
-    (name) => (toolset.configs.find((config) => config.name === name) ?? toolset.default_config).enabled,
+  return SANDBOX_TOOLS.filter((name) => stateOf(toolset, name).enabled);
+}
+
+/** The policy of each tool that is enabled, by its name. */
+export function policiesOf(tools: AgentTool[]): Map<string, PolicyName> {
+  return new Map(
+    tools.flatMap((tool): [string, PolicyName][] => {
+      if (tool.type === "custom") return [[tool.name, tool.permission_policy?.type ?? "always_allow"]];
+      return enabledSandboxTools([tool]).map((name) => [name, stateOf(tool, name).permission_policy.type]);
+    }),
   );
+}
+
+function stateOf(toolset: Toolset, name: SandboxToolName): ToolState {
+  return toolset.configs.find((config) => config.name === name) ?? toolset.default_config;
 }

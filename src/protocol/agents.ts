@@ -7,7 +7,7 @@ import { unsupportedList, Version } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { ModelConfig, ModelParams } from "./model-config.ts";
 import { PageCursor } from "./paging.ts";
-import { RunSettings, RunSettingsParams } from "./run-settings.ts";
+import { AgentSettings, AgentSettingsParams } from "./run-settings.ts";
 
 export const Agent = z
   .object({
@@ -24,7 +24,7 @@ export const Agent = z
     multiagent: z.null(),
     execution_identity: z.object({ type: z.literal("service_account") }),
     metadata: Metadata,
-    belay: RunSettings,
+    belay: AgentSettings,
   })
   .meta({ id: "Agent" });
 export type Agent = z.infer<typeof Agent>;
@@ -71,7 +71,7 @@ const definition = {
   description: Description.nullish(),
   multiagent: NoMultiagent.nullish(),
   execution_identity: ServiceAccount.nullish(),
-  belay: RunSettingsParams.nullish(),
+  belay: AgentSettingsParams.nullish(),
 };
 
 export const AgentCreate = z

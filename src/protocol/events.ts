@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { Decider } from "./approvals.ts";
+import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
 import { StopCause, Tier } from "./sandbox.ts";
@@ -7,12 +9,27 @@ import { SessionAgent, SessionUsage } from "./sessions.ts";
 const stamped = { id: z.string(), processed_at: z.iso.datetime() };
 /** A message that waits in the queue has no time yet. It is sent again, with the same id, when the model reads it. */
 const queueable = { id: z.string(), processed_at: z.iso.datetime().nullable() };
+const Evaluation = z.union([
+  z.object({ type: z.literal("always_allow") }),
+  z.object({ type: z.literal("always_ask") }),
+  z.object({
+    type: z.literal("auto"),
+    evaluated_permission: z.union([
+      z.object({ type: z.literal("allow") }),
+      z.object({ type: z.literal("ask"), reason_code: z.string() }),
+      z.object({ type: z.literal("deny"), reason_code: z.string() }),
+    ]),
+  }),
+]);
+export type Evaluation = z.infer<typeof Evaluation>;
+
 const toolUse = {
   ...stamped,
   name: z.string(),
   input: z.record(z.string(), z.unknown()),
-  evaluated_permission: z.literal("allow"),
-  evaluation: z.object({ type: z.literal("always_allow") }),
+  evaluated_permission: z.enum(["allow", "ask", "deny"]),
+  evaluation: Evaluation.optional().describe("Absent for a call that is not valid."),
+  belay: z.object({ reason: z.string() }).optional().describe("Why a rule asked or denied."),
 };
 const toolResult = { ...stamped, content: z.array(ResultBlock), is_error: z.boolean() };
 
@@ -20,6 +37,7 @@ export const StopReason = z.discriminatedUnion("type", [
   z.object({ type: z.literal("end_turn") }),
   z.object({ type: z.literal("requires_action"), event_ids: z.array(z.string()) }),
   z.object({ type: z.literal("retries_exhausted") }),
+  z.object({ type: z.literal("budget_reached") }),
   z.object({ type: z.literal("refusal") }),
 ]);
 export type StopReason = z.infer<typeof StopReason>;
@@ -39,6 +57,14 @@ const VENDOR_EVENTS = [
   z.object({ type: z.literal("system.message"), ...queueable, content: z.array(TextBlock) }),
   z.object({ type: z.literal("user.interrupt"), ...stamped }),
   z.object({ type: z.literal("user.custom_tool_result"), ...toolResult, custom_tool_use_id: z.string() }),
+  z.object({
+    type: z.literal("user.tool_confirmation"),
+    ...stamped,
+    tool_use_id: z.string(),
+    result: z.enum(["allow", "deny"]),
+    deny_message: z.string().nullable(),
+    belay: z.object({ decided_by: Decider.nullable().describe("Null if the approval's deadline denied it.") }),
+  }),
   z.object({ type: z.literal("agent.message"), ...stamped, content: z.array(TextBlock) }),
   z.object({ type: z.literal("agent.thinking"), ...stamped }),
   z.object({ type: z.literal("agent.tool_use"), ...toolUse }),
@@ -61,7 +87,7 @@ const VENDOR_EVENTS = [
   z.object({ type: z.literal("session.status_rescheduled"), ...stamped }),
   z.object({ type: z.literal("session.status_idle"), ...stamped, stop_reason: StopReason, stop_details: z.null() }),
   z.object({ type: z.literal("session.status_terminated"), ...stamped }),
-  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage }),
+  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage, budget: Budget.nullable() }),
   z.object({
     type: z.literal("session.error"),
     ...stamped,
@@ -75,6 +101,7 @@ const VENDOR_EVENTS = [
     type: z.literal("session.updated"),
     ...stamped,
     agent: SessionAgent.optional(),
+    budget: Budget.nullable().optional(),
     title: z.string().nullable().optional(),
     metadata: z.record(z.string(), z.string()).optional(),
   }),
@@ -86,6 +113,9 @@ const BELAY_EVENTS = [
   z.object({ type: z.literal("belay.reasoning"), ...stamped, text: z.string() }),
   /** A command that ends within one batch of live output has none of these: its result holds the output. */
   z.object({ type: z.literal("belay.tool_output"), ...stamped, tool_use_id: z.string(), text: z.string() }),
+  z.object({ type: z.literal("belay.limit_reached"), ...stamped, limit: SpendingLimit, message: z.string() }),
+  z.object({ type: z.literal("belay.warning"), ...stamped, text: z.string() }),
+  z.object({ type: z.literal("belay.sandbox_queued"), ...stamped, position: z.int() }),
   z.object({ type: z.literal("belay.sandbox_started"), ...stamped, generation: z.int(), tier: Tier }),
   z.object({
     type: z.literal("belay.sandbox_stopped"),

@@ -43,11 +43,28 @@ const CustomToolResultInput = z
   .meta({ id: "CustomToolResultInput" });
 export type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
 
+const ToolConfirmationInput = z
+  .strictObject({
+    type: z.literal("user.tool_confirmation"),
+    tool_use_id: z.string().max(LIMITS.nameChars),
+    result: z.enum(["allow", "deny"]),
+    deny_message: z.string().max(LIMITS.denyMessageChars).nullish(),
+    session_thread_id: NoThread,
+  })
+  .refine(({ result, deny_message }) => result === "deny" || deny_message == null, {
+    path: ["deny_message"],
+    error: "goes only with the result deny",
+  })
+  .meta({ id: "ToolConfirmationInput" });
+export type ToolConfirmationInput = z.infer<typeof ToolConfirmationInput>;
+
 /** An event that a client sends. */
 export const Input = z.discriminatedUnion(
   "type",
-  [UserMessageInput, SystemMessageInput, InterruptInput, CustomToolResultInput],
-  otherVariants("a session takes user.message, system.message, user.interrupt and user.custom_tool_result"),
+  [UserMessageInput, SystemMessageInput, InterruptInput, CustomToolResultInput, ToolConfirmationInput],
+  otherVariants(
+    "a session takes user.message, system.message, user.interrupt, user.custom_tool_result and user.tool_confirmation",
+  ),
 );
 export type Input = z.infer<typeof Input>;
 

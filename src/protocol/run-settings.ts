@@ -1,22 +1,55 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { Rules } from "./rules.ts";
 
-const MaxSteps = z.int().min(1).max(LIMITS.turnSteps).describe("Model calls in one turn.");
+const LIMIT_FIELDS = {
+  max_steps: z.int().min(1).max(LIMITS.turnSteps).describe("Model calls in one turn."),
+  max_tokens: z.int().min(1).describe("Tokens of all the session's model calls, in and out."),
+  max_active_s: z.int().min(1).describe("Seconds that the session runs, over all its turns."),
+};
+const ApprovalTimeout = z
+  .int()
+  .min(1)
+  .max(LIMITS.approvalMs / 1000)
+  .describe("Seconds after which a call that nobody has approved is denied.");
 
-/** The `belay` object of an agent or a session. What a session sets outranks what its agent sets. */
-export const RunSettings = z
-  .object({ limits: z.object({ max_steps: MaxSteps.optional() }).optional() })
-  .meta({ id: "RunSettings" });
-export type RunSettings = z.infer<typeof RunSettings>;
+const RunLimits = z.object(LIMIT_FIELDS).partial().meta({ id: "RunLimits" });
+export type RunLimits = z.infer<typeof RunLimits>;
 
-export const RunSettingsParams = z
-  .strictObject({ limits: z.strictObject({ max_steps: MaxSteps.nullish() }).nullish() })
-  .meta({ id: "RunSettingsParams" });
-type RunSettingsParams = z.infer<typeof RunSettingsParams>;
+/** The `belay` object of a session. A limit that it sets outranks its agent's. */
+export const SessionSettings = z.object({ limits: RunLimits.optional() }).meta({ id: "SessionSettings" });
+export type SessionSettings = z.infer<typeof SessionSettings>;
 
-/** The settings that a request asks for, or undefined if it mentions none. A null at any level clears them. */
-export function resolveRunSettings(params: RunSettingsParams | null | undefined): RunSettings | undefined {
-  const maxSteps = params && params.limits && params.limits.max_steps;
-  if (maxSteps === undefined) return undefined;
-  return maxSteps === null ? {} : { limits: { max_steps: maxSteps } };
+/** The `belay` object of an agent. */
+export const AgentSettings = z
+  .object({ limits: RunLimits, rules: Rules, approval_timeout_s: ApprovalTimeout })
+  .partial()
+  .meta({ id: "AgentSettings" });
+export type AgentSettings = z.infer<typeof AgentSettings>;
+
+const limits = z
+  .strictObject({
+    max_steps: LIMIT_FIELDS.max_steps.nullish(),
+    max_tokens: LIMIT_FIELDS.max_tokens.nullish(),
+    max_active_s: LIMIT_FIELDS.max_active_s.nullish(),
+  })
+  .nullish();
+
+export const SessionSettingsParams = z.strictObject({ limits }).meta({ id: "SessionSettingsParams" });
+export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
+
+export const AgentSettingsParams = z
+  .strictObject({ limits, rules: Rules.nullish(), approval_timeout_s: ApprovalTimeout.nullish() })
+  .meta({ id: "AgentSettingsParams" });
+type AgentSettingsParams = z.infer<typeof AgentSettingsParams>;
+
+/** At any level, a field that is left out stays, and a null clears it. */
+export function patchSettings(current: AgentSettings, patch: AgentSettingsParams | null | undefined): AgentSettings {
+  if (patch === null) return {};
+  const merged = patch?.limits === null ? {} : withoutNulls({ ...current.limits, ...patch?.limits });
+  return withoutNulls({ ...current, ...patch, limits: Object.keys(merged).length > 0 ? merged : null });
+}
+
+function withoutNulls<Fields extends object>(fields: Fields): { [Name in keyof Fields]?: NonNullable<Fields[Name]> } {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null)) as object;
 }

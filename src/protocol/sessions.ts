@@ -1,15 +1,13 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Agent, AgentOverrides } from "./agents.ts";
+import { Budget, Money } from "./budget.ts";
 import { EmptyList, notSupported, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList, Version } from "./fields.ts";
 import { UserMessageInput } from "./inputs.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
-import { RunSettings, RunSettingsParams } from "./run-settings.ts";
-
-export const SessionSettings = RunSettings;
-export type SessionSettings = RunSettings;
+import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 
 /** The agent as it was when the session began, with the session's overrides. */
 export const SessionAgent = Agent.omit({ created_at: true, updated_at: true, archived_at: true, metadata: true }).meta({
@@ -24,6 +22,13 @@ export const SessionUsage = z
     cache_read_input_tokens: z.int(),
     cache_creation: z.object({ ephemeral_5m_input_tokens: z.int(), ephemeral_1h_input_tokens: z.int() }),
     active_seconds: z.number(),
+    list_cost: Money.optional().describe("Absent if a model with no price was called."),
+    belay: z.object({
+      cost_usd: z.number().nullable().describe("The list cost, not rounded."),
+      assumed_cost_usd: z.number().describe("The part of it that stands for model calls whose usage is unknown."),
+      assumed_tokens: z.int().describe("What those calls count towards `max_tokens`."),
+      sandbox_seconds: z.number(),
+    }),
   })
   .meta({ id: "SessionUsage" });
 export type SessionUsage = z.infer<typeof SessionUsage>;
@@ -43,7 +48,7 @@ export const Session = z
     usage: SessionUsage,
     stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
     async_tools: z.object({ type: z.literal("disabled") }),
-    budget: z.null(),
+    budget: Budget.nullable(),
     deployment_id: z.null(),
     outcome_evaluations: EmptyList,
     resources: EmptyList,
@@ -87,9 +92,9 @@ const NoAsyncTools = z.discriminatedUnion(
 
 const changeable = {
   title: z.string().max(LIMITS.titleChars).nullish(),
-  budget: z.null(notSupported("Belay does not cap spending, but belay.limits.max_steps bounds a turn")).optional(),
+  budget: Budget.nullish(),
   vault_ids: unsupportedList("Belay has no vaults"),
-  belay: RunSettingsParams.nullish(),
+  belay: SessionSettingsParams.nullish(),
 };
 
 export const SessionCreate = z

@@ -1,16 +1,18 @@
 import { acceptInputs } from "../core/commands/accept-inputs.ts";
 import * as manage from "../core/commands/manage-session.ts";
 import { rewind } from "../core/commands/time-travel.ts";
+import { updateSession } from "../core/commands/update-session.ts";
 import { pointAfter } from "../core/events/cursors.ts";
 import { listEvents } from "../core/events/list-events.ts";
 import { project } from "../core/events/project.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import type { Log } from "../core/log/log.ts";
-import { statusOf } from "../core/log/state.ts";
+import { claimsSandbox, statusOf } from "../core/log/state.ts";
 import { endSandbox } from "../core/loop/sandbox-steps.ts";
-import type { RequestIdentity } from "../core/ports/receipts.ts";
+import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
+import { CodedError } from "../protocol/coded-error.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
@@ -21,16 +23,16 @@ import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
 export function sessionApi(parts: SessionParts): SessionApi {
-  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, ledger } = parts;
+  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, ledger, model } = parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
 
   const once = (request: RequestIdentity, work: () => number[] | void): number[] =>
     log.transaction(() => onlyOnce(database, request, clock.now(), () => work() ?? []));
 
-  function accept(inputs: Input[]): number[] {
+  function accept(inputs: Input[], actor: Actor | null): number[] {
     const before = log.state;
-    const seqs = acceptInputs(log, inputs, clock.now());
+    const seqs = acceptInputs(log, inputs, { by: actor && { id: actor.id, name: actor.name }, now: clock.now() });
     if (statusOf(before) === "idle" && statusOf(log.state) === "running") {
       unseen.began(before.seq + 1, log.state.seq, clock.now());
     }
@@ -49,10 +51,14 @@ export function sessionApi(parts: SessionParts): SessionApi {
     ...filesApi(parts),
 
     async create(session) {
+      if (log.isEmpty && session.budget && !(await model.terms(session.agent.model.id)).price) {
+        const problem = `${session.agent.model.id} has no list price. Give it one in BELAY_MODELS, or set belay.limits.max_tokens`;
+        throw new CodedError(400, "model_not_budgetable", `budget: ${problem}.`);
+      }
       if (log.isEmpty) {
         log.transaction(() => {
           manage.createSession(log, id, session, { tiers: sandbox.tiers, buildPrompt });
-          accept(session.initialEvents);
+          accept(session.initialEvents, null);
         });
       }
       if (log.state.copying) await outbox.flush("fork");
@@ -67,7 +73,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     update(patch, request) {
-      once(request, () => manage.updateSession(log, patch, buildPrompt));
+      once(request, () => updateSession(log, patch, { actor: request.actor, now: clock.now(), buildPrompt }));
       return onceListed(view());
     },
 
@@ -82,7 +88,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async send(inputs, request) {
-      const entries = once(request, () => accept(inputs)).flatMap((seq) => log.get(seq) ?? []);
+      const entries = once(request, () => accept(inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);
       return entries.flatMap((entry) => project(log, entry)).map(({ event }) => event);
     },
 
@@ -108,13 +114,14 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async planFork(eventId) {
-      const { agent, environment, title, metadata, settings } = log.state.config;
+      const { agent, environment, title, metadata, settings, budget } = log.state.config;
       return {
         agent,
         environment,
         title,
         metadata,
         settings,
+        budget,
         origin: { ...pointAfter(log, eventId, "at"), sessionId: id },
       };
     },
@@ -122,6 +129,14 @@ export function sessionApi(parts: SessionParts): SessionApi {
     shareWithFork: async (forkId, span) => Response.json(await custody.share(forkId, span)),
 
     admitRequest: (generation, request) => ledger.admit(generation, request),
+
+    async reviewClaim(isContended) {
+      if (!claimsSandbox(log.state)) return false;
+      const { phase, wanted } = log.state.sandbox;
+      if (phase === "off") log.append([{ type: "sandbox.offered" }]);
+      else if (isContended && !wanted) log.append([{ type: "sandbox.wanted" }]);
+      return true;
+    },
 
     killSandbox: () => sandbox.destroy(),
   };

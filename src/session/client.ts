@@ -2,6 +2,7 @@ import { backoffMs } from "../core/policy/retry.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../core/ports/session.ts";
 import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
+import { CodedError } from "../protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../protocol/errors.ts";
 import { isId } from "../protocol/ids.ts";
 
@@ -42,6 +43,7 @@ export function sessionObject(env: Env, id: string): SessionApi {
     shareWithFork: method("shareWithFork", always),
     admitRequest: method("admitRequest", always),
     checkpoint: method("checkpoint", always),
+    reviewClaim: method("reviewClaim", always),
     killSandbox: method("killSandbox", never),
   };
 }
@@ -74,6 +76,7 @@ export async function reachSession<T>(
 }
 
 function valueOf<Value>(answer: Answer<Value>): Value {
-  if ("refusal" in answer) throw new ApiError(answer.refusal.status, answer.refusal.message);
-  return answer.value;
+  if ("value" in answer) return answer.value;
+  const { status, code, message } = answer.refusal;
+  throw code ? new CodedError(status, code, message) : new ApiError(status, message);
 }

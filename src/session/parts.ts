@@ -1,17 +1,18 @@
 import { RequestLedger } from "../core/egress/request-ledger.ts";
+import { approvalsView } from "../core/events/approvals-view.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
 import { type Entry, PRIMARY_THREAD } from "../core/log/records.ts";
-import { type SessionState, statusOf } from "../core/log/state.ts";
+import { claimsSandbox, type SessionState, statusOf } from "../core/log/state.ts";
 import { Checkpoints } from "../core/loop/checkpoints.ts";
 import { Driver } from "../core/loop/driver.ts";
 import type { LoopPorts } from "../core/loop/ports.ts";
 import type { Pins } from "../core/ports/pins.ts";
-import type { SessionApi } from "../core/ports/session.ts";
+import type { IndexRow, SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
 import { Outbox } from "../outbox/outbox.ts";
-import type { Session } from "../protocol/sessions.ts";
+import { judgeCall } from "../rules/index.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
@@ -20,7 +21,7 @@ import { Custody } from "./custody.ts";
 import { copyFromParent } from "./fork.ts";
 
 /** All that a session needs from the place where it runs. */
-export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox"> {
+export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" | "capacity"> {
   id: string;
   database: Database;
   /** Resolves once all that was written to `database` would survive a kill. */
@@ -29,7 +30,7 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox">
   bucket: Bucket;
   pins: Pins;
   /** This session's row in the list of sessions. */
-  index: { put(session: Session, revision: number): Promise<void>; remove(): Promise<void> };
+  index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
 }
 
@@ -40,7 +41,7 @@ export interface HostHooks {
   schedule: () => void;
 }
 
-type Topic = "session_index" | "workspace" | "orphan" | "fork";
+type Topic = "session_index" | "workspace" | "orphan" | "fork" | "capacity";
 
 export interface SessionParts extends LoopPorts {
   id: string;
@@ -55,7 +56,7 @@ export interface SessionParts extends LoopPorts {
 }
 
 export function assembleSession(platform: Platform, { preview, schedule }: HostHooks): SessionParts {
-  const { id, clock, database, bucket, model, sandbox } = platform;
+  const { id, clock, database, bucket, model, sandbox, capacity } = platform;
   const log = new Log(new SqliteLog(database, platform.sync), clock);
   // Every stored object is set to be deleted from the start. The commit of a checkpoint that names it calls that off.
   const onNewKey = (key: string): void => {
@@ -63,7 +64,7 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     schedule();
   };
   const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
-  const ports = { log, clock, workspace, sandbox, preview, model };
+  const ports = { log, clock, workspace, sandbox, preview, model, capacity, judge: judgeCall };
   const checkpoints = new Checkpoints(ports);
   const parts: SessionParts = {
     ...ports,
@@ -86,6 +87,7 @@ function fillOutbox(
   entries: readonly Entry[],
 ): void {
   const { deleted, copying, changed } = log.state;
+  if (before && claimsSandbox(before) && !claimsSandbox(log.state)) outbox.enqueue("capacity");
   if (copying && !before) outbox.enqueue("fork");
   if (deleted || (!copying && before?.changed !== changed)) outbox.enqueue("session_index");
   if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
@@ -101,9 +103,16 @@ function deliveries(parts: SessionParts, { index, peer }: Platform): Record<Topi
   };
   return {
     session_index: () =>
-      log.state.deleted ? index.remove() : index.put(sessionView(log.state, clock.now()), log.state.seq),
+      log.state.deleted
+        ? index.remove()
+        : index.put({
+            session: sessionView(log.state, clock.now()),
+            approvals: approvalsView(log),
+            revision: log.state.seq,
+          }),
     workspace: () => (log.state.deleted ? driver.betweenSteps(erase) : workspace.flush()),
     orphan: (key) => checkpoints.inTurn(async () => (outbox.has("orphan", key) ? workspace.free([key]) : undefined)),
+    capacity: async () => (claimsSandbox(log.state) ? undefined : parts.capacity.release(log.state.sandbox.generation)),
     fork: () => copyFromParent(log, clock, peer),
   };
 }

@@ -2,6 +2,8 @@ import type { JsonObject, Prompt, ToolSpec } from "../core/ports/model.ts";
 import type { Networking } from "../protocol/environments.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
+import { asksAboutHosts } from "../core/policy/host-rules.ts";
+import { REQUEST_NETWORK } from "./request-network.ts";
 import { TOOLS } from "./index.ts";
 
 const CONDUCT = `You are an agent that carries out tasks for a user, who may not be watching. Keep going until the task \
@@ -56,5 +58,6 @@ export function buildPrompt(agent: SessionAgent, tier: Tier, networking: Network
     ...(hasShell ? [describeNetwork(networking), CHECKPOINTS, SHELLS[tier]] : []),
     agent.system,
   ];
-  return { system: sections.filter(Boolean).join("\n\n"), tools };
+  const extra = hasShell && asksAboutHosts(agent.belay.rules ?? []) ? [REQUEST_NETWORK] : [];
+  return { system: sections.filter(Boolean).join("\n\n"), tools: [...tools, ...extra] };
 }

@@ -5,16 +5,17 @@ import type { Log } from "../log/log.ts";
 import { parsePlace, placeOfEvent } from "../log/places.ts";
 import { type Message, PRIMARY_THREAD, type RecordOf } from "../log/records.ts";
 import { type ThreadState, threadOf } from "../log/state.ts";
-import { decide } from "../loop/decide.ts";
+import { acceptConfirmation, type Sender } from "./accept-confirmation.ts";
 import { refuseIfArchived } from "./manage-session.ts";
+import { settle } from "./settle.ts";
 
 /** Logs all of a client's inputs or, if one is refused, none. Returns the seq of each one's entry. */
-export function acceptInputs(log: Log, inputs: readonly Input[], now: number): number[] {
+export function acceptInputs(log: Log, inputs: readonly Input[], sender: Sender): number[] {
   refuseIfArchived(log.state);
   return log.transaction(() => {
     const wasResting = primary(log).status !== "running";
-    const seqs = inputs.map((input, index) => accept(log, input, `events[${index}]`));
-    if (wasResting) settle(log, now);
+    const seqs = inputs.map((input, index) => accept(log, input, sender, `events[${index}]`));
+    if (wasResting) settle(log, sender.now);
     return seqs;
   });
 }
@@ -23,7 +24,7 @@ function primary(log: Log): ThreadState {
   return threadOf(log.state, PRIMARY_THREAD);
 }
 
-function accept(log: Log, input: Input, field: string): number {
+function accept(log: Log, input: Input, sender: Sender, field: string): number {
   switch (input.type) {
     case "user.message":
       return acceptMessage(log, { role: "user", content: input.content }, field);
@@ -31,6 +32,8 @@ function accept(log: Log, input: Input, field: string): number {
       return acceptMessage(log, { role: "system", content: input.content }, field);
     case "user.custom_tool_result":
       return acceptResult(log, input, field);
+    case "user.tool_confirmation":
+      return acceptConfirmation(log, input, sender, field);
     case "user.interrupt": {
       const { status, owesReply } = primary(log);
       return log.append([{ type: "interrupt.received", effective: status !== "idle" || owesReply }]);
@@ -39,7 +42,10 @@ function accept(log: Log, input: Input, field: string): number {
 }
 
 function acceptMessage(log: Log, message: Message, field: string): number {
-  const { status, halt, calls, queue } = primary(log);
+  const { status, halt, calls, queue, held } = primary(log);
+  if (status === "idle" && held && !held.takesMessages) {
+    throw new ApiError(400, `${field}: the session has reached its budget or a limit. Raise that, and it goes on.`);
+  }
   if (queue.length >= LIMITS.queuedMessages) {
     throw new ApiError(429, `${field}: ${LIMITS.queuedMessages} messages are waiting already, which is the limit.`);
   }
@@ -58,7 +64,11 @@ function acceptResult(log: Log, input: CustomToolResultInput, field: string): nu
     content: input.content ?? [],
     isError: input.is_error ?? false,
   };
-  if (primary(log).calls.some(({ id, kind }) => id === call && kind === "client")) {
+  if (
+    primary(log).calls.some(
+      ({ id, kind, needsApproval, refusal }) => id === call && kind === "client" && !needsApproval && refusal === null,
+    )
+  ) {
     const seq = log.append([result]);
     refuseIfOverfull(log, field);
     return seq;
@@ -88,16 +98,4 @@ function resultOf(log: Log, call: string): { seq: number; record: RecordOf<"call
 function refuseIfOverfull(log: Log, field: string): void {
   if (primary(log).contextBytes <= LIMITS.contextBytes) return;
   throw new ApiError(413, `${field}: the conversation would outgrow its limit of ${LIMITS.contextBytes} bytes.`);
-}
-
-/**
- * Does the bookkeeping that follows from the inputs, so that the session's status is right when the client gets its
- * answer. No step is in flight on a resting thread, and all real work is left to the alarm.
- */
-function settle(log: Log, now: number): void {
-  for (;;) {
-    const step = decide(log.state, PRIMARY_THREAD, now);
-    if (step.type !== "record") return;
-    log.append(step.records);
-  }
 }

@@ -1,20 +1,19 @@
 import type { Networking } from "../../protocol/environments.ts";
 import { ApiError, noSuchSession } from "../../protocol/errors.ts";
-import { patchMetadata } from "../../protocol/metadata.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { Log } from "../log/log.ts";
-import { type ConfigChanges, PRIMARY_THREAD } from "../log/records.ts";
+import { PRIMARY_THREAD } from "../log/records.ts";
 import { type SessionState, statusOf } from "../log/state.ts";
 import type { Prompt } from "../ports/model.ts";
-import type { NewSession, SessionPatch } from "../ports/session.ts";
+import type { NewSession } from "../ports/session.ts";
 
 export type PromptBuilder = (agent: SessionAgent, tier: Tier, networking: Networking) => Prompt;
 
 export function createSession(
   log: Log,
   id: string,
-  { agent, environment, title, metadata, settings, origin }: NewSession,
+  { agent, environment, title, metadata, settings, budget, origin }: NewSession,
   { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
 ): void {
   const promptTier = environment.settings.tier ?? tiers[0];
@@ -23,30 +22,11 @@ export function createSession(
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
   const prompt = buildPrompt(agent, promptTier, environment.networking);
-  const config = { id, agent, environment, title, metadata, settings, prompt, promptTier, origin };
+  const config = { id, agent, environment, title, metadata, settings, budget, prompt, promptTier, origin };
   const record = { type: "session.created", config } as const;
   // Times never go back, and the entries that a fork is about to copy are older than it.
   if (origin) log.adopt([{ seq: 1, at: 0, thread: PRIMARY_THREAD, record }]);
   else log.append([record]);
-}
-
-export function updateSession(log: Log, patch: SessionPatch, buildPrompt: PromptBuilder): void {
-  refuseIfArchived(log.state);
-  const { config } = log.state;
-  const changes: ConfigChanges = {};
-  const differs = (next: unknown, current: unknown): boolean =>
-    next !== undefined && JSON.stringify(next) !== JSON.stringify(current);
-
-  const metadata = patchMetadata(config.metadata, patch.metadata);
-  if (differs(metadata, config.metadata)) changes.metadata = metadata;
-  if (differs(patch.title, config.title)) changes.title = patch.title;
-  if (differs(patch.settings, config.settings)) changes.settings = patch.settings;
-  if (patch.tools && differs(patch.tools, config.agent.tools)) {
-    refuseIfRunning(log.state, "change its tools");
-    changes.agent = { ...config.agent, tools: patch.tools };
-    changes.prompt = buildPrompt(changes.agent, config.promptTier, config.environment.networking);
-  }
-  if (Object.keys(changes).length > 0) log.append([{ type: "session.updated", changes }]);
 }
 
 export function archiveSession(log: Log): void {
@@ -69,7 +49,7 @@ export function refuseUnlessIdle(state: SessionState, action: string): void {
   refuseIfRunning(state, action);
 }
 
-function refuseIfRunning(state: SessionState, action: string): void {
+export function refuseIfRunning(state: SessionState, action: string): void {
   const status = statusOf(state);
   if (status !== "running" && status !== "rescheduling") return;
   throw new ApiError(409, `The session is ${status}. To ${action}, wait until it is idle or send a user.interrupt.`);

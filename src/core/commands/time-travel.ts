@@ -7,7 +7,7 @@ import { foldThread, NEW_THREAD } from "../log/fold-thread.ts";
 import { lineage, workspaceAt } from "../log/lineage.ts";
 import type { Log } from "../log/log.ts";
 import { type Entry, type Origin, type Point, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
-import { activeMsAt, NO_USAGE, threadOf } from "../log/state.ts";
+import { NO_USAGE, threadOf, totalsAt } from "../log/state.ts";
 import { CLOSED_BY_TIME_TRAVEL, closedByBelay } from "../loop/notices.ts";
 
 /** What a fork takes from its parent. The rest is about the parent's own sandboxes and settings. */
@@ -17,6 +17,7 @@ const INHERITED: readonly RecordType[] = [
   "messages.dropped",
   "turn.running",
   "turn.idle",
+  "call.decided",
   "step.failed",
   "model.started",
   "model.failed",
@@ -66,11 +67,11 @@ export function rewind(log: Log, to: Point, now: number): void {
 
 /** Shows clients the end of all that is open. */
 function closeTurn(log: Log, now: number): void {
-  const { attempt, calls, queue, status, announcedCalls } = threadOf(log.state, PRIMARY_THREAD);
-  if (attempt !== null) log.append([{ type: "model.failed", start: attempt, cause: "interrupt", usage: NO_USAGE }]);
+  const { attempt, calls, queue, status } = threadOf(log.state, PRIMARY_THREAD);
+  if (attempt)
+    log.append([{ type: "model.failed", start: attempt.start, cause: "interrupt", usage: NO_USAGE, usd: 0 }]);
   log.append(calls.map((call) => closedByBelay(call, CLOSED_BY_TIME_TRAVEL)));
   if (queue.length > 0) log.append([{ type: "messages.dropped", seqs: queue }]);
-  if (status === "idle" && announcedCalls === 0) return;
-  const totals = { usage: log.state.usage, activeMs: activeMsAt(log.state, now) };
-  log.append([{ type: "turn.idle", stop: "end_turn", waitingCalls: [], ...totals }]);
+  if (status === "idle" && calls.length === 0) return;
+  log.append([{ type: "turn.idle", stop: "end_turn", waitingCalls: [], totals: totalsAt(log.state, now) }]);
 }

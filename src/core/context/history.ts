@@ -9,6 +9,7 @@ export const HISTORY_RECORDS: readonly RecordType[] = [
   "message.received",
   "messages.read",
   "interrupt.received",
+  "turn.warned",
   "model.finished",
   "call.finished",
   "session.rewound",
@@ -55,6 +56,8 @@ export class History {
       // If calls are open, their results will say so.
       const callsOpen = this.#results.values().some(({ content }) => content === NO_RESULT);
       if (record.effective && !callsOpen) this.#push(note(INTERRUPTED));
+    } else if (record.type === "turn.warned") {
+      this.#push(note(record.text));
     } else if (record.type === "model.finished") {
       this.#addReply(record, seq);
     } else if (record.type === "call.finished") {

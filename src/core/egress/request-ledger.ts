@@ -1,8 +1,9 @@
 import { LIMITS } from "../../limits.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { Log } from "../log/log.ts";
+import { eventId } from "../log/places.ts";
 import { isLive } from "../log/state.ts";
-import { networkRefusal } from "../policy/network.ts";
+import { judgeOutbound } from "../policy/grants.ts";
 import { isEffect } from "../policy/recovery.ts";
 import type { Clock } from "../ports/clock.ts";
 
@@ -24,11 +25,15 @@ export class RequestLedger {
     if (state.sandbox.requests + (this.#batch?.requests.length ?? 0) >= LIMITS.sandboxRequests) {
       return `This sandbox has made ${LIMITS.sandboxRequests} requests, which is the limit.`;
     }
-    const refusal = networkRefusal(state.config.environment.networking, new URL(asked.url)) ?? asked.refusal;
-    const request = { ...asked, url: asked.url.slice(0, LIMITS.loggedUrlChars), refusal };
+    const judged = judgeOutbound(state, asked, this.#clock.now());
+    const refusal = judged.refusal ?? asked.refusal;
+    const approval = judged.grant && !refusal ? { approved_by: eventId(state.config.id, judged.grant.call) } : null;
+    const request = { ...asked, url: asked.url.slice(0, LIMITS.loggedUrlChars), refusal, ...approval };
     const waiting = this.#add(generation, request);
-    if (isEffect(request) || waiting >= LIMITS.requestBatch) this.#flush();
-    if (isEffect(request)) await this.#log.sync();
+    // A grant is used up by its record, so that too must be durable first.
+    const isUrgent = isEffect(request) || approval !== null;
+    if (isUrgent || waiting >= LIMITS.requestBatch) this.#flush();
+    if (isUrgent) await this.#log.sync();
     return refusal;
   }
 

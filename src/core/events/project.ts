@@ -1,7 +1,8 @@
 import type { SessionEvent, StopReason } from "../../protocol/events.ts";
 import type { Log } from "../log/log.ts";
-import { callId, eventId, messagePlace, place, SLOT } from "../log/places.ts";
-import { callsIn, type Entry, type Message, type RecordOf } from "../log/records.ts";
+import { eventId, place, SLOT } from "../log/places.ts";
+import type { Entry, Message, RecordOf } from "../log/records.ts";
+import { replyEvents, spanEnd, type Stamp } from "./project-reply.ts";
 import { timestamp, usageView } from "./session-view.ts";
 
 export interface StreamItem {
@@ -11,13 +12,6 @@ export interface StreamItem {
 }
 
 export const CURSOR_SUFFIX = ".";
-
-/** What every event of one entry needs. */
-interface Stamp {
-  idOf(eventPlace: string): string;
-  /** The id and time of the event in this slot. */
-  at(slot?: number): { id: string; processed_at: string };
-}
 
 /** The wire events of one entry. They are the same whenever they are asked for. */
 export function project(log: Log, entry: Entry): StreamItem[] {
@@ -45,8 +39,8 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
   const main = stamp.at();
   switch (record.type) {
     case "session.updated": {
-      const { agent, title, metadata } = record.changes;
-      return [{ type: "session.updated", ...main, agent, title, metadata }];
+      const { agent, budget, title, metadata } = record.changes;
+      return [{ type: "session.updated", ...main, agent, budget, title, metadata }];
     }
     case "session.archived":
       return [{ type: "session.status_terminated", ...main }];
@@ -70,11 +64,30 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return [{ type: "session.status_running", ...main }];
     case "turn.idle":
       return [
-        { type: "session.usage", ...stamp.at(SLOT.second), usage: usageView(record.usage, record.activeMs) },
+        {
+          type: "session.usage",
+          ...stamp.at(SLOT.second),
+          usage: usageView(record.totals),
+          budget: record.totals.budget,
+        },
         { type: "session.status_idle", ...main, stop_reason: stopReason(record, stamp), stop_details: null },
       ];
     case "step.failed":
       return failureEvents(record, stamp);
+    case "turn.warned":
+      return [{ type: "belay.warning", ...main, text: record.text }];
+    case "limit.reached":
+      return [{ type: "belay.limit_reached", ...main, limit: record.limit, message: record.message }];
+    case "sandbox.queued":
+      return [
+        { type: "belay.sandbox_queued", ...stamp.at(SLOT.second), position: record.position },
+        { type: "session.status_rescheduled", ...main },
+      ];
+    case "call.decided": {
+      const answer = { result: record.allowed ? "allow" : "deny", deny_message: record.message } as const;
+      const belay = { decided_by: record.by };
+      return [{ type: "user.tool_confirmation", ...main, tool_use_id: stamp.idOf(record.call), ...answer, belay }];
+    }
     case "model.started":
       return [{ type: "span.model_request_start", ...main }];
     case "model.finished":
@@ -106,6 +119,10 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "messages.read":
     case "messages.dropped":
     case "checkpoint.confirmed":
+    case "turn.resumed":
+    case "request.granted":
+    case "sandbox.offered":
+    case "sandbox.wanted":
     case "call.started":
     case "sandbox.starting":
     case "sandbox.restored":
@@ -133,49 +150,4 @@ function failureEvents({ kind, message, retryAt }: RecordOf<"step.failed">, stam
     { ...event, error: { type: kind, message, retry_status: { type: "retrying" } } },
     { type: "session.status_rescheduled", ...stamp.at(SLOT.second) },
   ];
-}
-
-function replyEvents(reply: RecordOf<"model.finished">, seq: number, stamp: Stamp): SessionEvent[] {
-  const textsOf = (type: "text" | "reasoning"): string[] =>
-    reply.parts.flatMap((part) => (part.type === type ? [part.text] : []));
-  const thoughts = textsOf("reasoning");
-  const reasoning = thoughts.filter(Boolean).join("\n\n");
-  // One block, so that the message is exactly what its preview added up to.
-  const text = textsOf("text").join("");
-  const { processed_at } = stamp.at();
-
-  const events: SessionEvent[] = [];
-  if (thoughts.length > 0) events.push({ type: "agent.thinking", ...stamp.at(SLOT.second) });
-  if (reasoning) events.push({ type: "belay.reasoning", ...stamp.at(SLOT.third), text: reasoning });
-  if (text.trim()) {
-    const id = stamp.idOf(messagePlace(reply.start));
-    events.push({ type: "agent.message", id, processed_at, content: [{ type: "text", text }] });
-  }
-  for (const [index, { kind, name, input }] of callsIn(reply).entries()) {
-    events.push({
-      type: kind === "client" ? "agent.custom_tool_use" : "agent.tool_use",
-      id: stamp.idOf(callId(seq, index)),
-      processed_at,
-      name,
-      input,
-      evaluated_permission: "allow",
-      evaluation: { type: "always_allow" },
-    });
-  }
-  return events;
-}
-
-function spanEnd(record: RecordOf<"model.finished" | "model.failed">, stamp: Stamp): SessionEvent {
-  return {
-    type: "span.model_request_end",
-    ...stamp.at(),
-    model_request_start_id: stamp.idOf(place(record.start)),
-    is_error: record.type === "model.failed" && record.cause !== "interrupt",
-    model_usage: {
-      input_tokens: record.usage.input,
-      output_tokens: record.usage.output,
-      cache_read_input_tokens: record.usage.cacheRead,
-      cache_creation_input_tokens: record.usage.cacheWrite,
-    },
-  };
 }

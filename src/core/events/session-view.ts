@@ -1,24 +1,33 @@
+import { toMoney } from "../../protocol/budget.ts";
 import type { Session, SessionUsage } from "../../protocol/sessions.ts";
-import { activeMsAt, type SessionState, statusOf } from "../log/state.ts";
-import type { Usage } from "../ports/model.ts";
+import type { Totals } from "../log/records.ts";
+import { type SessionState, statusOf, totalsAt } from "../log/state.ts";
 
 export function timestamp(ms: number): string {
   return new Date(ms).toISOString();
 }
 
-export function usageView(usage: Usage, activeMs: number): SessionUsage {
+export function usageView({ spent, activeMs, sandboxMs }: Totals): SessionUsage {
+  const { usage, usd, assumed, unpriced } = spent;
   return {
     input_tokens: usage.input,
     output_tokens: usage.output,
     cache_read_input_tokens: usage.cacheRead,
     cache_creation: { ephemeral_5m_input_tokens: usage.cacheWrite, ephemeral_1h_input_tokens: 0 },
     active_seconds: activeMs / 1000,
+    ...(!unpriced && { list_cost: toMoney(usd) }),
+    belay: {
+      cost_usd: unpriced ? null : usd,
+      assumed_cost_usd: assumed.usd,
+      assumed_tokens: assumed.tokens,
+      sandbox_seconds: sandboxMs / 1000,
+    },
   };
 }
 
 export function sessionView(state: SessionState, now: number): Session {
   const { config, archivedAt, createdAt } = state;
-  const usage = usageView(state.usage, activeMsAt(state, now));
+  const usage = usageView(totalsAt(state, now));
   return {
     type: "session",
     id: config.id,
@@ -34,7 +43,7 @@ export function sessionView(state: SessionState, now: number): Session {
     updated_at: timestamp(state.changed.at),
     archived_at: archivedAt === null ? null : timestamp(archivedAt),
     async_tools: { type: "disabled" },
-    budget: null,
+    budget: config.budget,
     deployment_id: null,
     outcome_evaluations: [],
     resources: [],

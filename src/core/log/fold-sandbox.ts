@@ -9,6 +9,8 @@ export const NO_SANDBOX: SandboxState = {
   tier: null,
   base: { checkpoint: null, layers: 0 },
   used: false,
+  wanted: false,
+  startedAt: null,
   idleSince: 0,
   requests: 0,
   effects: NO_EFFECTS,
@@ -33,7 +35,9 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
     case "sandbox.starting":
       return { ...NO_SANDBOX, generation: record.generation, phase: "starting" };
     case "sandbox.started":
-      return { ...sandbox, phase: "running", tier: record.tier };
+      return { ...sandbox, phase: "running", tier: record.tier, startedAt: at };
+    case "sandbox.wanted":
+      return { ...sandbox, wanted: true };
     case "sandbox.restored":
       return { ...sandbox, base: head };
     case "checkpoint.saved":
@@ -54,6 +58,7 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
     }
     case "sandbox.stopping":
       return { ...sandbox, phase: "stopping" };
+    case "sandbox.queued":
     case "sandbox.stopped":
       return { ...NO_SANDBOX, generation: sandbox.generation };
     case "call.started":

@@ -1,10 +1,18 @@
 import { LIMITS } from "../../limits.ts";
+import { awaitingApproval } from "../policy/approvals.ts";
 import { afterSandboxEnded } from "../policy/recovery.ts";
-import type { Usage } from "../ports/model.ts";
 import { foldSandbox, foldWorkspace, NO_SANDBOX } from "./fold-sandbox.ts";
 import { afterCheckpoint, afterTimeTravel, foldThread, NEW_THREAD } from "./fold-thread.ts";
-import type { Entry } from "./records.ts";
-import { activeMsAt, EMPTY_WORKSPACE, NO_USAGE, type SessionState, statusOf, type ThreadState } from "./state.ts";
+import type { Entry, RecordOf, Spent } from "./records.ts";
+import {
+  activeMsAt,
+  EMPTY_WORKSPACE,
+  NOTHING_SPENT,
+  totalsAt,
+  type SessionState,
+  statusOf,
+  type ThreadState,
+} from "./state.ts";
 
 const NO_CRASHES = { count: 0, lastAt: 0 };
 
@@ -19,9 +27,13 @@ export function fold(before: SessionState | null, entry: Entry): SessionState {
   });
   const sandbox = foldSandbox(before.sandbox, entry, workspace);
   const after = { ...before, seq, at, workspace, threads, sandbox, ...sessionChanges(before, entry) };
-  if (statusOf(after) === statusOf(before)) return after;
+  if (statusOf(after) === statusOf(before) && approvalsIn(after) === approvalsIn(before)) return after;
   const runningSince = statusOf(after) === "running" ? at : null;
   return { ...after, changed: { seq, at }, activeMs: activeMsAt(before, at), runningSince };
+}
+
+function approvalsIn({ threads }: SessionState): number {
+  return threads.flatMap(awaitingApproval).length;
 }
 
 /** Sandbox and files belong to all threads. */
@@ -33,6 +45,12 @@ function afterSharedChange(
   switch (record.type) {
     case "sandbox.stopped":
       return sandbox.used ? afterSandboxEnded(thread, sandbox, at) : thread;
+    case "sandbox.starting":
+      return { ...thread, queued: false };
+    case "sandbox.offered":
+      return thread.queued ? { ...thread, retryAt: 0 } : thread;
+    case "session.updated":
+      return record.changes.prompt ? { ...thread, measuredTokens: null } : thread;
     case "checkpoint.saved":
       return afterCheckpoint(thread);
     case "session.forked":
@@ -56,7 +74,9 @@ function firstState({ record, seq, at }: Entry): SessionState {
     changed: { seq, at },
     archivedAt: null,
     deleted: false,
-    usage: NO_USAGE,
+    spent: NOTHING_SPENT,
+    sandboxMs: 0,
+    grants: [],
     activeMs: 0,
     runningSince: null,
     crashes: NO_CRASHES,
@@ -78,9 +98,21 @@ function sessionChanges(state: SessionState, { record, seq, at }: Entry): Partia
       return { deleted: true };
     case "session.forked":
       // What was copied was the parent's spending, and its reasoning may not suit this model or prompt.
-      return { copying: false, createdAt: at, changed: { seq, at }, promptSeq: seq, usage: NO_USAGE, activeMs: 0 };
+      return { copying: false, createdAt: at, changed: { seq, at }, promptSeq: seq, spent: NOTHING_SPENT, activeMs: 0 };
     case "session.rewound":
-      return { rewoundSeq: seq };
+      return { rewoundSeq: seq, grants: [] };
+    case "request.granted": {
+      const { call, method, url } = record;
+      return { grants: [...state.grants, { call, method, url, at }].slice(-LIMITS.grants) };
+    }
+    case "requests.made":
+      return {
+        grants: state.grants.filter(
+          ({ call }) => !record.requests.some(({ approved_by }) => approved_by?.endsWith(call)),
+        ),
+      };
+    case "sandbox.stopped":
+      return { sandboxMs: totalsAt(state, at).sandboxMs };
     case "session.recovered": {
       const earlier = at - state.crashes.lastAt > LIMITS.crashMemoryMs ? 0 : state.crashes.count;
       return { crashes: { count: earlier + 1, lastAt: at } };
@@ -92,19 +124,27 @@ function sessionChanges(state: SessionState, { record, seq, at }: Entry): Partia
     case "step.failed":
       return record.retryAt === null ? { crashes: NO_CRASHES } : {};
     case "model.finished":
-      return { crashes: NO_CRASHES, usage: addUsage(state.usage, record.usage) };
+      return { crashes: NO_CRASHES, spent: addBill(state.spent, record) };
     case "model.failed":
-      return { usage: addUsage(state.usage, record.usage) };
+      return { spent: addBill(state.spent, record) };
     default:
       return {};
   }
 }
 
-function addUsage(a: Usage, b: Usage): Usage {
+function addBill(
+  spent: Spent,
+  { usage, usd, assumed = NOTHING_SPENT.assumed }: RecordOf<"model.finished" | "model.failed">,
+): Spent {
   return {
-    input: a.input + b.input,
-    output: a.output + b.output,
-    cacheRead: a.cacheRead + b.cacheRead,
-    cacheWrite: a.cacheWrite + b.cacheWrite,
+    usage: {
+      input: spent.usage.input + usage.input,
+      output: spent.usage.output + usage.output,
+      cacheRead: spent.usage.cacheRead + usage.cacheRead,
+      cacheWrite: spent.usage.cacheWrite + usage.cacheWrite,
+    },
+    usd: spent.usd + (usd ?? 0) + assumed.usd,
+    assumed: { tokens: spent.assumed.tokens + assumed.tokens, usd: spent.assumed.usd + assumed.usd },
+    unpriced: spent.unpriced || usd === null,
   };
 }

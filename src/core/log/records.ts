@@ -1,10 +1,15 @@
+import type { PolicyName } from "../../protocol/agent-tools.ts";
+import type { Decider } from "../../protocol/approvals.ts";
+import type { Budget, SpendingLimit } from "../../protocol/budget.ts";
 import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/content.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
 import type { ErrorKind } from "../../protocol/events.ts";
+import type { SessionSettings } from "../../protocol/run-settings.ts";
 import type { StopCause, Tier } from "../../protocol/sandbox.ts";
-import type { SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
+import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { CallPart, ModelReply, Prompt, TextPart, ToolSpec, Usage } from "../ports/model.ts";
+import type { Verdict } from "../ports/rules.ts";
 import type { LayerChange, Workspace } from "../ports/workspace.ts";
 
 /** Stored with every record. A change to a record's meaning needs a new version, and a reader for the old one. */
@@ -31,6 +36,7 @@ export interface SessionConfig {
   title: string | null;
   metadata: Record<string, string>;
   settings: SessionSettings;
+  budget: Budget | null;
   prompt: Prompt;
   /** The tier that `prompt` describes. */
   promptTier: Tier;
@@ -41,11 +47,43 @@ export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "
 
 /** An invalid call is never run: `problem` becomes its result. */
 export type CallRoute = { kind: ToolSpec["kind"] } | { kind: "invalid"; problem: string };
-export type LoggedCall = CallPart & CallRoute;
+export type Permission = Verdict & { policy: PolicyName };
+/** A valid call with no `permission` was allowed by `always_allow`. */
+export type LoggedCall = CallPart & CallRoute & { permission?: Permission };
+
+export interface Charge {
+  tokens: number;
+  usd: number;
+}
+
+/** What one model attempt is charged. */
+interface Bill {
+  usage: Usage;
+  /** The list price of `usage`, if the model has one. */
+  usd: number | null;
+  /** What it may have cost beyond that, if spending is capped and the provider never said. */
+  assumed?: Charge;
+}
+
+/** The sum of a session's bills. `usd` includes what is assumed. */
+export interface Spent {
+  usage: Usage;
+  usd: number;
+  assumed: Charge;
+  /** A model with no price was called, so `usd` falls short. */
+  unpriced: boolean;
+}
+
+export interface Totals {
+  spent: Spent;
+  activeMs: number;
+  sandboxMs: number;
+  budget: Budget | null;
+}
 
 export type Message = { role: "user"; content: MessageBlock[] } | { role: "system"; content: TextBlock[] };
 
-export type Stop = "end_turn" | "requires_action" | "retries_exhausted" | "refusal";
+export type Stop = "end_turn" | "requires_action" | "retries_exhausted" | "budget_reached" | "refusal";
 
 type SessionRecord =
   | { type: "session.created"; config: SessionConfig }
@@ -69,23 +107,31 @@ type InputRecord =
 
 type TurnRecord =
   | { type: "turn.running" }
-  | { type: "turn.idle"; stop: Stop; waitingCalls: string[]; usage: Usage; activeMs: number }
+  | { type: "turn.idle"; stop: Stop; waitingCalls: string[]; totals: Totals }
+  /** The model is told that it seems stuck. */
+  | { type: "turn.warned"; text: string }
+  | { type: "limit.reached"; limit: SpendingLimit; message: string }
+  /** A limit was raised, so the turn that it ended goes on. */
+  | { type: "turn.resumed" }
   /** With no `retryAt`, the turn ends. */
   | { type: "step.failed"; kind: ErrorKind; message: string; retryAt: number | null };
 
 type ModelRecord =
-  | { type: "model.started" }
-  | {
+  | { type: "model.started"; reserved: Charge | null }
+  | ({
       type: "model.finished";
       start: number;
       model: string;
       parts: (TextPart | LoggedCall)[];
       stop: ModelReply["stop"];
-      usage: Usage;
-    }
-  | { type: "model.failed"; start: number; cause: "error" | "interrupt" | "crash"; usage: Usage };
+    } & Bill)
+  | ({ type: "model.failed"; start: number; cause: "error" | "interrupt" | "crash" } & Bill);
 
 type CallRecord =
+  /** With no `by`, its deadline denied it. */
+  | { type: "call.decided"; call: string; allowed: boolean; message: string | null; by: Decider | null }
+  /** One request that a rule would ask about may leave. */
+  | { type: "request.granted"; call: string; method: string; url: string }
   /** The intent to run a call. It is durable before the sandbox hears of the call. */
   | { type: "call.started"; call: string; generation: number }
   | { type: "call.output"; call: string; text: string; offset: number }
@@ -99,6 +145,12 @@ type CallRecord =
 
 type SandboxRecord =
   | { type: "sandbox.starting"; generation: number }
+  /** The deployment has no room, so that start is called off. */
+  | { type: "sandbox.queued"; position: number; retryAt: number }
+  /** Now it has. */
+  | { type: "sandbox.offered" }
+  /** Other sessions are waiting, so the sandbox stops as soon as it is idle. */
+  | { type: "sandbox.wanted" }
   | { type: "sandbox.started"; generation: number; tier: Tier }
   /** The sandbox now holds the newest checkpoint. */
   | { type: "sandbox.restored" }

@@ -1,7 +1,8 @@
 import type { Tier } from "../../protocol/sandbox.ts";
+import type { Rhythm } from "../policy/stuck.ts";
 import type { Usage } from "../ports/model.ts";
 import type { Workspace } from "../ports/workspace.ts";
-import { type CallRoute, PRIMARY_THREAD, type SessionConfig } from "./records.ts";
+import { type CallRoute, type Charge, PRIMARY_THREAD, type SessionConfig, type Spent, type Totals } from "./records.ts";
 
 /** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
 export const STATE_VERSION = 1;
@@ -31,8 +32,21 @@ export interface Replacement {
   lostUnsaved: boolean;
 }
 
-export type OpenCall = CallRoute & {
+export interface Grant {
+  /** The `request_network` call that was approved. */
+  call: string;
+  method: string;
+  url: string;
+  at: number;
+}
+
+export interface OpenCall {
   id: string;
+  kind: CallRoute["kind"];
+  madeAt: number;
+  needsApproval: boolean;
+  /** If it is invalid or denied: the result that it gets in place of running. */
+  refusal: string | null;
   /** Set while the live sandbox may be running the call. */
   run: CallRun | null;
   liveOutputBytes: number;
@@ -40,23 +54,30 @@ export type OpenCall = CallRoute & {
   losses: number;
   /** One did, and the call may not run again. */
   outcomeUnknown: boolean;
-};
+}
 
 export interface ThreadState {
   status: "idle" | "running" | "rescheduling";
   /** Why the turn must end, as soon as its calls are closed. */
-  halt: "interrupt" | "failure" | "refusal" | null;
+  halt: "interrupt" | "failure" | "limit" | "refusal" | null;
   /** The history ends with something that the model has not answered. */
   owesReply: boolean;
   /** The seqs of messages that the model has not read. */
   queue: number[];
   /** The last turn failed, so the queue waits for a new message. */
   stalled: boolean;
-  /** The seq of the model attempt that is open. */
-  attempt: number | null;
+  /** A limit ended the last turn at this step. Only `max_steps` lets a message start another. */
+  held: { steps: number; takesMessages: boolean } | null;
+  /** The model attempt that is open. */
+  attempt: { start: number; reserved: Charge | null } | null;
   calls: OpenCall[];
-  /** How many calls the latest idle event listed. */
-  announcedCalls: number;
+  /** The latest idle event lists just the calls that wait for the client now. */
+  announced: boolean;
+  /** It is in the queue for sandboxes. */
+  queued: boolean;
+  rhythm: Rhythm;
+  /** The provider's count of the history up to the end of the last reply, while that still holds. */
+  measuredTokens: number | null;
   /** Replies in this turn. */
   steps: number;
   /** Replies in a row that the output limit cut short. */
@@ -80,6 +101,9 @@ export interface SandboxState {
   base: { checkpoint: string | null; layers: number };
   /** A call was started in this generation. */
   used: boolean;
+  /** Other sessions wait for its place. */
+  wanted: boolean;
+  startedAt: number | null;
   idleSince: number;
   /** Outbound requests of any kind, refused ones too. */
   requests: number;
@@ -104,11 +128,14 @@ export interface SessionState {
   /** This is a fork that does not have all of its parent's entries yet. */
   copying: boolean;
   createdAt: number;
-  /** The latest change to the status or the config. */
+  /** The latest change to the status, the config or the calls that wait for approval. */
   changed: { seq: number; at: number };
   archivedAt: number | null;
   deleted: boolean;
-  usage: Usage;
+  spent: Spent;
+  /** Time that sandboxes ran, the live one aside. */
+  sandboxMs: number;
+  grants: Grant[];
   /** Time spent running, up to `runningSince`. */
   activeMs: number;
   runningSince: number | null;
@@ -120,6 +147,7 @@ export interface SessionState {
 
 export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
+export const NOTHING_SPENT: Spent = { usage: NO_USAGE, usd: 0, assumed: { tokens: 0, usd: 0 }, unpriced: false };
 export const NO_EFFECTS: Effects = { count: 0, latest: [] };
 export const EMPTY_WORKSPACE: Workspace = { checkpoint: null, layers: [] };
 
@@ -145,4 +173,18 @@ export function isBehind({ sandbox, workspace }: SessionState): boolean {
 /** Whether that start of the sandbox may still act for the session. */
 export function isLive({ sandbox, deleted }: SessionState, generation: number): boolean {
   return !deleted && sandbox.tier !== null && sandbox.generation === generation;
+}
+
+/** Whether the session has a sandbox or waits for one. */
+export function claimsSandbox({ sandbox, threads, deleted }: SessionState): boolean {
+  return !deleted && (sandbox.phase !== "off" || threads.some(({ queued }) => queued));
+}
+
+export function tokensOf({ input, output, cacheRead, cacheWrite }: Usage): number {
+  return input + output + cacheRead + cacheWrite;
+}
+
+export function totalsAt(state: SessionState, now: number): Totals {
+  const sandboxMs = state.sandboxMs + Math.max(0, now - (state.sandbox.startedAt ?? now));
+  return { spent: state.spent, activeMs: activeMsAt(state, now), sandboxMs, budget: state.config.budget };
 }

@@ -1,12 +1,13 @@
 import { LIMITS } from "../../limits.ts";
 import { ImageBlock, type ResultBlock } from "../../protocol/content.ts";
-import { parsePlace, SLOT } from "../log/places.ts";
-import { callsIn, type LogRecord } from "../log/records.ts";
+import { loggedCalls } from "../log/logged-calls.ts";
+import type { LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
+import { targetOf } from "../policy/grants.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
-import type { CallContent, CallProgress, CallResult, SandboxCall } from "../ports/sandbox.ts";
+import type { CallContent, CallProgress, CallResult } from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
-import { closedByBelay, replacedNotice, unsavedNotice } from "./notices.ts";
+import { closedByBelay, grantedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
 
@@ -28,11 +29,13 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   await log.sync();
   signal.throwIfAborted();
 
+  const callOf = loggedCalls(log);
   const polledAt = clock.now();
   const polls = await Promise.all(
     calls.map(async (call) => {
       const options = { offset: call.run?.outputOffset ?? 0, waitMs: LIMITS.callPollMs, signal };
-      return { call, ...(await runner.run(sandboxCall(step, call), options)) };
+      const { name: tool, input } = callOf(call.id);
+      return { call, ...(await runner.run({ id: call.id, thread, tool, input }, options)) };
     }),
   );
   log.append(
@@ -85,12 +88,11 @@ function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogR
   });
 }
 
-function sandboxCall({ log, thread }: StepContext, { id }: OpenCall): SandboxCall {
-  const at = parsePlace(id);
-  const reply = at && log.get(at.seq)?.record;
-  const call = at && reply?.type === "model.finished" ? callsIn(reply)[at.slot - SLOT.firstCall] : undefined;
-  if (!call) throw new Error(`The log has no call ${id}.`);
-  return { id, thread, tool: call.name, input: call.input };
+export function grantRequest({ log, thread }: StepContext, call: OpenCall): void {
+  const target = targetOf(loggedCalls(log)(call.id).input);
+  if (!target) throw new Error(`The call ${call.id} names no request.`);
+  const result = { ...closedByBelay(call, grantedNotice(target)), isError: false };
+  log.append([{ type: "request.granted", call: call.id, ...target }, result], thread);
 }
 
 /** A call that ends in its first poll stores its output once, in the result. */

@@ -13,10 +13,11 @@ export function prepareSandbox(state: SessionState): Step | null {
 
 /** What happens to a sandbox that nothing is using. */
 export function restSandbox(state: SessionState, now: number): Step {
-  const { phase, idleSince, unsaved } = state.sandbox;
+  const { phase, idleSince, unsaved, wanted, backgroundScannedAt } = state.sandbox;
   if (phase === "off") return { type: "wait", until: null };
   if (phase === "stopping") return { type: "stop_sandbox" };
-  const idleMs = state.archivedAt === null ? state.config.environment.settings.idle_timeout_s * 1000 : 0;
+  const givesWay = state.archivedAt !== null || (wanted && backgroundScannedAt === null);
+  const idleMs = givesWay ? 0 : state.config.environment.settings.idle_timeout_s * 1000;
   const stopAt = idleSince + (unsaved ? LIMITS.unsavedSandboxMs : idleMs);
   if (now < stopAt) return { type: "wait", until: stopAt };
   if (!unsaved) return record({ type: "sandbox.stopping" });

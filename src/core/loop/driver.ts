@@ -1,9 +1,10 @@
 import { LIMITS } from "../../limits.ts";
 import { ThreadContext } from "../context/thread-context.ts";
 import { type SessionState, threadOf } from "../log/state.ts";
+import { activeMsLeft, outOfTime } from "../policy/budget.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
 import { serial } from "../serial.ts";
-import { cancelCall, runCalls } from "./call-steps.ts";
+import { cancelCall, grantRequest, runCalls } from "./call-steps.ts";
 import { type Checkpoints, saveFailed } from "./checkpoints.ts";
 import { decide } from "./decide.ts";
 import { callModel, failureRecord } from "./model-step.ts";
@@ -32,7 +33,8 @@ export class Driver {
     this.#crash = !log.isEmpty && isMidWork(log.state) ? "The session's object restarted." : null;
     log.observe({
       committed: () => {
-        if (threadOf(log.state, thread).halt === "interrupt") this.#interrupt.abort();
+        const { halt } = threadOf(log.state, thread);
+        if (halt === "interrupt" || halt === "limit") this.#interrupt.abort();
       },
     });
   }
@@ -73,12 +75,16 @@ export class Driver {
     if (work.type === "wait") return false;
     this.#interrupt = new AbortController();
     const step = { ...this.#ports, thread: this.#thread, signal: this.#interrupt.signal };
+    const done = new AbortController();
+    if (work.type === "call_model" || work.type === "run_calls") watchTime(step, done.signal).catch(() => undefined);
     try {
       await this.#perform(work, step);
     } catch (error) {
       if (error instanceof SandboxLost) await onSandboxLost(step, error);
       else if (error instanceof StepFailed) await onStepFailed(step, error);
       else if (!step.signal.aborted || work.type !== "run_calls") throw error;
+    } finally {
+      done.abort();
     }
     return true;
   }
@@ -97,11 +103,23 @@ export class Driver {
         return runCalls(step, work.calls);
       case "cancel_call":
         return cancelCall(step, work.call);
+      case "grant_request":
+        return grantRequest(step, work.call);
       case "stop_sandbox":
         return stopSandbox(step);
       case "abandon_sandbox":
         return void step.log.append([...(await endSandbox(step, "lost", work.message)), ...work.records], step.thread);
     }
+  }
+}
+
+/** Halts the turn, and so the step, at the moment that `max_active_s` runs out. */
+async function watchTime({ log, clock, thread }: StepContext, done: AbortSignal): Promise<void> {
+  // The limit may be changed meanwhile. One that is further off than a step can last needs no timer.
+  while (activeMsLeft(log.state, clock.now()) <= LIMITS.modelCallMs && !threadOf(log.state, thread).halt) {
+    const leftMs = activeMsLeft(log.state, clock.now());
+    if (leftMs > 0) await clock.sleep(leftMs, done);
+    else log.append([outOfTime(log.state)], thread);
   }
 }
 

@@ -1,9 +1,12 @@
 import type { ErrorKind } from "../../protocol/events.ts";
+import { mostPromptTokens } from "../context/prompt-size.ts";
 import type { ThreadContext } from "../context/thread-context.ts";
-import type { LogRecord } from "../log/records.ts";
-import { NO_USAGE, threadOf } from "../log/state.ts";
+import type { LoggedCall, LogRecord } from "../log/records.ts";
+import { NO_USAGE, threadOf, tokensOf } from "../log/state.ts";
+import { isMetered, reserve, settle } from "../policy/budget.ts";
 import { type Failure, judgeFailure } from "../policy/retry.ts";
-import type { ModelFailure, ModelReply, ModelRequest } from "../ports/model.ts";
+import type { ModelFailure, ModelReply, TextPart } from "../ports/model.ts";
+import { permitCall } from "./permit-call.ts";
 import { routeCall } from "./route-call.ts";
 import type { StepContext } from "./steps.ts";
 
@@ -17,18 +20,31 @@ const ERROR_KINDS: Record<ModelFailure["kind"], ErrorKind> = {
 
 export async function callModel(step: StepContext, context: ThreadContext): Promise<void> {
   const { log, model, thread, signal } = step;
-  // The attempt is on record before the request is built, so that one which kills the object still counts.
-  const start = log.append([{ type: "model.started" }], thread);
-  await log.sync();
+  const terms = await model.terms(log.state.config.agent.model.id);
+  if (signal.aborted) return;
   const request = context.request();
-  const outcome = await model.call(request, { signal, onText: (text) => step.preview(start, text) });
+  const { measuredTokens } = threadOf(log.state, thread);
+  const plan = isMetered(log.state.config)
+    ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens))
+    : null;
+  if (plan && "limit" in plan) return void log.append([plan], thread);
 
-  const failed = { type: "model.failed", start, usage: outcome.usage ?? NO_USAGE } as const;
-  if (signal.aborted) log.append([{ ...failed, cause: "interrupt" }], thread);
-  else if (outcome.type === "reply") log.append([replyRecord(outcome, request, start)], thread);
-  else {
+  const reserved = plan?.charge ?? null;
+  const start = log.append([{ type: "model.started", reserved }], thread);
+  await log.sync();
+  const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
+  const outcome = await model.call(capped, { signal, onText: (text) => step.preview(start, text) });
+  const parts = outcome.type === "reply" ? await judgedParts(step, outcome) : [];
+
+  const usage = outcome.usage ?? NO_USAGE;
+  const isAccounted = outcome.type === "reply" ? tokensOf(usage) > 0 : !outcome.mayHaveCost;
+  const ending = { start, ...settle(usage, terms, isAccounted ? null : reserved) };
+  if (signal.aborted) log.append([{ type: "model.failed", ...ending, cause: "interrupt" }], thread);
+  else if (outcome.type === "reply") {
+    log.append([{ type: "model.finished", ...ending, model: request.model, parts, stop: outcome.stop }], thread);
+  } else {
     const failure = failureRecord(step, { ...outcome, kind: ERROR_KINDS[outcome.kind] });
-    log.append([{ ...failed, cause: "error" }, failure], thread);
+    log.append([{ type: "model.failed", ...ending, cause: "error" }, failure], thread);
   }
 }
 
@@ -36,10 +52,12 @@ export function failureRecord({ log, clock, thread }: StepContext, failure: Fail
   return judgeFailure(failure, threadOf(log.state, thread).failures, { now: clock.now(), random: clock.random() });
 }
 
-function replyRecord({ parts, stop, usage }: ModelReply, request: ModelRequest, start: number): LogRecord {
-  const routed = parts.map((part, index) => {
-    const cutOff = stop === "length" && index === parts.length - 1;
-    return part.type === "call" ? routeCall(part, request.tools, cutOff) : part;
-  });
-  return { type: "model.finished", start, model: request.model, parts: routed, stop, usage };
+function judgedParts({ log, judge }: StepContext, { parts, stop }: ModelReply): Promise<(TextPart | LoggedCall)[]> {
+  const { config } = log.state;
+  return Promise.all(
+    parts.map(async (part, index) => {
+      const cutOff = stop === "length" && index === parts.length - 1;
+      return part.type === "call" ? permitCall(routeCall(part, config.prompt.tools, cutOff), config, judge) : part;
+    }),
+  );
 }

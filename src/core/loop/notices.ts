@@ -10,6 +10,7 @@ type Halt = NonNullable<ThreadState["halt"]>;
 const HALT_CAUSES: Record<Halt, string> = {
   interrupt: "the user interrupted the turn",
   failure: "the turn ended with an error",
+  limit: "the session reached its limit on running time",
   refusal: "the reply was refused",
 };
 
@@ -44,6 +45,10 @@ export function outcomeUnknownNotice(call: OpenCall, replacement: Replacement | 
 
 export function revertedNotice(cause: string): string {
   return `Not run. ${cause} Look at the files before you go on.`;
+}
+
+export function grantedNotice({ method, url }: { method: string; url: string }): string {
+  return `Approved. One request, ${method} ${url}, goes through if you send it within ${LIMITS.grantMs / 60_000} minutes.`;
 }
 
 export function unsavedNotice(cause: string): string {

@@ -1,6 +1,8 @@
 import type { Log } from "../log/log.ts";
+import type { CapacityPort } from "../ports/capacity.ts";
 import type { Clock } from "../ports/clock.ts";
 import type { ModelPort } from "../ports/model.ts";
+import type { Judge } from "../ports/rules.ts";
 import type { SandboxPort } from "../ports/sandbox.ts";
 import type { WorkspacePort } from "../ports/workspace.ts";
 
@@ -9,6 +11,8 @@ export interface LoopPorts {
   log: Log;
   clock: Clock;
   model: ModelPort;
+  judge: Judge;
+  capacity: CapacityPort;
   sandbox: SandboxPort;
   workspace: WorkspacePort;
   /** Shows a piece of the reply to the attempt that started at `startSeq`. Nothing is stored. */

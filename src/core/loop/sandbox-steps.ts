@@ -1,3 +1,4 @@
+import { LIMITS } from "../../limits.ts";
 import type { StopCause } from "../../protocol/sandbox.ts";
 import type { LogRecord } from "../log/records.ts";
 import { StepFailed } from "../ports/faults.ts";
@@ -6,11 +7,15 @@ import type { LoopPorts } from "./ports.ts";
 import { attachedRunner, specOf } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
 
-export async function startSandbox({ log, sandbox }: LoopPorts): Promise<void> {
+export async function startSandbox({ log, clock, capacity, sandbox, thread }: StepContext): Promise<void> {
   // A number is never used twice, even if this start is cut off.
   const generation = log.state.sandbox.generation + 1;
   log.append([{ type: "sandbox.starting", generation }]);
   await log.sync();
+  const position = await capacity.claim(generation);
+  if (position > 0) {
+    return void log.append([{ type: "sandbox.queued", position, retryAt: clock.now() + LIMITS.queuePollMs }], thread);
+  }
   const { tier } = await sandbox.start(generation, specOf(log.state));
   log.append([{ type: "sandbox.started", generation, tier }]);
 }

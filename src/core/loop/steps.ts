@@ -7,7 +7,7 @@ import type { LoopPorts } from "./ports.ts";
 export interface StepContext extends LoopPorts {
   checkpoints: Checkpoints;
   thread: number;
-  /** Aborted by an interrupt. */
+  /** Aborted by an interrupt, or when the session's time is up. */
   signal: AbortSignal;
 }
 
@@ -21,6 +21,8 @@ export type Step =
   /** Starts the calls unless they have started, and waits a while for their output or results. */
   | { type: "run_calls"; calls: OpenCall[] }
   | { type: "cancel_call"; call: OpenCall }
+  /** Turns an approved `request_network` call into a grant. */
+  | { type: "grant_request"; call: OpenCall }
   | { type: "stop_sandbox" }
   /** Ends the sandbox with no last checkpoint, and writes `records` with that news. */
   | { type: "abandon_sandbox"; message: string; records: LogRecord[] }

@@ -1,13 +1,15 @@
 import { LIMITS } from "../../limits.ts";
-import type { RecordOf, SessionConfig } from "../log/records.ts";
+import type { LogRecord, SessionConfig } from "../log/records.ts";
 import type { ThreadState } from "../log/state.ts";
+import { limitsOf } from "./budget.ts";
 import { finalFailure } from "./retry.ts";
+import { type Cycle, cycleOf } from "./stuck.ts";
 
-/** The bound, if any, that forbids another model call in this turn. */
-export function limitReached(config: SessionConfig, thread: ThreadState): RecordOf<"step.failed"> | null {
-  const maxSteps = config.settings.limits?.max_steps ?? config.agent.belay.limits?.max_steps ?? LIMITS.defaultTurnSteps;
+/** What must be logged before another model call in this turn, if anything: the bound that ends it, or a warning. */
+export function beforeModelCall(config: SessionConfig, thread: ThreadState): LogRecord | null {
+  const maxSteps = limitsOf(config).max_steps;
   if (thread.steps >= maxSteps) {
-    const message = `The turn reached its limit of ${maxSteps} steps (belay.limits.max_steps). Send a message to go on.`;
+    const message = `The turn reached its limit of ${maxSteps} steps. Raise belay.limits.max_steps, or send a message, to go on.`;
     return finalFailure("tool_use_limit_reached_error", message);
   }
   if (thread.contextBytes > LIMITS.contextBytes) {
@@ -21,5 +23,24 @@ export function limitReached(config: SessionConfig, thread: ThreadState): Record
   if (thread.failures >= LIMITS.stepTries) {
     return finalFailure("unknown_error", `The model call was cut off ${thread.failures} times in a row.`);
   }
-  return null;
+  const cycle = cycleOf(thread.rhythm);
+  if (cycle?.isHopeless) {
+    return finalFailure(
+      "unknown_error",
+      `The agent is stuck: ${describe(cycle)}, despite a warning. Send a message to go on.`,
+    );
+  }
+  return cycle && !thread.rhythm.warned ? { type: "turn.warned", text: warning(cycle) } : null;
+}
+
+function describe({ period, length }: Cycle): string {
+  const pattern = period === 1 ? "" : `, in a cycle of ${period} steps`;
+  return `its last ${length} steps made the same calls and got the same results${pattern}`;
+}
+
+function warning(cycle: Cycle): string {
+  return (
+    `[This turn seems stuck: ${describe(cycle)}. If that goes on, it will be stopped. Try another way, or say what ` +
+    "blocks you. If you are waiting for something, wait for it inside one command.]"
+  );
 }

@@ -48,7 +48,7 @@ export interface ToolSpec {
   description: string;
   inputSchema: JsonObject;
   /** Who carries out a call, and for the sandbox whether it can change files. */
-  kind: "sandbox_read" | "sandbox_write" | "client";
+  kind: "sandbox_read" | "sandbox_write" | "client" | "grant";
 }
 
 /** The start of every request. It is stored with the session, so that no deploy changes a byte of it. */
@@ -68,6 +68,8 @@ export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 export interface ModelRequest extends Prompt {
   model: string;
   effort?: Effort;
+  /** The most that the reply may have, reasoning included. It is no higher than `ModelTerms` allows. */
+  outputTokens?: number;
   /** The same for all requests of one thread. */
   cacheKey: string;
   messages: ModelMessage[];
@@ -98,6 +100,8 @@ export interface ModelFailure {
   retryAfterMs?: number;
   /** What the provider reported before the attempt failed. */
   usage?: Usage;
+  /** The provider may have done work that `usage` does not show. */
+  mayHaveCost?: true;
 }
 
 export interface ModelCallOptions {
@@ -106,7 +110,16 @@ export interface ModelCallOptions {
   onText(text: string): void;
 }
 
+export interface ModelTerms {
+  /** The list price of one call in US dollars, which never falls as usage grows. Null if the model has none. */
+  price: ((usage: Usage) => number) | null;
+  /** The longest reply to ask for when spending is capped. */
+  outputTokens: number;
+}
+
 export interface ModelPort {
+  /** Never throws. */
+  terms(model: string): Promise<ModelTerms>;
   /** Makes one attempt. It never throws and never retries; an abort ends it at once, as a failure. */
   call(request: ModelRequest, options: ModelCallOptions): Promise<ModelReply | ModelFailure>;
 }

@@ -1,8 +1,11 @@
+import type { Approval } from "../../protocol/approvals.ts";
+import type { Budget } from "../../protocol/budget.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
-import type { Session, SessionAgent, SessionSettings } from "../../protocol/sessions.ts";
+import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
+import type { Session, SessionAgent } from "../../protocol/sessions.ts";
 import type {
   CheckpointPage,
   CheckpointQuery,
@@ -24,7 +27,15 @@ export interface SessionPatch {
   /** A null value deletes its key, and null for the whole deletes them all. */
   metadata?: Record<string, string | null> | null;
   tools?: SessionAgent["tools"];
-  settings?: SessionSettings;
+  settings?: SessionSettingsParams | null;
+  budget?: Budget | null;
+}
+
+/** What the lists of all sessions know of one. A row with a higher revision replaces one with a lower. */
+export interface IndexRow {
+  session: Session;
+  approvals: Approval[];
+  revision: number;
 }
 
 /** What the Worker can ask of a session. Every method throws `ApiError`, with 404 if there is no such session. */
@@ -50,12 +61,14 @@ export interface SessionApi {
   admitRequest(generation: number, request: OutboundRequest): Promise<string | null>;
   /** For `belay-checkpoint`: resolves once the sandbox's files are durable. */
   checkpoint(generation: number): Promise<void>;
+  /** For the queue for sandboxes: the session may have one, and others may be waiting. Does it still want it? */
+  reviewClaim(isContended: boolean): Promise<boolean>;
   /** A drill: ends the sandbox with no checkpoint, and tells the loop nothing. */
   killSandbox(): Promise<void>;
 }
 
 /** An `ApiError` loses its class on its way out of the object, so it travels as a value. */
-export type Answer<Value> = { value: Value } | { refusal: { status: ErrorStatus; message: string } };
+export type Answer<Value> = { value: Value } | { refusal: { status: ErrorStatus; message: string; code?: string } };
 
 /** The RPC methods of a session's object. */
 export interface SessionEndpoint {

@@ -1,0 +1,23 @@
+import { createRoute } from "@hono/zod-openapi";
+import { listApprovals } from "../catalog/approvals.ts";
+import { ApprovalPage } from "../protocol/approvals.ts";
+import { PAGE_PARAMS } from "./list-query.ts";
+import { createRouter, responsesOf, strictQuery } from "./router.ts";
+
+export const approvalRoutes = createRouter();
+
+approvalRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/belay/approvals",
+    operationId: "listApprovals",
+    summary: "List the calls that wait for approval in any session, from an index that may trail by a moment",
+    tags: ["Approvals"],
+    request: { query: strictQuery(PAGE_PARAMS) },
+    responses: responsesOf(ApprovalPage, "A page of them, oldest first."),
+  }),
+  async (c) => {
+    const { limit, page } = c.req.valid("query");
+    return c.json(await listApprovals(c.env.DB, { limit, page }), 200);
+  },
+);

@@ -1,0 +1,21 @@
+import type { Approval, ApprovalPage } from "../protocol/approvals.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { select } from "./d1.ts";
+import type { PageRequest } from "./pages.ts";
+
+const WAITING = `
+  SELECT * FROM (
+    SELECT (value ->> 'requested_at') || (value ->> 'tool_use_id') AS position, value
+    FROM sessions, json_each(sessions.approvals) WHERE approvals IS NOT NULL
+  ) WHERE position > ? ORDER BY position LIMIT ?`;
+const POSITION = /^[\d:.TZ-]{24}sevt_\w{24}$/;
+
+/** Those of every session, oldest first. */
+export async function listApprovals(db: D1Database, { limit, page = "" }: PageRequest): Promise<ApprovalPage> {
+  if (page && !POSITION.test(page)) throw new ApiError(400, "page: this is not a next_page of this list.");
+  const rows = await select<{ position: string; value: string }>(db, WAITING, page, limit + 1);
+  return {
+    data: rows.slice(0, limit).map(({ value }) => JSON.parse(value) as Approval),
+    next_page: rows.length > limit ? (rows[limit - 1]?.position ?? null) : null,
+  };
+}

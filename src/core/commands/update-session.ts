@@ -1,0 +1,67 @@
+import { type Budget, budgetUsd } from "../../protocol/budget.ts";
+import { CodedError } from "../../protocol/coded-error.ts";
+import { ApiError } from "../../protocol/errors.ts";
+import { patchMetadata } from "../../protocol/metadata.ts";
+import { patchSettings } from "../../protocol/run-settings.ts";
+import type { Log } from "../log/log.ts";
+import { type ConfigChanges, PRIMARY_THREAD } from "../log/records.ts";
+import { type SessionState, threadOf } from "../log/state.ts";
+import { loosenedField, raisedLimit } from "../policy/loosening.ts";
+import type { Actor } from "../ports/receipts.ts";
+import type { SessionPatch } from "../ports/session.ts";
+import { type PromptBuilder, refuseIfArchived, refuseIfRunning } from "./manage-session.ts";
+import { settle } from "./settle.ts";
+
+export function updateSession(
+  log: Log,
+  patch: SessionPatch,
+  { actor, now, buildPrompt }: { actor: Actor; now: number; buildPrompt: PromptBuilder },
+): void {
+  refuseIfArchived(log.state);
+  const { config } = log.state;
+  const changes = changesOf(log.state, patch, buildPrompt);
+  if (Object.keys(changes).length === 0) return;
+  const next = { ...config, ...changes };
+  const loosened = loosenedField(config, next);
+  if (loosened && !actor.isAdmin)
+    throw new ApiError(403, `${loosened}: only an admin key may loosen a session's policy.`);
+  log.append([{ type: "session.updated", changes }]);
+
+  const { held, status } = threadOf(log.state, PRIMARY_THREAD);
+  if (held && status === "idle" && raisedLimit(config, next)) {
+    log.append([{ type: "turn.resumed" }]);
+    settle(log, now);
+  }
+}
+
+function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: PromptBuilder): ConfigChanges {
+  const { config } = state;
+  const changes: ConfigChanges = {};
+  const differs = (next: unknown, current: unknown): boolean =>
+    next !== undefined && JSON.stringify(next) !== JSON.stringify(current);
+
+  const metadata = patchMetadata(config.metadata, patch.metadata);
+  const settings = patchSettings(config.settings, patch.settings);
+  if (differs(metadata, config.metadata)) changes.metadata = metadata;
+  if (differs(settings, config.settings)) changes.settings = settings;
+  if (differs(patch.title, config.title)) changes.title = patch.title;
+  if (differs(patch.budget, config.budget)) {
+    if (patch.budget) checkNewBudget(state, patch.budget);
+    changes.budget = patch.budget;
+  }
+  if (patch.tools && differs(patch.tools, config.agent.tools)) {
+    refuseIfRunning(state, "change its tools");
+    changes.agent = { ...config.agent, tools: patch.tools };
+    changes.prompt = buildPrompt(changes.agent, config.promptTier, config.environment.networking);
+  }
+  return changes;
+}
+
+function checkNewBudget({ config, spent }: SessionState, budget: Budget): void {
+  if (!config.budget) {
+    throw new CodedError(400, "budget_create_only", "budget: only a session that has a budget can be given another.");
+  }
+  if (budgetUsd(budget) <= spent.usd) {
+    throw new CodedError(400, "budget_not_raised", `budget: the session has already spent $${spent.usd.toFixed(4)}.`);
+  }
+}

@@ -1,0 +1,15 @@
+import type { Log } from "./log.ts";
+import { parsePlace, SLOT } from "./places.ts";
+import { callsIn, type Entry, type LoggedCall } from "./records.ts";
+
+/** Finds calls by Belay's id. Those of one reply cost one read. */
+export function loggedCalls(log: Log): (id: string) => LoggedCall {
+  let reply: Entry | null = null;
+  return (id) => {
+    const { seq, slot } = parsePlace(id) ?? { seq: 0, slot: 0 };
+    if (reply?.seq !== seq) reply = log.get(seq);
+    const call = reply?.record.type === "model.finished" ? callsIn(reply.record)[slot - SLOT.firstCall] : undefined;
+    if (!call) throw new Error(`The log has no call ${id}.`);
+    return call;
+  };
+}

@@ -1,0 +1,27 @@
+import type { RecordOf, SessionConfig } from "../log/records.ts";
+import type { OpenCall, ThreadState } from "../log/state.ts";
+
+export function awaitingApproval({ calls, halt }: ThreadState): OpenCall[] {
+  return halt ? [] : calls.filter((call) => call.needsApproval);
+}
+
+/** The calls that only the client can move on, with an approval or a result. */
+export function awaitingClient({ calls }: ThreadState): OpenCall[] {
+  return calls.filter((call) => call.needsApproval || (call.kind === "client" && call.refusal === null));
+}
+
+export function approvalDeadline({ agent }: SessionConfig, call: OpenCall): number {
+  return call.madeAt + (agent.belay.approval_timeout_s ?? Infinity) * 1000;
+}
+
+export function nextDeadline(config: SessionConfig, thread: ThreadState): number {
+  return Math.min(...awaitingApproval(thread).map((call) => approvalDeadline(config, call)));
+}
+
+/** The denials of the calls whose time is up. */
+export function expiredApprovals(config: SessionConfig, thread: ThreadState, now: number): RecordOf<"call.decided">[] {
+  const message = `Nobody answered within ${config.agent.belay.approval_timeout_s} s.`;
+  return awaitingApproval(thread)
+    .filter((call) => approvalDeadline(config, call) <= now)
+    .map((call) => ({ type: "call.decided", call: call.id, allowed: false, message, by: null }));
+}

@@ -1,0 +1,85 @@
+// Spending never overshoots: the worst that a model call can cost is set aside before it is made.
+
+import { LIMITS } from "../../limits.ts";
+import { budgetUsd, type SpendingLimit } from "../../protocol/budget.ts";
+import type { RunLimits } from "../../protocol/run-settings.ts";
+import type { Charge, RecordOf, SessionConfig } from "../log/records.ts";
+import { activeMsAt, NO_USAGE, type SessionState, tokensOf } from "../log/state.ts";
+import type { ModelTerms, Usage } from "../ports/model.ts";
+
+export type LimitReached = RecordOf<"limit.reached">;
+
+export interface Reservation {
+  outputTokens: number;
+  charge: Charge;
+}
+
+export function limitsOf({ agent, settings }: SessionConfig): Required<RunLimits> {
+  const defaults = { max_steps: LIMITS.defaultTurnSteps, max_tokens: Infinity, max_active_s: Infinity };
+  return { ...defaults, ...agent.belay.limits, ...settings.limits };
+}
+
+export function isMetered(config: SessionConfig): boolean {
+  return config.budget !== null || limitsOf(config).max_tokens < Infinity;
+}
+
+function reached(limit: SpendingLimit, problem: string): LimitReached {
+  const field = limit === "budget" ? "budget.max_list_cost" : `belay.limits.${limit}`;
+  return { type: "limit.reached", limit, message: `${problem} To go on, update the session's ${field}.` };
+}
+
+export function activeMsLeft(state: SessionState, now: number): number {
+  return limitsOf(state.config).max_active_s * 1000 - activeMsAt(state, now);
+}
+
+export function outOfTime({ config }: SessionState): LimitReached {
+  return reached("max_active_s", `The session has run for its limit of ${limitsOf(config).max_active_s} s.`);
+}
+
+/** How much output the next call can be allowed, if its prompt has at most `promptTokens` and none is cached. */
+export function reserve(
+  { config, spent }: SessionState,
+  terms: ModelTerms,
+  promptTokens: number,
+): Reservation | LimitReached {
+  const { price } = terms;
+  if (config.budget && !price) return reached("budget", "The model has no price: give it one in BELAY_MODELS.");
+  const worstUsd = (output: number): number => {
+    const prompts = [{ input: promptTokens }, { cacheWrite: promptTokens }];
+    return Math.max(...prompts.map((prompt) => price?.({ ...NO_USAGE, ...prompt, output }) ?? 0));
+  };
+  const usdLeft = budgetUsd(config.budget) - spent.usd;
+  const tokensLeft = limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens;
+
+  const least = Math.min(LIMITS.leastOutputTokens, terms.outputTokens);
+  if (worstUsd(least) > usdLeft) {
+    const amounts = `$${worstUsd(least).toFixed(4)}, and $${Math.max(0, usdLeft).toFixed(4)} of the budget is left`;
+    return reached("budget", `The next model call could cost ${amounts}.`);
+  }
+  if (promptTokens + least > tokensLeft) {
+    const amounts = `${promptTokens + least} tokens, and ${Math.max(0, tokensLeft)} are left`;
+    return reached("max_tokens", `The next model call could take ${amounts}.`);
+  }
+  const most = Math.min(terms.outputTokens, tokensLeft - promptTokens);
+  const outputTokens = highest(least, most, (tokens) => worstUsd(tokens) <= usdLeft);
+  return { outputTokens, charge: { tokens: promptTokens + outputTokens, usd: worstUsd(outputTokens) } };
+}
+
+/** The highest number from `low` to `high` that `fits`, given that `low` does. */
+function highest(low: number, high: number, fits: (value: number) => boolean): number {
+  if (low >= high || fits(high)) return high;
+  const middle = Math.ceil((low + high) / 2);
+  return fits(middle) ? highest(middle, high - 1, fits) : highest(low, middle - 1, fits);
+}
+
+/** What an attempt is charged. If its usage is not known in full, the rest of its reservation is assumed spent. */
+export function settle(
+  usage: Usage,
+  { price }: ModelTerms,
+  unaccounted: Charge | null,
+): Pick<RecordOf<"model.finished">, "usage" | "usd" | "assumed"> {
+  const usd = price ? price(usage) : null;
+  if (!unaccounted) return { usage, usd };
+  const tokens = Math.max(0, unaccounted.tokens - tokensOf(usage));
+  return { usage, usd, assumed: { tokens, usd: Math.max(0, unaccounted.usd - (usd ?? 0)) } };
+}
