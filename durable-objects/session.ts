@@ -11,6 +11,7 @@ import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
 import { isReachable, sessionApi } from "../src/session/api.ts";
 import { assembleSession, type SessionParts } from "../src/session/parts.ts";
 import { sessionTasks, type Task } from "../src/session/tasks.ts";
+import { pack, unpack } from "../src/session/wire.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 import { migrate, schemaVersion } from "../src/storage/migrate.ts";
 import { BackgroundWork } from "./background-work.ts";
@@ -38,12 +39,23 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
 
   invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>> {
     return answer(async () => {
-      const api = sessionApi(await this.#wake(method === "create"));
-      return (api[method] as (...values: unknown[]) => Promise<unknown>)(...args);
+      const parts = await this.#wake(method === "create");
+      try {
+        const handle = sessionApi(parts)[method] as (...values: unknown[]) => Promise<unknown>;
+        return pack(await handle(...args.map(unpack)));
+      } finally {
+        // A session that was refused leaves nothing behind.
+        if (parts.log.isEmpty) await this.#erase();
+      }
     });
   }
 
   async crash(): Promise<void> {
+    const { log } = await this.#wake(false);
+    if (log.state.crashes.count > 0) {
+      log.append([{ type: "session.steady" }]);
+      await log.sync();
+    }
     this.ctx.abort("A drill killed the session's object.");
   }
 

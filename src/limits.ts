@@ -92,7 +92,7 @@ export const LIMITS = {
   pageItems: 100,
   /** A page of events, by default and at most. */
   pageEvents: 1000,
-  /** A page ends early, with a `next_page`, once it holds this much. */
+  /** A page, unless one item is larger. It ends early, with a `next_page`. */
   pageBytes: 8 * MIB,
   /** Open streams and sockets on one session. */
   sessionWatchers: 256,

@@ -27,6 +27,7 @@ CREATE TABLE receipts (
   name TEXT PRIMARY KEY,
   fingerprint TEXT NOT NULL,
   retries INTEGER NOT NULL,
+  request_id TEXT,
   expires_at INTEGER NOT NULL,
   -- The seqs of the entries that the request is answered with, as a JSON array.
   seqs TEXT NOT NULL

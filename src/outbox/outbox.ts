@@ -65,16 +65,19 @@ export class Outbox<Topic extends string> {
       this.#clock.now(),
     );
     for (const { key, revision, failures } of items) {
+      const run = (statement: string, ...values: number[]): unknown =>
+        this.#database.query(`${statement} AND topic = ? AND key = ?`, ...values, topic, key);
+      const retryAt = this.#clock.now() + backoffMs(failures, LIMITS.outboxBackoffMs, this.#clock.random());
+      // It counts as failed until it has succeeded, so that one which kills the object backs off like any other.
+      run("UPDATE outbox SET failures = failures + 1, due_at = ? WHERE true", retryAt);
       try {
         await this.#delivery(topic, key);
-        this.#database.query("DELETE FROM outbox WHERE topic = ? AND key = ? AND revision = ?", topic, key, revision);
+        run("DELETE FROM outbox WHERE revision = ?", revision);
+        run("UPDATE outbox SET failures = 0, due_at = ? WHERE revision > ?", this.#clock.now(), revision);
       } catch (error) {
         console.warn(
           JSON.stringify({ message: "A delivery failed and will be retried.", topic, cause: messageOf(error) }),
         );
-        const dueAt = this.#clock.now() + backoffMs(failures, LIMITS.outboxBackoffMs, this.#clock.random());
-        const putOff = "UPDATE outbox SET failures = failures + 1, due_at = ? WHERE topic = ? AND key = ?";
-        this.#database.query(putOff, dueAt, topic, key);
       }
     }
   }

@@ -8,7 +8,6 @@ import { project } from "../core/events/project.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import type { Log } from "../core/log/log.ts";
 import { claimsSandbox, statusOf } from "../core/log/state.ts";
-import { endSandbox } from "../core/loop/sandbox-steps.ts";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
@@ -88,7 +87,9 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async send(inputs, request) {
-      const entries = once(request, () => accept(inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);
+      // All interrupts look alike, and a second one is better than one that was taken for a retry and dropped.
+      const identity = inputs.every(({ type }) => type === "user.interrupt") ? { ...request, retries: 0 } : request;
+      const entries = once(identity, () => accept(inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);
       return entries.flatMap((entry) => project(log, entry)).map(({ event }) => event);
     },
 
@@ -101,15 +102,10 @@ export function sessionApi(parts: SessionParts): SessionApi {
     async rewind(eventId, request) {
       const to = pointAfter(log, eventId, "to");
       const isRepeat = (): boolean => earlierAnswer(database, request, clock.now()) !== null;
-      // The check is made at once, so that a busy session refuses at once, and again after each wait.
+      // The check is made at once, so that a busy session refuses at once, and again after the wait.
       if (!isRepeat()) manage.refuseUnlessIdle(log.state, "rewind it");
-      await driver.betweenSteps(async () => {
-        if (isRepeat()) return;
-        manage.refuseUnlessIdle(log.state, "rewind it");
-        log.append(await endSandbox(parts, "rewound", null));
-        manage.refuseUnlessIdle(log.state, "rewind it");
-        once(request, () => rewind(log, to, clock.now()));
-      });
+      await driver.betweenSteps(async () => once(request, () => rewind(log, to, clock.now())));
+      await outbox.flush("sandbox");
       return view();
     },
 
@@ -126,12 +122,13 @@ export function sessionApi(parts: SessionParts): SessionApi {
       };
     },
 
-    shareWithFork: async (forkId, span) => Response.json(await custody.share(forkId, span)),
+    shareWithFork: (forkId, span) => custody.share(forkId, span),
 
     admitRequest: (generation, request) => ledger.admit(generation, request),
 
     async reviewClaim(isContended) {
-      if (!claimsSandbox(log.state)) return false;
+      // The place is not free until the sandbox is destroyed.
+      if (!claimsSandbox(log.state)) return outbox.has("sandbox", "");
       const { phase, wanted } = log.state.sandbox;
       if (phase === "off") log.append([{ type: "sandbox.offered" }]);
       else if (isContended && !wanted) log.append([{ type: "sandbox.wanted" }]);

@@ -1,10 +1,12 @@
 import { backoffMs } from "../core/policy/retry.ts";
+import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../core/ports/session.ts";
 import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { CodedError } from "../protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../protocol/errors.ts";
-import { isId } from "../protocol/ids.ts";
+import { isId, newId } from "../protocol/ids.ts";
+import { pack, unpack } from "./wire.ts";
 
 type SessionStub = DurableObjectStub & SessionEndpoint;
 
@@ -16,29 +18,27 @@ interface PlatformError extends Error {
 }
 
 export function sessionObject(env: Env, id: string): SessionApi {
-  function method<Name extends keyof SessionApi>(
-    name: Name,
-    isRepeatable: (...args: Parameters<SessionApi[Name]>) => boolean,
-  ): SessionApi[Name] {
+  function method<Name extends keyof SessionApi>(name: Name, isRepeatable: boolean): SessionApi[Name] {
     const call = async (...args: Parameters<SessionApi[Name]>): Promise<unknown> =>
-      valueOf(await reachSession(env, id, isRepeatable(...args), (stub) => stub.invoke(name, args)));
+      unpack(valueOf(await reachSession(env, id, isRepeatable, (stub) => stub.invoke(name, args.map(pack)))));
     return call as SessionApi[Name];
   }
-  const always = (): boolean => true;
-  const never = (): boolean => false;
+  const [always, never] = [true, false];
+  // Its own id lets the object tell a second try of this very request from another one just like it.
+  const identified = (request: RequestIdentity): RequestIdentity => ({ ...request, id: newId("req") });
   return {
     create: method("create", always),
     retrieve: method("retrieve", always),
     update: method("update", always),
     archive: method("archive", always),
     remove: method("remove", never),
-    send: method("send", (_, request) => request.key !== null),
+    send: (inputs, request) => method("send", always)(inputs, identified(request)),
     listEvents: method("listEvents", always),
     readFile: method("readFile", always),
     listCheckpoints: method("listCheckpoints", always),
     diff: method("diff", always),
     upload: method("upload", never),
-    rewind: method("rewind", (_, request) => request.key !== null),
+    rewind: (eventId, request) => method("rewind", always)(eventId, identified(request)),
     planFork: method("planFork", always),
     shareWithFork: method("shareWithFork", always),
     admitRequest: method("admitRequest", always),

@@ -1,6 +1,7 @@
-import { type ForkPage, forkPage, objectsIn } from "../core/commands/time-travel.ts";
+import { forkPage, objectsIn } from "../core/commands/time-travel.ts";
 import type { Log } from "../core/log/log.ts";
 import type { Pins } from "../core/ports/pins.ts";
+import type { ForkPage } from "../core/ports/session.ts";
 import { serial } from "../core/serial.ts";
 import { noSuchSession } from "../protocol/errors.ts";
 import type { WorkspaceStore } from "../workspace/store.ts";

@@ -1,4 +1,4 @@
-import { adoptPage, type ForkPage } from "../core/commands/time-travel.ts";
+import { adoptPage } from "../core/commands/time-travel.ts";
 import type { Log } from "../core/log/log.ts";
 import type { Clock } from "../core/ports/clock.ts";
 import type { SessionApi } from "../core/ports/session.ts";
@@ -14,7 +14,7 @@ export async function copyFromParent(
   try {
     while (origin && log.state.copying && !log.state.deleted) {
       const page = await peer(origin.sessionId).shareWithFork(id, { from: log.state.seq + 1, to: origin.seq });
-      adoptPage(log, origin, await page.json<ForkPage>(), clock.now());
+      adoptPage(log, origin, page, clock.now());
     }
   } catch (error) {
     if (!(error instanceof ApiError && error.status === 404)) throw error;

@@ -41,7 +41,7 @@ export interface HostHooks {
   schedule: () => void;
 }
 
-type Topic = "session_index" | "workspace" | "orphan" | "fork" | "capacity";
+type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox";
 
 export interface SessionParts extends LoopPorts {
   id: string;
@@ -87,7 +87,7 @@ function fillOutbox(
   entries: readonly Entry[],
 ): void {
   const { deleted, copying, changed } = log.state;
-  if (before && claimsSandbox(before) && !claimsSandbox(log.state)) outbox.enqueue("capacity");
+  if (before && claimsSandbox(before) && !claimsSandbox(log.state)) outbox.enqueue("sandbox");
   if (copying && !before) outbox.enqueue("fork");
   if (deleted || (!copying && before?.changed !== changed)) outbox.enqueue("session_index");
   if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
@@ -112,7 +112,12 @@ function deliveries(parts: SessionParts, { index, peer }: Platform): Record<Topi
           }),
     workspace: () => (log.state.deleted ? driver.betweenSteps(erase) : workspace.flush()),
     orphan: (key) => checkpoints.inTurn(async () => (outbox.has("orphan", key) ? workspace.free([key]) : undefined)),
-    capacity: async () => (claimsSandbox(log.state) ? undefined : parts.capacity.release(log.state.sandbox.generation)),
+    async sandbox() {
+      if (claimsSandbox(log.state)) return;
+      const { generation } = log.state.sandbox;
+      await sandbox.destroy();
+      await parts.capacity.release(generation);
+    },
     fork: () => copyFromParent(log, clock, peer),
   };
 }

@@ -1,15 +1,17 @@
 import { receiptFor, receiptName, repeats, type RequestIdentity } from "../core/ports/receipts.ts";
 import type { Database } from "./database.ts";
 
-type Row = { fingerprint: string; retries: number; expiresAt: number; seqs: string };
+type Row = { fingerprint: string; retries: number; id: string | null; expiresAt: number; seqs: string };
 
 /** The seqs that answered the POST that this one repeats, if it repeats one. */
 export function earlierAnswer(database: Database, request: RequestIdentity, now: number): number[] | null {
   const [earlier] = database.query<Row>(
-    "SELECT fingerprint, retries, expires_at AS expiresAt, seqs FROM receipts WHERE name = ?",
+    "SELECT fingerprint, retries, request_id AS id, expires_at AS expiresAt, seqs FROM receipts WHERE name = ?",
     receiptName(request),
   );
-  return earlier && repeats(request, earlier, now) ? (JSON.parse(earlier.seqs) as number[]) : null;
+  return earlier && (earlier.id === request.id || repeats(request, earlier, now))
+    ? (JSON.parse(earlier.seqs) as number[])
+    : null;
 }
 
 /**
@@ -23,7 +25,7 @@ export function onlyOnce(database: Database, request: RequestIdentity, now: numb
   const seqs = work();
   const { fingerprint, retries, expiresAt } = receiptFor(request, now);
   database.query("DELETE FROM receipts WHERE expires_at <= ?", now);
-  const values = [receiptName(request), fingerprint, retries, expiresAt, JSON.stringify(seqs)];
-  database.query("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)", ...values);
+  const values = [receiptName(request), fingerprint, retries, request.id ?? null, expiresAt, JSON.stringify(seqs)];
+  database.query("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?)", ...values);
   return seqs;
 }

@@ -1,10 +1,10 @@
+import { asksAboutHosts } from "../core/policy/host-rules.ts";
 import type { JsonObject, Prompt, ToolSpec } from "../core/ports/model.ts";
 import type { Networking } from "../protocol/environments.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
-import { asksAboutHosts } from "../core/policy/host-rules.ts";
-import { REQUEST_NETWORK } from "./request-network.ts";
 import { TOOLS } from "./index.ts";
+import { REQUEST_NETWORK } from "./request-network.ts";
 
 const CONDUCT = `You are an agent that carries out tasks for a user, who may not be watching. Keep going until the task \
 is done or you need something that only the user can give. Check your work where you can. End with a short, honest \

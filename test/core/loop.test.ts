@@ -2,12 +2,11 @@ import { describe, expect, it } from "vitest";
 import { StepFailed } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { bash, calls, fail, HANG, say, USAGE } from "../world/model.ts";
-import { runUntil } from "../world/time.ts";
+import { finish, runUntil, sleep } from "../world/time.ts";
 import { message, requestWith, World } from "../world/world.ts";
 
 const INTERRUPT = { type: "user.interrupt" };
 const vendorTypes = (events) => events.map(({ type }) => type).filter((type) => !type.startsWith("belay."));
-const sawType = (session, type) => runUntil(() => session.host.seen.some((event) => event.type === type));
 const answer = (id, text) => ({
   type: "user.custom_tool_result",
   custom_tool_use_id: id,
@@ -46,7 +45,7 @@ describe("a turn", () => {
     const world = new World();
     const session = await world.open([bash("sleep 5000")]);
     await session.send(message("go"));
-    await sawType(session, "agent.tool_use");
+    await session.saw("agent.tool_use");
     const [queued] = await session.send(message("turn left"));
     await session.idle();
     expect(lastMessages(world).map(({ role }) => role)).toEqual(["user", "assistant", "tool", "user"]);
@@ -68,9 +67,21 @@ describe("a turn", () => {
     expect(await session.events("session.status_idle")).toHaveLength(1);
   });
 
+  it("is interrupted at once during a long restore", async () => {
+    const world = new World();
+    const session = await world.open([bash("append f a"), say("ok"), bash("append f b")]);
+    await session.turn();
+    await session.rest();
+    world.once("before bucket.get", () => sleep(600_000));
+    await session.send(message("go"));
+    await finish(sleep(1000));
+    const [{ processed_at }] = await session.send(INTERRUPT);
+    expect(Date.parse((await session.idle()).processed_at) - Date.parse(processed_at)).toBeLessThan(100);
+  });
+
   it("ends at max_steps, and the next message starts a new count", async () => {
     const world = new World();
-    const session = await world.open(() => bash("echo again"), { limits: { max_steps: 3 } });
+    const session = await world.open(() => bash("echo again"), { settings: { limits: { max_steps: 3 } } });
     await session.turn("go", "retries_exhausted");
     await session.turn("more", "retries_exhausted");
     expect(world.model.requests).toHaveLength(6);
@@ -84,7 +95,7 @@ describe("a turn", () => {
     const world = new World();
     let attempts = 0;
     const session = await world.open([]);
-    world.model.call = async () => ++attempts && calls(["no_such_tool", {}]);
+    world.model.call = async () => ++attempts && calls(["no_such_tool", { attempts }]);
     await session.turn("go", "retries_exhausted");
     expect(attempts).toBe(1000);
   });
@@ -134,7 +145,7 @@ describe("history that a provider would reject", () => {
       calls(["bash", { command: "echo begun; sleep 60000" }], ["bash", { command: "append f ran" }], ["ask", {}]),
     ]);
     await session.send(message("go"));
-    await sawType(session, "belay.tool_output");
+    await session.saw("belay.tool_output");
     await session.send(INTERRUPT);
     await session.idle();
     await session.turn("next");
@@ -172,6 +183,8 @@ describe("history that a provider would reject", () => {
     expect(await session.results()).toEqual([expect.stringContaining(cause)]);
     expect(lastMessages(world)[1].parts[0].input).toEqual({});
     expect(session.host.sandbox.box).toBeNull();
+    // A client's tool runner acts on `allow`, whatever the type of the event.
+    expect(await session.events("agent.tool_use")).toMatchObject([{ evaluated_permission: "deny" }]);
   });
 });
 
@@ -193,7 +206,7 @@ describe("retries", () => {
     const world = new World();
     const session = await world.open([bash("echo a"), fail({ kind: "rate_limited", retryAfterMs: 3_600_000 })]);
     await session.send(message("go"));
-    await sawType(session, "belay.sandbox_stopped");
+    await session.saw("belay.sandbox_stopped");
     const due = world.model.requests[1].at + 3_600_000;
     await runUntil(() => session.host.alarmAt === due);
     session.host.kill();
@@ -206,7 +219,7 @@ describe("retries", () => {
     const session = await world.open([fail({ retryable: false }), fail({ retryAfterMs: 60_000 })]);
     await session.turn("go", "retries_exhausted");
     await session.send(message("again"));
-    await sawType(session, "session.status_rescheduled");
+    await session.saw("session.status_rescheduled");
     await session.send(INTERRUPT);
     await session.idle();
     await session.rest();
@@ -239,7 +252,7 @@ describe("a kill of the object", () => {
   it("slow tool dispatched twice, output stops after reattach: the call is picked up where it was", async () => {
     const session = await new World().open([bash("append f ran; echo one; sleep 90000; echo two; sleep 900")]);
     await session.send(message("go"));
-    await sawType(session, "belay.tool_output");
+    await session.saw("belay.tool_output");
     session.host.kill();
     await session.idle();
     expect((await session.events("belay.tool_output")).map(({ text }) => text)).toEqual(["one\n", "two\n"]);
@@ -254,6 +267,45 @@ describe("a kill of the object", () => {
     expect(world.model.requests).toHaveLength(LIMITS.consecutiveCrashes);
     expect((await session.events("session.error"))[0].error.message).toContain("crashed 8 times in a row");
     await session.turn("again");
+  });
+
+  it("now and then during one quiet command is no crash loop", async () => {
+    const session = await new World().open([bash("sleep 500000; echo real")]);
+    await session.send(message("go"));
+    for (let kills = 0; kills < 2 * LIMITS.consecutiveCrashes; kills++) {
+      await finish(sleep(25_000));
+      session.host.kill();
+    }
+    await session.idle();
+    expect(await session.results()).toEqual([expect.stringMatching(/^real/)]);
+  });
+
+  it.each([
+    ["a delivery", "before bucket.put", "append f a"],
+    ["a timed checkpoint", "after runner.pack", "& sleep 9000000"],
+  ])("by %s each time backs off", async (_, deadlyPlace, command) => {
+    const world = new World();
+    const session = await world.open([bash(command)]);
+    let kills = 0;
+    world.onSeen = (_host, { type }) => {
+      if (type === "agent.message") world.once(deadlyPlace, (host) => ++kills && host.kill(), Infinity);
+    };
+    await session.send(message("go"));
+    await finish(sleep(4 * 60_000));
+    expect(kills).toBeGreaterThan(2);
+    expect(kills).toBeLessThan(12);
+  });
+
+  it("does not make a second keyless input look like a retry of the first", async () => {
+    const session = await new World().open([]);
+    const send = (input, fields) => session.call("send", [input], { ...requestWith("same"), key: null, ...fields });
+    await send(INTERRUPT, {});
+    await send(INTERRUPT, { retries: 1 });
+    for (const id of ["one", "two", "two"]) await send(message("more"), { id });
+    expect([await session.events("user.interrupt"), await session.events("user.message")]).toMatchObject([
+      { length: 2 },
+      { length: 2 },
+    ]);
   });
 
   it("before its answer does not double a message that is sent again with its key", async () => {

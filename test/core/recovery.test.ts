@@ -90,6 +90,14 @@ describe("a sandbox that dies", () => {
     expect(await session.events("belay.sandbox_started")).toHaveLength(3);
   });
 
+  it("under one call of a reply stops the later ones too", async () => {
+    const world = new World();
+    const commands = [`post ${URL}; die`, `post ${URL}/publish`];
+    const session = await world.open([calls(...commands.map((command) => ["bash", { command }]))]);
+    await session.turn();
+    expect([(await session.results())[1], world.sent]).toEqual([expect.stringMatching(/^Not run/), [`POST ${URL}`]]);
+  });
+
   it("with nothing in flight is restored at its next use, and the model hears once what it sent", async () => {
     const world = new World();
     const session = await world.open([
@@ -262,7 +270,7 @@ describe("a stored object that is damaged or missing", () => {
 
   it("costs nothing if a merge finds it while the sandbox still has the files", async () => {
     const world = new World();
-    const appends = Array.from({ length: LIMITS.checkpointLayers }, () => bash("append f a"));
+    const appends = Array.from({ length: LIMITS.checkpointLayers }, (_, line) => bash(`append f ${line}`));
     const session = await world.open([bash("append kept yes; fill one 100000"), say("ok"), ...appends]);
     await session.turn();
     world.bucket.objects.clear();

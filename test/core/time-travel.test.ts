@@ -49,7 +49,7 @@ describe.each(Object.entries(TRAVELS))("a %s", (_, travel) => {
     await branch.rest();
     expect(world.model.requests).toHaveLength(2);
     await branch.turn("next");
-    expect(lastRequest(world)).toMatch(/No output.*Not run: the session was taken back.*next/);
+    expect(lastRequest(world)).toMatch(/No output.*Not run here: the session was taken back.*next/);
     expect(lastRequest(world)).not.toContain("queued");
     await expect(branch.file("f")).rejects.toMatchObject({ status: 404 });
   });
@@ -96,6 +96,14 @@ describe("a rewind", () => {
     expect((await session.events()).filter((event) => event.id === id)).toMatchObject([{ processed_at: null }]);
   });
 
+  it("ends the sandbox, even if the object dies before it can", async () => {
+    const { world, session, at } = await twoTurns();
+    world.once("before sandbox.destroy", (host) => host.kill({ losingUnsynced: false }));
+    await expect(session.rewind(at)).rejects.toThrow(Error);
+    await session.rest();
+    expect([session.host.sandbox.isRunning, await session.file("f")]).toEqual([false, "one\n"]);
+  });
+
   it("needs an idle session, but a repeat of one that was done does not", async () => {
     const { world, session, at } = await twoTurns();
     await session.call("rewind", at, requestWith("key"));
@@ -134,7 +142,9 @@ describe("a fork", () => {
   it("of a long history is copied in pages, finishes after a kill, and is hidden until then", async () => {
     const world = new World();
     const session = await world.open(
-      Array(LIMITS.forkPageEntries / 100).fill(calls(...Array(100).fill(["no_such_tool", {}]))),
+      Array.from({ length: LIMITS.forkPageEntries / 100 }, (_, step) =>
+        calls(...Array(100).fill(["no_such_tool", { step }])),
+      ),
     );
     const { id: at } = await session.turn();
     let pages = 0;

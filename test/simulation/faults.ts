@@ -3,7 +3,7 @@ import { sleep } from "../world/time.ts";
 
 /** Services whose calls fail, before or after they took effect. */
 const STORAGE = /^\w+ (bucket|d1|index|peer)\./;
-const SANDBOX = /^\w+ (runner\.|sandbox\.start)/;
+const SANDBOX = /^\w+ (runner\.|capacity\.|sandbox\.start)/;
 
 /**
  * What may go wrong before and after each durable write and outside call. Every run draws its own rates, so some are

@@ -5,10 +5,10 @@ import { newId } from "../../src/protocol/ids.ts";
 import { Killed } from "../world/host.ts";
 import { say } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
-import { message, newSession, requestWith, World } from "../world/world.ts";
+import { budgetOf, message, newSession, requestWith, toolsWith, World } from "../world/world.ts";
 import { randomFaults } from "./faults.ts";
 import { Witness } from "./witness.ts";
-import { randomModel } from "./workload.ts";
+import { randomModel, USAGE } from "./workload.ts";
 
 const STEPS = 40;
 const MOST_SESSIONS = 3;
@@ -17,11 +17,13 @@ const MOST_SESSIONS = 3;
 class Simulation {
   readonly world: World;
   readonly #witnesses = new Map<string, Witness>();
+  readonly #mostSandboxes: number;
   readonly #requests = new Set<Promise<unknown>>();
 
   constructor(seed: number, kills: Map<string, number>) {
     const world = (this.world = new World(seed));
     world.model.script = randomModel(world.random);
+    world.capacity.limitTo((this.#mostSandboxes = 1 + (seed % MOST_SESSIONS)));
     world.at = randomFaults(world.random, kills);
     world.onSeen = (host, event) => this.#witnesses.get(host.id).see(event);
     world.onReport = (host, token) => this.#witnesses.get(host.id).owe([token]);
@@ -43,7 +45,7 @@ class Simulation {
       await this.#checkSafety();
     }
     world.at = () => {};
-    world.model.script = () => say("done");
+    world.model.script = () => ({ ...say("done"), usage: USAGE });
     await this.#settle();
     await this.#deleteAll();
   }
@@ -85,15 +87,34 @@ class Simulation {
   }
 
   #answer(witness: Witness) {
-    const waiting = witness.host.seen.findLast(({ stop_reason }) => stop_reason)?.stop_reason.event_ids ?? [];
-    return Promise.all(
-      waiting.map((id) => this.#send(witness, { type: "user.custom_tool_result", custom_tool_use_id: id })),
+    const { seen } = witness.host;
+    const answerTo = (id: string) => {
+      const asks = seen.find((event) => event.id === id).evaluated_permission === "ask";
+      if (!asks || seen.some((event) => event.tool_use_id === id))
+        return { type: "user.custom_tool_result", custom_tool_use_id: id };
+      return { type: "user.tool_confirmation", tool_use_id: id, result: this.#pick(["allow", "allow", "deny"]) };
+    };
+    const waiting = seen.findLast(({ stop_reason }) => stop_reason)?.stop_reason.event_ids ?? [];
+    return Promise.all(waiting.map((id) => this.#send(witness, answerTo(id))));
+  }
+
+  #plan() {
+    const tools = toolsWith(this.#pick(["always_allow", "always_allow", "always_ask"]));
+    const budget = this.#pick([null, budgetOf(300)]);
+    return newSession({ agent: { tools }, budget, initialEvents: [message("go")] });
+  }
+
+  #raiseBudget(witness: Witness) {
+    const { budget } = witness.log.state.config;
+    return (
+      budget &&
+      this.#ask(witness, "update", { budget: budgetOf(Number(budget.max_list_cost.amount) + 300) }, requestWith())
     );
   }
 
   async #act() {
     const witness = this.#pick(this.#live);
-    if (!witness) return this.#create({ ...newSession(), initialEvents: [message("go")] });
+    if (!witness) return this.#create(this.#plan());
     // A message that is still queued has no fixed place in the history yet.
     const point = this.#pick(witness.host.seen.filter(({ type }) => type !== "user.message"))?.id;
     const remove = () => this.#ask(witness, "remove");
@@ -115,6 +136,7 @@ class Simulation {
           ),
         ),
       () => point && this.#ask(witness, "rewind", point, requestWith()),
+      () => this.#raiseBudget(witness),
       fork,
       () => Promise.all([fork(), sleep(100 * this.world.random()).then(remove)]),
     ];
@@ -126,6 +148,8 @@ class Simulation {
     if (errors.length > 0) throw errors[0];
     const posts = sent.filter((request) => request.startsWith("POST"));
     assert.equal(new Set(posts).size, posts.length, "An outside effect was repeated.");
+    const running = [...this.world.hosts.values()].filter((host) => host.sandbox.isRunning);
+    assert.ok(running.length <= this.#mostSandboxes, "More sandboxes run than the cap allows.");
     for (const witness of this.#witnesses.values()) await witness.checkSafety();
   }
 
@@ -138,7 +162,11 @@ class Simulation {
   async #settle() {
     await this.#rest();
     for (const witness of this.#live) {
-      await finish(this.#answer(witness).catch(() => {}));
+      while (witness.log.state.threads[0].calls.length > 0) {
+        await finish(this.#answer(witness));
+        await this.#rest();
+      }
+      await finish(Promise.resolve(this.#raiseBudget(witness)));
       // After a turn that failed, queued messages wait for a new one.
       if (witness.log.state.threads[0].stalled) await finish(this.#send(witness, message("go on")));
     }
@@ -161,6 +189,7 @@ class Simulation {
       this.#checkStoredObjects();
     }
     assert.deepEqual(this.world.d1.sqlite.prepare("SELECT * FROM pins").all(), [], "A pin is left.");
+    assert.deepEqual(this.world.capacity.database.query("SELECT * FROM claims"), [], "A claim on a sandbox is left.");
     assert.equal(this.world.index.size, 0, "A deleted session is listed.");
   }
 

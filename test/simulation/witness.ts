@@ -5,9 +5,11 @@ import { pointAfter } from "../../src/core/events/cursors.ts";
 import { project } from "../../src/core/events/project.ts";
 import { workspaceAt } from "../../src/core/log/lineage.ts";
 import { Log } from "../../src/core/log/log.ts";
+import { budgetUsd } from "../../src/protocol/budget.ts";
 import { SqliteLog } from "../../src/storage/sqlite-log.ts";
 import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { textOf } from "../world/world.ts";
+import { BILL_USD } from "./workload.ts";
 
 const tokensIn = (text: string) => text.match(/\bt\d+[ab]?\b/g) ?? [];
 
@@ -97,6 +99,15 @@ export class Witness {
       this.accepted.every((id) => ids.has(id)),
       "An accepted input is lost.",
     );
+
+    for (const { record } of entries.filter(({ record }) => record.type === "call.started")) {
+      const call = stored.find(({ id }) => placeOf(id) === record.call);
+      const approved = stored.some(({ tool_use_id, result }) => tool_use_id === call.id && result === "allow");
+      assert.ok(call.evaluated_permission === "allow" || approved, "A call was started with no approval.");
+    }
+    const billedUsd =
+      host.world.model.requests.filter(({ cacheKey }) => cacheKey.startsWith(host.id)).length * BILL_USD;
+    assert.ok(billedUsd <= budgetUsd(log.state.config.budget), "The budget was overspent.");
 
     let interrupted = false;
     for (const { record } of entries) {

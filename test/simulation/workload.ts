@@ -14,17 +14,22 @@ const COMMANDS = [
     `append ledger ${token} & sleep ${ms}; post http://site.test/${token}; append ledger ${token}a; checkpoint; report ${token}a`,
 ];
 
+/** Every attempt costs this, whether or not its answer arrives. */
+export const USAGE = { input: 500, output: 200, cacheRead: 0, cacheWrite: 0 };
+export const BILL_USD = 0.25;
+
 /** A model that makes up its work as it goes. */
 export function randomModel(random: () => number) {
   let tokens = 0;
   const command = () => COMMANDS[Math.floor(random() * COMMANDS.length)](`t${++tokens}`, Math.floor(random() * 2000));
   const read = ["read", { file_path: "ledger" }];
-  return () => {
+  const reply = () => {
     const draw = random();
     if (draw < 0.2) return say("done");
-    if (draw < 0.25) return fail();
+    if (draw < 0.25) return fail({ mayHaveCost: true });
     if (draw < 0.3) return calls(["ask", {}], ["bash", { command: command() }]);
     if (draw < 0.45) return calls(read, read, ["bash", { command: command() }]);
     return draw < 0.55 ? calls(read) : bash(command());
   };
+  return () => ({ ...reply(), usage: USAGE });
 }

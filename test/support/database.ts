@@ -2,18 +2,18 @@ import { readdirSync, readFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import type { Database } from "../../src/storage/database.ts";
 
-const MIGRATIONS = new URL("../../migrations/session/", import.meta.url);
 const PRODUCTION_ROW_BYTES = 2_000_000;
 
 const sizeOf = (value) => (typeof value === "string" ? Buffer.byteLength(value) : (value?.byteLength ?? 8));
 const toNode = (value) => (value instanceof ArrayBuffer ? new Uint8Array(value) : value);
 const fromNode = (value) => (value instanceof Uint8Array ? value.slice().buffer : value);
 
-/** A session's migrated database in memory. It refuses the rows that production refuses. */
-export function memoryDatabase(): Database {
+/** An object's migrated database in memory. It refuses the rows that production refuses. */
+export function memoryDatabase(kind = "session"): Database {
+  const migrations = new URL(`../../migrations/${kind}/`, import.meta.url);
   const sqlite = new DatabaseSync(":memory:");
-  for (const name of readdirSync(MIGRATIONS).toSorted()) {
-    if (name.endsWith(".sql")) sqlite.exec(readFileSync(new URL(name, MIGRATIONS), "utf8"));
+  for (const name of readdirSync(migrations).toSorted()) {
+    if (name.endsWith(".sql")) sqlite.exec(readFileSync(new URL(name, migrations), "utf8"));
   }
   return {
     query(statement, ...values) {

@@ -132,7 +132,10 @@ export class Host {
       };
     const upload = (value) =>
       value?.uploadPart ? outside("bucket", value, ["uploadPart", "complete", "abort"]) : value;
-    const index = { put: (session) => void world.index.set(id, session), remove: () => void world.index.delete(id) };
+    const index = {
+      put: ({ session, approvals }) => void world.index.set(id, { ...session, approvals }),
+      remove: () => void world.index.delete(id),
+    };
     return {
       id,
       clock: { now: () => Date.now(), sleep, random: world.random },
@@ -142,6 +145,7 @@ export class Host {
       bucket: outside("bucket", world.bucket, ["head", "get", "put", "list", "delete", "createMultipartUpload"], {
         result: upload,
       }),
+      capacity: outside("capacity", world.capacity.portOf(id), ["claim", "release"]),
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

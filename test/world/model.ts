@@ -71,10 +71,19 @@ export class FakeModel {
   script = [];
   readonly requests = [];
 
+  /** A dollar for each thousand tokens out, and a tenth of that for those in. */
+  price = (usage) => (usage.input + usage.cacheRead + usage.cacheWrite) / 10_000 + usage.output / 1000;
+
+  async terms() {
+    return { price: this.price, outputTokens: 1000 };
+  }
+
   async call(request: ModelRequest, { signal }) {
     assertValidHistory(request.messages);
     const attempt = this.requests.push({ ...request, at: Date.now() }) - 1;
-    const aborted = new Promise((resolve) => signal.addEventListener("abort", () => resolve(fail())));
+    const aborted = new Promise((resolve) =>
+      signal.addEventListener("abort", () => resolve(fail({ mayHaveCost: true }))),
+    );
     if (signal.aborted) return fail();
     const outcome = Array.isArray(this.script) ? (this.script[attempt] ?? say("done")) : this.script(request);
     return Promise.race([outcome, aborted]);

@@ -7,6 +7,7 @@ import { statusOf } from "../../src/core/log/state.ts";
 import { AgentCreate } from "../../src/protocol/agents.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { MemoryBucket } from "../support/bucket.ts";
+import { FakeCapacity } from "./capacity.ts";
 import { MemoryD1 } from "./d1.ts";
 import { Host } from "./host.ts";
 import { FakeModel } from "./model.ts";
@@ -26,9 +27,27 @@ export const requestWith = (key: string = crypto.randomUUID()) => ({
   retries: 0,
 });
 
-export function newSession(settings = {}) {
+export const budgetOf = (cents: number) => ({
+  type: "limit",
+  max_list_cost: { amount: String(cents), currency: "USD" },
+});
+
+/** The tools, each with the same permission policy. */
+export function toolsWith(type: string) {
+  const [toolset, custom] = TOOLS;
+  return [
+    { ...toolset, default_config: { permission_policy: { type } } },
+    { ...custom, permission_policy: { type } },
+  ];
+}
+
+export function newSession({ agent: definition = {}, ...rest } = {}) {
   const now = new Date().toISOString();
-  const agent = defineAgent("agent_a", AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS }), now);
+  const agent = defineAgent(
+    "agent_a",
+    AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS, ...definition }),
+    now,
+  );
   const { belay, config } = defineEnvironment("env_a", { name: "a" }, now);
   const networking = { ...config.networking, allowed_hosts: ["site.test"] };
   const environment = { id: "env_a", settings: belay, networking };
@@ -37,15 +56,18 @@ export function newSession(settings = {}) {
     environment,
     title: null,
     metadata: {},
-    settings,
+    settings: {},
+    budget: null,
     origin: null,
     initialEvents: [],
+    ...rest,
   };
 }
 
 export class World {
   readonly model = new FakeModel();
   readonly bucket = new MemoryBucket();
+  readonly capacity = new FakeCapacity(this);
   readonly d1 = new MemoryD1();
   /** The requests that reached the outside. */
   readonly sent: string[] = [];
@@ -78,10 +100,10 @@ export class World {
     this.at = (reached, host) => (reached === place && times-- > 0 ? action(host) : before(reached, host));
   }
 
-  async open(script, settings = {}) {
+  async open(script, options = {}) {
     this.model.script = script;
     const session = this.session(newId("sesn"));
-    await session.call("create", newSession(settings));
+    await session.call("create", newSession(options));
     return session;
   }
 
@@ -112,6 +134,13 @@ export class World {
       async turn(text = "go", reason?: string) {
         await session.send(message(text));
         return session.idle(reason);
+      },
+      update: (patch, request = requestWith()) => session.call("update", patch, request),
+      /** Waits until a watcher has seen an event of that type, and returns the latest. */
+      async saw(type: string) {
+        const find = () => host.seen.findLast((event) => event.type === type);
+        await runUntil(find, type);
+        return find();
       },
       rewind: (to: string) => session.call("rewind", to, requestWith()),
       fork: async (at: string) => {

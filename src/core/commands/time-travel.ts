@@ -9,6 +9,8 @@ import type { Log } from "../log/log.ts";
 import { type Entry, type Origin, type Point, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
 import { NO_USAGE, threadOf, totalsAt } from "../log/state.ts";
 import { CLOSED_BY_TIME_TRAVEL, closedByBelay } from "../loop/notices.ts";
+import type { ForkPage } from "../ports/session.ts";
+import { refuseUnlessIdle } from "./manage-session.ts";
 
 /** What a fork takes from its parent. The rest is about the parent's own sandboxes and settings. */
 const INHERITED: readonly RecordType[] = [
@@ -22,11 +24,6 @@ const INHERITED: readonly RecordType[] = [
   "model.started",
   "model.failed",
 ];
-
-export interface ForkPage {
-  entries: Entry[];
-  isLast: boolean;
-}
 
 /** The next entries for a fork at the entry `to` that has those before `from`. */
 export function forkPage(log: Log, span: { from: number; to: number }): ForkPage {
@@ -55,11 +52,14 @@ export function adoptPage(log: Log, origin: Origin, { entries, isLast }: ForkPag
   });
 }
 
-/** The session must have no sandbox by now. */
+/** It ends the sandbox in the log, and leaves it to the caller to destroy it. */
 export function rewind(log: Log, to: Point, now: number): void {
+  refuseUnlessIdle(log.state, "rewind it");
+  const { phase, generation } = log.state.sandbox;
   const history = lineage(log, { from: 1, to: to.seq, types: HISTORY_RECORDS });
   const { contextBytes } = history.reduce((thread, entry) => foldThread(thread, entry, NO_SANDBOX), NEW_THREAD);
   log.transaction(() => {
+    if (phase !== "off") log.append([{ type: "sandbox.stopped", generation, reason: "rewound", message: null }]);
     closeTurn(log, now);
     log.append([{ type: "session.rewound", to, workspace: workspaceAt(log, to.seq), contextBytes }]);
   });

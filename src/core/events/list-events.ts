@@ -1,6 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
+import { jsonBytes } from "../../protocol/fields.ts";
 import type { Log } from "../log/log.ts";
 import { parsePlace, place } from "../log/places.ts";
 import type { Entry } from "../log/records.ts";
@@ -17,12 +18,12 @@ export function listEvents(log: Log, query: EventQuery): Listing {
   const listing: Listing = { data: [], next_page: null, newestSeq: 0 };
   let bytes = 0;
   for (const { event, position } of matches(log, query)) {
-    if (listing.data.length >= query.limit || bytes >= LIMITS.pageBytes) {
+    bytes += jsonBytes(event);
+    if (listing.data.length >= query.limit || (listing.data.length > 0 && bytes > LIMITS.pageBytes)) {
       return { ...listing, next_page: place(position.seq, position.skip) };
     }
     listing.data.push(event);
     listing.newestSeq = Math.max(listing.newestSeq, position.seq);
-    bytes += JSON.stringify(event).length;
   }
   return listing;
 }

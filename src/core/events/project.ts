@@ -119,6 +119,8 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "messages.read":
     case "messages.dropped":
     case "checkpoint.confirmed":
+    case "session.steady":
+    case "checkpoint.due":
     case "turn.resumed":
     case "request.granted":
     case "sandbox.offered":

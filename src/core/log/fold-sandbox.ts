@@ -50,6 +50,12 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
         backgroundScannedAt: record.background ? at : null,
         unsaved: null,
       };
+    case "checkpoint.due":
+      return {
+        ...sandbox,
+        backgroundScannedAt: sandbox.backgroundScannedAt && at,
+        unsaved: sandbox.unsaved && { ...sandbox.unsaved, at },
+      };
     case "checkpoint.failed":
       return { ...sandbox, phase: "running", unsaved: { since: sandbox.unsaved?.since ?? at, at } };
     case "requests.made": {

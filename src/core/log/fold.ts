@@ -119,6 +119,7 @@ function sessionChanges(state: SessionState, { record, seq, at }: Entry): Partia
     }
     case "call.finished":
     case "call.output":
+    case "session.steady":
     case "checkpoint.saved":
       return { crashes: NO_CRASHES };
     case "step.failed":

@@ -95,7 +95,9 @@ type SessionRecord =
   /** Thread and files go on from `to`. The entries since then stay in the log, but leave the lineage. */
   | { type: "session.rewound"; to: Point; workspace: Workspace; contextBytes: number }
   /** The object died, or the loop threw, in the middle of work. Written before that work is tried again. */
-  | { type: "session.recovered"; message: string };
+  | { type: "session.recovered"; message: string }
+  /** The crashes so far were not the work's own doing: it has run on since, or they are a drill's. */
+  | { type: "session.steady" };
 
 type InputRecord =
   /** A queued message joins the history only when a `messages.read` names it. */
@@ -166,6 +168,8 @@ type WorkspaceRecord =
    * written only if that is news.
    */
   | { type: "checkpoint.confirmed"; effects: number; background: boolean }
+  /** A timed checkpoint begins. The next is counted from here, so one that kills the object is not tried at once. */
+  | { type: "checkpoint.due" }
   /** The sandbox stays, with changes that no checkpoint holds. */
   | { type: "checkpoint.failed"; message: string }
   /** A stored object is damaged or missing, so the files go back to the newest checkpoint that is whole. */

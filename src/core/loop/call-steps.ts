@@ -44,9 +44,10 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   );
 
   const finished = polls.flatMap(({ call, result }) => (result ? [{ call, result }] : []));
-  if (finished.length > 0) await commitResults(step, finished);
+  if (finished.length > 0) return commitResults(step, finished);
+  if (log.state.crashes.count > 0) log.append([{ type: "session.steady" }]);
   // An honest runner never answers this soon without a result. A tampered one must not make the loop spin.
-  else if (clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2) await clock.sleep(LIMITS.liveOutputBatchMs);
+  if (clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2) await clock.sleep(LIMITS.liveOutputBatchMs);
 }
 
 /** Closes the call whatever fails, because the turn is ending. */

@@ -1,11 +1,10 @@
 import { LIMITS } from "../../limits.ts";
 import { newId } from "../../protocol/ids.ts";
 import type { LogRecord } from "../log/records.ts";
-import { isBehind, isLive, type SandboxState } from "../log/state.ts";
-import { EMPTY_WORKSPACE } from "../log/state.ts";
+import { EMPTY_WORKSPACE, isBehind, isLive, type SandboxState } from "../log/state.ts";
 import { SandboxLost, StepFailed } from "../ports/faults.ts";
 import type { Runner } from "../ports/sandbox.ts";
-import type { Layer, LayerChange, Workspace } from "../ports/workspace.ts";
+import type { Layer, LayerChange } from "../ports/workspace.ts";
 import { serial } from "../serial.ts";
 import { findDamage } from "./damage.ts";
 import type { LoopPorts } from "./ports.ts";
@@ -82,23 +81,20 @@ export class Checkpoints {
     });
   }
 
-  async #saveChanges(runner: Runner): Promise<LogRecord[]> {
-    const head = this.#ports.log.state.workspace;
-    try {
-      return await this.#saveOver(head, runner);
-    } catch (error) {
-      // A merge met a damaged layer. The sandbox still has every file, so it can start the layers afresh.
-      if (!(error instanceof StepFailed) || error.retryable || !(await findDamage(this.#ports, head.layers)))
-        throw error;
-      return this.#saveOver(EMPTY_WORKSPACE, runner);
-    }
-  }
-
-  async #saveOver({ checkpoint: base, layers }: Workspace, runner: Runner): Promise<LogRecord[]> {
+  async #saveChanges(
+    runner: Runner,
+    { checkpoint: base, layers } = this.#ports.log.state.workspace,
+  ): Promise<LogRecord[]> {
     const id = newId("ckpt");
     const pack = await runner.pack({ base, id });
     if (!pack) return [];
-    return [{ type: "checkpoint.saved", id, source: "sandbox", ...(await this.#ports.workspace.save(layers, pack)) }];
+    try {
+      return [{ type: "checkpoint.saved", id, source: "sandbox", ...(await this.#ports.workspace.save(layers, pack)) }];
+    } catch (error) {
+      if (!(error instanceof StepFailed) || error.retryable || !(await findDamage(this.#ports, layers))) throw error;
+      // A merge met a damaged layer. The sandbox still has every file, so it can start the layers afresh.
+      return this.#saveChanges(runner, EMPTY_WORKSPACE);
+    }
   }
 }
 

@@ -2,20 +2,23 @@ import { LIMITS } from "../../limits.ts";
 import type { OpenCall, SessionState, ThreadState } from "../log/state.ts";
 import { isOverdue } from "../policy/recovery.ts";
 import { prepareSandbox } from "./decide-sandbox.ts";
-import { closedByBelay, haltedNotice, outcomeUnknownNotice, revertedNotice } from "./notices.ts";
+import { AFTER_LOSS, closedByBelay, haltedNotice, outcomeUnknownNotice, revertedNotice } from "./notices.ts";
 import { record, type Step } from "./steps.ts";
 
 /** The next step on a thread's open calls, or null if they all wait for the client. */
 export function workOnCalls(state: SessionState, thread: ThreadState, now: number): Step | null {
   const calls = thread.calls.filter((call) => call.kind !== "client");
-  const [first] = calls;
-  if (first && thread.revertedBecause) return record(closedByBelay(first, revertedNotice(thread.revertedBecause)));
+  const [first, ...later] = calls;
+  // The later calls of a reply count on the earlier ones, so none runs until the model has heard of a loss.
+  const closeAll = (call: OpenCall, news: string): Step =>
+    record(closedByBelay(call, news), ...later.map((next) => closedByBelay(next, AFTER_LOSS)));
+  if (first && thread.revertedBecause) return closeAll(first, revertedNotice(thread.revertedBecause));
   const refusals = thread.calls.flatMap((call) => (call.refusal === null ? [] : [closedByBelay(call, call.refusal)]));
   if (refusals.length > 0) return record(...refusals);
   // Calls run in order, so one that waits for approval holds up those behind it.
   if (!first || first.needsApproval) return null;
   if (first.kind === "grant") return { type: "grant_request", call: first };
-  if (first.outcomeUnknown) return record(closedByBelay(first, outcomeUnknownNotice(first, thread.replacement)));
+  if (first.outcomeUnknown) return closeAll(first, outcomeUnknownNotice(first, thread.replacement));
   if (first.run && isOverdue(first.run, now)) {
     return { type: "abandon_sandbox", message: "A call outlasted the longest timeout there is.", records: [] };
   }

@@ -77,6 +77,10 @@ export class Driver {
     const step = { ...this.#ports, thread: this.#thread, signal: this.#interrupt.signal };
     const done = new AbortController();
     if (work.type === "call_model" || work.type === "run_calls") watchTime(step, done.signal).catch(() => undefined);
+    // A sandbox that has run nothing can be dropped, which ends a long start or restore at once.
+    if ((work.type === "start_sandbox" || work.type === "restore_workspace") && !step.log.state.sandbox.used) {
+      step.signal.addEventListener("abort", () => void step.sandbox.destroy(), { signal: done.signal });
+    }
     try {
       await this.#perform(work, step);
     } catch (error) {

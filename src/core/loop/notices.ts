@@ -16,8 +16,11 @@ const HALT_CAUSES: Record<Halt, string> = {
 
 const GONE = "Running processes, and all files outside /workspace and /mnt, are gone.";
 
+export const AFTER_LOSS = "Not run, because of what happened to an earlier call in this reply.";
+
 export const CLOSED_BY_TIME_TRAVEL =
-  "Not run: the session was taken back to before this call ended. The files are as they were then.";
+  "Not run here: the session was taken back to before this call ended, and the files are as they were then. " +
+  "It may have run before that, and whatever it did outside the sandbox still stands.";
 
 export function closedByBelay(call: OpenCall, text: string): RecordOf<"call.finished"> {
   return { type: "call.finished", call: call.id, by: "belay", content: [{ type: "text", text }], isError: true };

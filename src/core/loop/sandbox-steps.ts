@@ -24,7 +24,7 @@ export async function restoreWorkspace(step: StepContext): Promise<void> {
   try {
     await step.checkpoints.restore();
   } catch (error) {
-    const revert = error instanceof StepFailed ? await revertIfDamaged(step) : null;
+    const revert = error instanceof StepFailed && !step.signal.aborted ? await revertIfDamaged(step) : null;
     if (!revert) throw error;
     step.log.append([...(await endSandbox(step, "lost", revert.message)), revert]);
   }

@@ -12,6 +12,7 @@ export async function takeTimedCheckpoint(
   const { log, clock, checkpoints, driver } = ports;
   if ((checkpointDueAt(log.state.sandbox) ?? Infinity) > clock.now()) return;
   const { generation } = log.state.sandbox;
+  log.append([{ type: "checkpoint.due" }]);
   try {
     await checkpoints.take();
   } catch (error) {

@@ -11,6 +11,8 @@ export interface Actor {
 
 /** What tells a repeat of a POST from a new one. */
 export interface RequestIdentity {
+  /** Set by a Worker that may have to hand the same request to a session's object twice. */
+  id?: string;
   actor: Actor;
   /** The `Idempotency-Key`, if one was sent. */
   key: string | null;

@@ -14,7 +14,7 @@ import type {
   FileQuery,
   UploadTarget,
 } from "../../protocol/workspace.ts";
-import type { SessionConfig } from "../log/records.ts";
+import type { Entry, SessionConfig } from "../log/records.ts";
 import type { RequestIdentity } from "./receipts.ts";
 
 /** What a session starts with. Its agent and environment are frozen. */
@@ -29,6 +29,11 @@ export interface SessionPatch {
   tools?: SessionAgent["tools"];
   settings?: SessionSettingsParams | null;
   budget?: Budget | null;
+}
+
+export interface ForkPage {
+  entries: Entry[];
+  isLast: boolean;
 }
 
 /** What the lists of all sessions know of one. A row with a higher revision replaces one with a lower. */
@@ -55,8 +60,8 @@ export interface SessionApi {
   rewind(eventId: string, request: RequestIdentity): Promise<Session>;
   /** What a fork at that event is created with. */
   planFork(eventId: string): Promise<SessionPlan>;
-  /** For a fork's object: a `ForkPage` as JSON. The stored objects that it names are pinned for that fork by then. */
-  shareWithFork(forkId: string, span: { from: number; to: number }): Promise<Response>;
+  /** For a fork's object: its next entries. The stored objects that it names are pinned for that fork by then. */
+  shareWithFork(forkId: string, span: { from: number; to: number }): Promise<ForkPage>;
   /** For the gateway: why the request must not be sent, or null. An unsafe one is on durable record by then. */
   admitRequest(generation: number, request: OutboundRequest): Promise<string | null>;
   /** For `belay-checkpoint`: resolves once the sandbox's files are durable. */
