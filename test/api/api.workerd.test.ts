@@ -2,6 +2,7 @@
 import { afterEach, beforeEach, vi } from "vitest";
 import "./agents.suite.ts";
 import "./alarms.suite.ts";
+import "./approvals.suite.ts";
 import "./environments.suite.ts";
 import "./events.suite.ts";
 import "./http.suite.ts";

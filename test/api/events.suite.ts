@@ -10,6 +10,13 @@ import { call, clientWith, expectRefusal, keyed, sessions } from "./support.ts";
 const userTexts = async (id) => (await history(id, { types: ["user.message"] })).map(({ content }) => content[0].text);
 
 describe("sending events", () => {
+  it("takes and lists text that is as large as a request may be, in any script", async () => {
+    const id = await newSession();
+    const texts = [7e6, LIMITS.requestBodyBytes - 1000].map((length) => "—".padEnd(length, "a"));
+    for (const text of texts) await turn(id, text);
+    expect((await userTexts(id)).map((text, index) => text === texts[index])).toEqual([true, true]);
+  });
+
   it("logs a turn in the order that clients expect, as the schema describes it", async () => {
     const id = await newSession([TOOLSET]);
     const { data } = await send(id, message("$ echo hi"));

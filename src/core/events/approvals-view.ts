@@ -8,7 +8,8 @@ import { approvalDeadline, awaitingApproval } from "../policy/approvals.ts";
 import { timestamp } from "./session-view.ts";
 
 export function approvalsView(log: Log): Approval[] {
-  const { config, threads } = log.state;
+  const { config, threads, archivedAt } = log.state;
+  if (archivedAt !== null) return [];
   const callOf = loggedCalls(log);
   return threads.flatMap(awaitingApproval).map((call) => {
     const { name, input, permission } = callOf(call.id);

@@ -1,0 +1,29 @@
+import { describe, expect, it } from "vitest";
+import { testTiers } from "../support/server.ts";
+import { bash, message, until, useBelay } from "./support.ts";
+
+describe("with room for one sandbox", () => {
+  const rig = useBelay(testTiers().at(-1), { settings: async () => ({ BELAY_MAX_SANDBOXES: "1" }) });
+
+  it("a second session queues, and gets its turn after a SIGKILL of the server and an interrupt of the first", async () => {
+    const first = await rig.open([]);
+    const second = await rig.open((body) => {
+      const [, command] = /"\$ ([^"]+)"/.exec(JSON.stringify(body.messages[0]));
+      return body.messages.length === 1 ? bash(command) : { text: "done" };
+    });
+    await first.send(message("$ sleep 300"));
+    await until(async () => (await first.events("belay.sandbox_started")).length);
+    await second.send(message("$ echo ran"));
+    await until(async () => (await second.events("belay.sandbox_queued")).length);
+
+    await rig.belay.restart();
+    await first.send({ type: "user.interrupt" });
+    await second.idle();
+    expect((await second.results())[0].text).toMatch(/^ran/);
+    const [started] = await second.events("belay.sandbox_started");
+    const stopped = (await first.events("belay.sandbox_stopped")).find(
+      ({ processed_at }) => processed_at <= started.processed_at,
+    );
+    expect(stopped).toBeDefined();
+  });
+});
