@@ -32,7 +32,8 @@ export default defineConfig({
             miniflare: {
               compatibilityDate: "2026-12-01",
               durableObjects: {
-                CAPACITY: { className: "Capacity", useSQLite: true }, SESSIONS: { className: "Session", useSQLite: true },
+                CAPACITY: { className: "Capacity", useSQLite: true },
+                SESSIONS: { className: "Session", useSQLite: true },
                 RATE_LIMITERS: { className: "RateLimiter", useSQLite: true },
               },
               d1Databases: ["DB"],

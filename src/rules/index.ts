@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { JsonObject } from "../core/ports/model.ts";
+import type { JudgedCall, Verdict } from "../core/ports/rules.ts";
 import type { Rule, Rules } from "../protocol/rules.ts";
 import { allowsCommand, matchCommand } from "./command-rules.ts";
 import { best, type Match, MAYBE, NO, YES } from "./match.ts";
@@ -7,20 +8,6 @@ import { coversWholly, locate, matchPath } from "./path-rules.ts";
 import { isReadOnly } from "./read-only.ts";
 import type { FileUse, ShellLine } from "./shell-line.ts";
 import { literal, type Word } from "./words.ts";
-
-export interface JudgedCall {
-  rules: Rules;
-  policy: "always_allow" | "always_ask" | "auto";
-  tool: string;
-  builtIn: boolean;
-  input: JsonObject;
-}
-
-export interface Verdict {
-  decision: "allow" | "ask" | "deny";
-  /** For the model and the approver. Null when the policy alone decided. */
-  reason: string | null;
-}
 
 /** A value of another type never runs, because the tool refuses it. */
 function textOf(value: unknown): string {
