@@ -24,6 +24,7 @@ const VERDICTS: Record<Outcome, string> = {
   end_turn: "Done",
   interrupted: "Interrupted",
   retries_exhausted: "Failed",
+  budget_reached: "Paused at its budget or a limit",
   refusal: "The model refused",
   requires_action: "Waiting for a custom tool that this command cannot run",
   terminated: "The session has ended",

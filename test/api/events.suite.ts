@@ -107,7 +107,7 @@ describe("sending events", () => {
     for (const text of texts) await turn(id, text);
     expect((await userTexts(id)).map((text, index) => text === texts[index])).toEqual([true, true]);
     const firstPage = await sessions.events.list(id);
-    expect([firstPage.data.at(-1).type, firstPage.hasNextPage()]).toEqual(["user.message", true]);
+    expect([firstPage.data.at(-1).type, firstPage.hasNextPage()]).toEqual(["session.status_idle", true]);
     expect(await history(id, { types: ["agent.message"] })).toHaveLength(2);
   });
 });

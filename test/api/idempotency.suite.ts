@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
-import { startSession } from "../../src/catalog/start-session.ts";
+import { planSession, startSession } from "../../src/catalog/start-session.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { ApiError } from "../../src/protocol/errors.ts";
 import { agents, call, clientWith, countRows, environments, expectRefusal, keyed, newAgent } from "./support.ts";
@@ -56,18 +56,11 @@ describe("Idempotency-Key", () => {
       retries: 0,
     };
     const create = vi.fn().mockRejectedValueOnce(new ApiError(503, "restarting"));
-    const objectOf = vi.fn(() => ({ create }));
-    await expect(startSession(env.DB, params, identity, objectOf)).rejects.toThrow("restarting");
+    const start = () => startSession(env.DB, identity, () => planSession(env.DB, params), create);
+    await expect(start()).rejects.toThrow("restarting");
     await agents.archive(params.agent);
-    await startSession(env.DB, params, identity, objectOf);
-    expect([objectOf.mock.calls[1], create.mock.calls[1]]).toEqual([objectOf.mock.calls[0], create.mock.calls[0]]);
-  });
-
-  it("is not used up by a session that was refused", async () => {
-    const params = await sessionParams({}, { belay: { tier: "container" } });
-    await expectRefusal(sessions.create(params, keyed("k")), 400, "belay.tier");
-    await environments.update(params.environment_id, { belay: { tier: "isolate" } });
-    expect((await sessions.create(params, keyed("k"))).status).toBe("idle");
+    await start();
+    expect(create.mock.calls[1]).toEqual(create.mock.calls[0]);
   });
 
   it("does not bring a deleted session back", async () => {

@@ -8,11 +8,11 @@ const at = (ms) => new Date(Date.UTC(2020, 0, 1) + ms).toISOString();
 const agent = { id: "agent_listed", version: 1 };
 
 function index(id, ms, fields = {}, revision = 1) {
-  return indexSession(
-    env.DB,
-    { id, created_at: at(ms), archived_at: null, status: "idle", agent, ...fields },
+  return indexSession(env.DB, {
+    session: { id, created_at: at(ms), archived_at: null, status: "idle", agent, ...fields },
+    approvals: [],
     revision,
-  );
+  });
 }
 
 /** Sessions of other tests may reach the index late, so every list is narrowed to this file's agent. */

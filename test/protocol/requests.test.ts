@@ -24,7 +24,6 @@ const custom = (fields = {}) => ({
   ...fields,
 });
 const customTools = (count) => Array.from({ length: count }, (_, index) => custom({ name: `t${index}` }));
-const ask = { permission_policy: { type: "always_ask" } };
 const off = { type: "disabled" };
 
 describe("a feature that Belay would not honour", () => {
@@ -37,25 +36,19 @@ describe("a feature that Belay would not honour", () => {
     ["model.speed:", model({ speed: "fast" })],
     ["model.inference_geo:", model({ inference_geo: "us" })],
     ["tools[0].type:", tools({ type: "mcp_toolset", mcp_server_name: "m" })],
-    ["tools[0].default_config.permission_policy:", tools(toolset({ default_config: ask }))],
-    ["tools[0].configs[0].permission_policy:", tools(toolset({ configs: [{ name: "bash", ...ask }] }))],
     ["tools[0].configs[0]: web_fetch", tools(toolset({ configs: [{ name: "web_fetch" }] }))],
     ["tools[0].configs[0]: web_search", tools(toolset({ configs: [{ name: "web_search", enabled: true }] }))],
-    ["tools[1].permission_policy:", tools(toolset(), custom({ permission_policy: { type: "auto" } }))],
     ["config.type:", environment({ config: { type: "self_hosted" } })],
     ["config.networking.type:", cloud({ networking: { type: "unrestricted" } })],
     ["config.networking.allow_package_managers:", limited({ allow_package_managers: true })],
     ["config.networking.allow_mcp_servers:", limited({ allow_mcp_servers: true })],
     ["config.packages.pip:", cloud({ packages: { pip: ["numpy"] } })],
     ["scope:", environment({ scope: "account" })],
-    ["budget:", session({ budget: { type: "limit", max_list_cost: { amount: "1", currency: "USD" } } })],
     ["resources:", session({ resources: [{ type: "file", file_id: "f" }] })],
     ["vault_ids:", update({ vault_ids: ["v"] })],
     ["async_tools.type:", session({ async_tools: { type: "enabled" } })],
     ["initial_events[0].type:", session({ initial_events: [{ type: "user.define_outcome" }] })],
     ["agent.model.speed:", overrides({ model: { id: "demo", speed: "fast" } })],
-    ["agent.tools[0].permission_policy:", overrides({ tools: [custom(ask)] })],
-    ["agent.tools[0].permission_policy:", update({ agent: { tools: [custom(ask)] } })],
   ])("is refused at %s", (path, parse) => {
     expect(parse).toThrow(new RegExp(`^${path.replaceAll(/[.[\]]/g, "\\$&")} is not supported: `));
   });
@@ -97,6 +90,7 @@ describe("a mistake", () => {
       "agent.tools[0].configs[0].enable: is not",
       overrides({ tools: [toolset({ configs: [{ name: "bash", enable: 1 }] })] }),
     ],
+    ["tools[0].name: request_network is", tools(custom({ name: "request_network" }))],
     ["tools[0].permission_policy.type: ", tools(custom({ permission_policy: { type: "never" } }))],
     ["tools[0].permission_policy.x: is not", tools(custom({ permission_policy: { type: "auto", x: 1 } }))],
     ["tools[0].name: must be 1 to 64", tools(custom({ name: "a.b" }))],

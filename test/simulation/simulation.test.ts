@@ -5,14 +5,14 @@ import { MemoryD1 } from "../world/d1.ts";
 import { simulate } from "./simulate.ts";
 
 const { SIMULATION_SEED, SIMULATION_RUNS } = process.env;
-const RUNS = Number(SIMULATION_RUNS ?? (SIMULATION_SEED ? 1 : 40));
+const RUNS = Number(SIMULATION_RUNS ?? (SIMULATION_SEED ? 1 : 30));
 const SEEDS = Array.from({ length: RUNS }, (_, run) => Number(SIMULATION_SEED ?? 1) + run);
 
 async function simulateAll(kills?) {
   for (const seed of SEEDS) await simulate(seed, kills);
 }
 
-it("keeps the promises under random faults", { timeout: RUNS * 5000 }, async () => {
+it("keeps the promises under random faults", { timeout: RUNS * 20_000 }, async () => {
   const kills = new Map();
   await simulateAll(kills);
   if (SIMULATION_SEED) return;

@@ -100,11 +100,16 @@ export class Witness {
       "An accepted input is lost.",
     );
 
-    for (const { record } of entries.filter(({ record }) => record.type === "call.started")) {
-      const call = stored.find(({ id }) => placeOf(id) === record.call);
-      const approved = stored.some(({ tool_use_id, result }) => tool_use_id === call.id && result === "allow");
-      assert.ok(call.evaluated_permission === "allow" || approved, "A call was started with no approval.");
-    }
+    const allowed = new Set(
+      stored.flatMap((event) =>
+        (event.evaluated_permission ?? event.result) === "allow" ? [placeOf(event.tool_use_id ?? event.id)] : [],
+      ),
+    );
+    const started = entries.filter(({ record }) => record.type === "call.started");
+    assert.ok(
+      started.every(({ record }) => allowed.has(record.call)),
+      "A call was started with no approval.",
+    );
     const billedUsd =
       host.world.model.requests.filter(({ cacheKey }) => cacheKey.startsWith(host.id)).length * BILL_USD;
     assert.ok(billedUsd <= budgetUsd(log.state.config.budget), "The budget was overspent.");
