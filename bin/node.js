@@ -5,7 +5,7 @@ import path from "node:path";
 import { exclusively, step } from "./setup.js";
 
 const MAJOR = 24;
-const MINOR = 4;
+const MINOR = 9;
 
 /** Where Node can come from, best first. Each installs into the folder that it is given. */
 const SOURCES = [

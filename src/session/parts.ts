@@ -1,4 +1,4 @@
-import { RequestLedger } from "../core/egress/request-ledger.ts";
+import { RequestLedger } from "../core/commands/request-ledger.ts";
 import { approvalsView } from "../core/events/approvals-view.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";

@@ -62,7 +62,7 @@ describe("a feature that Belay would not honour", () => {
     ["model defaults", model({ speed: "standard", inference_geo: "global", effort: null })],
     ["multiagent", agent({ multiagent: { type: "multiagent_20261001", subagents: off, workflows: off } })],
     ["a web tool", tools(toolset({ configs: [{ name: "web_fetch", enabled: false, max_content_tokens: 9 }] }))],
-    ["a policy", tools(toolset({ default_config: { enabled: false, ...ask } }))],
+    ["a policy", tools(toolset({ default_config: { enabled: false, permission_policy: { type: "always_ask" } } }))],
     ["a namesake", tools(toolset({ configs: [{ name: "bash", enabled: false }] }), custom({ name: "bash" }))],
     ["networking", limited({ allowed_hosts: [], allow_mcp_servers: false, allow_package_managers: null })],
     [

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { RequestLedger } from "../../src/core/egress/request-ledger.ts";
+import { RequestLedger } from "../../src/core/commands/request-ledger.ts";
 import { Checkpoints } from "../../src/core/loop/checkpoints.ts";
 import { MemoryD1 } from "../world/d1.ts";
 import { simulate } from "./simulate.ts";
