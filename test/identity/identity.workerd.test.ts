@@ -5,6 +5,7 @@ import "./keys.suite.ts";
 import "./rate-limit.suite.ts";
 import "./routes.suite.ts";
 import "./scopes.suite.ts";
+import "./sending.suite.ts";
 import "./tokens.suite.ts";
 
 afterEach(() => {

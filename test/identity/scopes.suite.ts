@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { actorOf } from "../../src/identity/caller.ts";
-import { TOOLSET } from "../api/inputs.ts";
+import { history, newSession, turn, untilIdle } from "../api/feeds.ts";
+import { PATIENT, TOOLSET } from "../api/inputs.ts";
 import { expectRefusal, KEY, sessionParams } from "../api/support.ts";
-import { as, newKey, ok } from "./support.ts";
+import { as, newKey, ok, sendAs } from "./support.ts";
 
 describe("a run key", () => {
   const limits = (max_steps) => ({ belay: { limits: { max_steps } } });
@@ -26,6 +27,30 @@ describe("a run key", () => {
       await ok(start(secret, fields));
     }
   });
+
+  it("may tighten a session, and cannot loosen it again", async () => {
+    const [{ secret }, id] = [await newKey("run"), await newSession()];
+    const update = (key, fields) => as(key, "POST", `/v1/sessions/${id}`, fields);
+    await ok(update(secret, limits(5)));
+    await expectRefusal(update(secret, limits(6)), 403, "max_steps");
+    await ok(update((await newKey("admin")).secret, limits(6)));
+  });
+});
+
+it("lets a key with only approve find a call, see it and answer it, and records that key", async () => {
+  const { secret, id: keyId } = await newKey("approve");
+  const id = await newSession([{ ...TOOLSET, default_config: { permission_policy: { type: "always_ask" } } }]);
+  await turn(id, "$ echo approved");
+  const waiting = async () => (await ok(as(secret, "GET", "/v1/belay/approvals"))).data;
+  await expect.poll(waiting, PATIENT).toMatchObject([{ session_id: id }]);
+  const [call] = (await ok(as(secret, "GET", `/v1/sessions/${id}/events?types=agent.tool_use`))).data;
+  expect(call.input.command).toBe("echo approved");
+
+  await ok(sendAs(secret, id, [{ type: "user.tool_confirmation", tool_use_id: call.id, result: "allow" }]));
+  await untilIdle(id);
+  expect(await history(id, { types: ["agent.tool_result"] })).toMatchObject([{ is_error: false }]);
+  const [confirmation] = await history(id, { types: ["user.tool_confirmation"] });
+  expect(confirmation.belay.decided_by).toEqual({ id: keyId, name: "approve" });
 });
 
 it("takes no token for an admin, whoever made it", () => {
