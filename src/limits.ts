@@ -304,7 +304,7 @@ export const LIMITS = {
   /** Room for a runner's own notices, beyond the limits on a tool result and on live output. */
   resultNoticeBytes: 16 * KIB,
   /** One pack: the largest workspace, with room for its names. */
-  packBytes: 17 * GIB,
+  packBytes: 9 * GIB,
   /** A pack that travels inside a request or an answer. A larger one travels as a file. */
   inlinePackBytes: 256 * KIB,
   /** Packing a workspace, or unpacking one, inside the sandbox. */
@@ -373,7 +373,7 @@ export const LIMITS = {
   // Storage
 
   /** Files in a workspace. */
-  workspaceBytes: 16 * GIB,
+  workspaceBytes: 8 * GIB,
   /** Files and folders in a workspace. */
   workspaceEntries: 1_000_000,
   /** One upload. Cloudflare refuses larger request bodies on most plans. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Agent, AgentOverrides } from "./agents.ts";
 import { Budget, Money } from "./budget.ts";
-import { EmptyList, notSupported, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
+import { EmptyList, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList, Version } from "./fields.ts";
 import { UserMessageInput } from "./inputs.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";

@@ -1,10 +1,10 @@
-import { Files } from "@cloudflare/sandbox";
 import type { SandboxPort } from "../core/ports/sandbox.ts";
 import { IsolateTier } from "./isolate-tier.ts";
 import { localMachine } from "./local/machine.ts";
 import { TieredSandbox } from "./port.ts";
 import { containerMachine } from "./resident/container-machine.ts";
 import type { Machine } from "./resident/machine.ts";
+import { packFiles } from "./resident/pack-files.ts";
 import { ResidentTier } from "./resident/tier.ts";
 import type { GatewayFor } from "./tier.ts";
 
@@ -22,7 +22,7 @@ function residentTier(machine: Machine): ResidentTier {
   // In production an exec inherits neither the directory nor the variables of the container's start.
   const exec: Container["exec"] = (command, options) =>
     container.exec(command, { ...options, cwd: "/", env: environment });
-  return new ResidentTier(machine, new Files({ exec }));
+  return new ResidentTier(machine, packFiles(exec));
 }
 
 /** Does no I/O, so an object's constructor may call it. */

@@ -11,7 +11,7 @@ const inStorage = (id, look) => runInDurableObject(stub(id), (_, { storage }) =>
 const alarmOf = (id) => inStorage(id, (storage) => storage.getAlarm());
 const tablesOf = (id) =>
   inStorage(id, ({ sql }) => sql.exec("SELECT name FROM sqlite_master WHERE name NOT GLOB '_*'").toArray());
-const eventually = (read) => expect.poll(read, PATIENT);
+const expectSoon = (read) => expect.poll(read, PATIENT);
 
 async function sessionWithFiles(idle_timeout_s: number) {
   const { id } = await sessions.create(await sessionParams({ tools: [TOOLSET] }, { belay: { idle_timeout_s } }));
@@ -22,18 +22,18 @@ async function sessionWithFiles(idle_timeout_s: number) {
 describe("a session's object", () => {
   it("idle object wakes forever: once the sandbox has stopped there is no alarm", async () => {
     const id = await sessionWithFiles(1);
-    await eventually(() => history(id, { include: "belay", types: ["belay.sandbox_stopped"] })).toHaveLength(1);
-    await eventually(() => alarmOf(id)).toBeNull();
+    await expectSoon(() => history(id, { include: "belay", types: ["belay.sandbox_stopped"] })).toHaveLength(1);
+    await expectSoon(() => alarmOf(id)).toBeNull();
   });
 
   it("row survives but alarm does not: the next wake derives it from the log", async () => {
     const id = await sessionWithFiles(3600);
     const stopAt = Date.parse((await history(id)).at(-1).processed_at) + 3_600_000;
-    await eventually(() => alarmOf(id)).toBe(stopAt);
+    await expectSoon(() => alarmOf(id)).toBe(stopAt);
     await inStorage(id, (storage) => storage.deleteAlarm());
     await evictDurableObject(stub(id));
     await sessions.retrieve(id);
-    await eventually(() => alarmOf(id)).toBe(stopAt);
+    await expectSoon(() => alarmOf(id)).toBe(stopAt);
   });
 
   it("stores nothing for a session that does not exist", async () => {
@@ -47,7 +47,7 @@ describe("a session's object", () => {
     const stored = async () => (await env.BUCKET.list({ prefix: `sessions/${id}/` })).objects;
     await vi.waitUntil(async () => (await stored()).length, PATIENT);
     await sessions.delete(id);
-    await eventually(() => tablesOf(id)).toEqual([]);
+    await expectSoon(() => tablesOf(id)).toEqual([]);
     expect([await stored(), await alarmOf(id)]).toEqual([[], null]);
   });
 });
