@@ -9,6 +9,7 @@ import { createSandbox } from "../src/sandbox/index.ts";
 import { sessionObject } from "../src/session/client.ts";
 import type { Platform } from "../src/session/parts.ts";
 import { objectDatabase } from "../src/storage/database.ts";
+import { vaultAccess } from "../src/vaults/access.ts";
 
 const clock: Clock = {
   now: () => Date.now(),
@@ -32,6 +33,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
       gateway: (generation) => gatewayFor(ctx, { sessionId: id, generation }),
     }),
     capacity: createCapacity(env, id),
+    vaults: vaultAccess(env),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {

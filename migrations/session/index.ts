@@ -1,5 +1,6 @@
 import log from "./0001_log.sql";
 import workspace from "./0002_workspace.sql";
+import secrets from "./0003_secrets.sql";
 
 /** Append only: an object's schema version is the number of these that it has run. */
-export const SESSION_MIGRATIONS: readonly string[] = [log, workspace];
+export const SESSION_MIGRATIONS: readonly string[] = [log, workspace, secrets];

@@ -42,9 +42,10 @@ const SessionListQuery = strictQuery({
   memory_store_id: MatchesNothing,
 });
 
-function toPatch({ title, metadata, agent, belay, budget }: SessionUpdate): SessionPatch {
+function toPatch({ title, vault_ids, metadata, agent, belay, budget }: SessionUpdate): SessionPatch {
   return {
     ...(title !== undefined && { title }),
+    ...(vault_ids && { vaultIds: vault_ids }),
     ...(metadata !== undefined && { metadata }),
     ...(agent?.tools !== undefined && { tools: agent.tools ?? [] }),
     ...(belay !== undefined && { settings: belay }),

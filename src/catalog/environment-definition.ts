@@ -21,8 +21,17 @@ const OFFLINE_CONFIG: Environment["config"] = {
 /** `networking` is replaced as a whole, so that an update never leaves a host allowed that it did not name. */
 function patchConfig(current: Environment["config"], patch: EnvironmentUpdate["config"]): Environment["config"] {
   if (patch !== null && patch?.networking === undefined) return current;
-  const allowed_hosts = [...new Set(patch?.networking?.allowed_hosts)];
-  return { ...current, networking: { ...OFFLINE_CONFIG.networking, allowed_hosts } };
+  const asked = patch?.networking;
+  if (asked?.type === "unrestricted") return { ...current, networking: asked };
+  return {
+    ...current,
+    networking: {
+      type: "limited",
+      allowed_hosts: [...new Set(asked?.allowed_hosts)],
+      allow_mcp_servers: asked?.allow_mcp_servers ?? false,
+      allow_package_managers: asked?.allow_package_managers ?? false,
+    },
+  };
 }
 
 function patchSettings(current: EnvironmentSettings, patch: EnvironmentUpdate["belay"]): EnvironmentSettings {

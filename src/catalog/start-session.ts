@@ -10,11 +10,18 @@ import { freezeAgent, knownModel } from "./agent-definition.ts";
 import { getAgent } from "./agents.ts";
 import { getEnvironment } from "./environments.ts";
 import { dropReceipt, once } from "./once.ts";
+import { loadResource } from "./resources.ts";
 import { wasDeleted } from "./session-index.ts";
 
 function frozenEnvironment({ id, archived_at, belay, config }: Environment): SessionPlan["environment"] {
   if (archived_at !== null) throw new ApiError(400, `environment_id: ${id} is archived, so it cannot start a session`);
   return { id, settings: belay, networking: config.networking };
+}
+
+async function usableVault(db: D1Database, id: string): Promise<string> {
+  const { resource } = await loadResource(db, "vault", id);
+  if (resource.archived_at === null) return id;
+  throw new ApiError(400, `vault_ids: ${id} is archived, so a session cannot use it`);
 }
 
 export async function planSession(db: D1Database, params: SessionCreate): Promise<SessionPlan> {
@@ -29,6 +36,7 @@ export async function planSession(db: D1Database, params: SessionCreate): Promis
   return {
     agent: freezeAgent(agent, choice.type === "agent_with_overrides" ? choice : {}),
     environment: frozenEnvironment(environment),
+    vaultIds: await Promise.all([...new Set(params.vault_ids)].map((id) => usableVault(db, id))),
     title: params.title ?? null,
     metadata: params.metadata ?? {},
     settings: patchSettings({}, params.belay),

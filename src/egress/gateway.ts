@@ -1,10 +1,14 @@
+import { Buffer } from "node:buffer";
 import { messageOf } from "../core/ports/faults.ts";
 import type { SessionApi } from "../core/ports/session.ts";
+import { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { hostOf } from "../protocol/hosts.ts";
 import { parseHostMap } from "./host-map.ts";
+import { redactResponse, searchableEncoding } from "./redact-response.ts";
 import { isSafe, type Route, routeOf } from "./route.ts";
+import { type Content, excessIn, readContent, secretsAsked, withSecrets } from "./swap.ts";
 import { CHECKPOINT_URL, hopHeaders, INTERNAL_HOST, isWebSocket } from "./wire.ts";
 
 type Send = (request: Request) => Promise<Response>;
@@ -12,12 +16,20 @@ type Send = (request: Request) => Promise<Response>;
 /** All that the gateway needs to serve one sandbox. */
 export interface GatewayPorts {
   generation: number;
-  session: Pick<SessionApi, "admitRequest" | "checkpoint">;
+  session: Pick<SessionApi, "lendSecrets" | "admitRequest" | "checkpoint">;
   /** The setting `BELAY_EGRESS_HOSTS`. */
   hosts: unknown;
   /** Reaches public addresses only, whatever a name resolves to. */
   sendPublic: Send;
   sendMapped: Send;
+}
+
+interface Admitted {
+  url: string;
+  mapped: boolean;
+  /** With the secrets in it. */
+  content: Content;
+  redactor: Redactor;
 }
 
 function answer(status: number, text: string): Response {
@@ -37,31 +49,43 @@ export async function serveSandbox(request: Request, ports: GatewayPorts): Promi
   if (hostOf(url) === INTERNAL_HOST) return serveInternal(request, ports);
 
   const what = `${request.method} ${url.origin}`;
-  let route: Route;
+  let admitted: Admitted | { refusal: string };
   try {
-    route = await admit(request, url, ports);
+    admitted = await admit(request, url, ports);
   } catch (error) {
-    return turnAway(request, 503, `Belay did not send ${what}, because it could not record it. ${causeOf(error)}`);
+    return turnAway(request, 503, `Belay did not send ${what}, because it could not check it. ${causeOf(error)}`);
   }
-  if ("refusal" in route) return turnAway(request, 403, `Belay refused ${what}. ${route.refusal}`);
+  if ("refusal" in admitted) return turnAway(request, 403, `Belay refused ${what}. ${admitted.refusal}`);
 
-  const send = route.mapped ? ports.sendMapped : ports.sendPublic;
+  const { mapped, content, redactor } = admitted;
+  const accepted = searchableEncoding(request.headers.get("accept-encoding"));
   try {
-    return await send(onward(request, route.url));
+    const send = mapped ? ports.sendMapped : ports.sendPublic;
+    return await redactResponse(await send(onward(request, admitted.url, content, accepted)), redactor, accepted);
   } catch (error) {
-    return answer(502, `Belay got no answer to ${what}, which may or may not have arrived. ${messageOf(error)}`);
+    const cause = redactor.redact(messageOf(error));
+    return answer(502, `Belay got no usable answer to ${what}, which may or may not have arrived. ${cause}`);
   }
 }
 
-async function admit(request: Request, url: URL, { session, generation, hosts }: GatewayPorts): Promise<Route> {
+async function admit(request: Request, url: URL, ports: GatewayPorts): Promise<Admitted | { refusal: string }> {
+  const { session, generation, hosts } = ports;
   const route = tryRoute(url, hosts);
-  const refusal = await session.admitRequest(generation, {
-    method: request.method,
-    url: url.origin + url.pathname + url.search,
-    safe: isSafe(request),
-    refusal: "refusal" in route ? route.refusal : null,
-  });
-  return refusal === null ? route : { refusal };
+  const safe = isSafe(request);
+  const content = await readContent(request);
+  const lent = await session.lendSecrets(generation, secretsAsked(url.origin, content));
+  const objection = "refusal" in route ? route.refusal : (lent.refusal ?? excessIn(lent));
+  const credentials = [...new Set([...lent.header, ...lent.body].map(({ name }) => name))];
+  const refusal =
+    (await session.admitRequest(generation, {
+      method: request.method,
+      url: url.origin + url.pathname + url.search,
+      safe,
+      refusal: objection,
+      ...(credentials.length > 0 && { credentials }),
+    })) ?? objection;
+  if (refusal !== null) return { refusal };
+  return { ...route, content: withSecrets(content, lent), redactor: new Redactor(lent.known) };
 }
 
 /** With a faulty map nothing is sent, since any host may be one that was meant to go elsewhere. */
@@ -74,14 +98,15 @@ function tryRoute(url: URL, hosts: unknown): Route {
 }
 
 /** A redirect goes back to the client, whose next request is judged like any other. */
-function onward(request: Request, url: string): Request {
-  const headers = new Headers(request.headers);
+function onward(request: Request, url: string, content: Content, accepted: string): Request {
+  const { headers } = content;
   for (const name of ["host", ...hopHeaders(headers.get("connection"))]) headers.delete(name);
   if (isWebSocket(request.headers.get("upgrade"))) headers.set("upgrade", "websocket");
-  // Otherwise the platform may ask for a compression that the client does not know.
-  if (!headers.has("accept-encoding")) headers.set("accept-encoding", "identity");
+  headers.set("accept-encoding", accepted);
+  const body = content.body === null ? null : Buffer.from(content.body, "latin1");
   // Only a copy of a request keeps the body of a GET.
-  return new Request(new Request(url, request), { headers, redirect: "manual", cache: "no-store" });
+  const copy = new Request(url, body ? { method: request.method, body } : request);
+  return new Request(copy, { headers, redirect: "manual", cache: "no-store" });
 }
 
 async function serveInternal(request: Request, { session, generation }: GatewayPorts): Promise<Response> {

@@ -19,12 +19,17 @@ export const EnvironmentSettings = z
   .meta({ id: "EnvironmentSettings" });
 export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
 
-export const Networking = z.object({
-  type: z.literal("limited"),
-  allowed_hosts: z.array(z.string()),
-  allow_mcp_servers: z.literal(false),
-  allow_package_managers: z.literal(false),
-});
+const Unrestricted = z.strictObject({ type: z.literal("unrestricted") });
+
+export const Networking = z.discriminatedUnion("type", [
+  Unrestricted,
+  z.object({
+    type: z.literal("limited"),
+    allowed_hosts: z.array(z.string()),
+    allow_mcp_servers: z.boolean(),
+    allow_package_managers: z.boolean(),
+  }),
+]);
 export type Networking = z.infer<typeof Networking>;
 
 const CloudConfig = z.object({
@@ -65,22 +70,17 @@ export const DeletedEnvironment = z
   .meta({ id: "DeletedEnvironment" });
 export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
 
-const LIST_HOSTS = "list the hosts in allowed_hosts";
-const notAllowed = z.literal(false, notSupported(LIST_HOSTS)).nullish();
-const noPackages = unsupportedList("allow the registry's hosts, and let the agent install what it needs");
+const noPackages = unsupportedList("set networking.allow_package_managers, and let the agent install what it needs");
 
-const NetworkingParams = z.discriminatedUnion(
-  "type",
-  [
-    z.strictObject({
-      type: z.literal("limited"),
-      allowed_hosts: z.array(HostPattern).max(LIMITS.allowedHosts).nullish(),
-      allow_mcp_servers: notAllowed,
-      allow_package_managers: notAllowed,
-    }),
-  ],
-  otherVariants(`use limited, and ${LIST_HOSTS}`),
-);
+const NetworkingParams = z.discriminatedUnion("type", [
+  Unrestricted,
+  z.strictObject({
+    type: z.literal("limited"),
+    allowed_hosts: z.array(HostPattern).max(LIMITS.allowedHosts).nullish(),
+    allow_mcp_servers: z.boolean().nullish(),
+    allow_package_managers: z.boolean().nullish(),
+  }),
+]);
 
 const PackagesParams = z.strictObject({
   type: z.literal("packages").nullish(),

@@ -52,7 +52,7 @@ export const Session = z
     deployment_id: z.null(),
     outcome_evaluations: EmptyList,
     resources: EmptyList,
-    vault_ids: EmptyList,
+    vault_ids: z.array(z.string()),
     belay: SessionSettings,
   })
   .meta({ id: "Session" });
@@ -93,7 +93,11 @@ const NoAsyncTools = z.discriminatedUnion(
 const changeable = {
   title: z.string().max(LIMITS.titleChars).nullish(),
   budget: Budget.nullish(),
-  vault_ids: unsupportedList("Belay has no vaults"),
+  vault_ids: z
+    .array(Reference)
+    .max(LIMITS.sessionVaults)
+    .nullish()
+    .describe("They cannot change once the session exists."),
   belay: SessionSettingsParams.nullish(),
 };
 

@@ -12,7 +12,7 @@ import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
 import { CodedError } from "../protocol/coded-error.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { ApiError, noSuchSession } from "../protocol/errors.ts";
 import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
 import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
@@ -22,7 +22,7 @@ import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
 export function sessionApi(parts: SessionParts): SessionApi {
-  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, ledger, model } = parts;
+  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, secrets, ledger, model } = parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
 
@@ -54,8 +54,10 @@ export function sessionApi(parts: SessionParts): SessionApi {
         const problem = `${session.agent.model.id} has no list price. Give it one in BELAY_MODELS, or set belay.limits.max_tokens`;
         throw new CodedError(400, "model_not_budgetable", `budget: ${problem}.`);
       }
+      const credentials = log.isEmpty ? await secrets.read(session.vaultIds) : [];
       if (log.isEmpty) {
         log.transaction(() => {
+          secrets.learn(credentials);
           manage.createSession(log, id, session, { tiers: sandbox.tiers, buildPrompt });
           accept(session.initialEvents, null);
         });
@@ -87,6 +89,8 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async send(inputs, request) {
+      if (inputs.every(({ type }) => type !== "user.interrupt")) await secrets.refresh(log.state.config.vaultIds);
+      if (log.state.deleted) throw noSuchSession();
       // All interrupts look alike, and a second one is better than one that was taken for a retry and dropped.
       const identity = inputs.every(({ type }) => type === "user.interrupt") ? { ...request, retries: 0 } : request;
       const entries = once(identity, () => accept(inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);
@@ -110,10 +114,11 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async planFork(eventId) {
-      const { agent, environment, title, metadata, settings, budget } = log.state.config;
+      const { agent, environment, vaultIds, title, metadata, settings, budget } = log.state.config;
       return {
         agent,
         environment,
+        vaultIds,
         title,
         metadata,
         settings,
@@ -123,6 +128,8 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     shareWithFork: (forkId, span) => custody.share(forkId, span),
+
+    lendSecrets: (generation, asked) => secrets.lend(log.state.config.vaultIds, generation, asked),
 
     admitRequest: (generation, request) => ledger.admit(generation, request),
 

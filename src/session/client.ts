@@ -41,6 +41,7 @@ export function sessionObject(env: Env, id: string): SessionApi {
     rewind: (eventId, request) => method("rewind", always)(eventId, identified(request)),
     planFork: method("planFork", always),
     shareWithFork: method("shareWithFork", always),
+    lendSecrets: method("lendSecrets", always),
     admitRequest: method("admitRequest", always),
     checkpoint: method("checkpoint", always),
     reviewClaim: method("reviewClaim", always),

@@ -10,11 +10,14 @@ import { Driver } from "../core/loop/driver.ts";
 import type { LoopPorts } from "../core/loop/ports.ts";
 import type { Pins } from "../core/ports/pins.ts";
 import type { IndexRow, SessionApi } from "../core/ports/session.ts";
+import { redactRecord } from "../core/secrets/redact-record.ts";
 import { LIMITS } from "../limits.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
+import type { VaultAccess } from "../vaults/access.ts";
+import { SessionSecrets } from "../vaults/session-secrets.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
 import { createWorkspaceStore, type WorkspaceStore } from "../workspace/store.ts";
 import { Custody } from "./custody.ts";
@@ -29,6 +32,7 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   /** A write to it waits for earlier writes to `database`, as an object's output gate makes it. */
   bucket: Bucket;
   pins: Pins;
+  vaults: VaultAccess;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
@@ -50,6 +54,7 @@ export interface SessionParts extends LoopPorts {
   checkpoints: Checkpoints;
   driver: Driver;
   custody: Custody;
+  secrets: SessionSecrets;
   ledger: RequestLedger;
   outbox: Outbox<Topic>;
   unseen: UnseenTurn;
@@ -57,14 +62,17 @@ export interface SessionParts extends LoopPorts {
 
 export function assembleSession(platform: Platform, { preview, schedule }: HostHooks): SessionParts {
   const { id, clock, database, bucket, model, sandbox, capacity } = platform;
-  const log = new Log(new SqliteLog(database, platform.sync), clock);
+  const secrets = new SessionSecrets(platform);
+  const log = new Log(new SqliteLog(database, platform.sync), clock, (record) =>
+    redactRecord(record, secrets.redactor),
+  );
   // Every stored object is set to be deleted from the start. The commit of a checkpoint that names it calls that off.
   const onNewKey = (key: string): void => {
     parts.outbox.enqueue("orphan", key, LIMITS.orphanMs);
     schedule();
   };
   const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
-  const ports = { log, clock, workspace, sandbox, preview, model, capacity, judge: judgeCall };
+  const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall };
   const checkpoints = new Checkpoints(ports);
   const parts: SessionParts = {
     ...ports,

@@ -14,7 +14,7 @@ function statusNotes(status: ShellExit["status"], timeoutMs: number): string[] {
 }
 
 async function runCommand(script: string, timeoutMs: number, context: ToolContext): Promise<ToolOutcome> {
-  const thread = new ThreadShell(context.machine, context.thread);
+  const thread = new ThreadShell(context);
   const state = await thread.load();
   context.signal.throwIfAborted();
 
@@ -57,7 +57,7 @@ export const bash = defineTool({
   async run({ command, restart, timeout_ms }, context) {
     if (!command && !restart) throw new ToolError("Give a command to run, or set restart to true.");
     context.willChange();
-    if (restart) await new ThreadShell(context.machine, context.thread).reset();
+    if (restart) await new ThreadShell(context).reset();
     if (!command) return success("The working directory and exported variables were reset.");
     return runCommand(command.toWellFormed(), timeout_ms || LIMITS.defaultCommandMs, context);
   },

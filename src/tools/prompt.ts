@@ -1,6 +1,8 @@
 import { asksAboutHosts } from "../core/policy/host-rules.ts";
+import { PACKAGE_HOSTS } from "../core/policy/network.ts";
 import type { JsonObject, Prompt, ToolSpec } from "../core/ports/model.ts";
 import type { Networking } from "../protocol/environments.ts";
+import { PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 import { TOOLS } from "./index.ts";
@@ -30,10 +32,19 @@ the work that one command may do are small. If the task needs more than this, sa
 
 const SHELLS: Record<Tier, string> = { container: LINUX_SHELL, local: LINUX_SHELL, isolate: SIMULATED_SHELL };
 
-function describeNetwork({ allowed_hosts: hosts }: Networking): string {
+const CREDENTIALS = `You may have credentials, in environment variables: \`env | grep ${PLACEHOLDER_PREFIX}\` lists \
+them. Each value is a placeholder, which is swapped for the secret in HTTPS requests to the hosts that it is meant for. \
+Use it as you would the secret, such as in a header or as the password in a git URL. It changes when the sandbox is \
+replaced, so use the variable each time. A secret that would be shown to you is replaced by asterisks.`;
+
+function describeNetwork(networking: Networking): string {
+  const protocols = "No other protocol works, not even SSH.";
+  if (networking.type === "unrestricted")
+    return `The sandbox can reach the public internet, over HTTP and HTTPS. ${protocols}`;
+  const registries = `the public registries of ${Object.keys(PACKAGE_HOSTS).join(", ")}`;
+  const hosts = [...networking.allowed_hosts, ...(networking.allow_package_managers ? [registries] : [])];
   if (hosts.length === 0) return "The sandbox has no network, so nothing can be downloaded.";
-  const rest =
-    "A request to any other host gets a 403 that only the user can lift. No other protocol works, not even SSH.";
+  const rest = `A request to any other host gets a 403 that only the user can lift. ${protocols}`;
   return `The sandbox can reach these hosts, over HTTP and HTTPS: ${hosts.join(", ")}. ${rest}`;
 }
 
@@ -48,14 +59,14 @@ function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
 }
 
 /** The same agent, tier and network always give the same bytes, which keeps providers' caches warm. */
-export function buildPrompt(agent: SessionAgent, tier: Tier, networking: Networking): Prompt {
+export function buildPrompt(agent: SessionAgent, tier: Tier, networking: Networking, hasVaults = false): Prompt {
   const tools = agent.tools.flatMap(specsOf);
   const sandboxTools = tools.filter(({ kind }) => kind !== "client");
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
   const sections = [
     CONDUCT,
     sandboxTools.length > 0 && SANDBOX,
-    ...(hasShell ? [describeNetwork(networking), CHECKPOINTS, SHELLS[tier]] : []),
+    ...(hasShell ? [describeNetwork(networking), hasVaults && CREDENTIALS, CHECKPOINTS, SHELLS[tier]] : []),
     agent.system,
   ];
   const extra = hasShell && asksAboutHosts(agent.belay.rules ?? []) ? [REQUEST_NETWORK] : [];

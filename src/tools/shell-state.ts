@@ -1,8 +1,10 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { replacePlaceholders } from "../protocol/placeholders.ts";
 import { readStart } from "./file-access.ts";
 import type { Machine, ShellState, Variables } from "./machine.ts";
+import type { ToolContext } from "./tool.ts";
 
 /** Names that a shell can export, without those that it sets by itself. */
 const isCarried = (name: string): boolean => /^[A-Za-z_]\w*$/.test(name) && !/^(_|PWD|OLDPWD|SHLVL)$/.test(name);
@@ -22,11 +24,17 @@ const NO_CHANGES: Changes = { version: 1, variables: [] };
 /** JSON needs up to six bytes for one. */
 const FILE_BYTES = 8 * LIMITS.shellVariablesBytes;
 
+/** A value that was made from a placeholder in an earlier sandbox gets this sandbox's. */
 function applyChanges(base: Variables, changes: Changes): Variables {
-  const variables = new Map(Object.entries(base));
+  const variablesAtStart = new Map(Object.entries(base));
+  const variables = new Map(variablesAtStart);
   for (const [name, value] of changes.variables) {
     if (value === null) variables.delete(name);
-    else variables.set(name, value);
+    else
+      variables.set(
+        name,
+        replacePlaceholders(value, (found) => variablesAtStart.get(found.name)),
+      );
   }
   return Object.fromEntries(variables);
 }
@@ -57,10 +65,13 @@ export class ThreadShell {
   readonly notes: string[] = [];
   readonly #machine: Machine;
   readonly #path: string;
+  /** What a fresh shell exports. */
+  readonly #fresh: Variables;
   /** Undefined while the file is unread or damaged. */
   #stored: Changes | undefined;
 
-  constructor(machine: Machine, thread: number) {
+  constructor({ machine, thread, variables }: ToolContext) {
+    this.#fresh = { ...machine.shell.variables, ...variables };
     this.#machine = machine;
     this.#path = `${machine.shellStateFolder}/shell-${thread}.json`;
   }
@@ -71,14 +82,14 @@ export class ThreadShell {
     const changes = this.#stored ?? NO_CHANGES;
     return {
       directory: await this.#usableDirectory(changes.directory ?? this.#machine.workspace),
-      variables: applyChanges(this.#machine.shell.variables, changes),
+      variables: applyChanges(this.#fresh, changes),
     };
   }
 
   /** Leaves the file alone if nothing changed, so that no checkpoint is needed. */
   async save({ directory, variables }: ShellState): Promise<void> {
-    const { files, shell, workspace } = this.#machine;
-    const changed = changedVariables(shell.variables, variables);
+    const { files, workspace } = this.#machine;
+    const changed = changedVariables(this.#fresh, variables);
     const dropped = oversized(changed);
     if (dropped.size > 0) {
       this.notes.push(`Too large to stay exported for later commands: ${[...dropped].join(", ").slice(0, 200)}.`);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import type { CallContent } from "../core/ports/sandbox.ts";
 import { parseInput } from "./input.ts";
-import type { Machine } from "./machine.ts";
+import type { Machine, Variables } from "./machine.ts";
 import type { SavedOutputs } from "./saved-outputs.ts";
 
 /** A failure whose message is written for the model. */
@@ -12,6 +12,8 @@ export interface ToolContext {
   machine: Machine;
   savedOutputs: SavedOutputs;
   thread: number;
+  /** What a fresh shell exports beyond the machine's own: the placeholders of credentials. */
+  variables: Variables;
   signal: AbortSignal;
   /** Shows output to those who watch the call. */
   emit: (text: string) => void;

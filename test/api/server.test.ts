@@ -103,7 +103,7 @@ describe("live text", () => {
   });
 
   it("stream looks live after eviction: a killed server closes the dead attempt, and a cursor misses nothing", async () => {
-    const id = await newSession((_, index) => (index === 0 ? { text: "Hal", stall: true } : { text: "Whole" }));
+    const id = await newSession((_, index) => (index === 0 ? { text: "Half ", stall: true } : { text: "Whole" }));
     const stream = await withPreviews(id);
     await send(id, message("hi"));
     const before = (await readUntil(stream, ({ type }) => type === "event_delta")).filter((event) => !isPreview(event));

@@ -1,8 +1,10 @@
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { PACKAGE_HOSTS } from "../../src/core/policy/network.ts";
 import { OTHER_SITE, SITE, startSite } from "../egress/site.ts";
 import { testTiers } from "../support/server.ts";
 import { bash, message, until, useBelay } from "./support.ts";
 
+const [REGISTRY] = PACKAGE_HOSTS.npm;
 const DONE = { text: "done" };
 
 describe.each(testTiers())("the gateway on the %s tier", (tier) => {
@@ -11,7 +13,7 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
   const rig = useBelay(tier, {
     async settings() {
       site = await startSite();
-      return { BELAY_EGRESS_HOSTS: JSON.stringify({ [SITE]: site.url, [OTHER_SITE]: site.url }) };
+      return { BELAY_EGRESS_HOSTS: JSON.stringify({ [SITE]: site.url, [OTHER_SITE]: site.url, [REGISTRY]: site.url }) };
     },
   });
   beforeEach(() => void Object.assign(site, { hits: [], held: [] }));
@@ -57,6 +59,18 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
     ]);
   });
 
+  test("an unrestricted environment reaches any host, and package managers reach only their registries", async () => {
+    const command = `curl -s https://${OTHER_SITE}/echo; curl -s https://${REGISTRY}/echo`;
+    const said = [];
+    for (const networking of [{ type: "unrestricted" }, { type: "limited", allow_package_managers: true }]) {
+      const session = await rig.open([bash(command), DONE], { config: { type: "cloud", networking } });
+      await session.turn();
+      said.push(...(await outputs(session)));
+    }
+    expect(said).toEqual(["GET \nGET", expect.stringMatching(/^Belay refused GET .*\nGET$/)]);
+    expect(JSON.stringify(rig.model.requests[0])).toContain("the public registries of apt");
+  });
+
   test("each redirect is judged again, and a request that fails is not sent twice", async () => {
     const { said } = await run(
       `curl -sL https://${SITE}/here; curl -sL https://${SITE}/away`,
@@ -84,6 +98,15 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       "/echo",
       "/",
     ]);
+  });
+
+  test.runIf(isLinux)("an answer keeps its length, and one that is cut short does not look whole", async () => {
+    const { said } = await run(
+      `curl -sI https://${SITE}/sized; curl -si https://${SITE}/sized`,
+      `for way in sized chunked; do curl -s https://${SITE}/cut?$way >/dev/null || echo failed; done`,
+    );
+    expect(said[0].match(/content-length: 5\r/gi)).toHaveLength(2);
+    expect(said[1]).toBe("failed\nfailed");
   });
 
   // The local tier has pip only if its host does.

@@ -16,7 +16,11 @@ function gateway({ hosts, ...session } = {}) {
   const ports = {
     generation: 7,
     hosts,
-    session: { admitRequest: async (_, { refusal }) => refusal, ...session },
+    session: {
+      lendSecrets: async () => ({ refusal: null, header: [], body: [], known: [] }),
+      admitRequest: async (_, { refusal }) => refusal,
+      ...session,
+    },
     sendPublic: sender("public"),
     sendMapped: sender("mapped"),
   };

@@ -29,16 +29,16 @@ test.each([
   expect(leaf.subjectAltName).toBe(altName);
 });
 
-test("under belay dev, a host that is not mapped cannot lead to this machine", async () => {
+test("under belay dev, a host that is not mapped cannot lead to this machine, by address or by name", async () => {
   let hits = 0;
   const port = await listen((_, response) => response.end(`hit ${++hits}`));
   const script = `export default { async fetch(_, env) {
-    const ask = (way) => way.fetch("http://127.0.0.1:${port}/").then((response) => response.text(), () => "refused");
-    return Response.json([await ask(env.PUBLIC_INTERNET), await ask(globalThis)]);
+    const ask = (way, host = "127.0.0.1") => way.fetch("http://" + host + ":${port}/").then((response) => response.text(), () => "refused");
+    return Response.json([await ask(env.PUBLIC_INTERNET), await ask(env.PUBLIC_INTERNET, "localhost"), await ask(globalThis)]);
   } }`;
   const serviceBindings = { PUBLIC_INTERNET: publicInternet() };
   await using runtime = await startRuntime({ script, modules: true, compatibilityDate: "2026-12-01", serviceBindings });
-  expect(await (await fetch(runtime.url)).json()).toEqual(["refused", "hit 1"]);
+  expect(await (await fetch(runtime.url)).json()).toEqual(["refused", "refused", "hit 1"]);
 });
 
 test("belay dev does not start with a faulty BELAY_EGRESS_HOSTS", async () => {

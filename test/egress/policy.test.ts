@@ -1,7 +1,7 @@
 import { BlockList } from "node:net";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { networkRefusal } from "../../src/core/policy/network.ts";
+import { networkRefusal, PACKAGE_HOSTS } from "../../src/core/policy/network.ts";
 import { isPrivateHost } from "../../src/egress/addresses.ts";
 import { parseHostMap } from "../../src/egress/host-map.ts";
 import { isSafe, routeOf } from "../../src/egress/route.ts";
@@ -47,6 +47,17 @@ describe("allowed_hosts", () => {
     const hosts = words("x.a.test x.y.a.test B.TEST. a.test xa.test x.b.test b.test.evil.test b.test@evil.test");
     const allowed = hosts.filter((host) => networkRefusal(networking, new URL(`https://${host}/`)) === null);
     expect(allowed).toEqual(["x.a.test", "x.y.a.test", "B.TEST."]);
+  });
+
+  test.each([
+    [{ type: "unrestricted" }, 3],
+    [{ type: "limited", allowed_hosts: [], allow_package_managers: true }, 1],
+    [{ type: "limited", allowed_hosts: [], allow_mcp_servers: true }, 0],
+  ])("%j adds the hosts that it names, and no others", (networking, count) => {
+    const [registry] = PACKAGE_HOSTS.npm;
+    const hosts = [registry, `x.${registry}`, "a.test"];
+    const allowed = hosts.filter((host) => networkRefusal(networking, new URL(`https://${host}/`)) === null);
+    expect(allowed).toEqual(hosts.slice(0, count));
   });
 
   test("takes hosts and nothing more", () => {

@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { createGunzip, gzipSync } from "node:zlib";
+import { brotliCompressSync, createGunzip, deflateSync, gzipSync } from "node:zlib";
 import { WebSocketServer } from "ws";
 
 export const SITE = "site.example.test";
@@ -46,6 +46,8 @@ export async function startSite() {
     hits: [],
     /** Each ends a request to /held, whose first line has been sent. */
     held: [],
+    /** The body of the last request to /keep. */
+    kept: "",
     async close() {
       server.close().closeAllConnections();
       rmSync(folder, { recursive: true });
@@ -59,10 +61,32 @@ export async function startSite() {
       for await (const chunk of request) hash.update(chunk);
       response.end(`${hash.digest("hex")}\n`);
     },
+    "/keep": async (request, response) => {
+      site.kept = String(await buffer(request));
+      response.end(site.kept);
+    },
+    "/kept": (_, response) => response.end(site.kept),
     "/mirror": async (request, response) => response.end(await buffer(request)),
     "/gzip": (_, response) => response.setHeader("content-encoding", "gzip").end(gzipSync("unpacked\n")),
+    // Shows the request's credentials in every way that a careless server might.
+    "/reveal": (request, response) => {
+      const { authorization } = request.headers;
+      const encoding = new URL(request.url, site.url).searchParams.get("as");
+      const pack = { gzip: gzipSync, br: brotliCompressSync, deflate: deflateSync }[encoding];
+      const text = `bad token: ${authorization}\n`;
+      response.setHeader("x-saw", authorization).statusMessage = authorization;
+      if (pack) return response.setHeader("content-encoding", encoding).end(pack(text));
+      if (encoding !== "pieces") return response.end(text);
+      response.write(text.slice(0, -9));
+      setTimeout(() => response.end(text.slice(-9)), 50);
+    },
     "/here": (_, response) => response.writeHead(302, { location: "/echo" }).end(),
     "/away": (_, response) => response.writeHead(302, { location: `https://${OTHER_SITE}/echo` }).end(),
+    "/sized": (_, response) => response.setHeader("content-length", 5).end("sized"),
+    "/cut": (request, response) => {
+      if (request.url.endsWith("sized")) response.setHeader("content-length", 100);
+      response.write("half\n", () => request.socket.destroy());
+    },
     "/drop": (request) => request.socket.destroy(),
     "/slow": (_, response) => site.held.push(() => response.end("late answer\n")),
     "/held": (_, response) => {
@@ -79,13 +103,17 @@ export async function startSite() {
   };
   const server = createServer((request, response) => {
     site.hits.push({ method: request.method, url: request.url, headers: request.headers });
+    if (request.url.startsWith("/private.git/")) {
+      if (!request.headers.authorization) return response.writeHead(401, { "www-authenticate": "Basic" }).end();
+      return serveGit(folder, request, response);
+    }
     const route = routes[request.url.split("?")[0]];
     if (request.url.startsWith("/repo.git/")) serveGit(folder, request, response);
     else if (route) route(request, response);
     else response.writeHead(404).end();
   });
   new WebSocketServer({ server }).on("connection", (socket) =>
-    socket.on("message", (text: Buffer) => socket.send(`re: ${text.toString()}`)),
+    socket.on("message", (text: Buffer) => socket.send(String(text) === "kept" ? site.kept : `re: ${text.toString()}`)),
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
   site.url = `http://127.0.0.1:${server.address().port}`;

@@ -5,6 +5,7 @@ import { noSuchSession } from "../../src/protocol/errors.ts";
 import { isReachable, sessionApi } from "../../src/session/api.ts";
 import { assembleSession } from "../../src/session/parts.ts";
 import { sessionTasks } from "../../src/session/tasks.ts";
+import { vaultAccess } from "../../src/vaults/access.ts";
 import { FakeSandbox } from "./sandbox.ts";
 import { VolatileStorage } from "./storage.ts";
 import { sleep } from "./time.ts";
@@ -146,6 +147,7 @@ export class Host {
         result: upload,
       }),
       capacity: outside("capacity", world.capacity.portOf(id), ["claim", "release"]),
+      vaults: vaultAccess({ DB: outside("d1", world.d1, ["batch"]), ...world.settings }),
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

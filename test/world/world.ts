@@ -54,6 +54,7 @@ export function newSession({ agent: definition = {}, ...rest } = {}) {
   return {
     agent: freezeAgent(agent, {}),
     environment,
+    vaultIds: [],
     title: null,
     metadata: {},
     settings: {},

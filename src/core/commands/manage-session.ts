@@ -8,12 +8,12 @@ import { type SessionState, statusOf } from "../log/state.ts";
 import type { Prompt } from "../ports/model.ts";
 import type { NewSession } from "../ports/session.ts";
 
-export type PromptBuilder = (agent: SessionAgent, tier: Tier, networking: Networking) => Prompt;
+export type PromptBuilder = (agent: SessionAgent, tier: Tier, networking: Networking, hasVaults: boolean) => Prompt;
 
 export function createSession(
   log: Log,
   id: string,
-  { agent, environment, title, metadata, settings, budget, origin }: NewSession,
+  { agent, environment, vaultIds, title, metadata, settings, budget, origin }: NewSession,
   { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
 ): void {
   const promptTier = environment.settings.tier ?? tiers[0];
@@ -21,8 +21,8 @@ export function createSession(
     const problem = `its belay.tier is ${promptTier}, but this deployment has only: ${tiers.join(", ")}`;
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
-  const prompt = buildPrompt(agent, promptTier, environment.networking);
-  const config = { id, agent, environment, title, metadata, settings, budget, prompt, promptTier, origin };
+  const prompt = buildPrompt(agent, promptTier, environment.networking, vaultIds.length > 0);
+  const config = { id, agent, environment, vaultIds, title, metadata, settings, budget, prompt, promptTier, origin };
   const record = { type: "session.created", config } as const;
   // Times never go back, and the entries that a fork is about to copy are older than it.
   if (origin) log.adopt([{ seq: 1, at: 0, thread: PRIMARY_THREAD, record }]);

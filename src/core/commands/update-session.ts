@@ -40,6 +40,9 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
   const differs = (next: unknown, current: unknown): boolean =>
     next !== undefined && JSON.stringify(next) !== JSON.stringify(current);
 
+  if (differs(patch.vaultIds, config.vaultIds)) {
+    throw new ApiError(400, "vault_ids: cannot change once a session exists. To revoke a credential, archive it.");
+  }
   const metadata = patchMetadata(config.metadata, patch.metadata);
   const settings = patchSettings(config.settings, patch.settings);
   if (differs(metadata, config.metadata)) changes.metadata = metadata;
@@ -52,7 +55,12 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
   if (patch.tools && differs(patch.tools, config.agent.tools)) {
     refuseIfRunning(state, "change its tools");
     changes.agent = { ...config.agent, tools: patch.tools };
-    changes.prompt = buildPrompt(changes.agent, config.promptTier, config.environment.networking);
+    changes.prompt = buildPrompt(
+      changes.agent,
+      config.promptTier,
+      config.environment.networking,
+      config.vaultIds.length > 0,
+    );
   }
   return changes;
 }

@@ -100,7 +100,7 @@ export class History {
   }
 
   #addReply(reply: RecordOf<"model.finished">, seq: number): void {
-    const own = reply.model === this.#reader.model && seq > this.#reader.promptSeq;
+    const own = reply.model === this.#reader.model && seq > this.#reader.promptSeq && !reply.redacted;
     const calls = new Map<string, CallPart>();
     const parts = reply.parts.flatMap((part): (TextPart | CallPart)[] => {
       if (part.type !== "call") return textPart(part, own);

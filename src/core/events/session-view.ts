@@ -47,6 +47,6 @@ export function sessionView(state: SessionState, now: number): Session {
     deployment_id: null,
     outcome_evaluations: [],
     resources: [],
-    vault_ids: [],
+    vault_ids: config.vaultIds,
   };
 }

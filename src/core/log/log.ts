@@ -15,15 +15,17 @@ export interface LogObserver {
 export class Log {
   readonly #store: LogStore;
   readonly #clock: Clock;
+  readonly #redact: (record: LogRecord) => LogRecord;
   readonly #observers: LogObserver[] = [];
   #state: SessionState | null;
   #snapshotSeq: number;
   /** The entries of the open transaction, if there is one. */
   #pending: Entry[] | null = null;
 
-  constructor(store: LogStore, clock: Clock) {
+  constructor(store: LogStore, clock: Clock, redact = (record: LogRecord): LogRecord => record) {
     this.#store = store;
     this.#clock = clock;
+    this.#redact = redact;
     this.#state = store.loadSnapshot();
     this.#snapshotSeq = this.#state?.seq ?? 0;
     for (const entry of store.read({ from: this.#snapshotSeq + 1 })) this.#state = fold(this.#state, entry);
@@ -48,13 +50,16 @@ export class Log {
       for (const record of records) {
         const seq = (this.#state?.seq ?? 0) + 1;
         const at = Math.max(this.#clock.now(), this.#state?.at ?? 0);
-        this.#insert({ seq, at, thread, record });
+        this.#insert({ seq, at, thread, record: this.#redact(record) });
       }
       return this.state.seq;
     });
   }
 
-  /** Appends another log's entries under their own seqs and times, so the ids that they hold stay good. */
+  /**
+   * Appends another log's entries under their own seqs and times, so the ids that they hold stay good. That log has
+   * redacted them, and a further change would break the signatures of the reasoning that follows it.
+   */
   adopt(entries: readonly Omit<Entry, "bytes">[]): void {
     this.transaction(() => entries.forEach((entry) => this.#insert(entry)));
   }

@@ -33,6 +33,7 @@ export interface SessionConfig {
   id: string;
   agent: SessionAgent;
   environment: { id: string; settings: EnvironmentSettings; networking: Networking };
+  vaultIds: string[];
   title: string | null;
   metadata: Record<string, string>;
   settings: SessionSettings;
@@ -43,7 +44,7 @@ export interface SessionConfig {
   origin: Origin | null;
 }
 
-export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "origin">>;
+export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "vaultIds" | "origin">>;
 
 /** An invalid call is never run: `problem` becomes its result. */
 export type CallRoute = { kind: ToolSpec["kind"] } | { kind: "invalid"; problem: string };
@@ -126,6 +127,8 @@ type ModelRecord =
       model: string;
       parts: (TextPart | LoggedCall)[];
       stop: ModelReply["stop"];
+      /** A secret was redacted from it, so it is not as the provider signed it. */
+      redacted?: true;
     } & Bill)
   | ({ type: "model.failed"; start: number; cause: "error" | "interrupt" | "crash" } & Bill);
 

@@ -30,16 +30,17 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   signal.throwIfAborted();
 
   const callOf = loggedCalls(log);
+  const variables = step.secrets.placeholders(generation);
   const polledAt = clock.now();
   const polls = await Promise.all(
     calls.map(async (call) => {
       const options = { offset: call.run?.outputOffset ?? 0, waitMs: LIMITS.callPollMs, signal };
       const { name: tool, input } = callOf(call.id);
-      return { call, ...(await runner.run({ id: call.id, thread, tool, input }, options)) };
+      return { call, ...(await runner.run({ id: call.id, thread, tool, input, variables }, options)) };
     }),
   );
   log.append(
-    polls.flatMap((poll) => liveOutput(poll.call, poll)),
+    polls.flatMap((poll) => liveOutput(poll.call, withoutSecrets(step, poll))),
     thread,
   );
 
@@ -94,6 +95,13 @@ export function grantRequest({ log, thread }: StepContext, call: OpenCall): void
   if (!target) throw new Error(`The call ${call.id} names no request.`);
   const result = { ...closedByBelay(call, grantedNotice(target)), isError: false };
   log.append([{ type: "request.granted", call: call.id, ...target }, result], thread);
+}
+
+/** A last word that could still become a secret is left with the runner, for the next poll. */
+function withoutSecrets({ secrets }: StepContext, progress: CallProgress): CallProgress {
+  if (progress.result) return progress;
+  const output = secrets.redactor.redactStart(progress.output);
+  return { output, offset: progress.offset - progress.output.length + output.length };
 }
 
 /** A call that ends in its first poll stores its output once, in the result. */

@@ -6,6 +6,7 @@ import { NO_USAGE, threadOf, tokensOf } from "../log/state.ts";
 import { isMetered, reserve, settle } from "../policy/budget.ts";
 import { type Failure, judgeFailure } from "../policy/retry.ts";
 import type { ModelFailure, ModelReply, TextPart } from "../ports/model.ts";
+import { PieceRedactor } from "../secrets/redactor.ts";
 import { permitCall } from "./permit-call.ts";
 import { routeCall } from "./route-call.ts";
 import type { StepContext } from "./steps.ts";
@@ -33,7 +34,10 @@ export async function callModel(step: StepContext, context: ThreadContext): Prom
   const start = log.append([{ type: "model.started", reserved }], thread);
   await log.sync();
   const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
-  const outcome = await model.call(capped, { signal, onText: (text) => step.preview(start, text) });
+  const pieces = new PieceRedactor(step.secrets.redactor);
+  const show = (text: string): void => (text === "" ? undefined : step.preview(start, text));
+  const outcome = await model.call(capped, { signal, onText: (text) => show(pieces.add(text)) });
+  if (outcome.type === "reply") show(pieces.end());
   const parts = outcome.type === "reply" ? await judgedParts(step, outcome) : [];
 
   const usage = outcome.usage ?? NO_USAGE;

@@ -4,6 +4,7 @@ import type { Clock } from "../ports/clock.ts";
 import type { ModelPort } from "../ports/model.ts";
 import type { Judge } from "../ports/rules.ts";
 import type { SandboxPort } from "../ports/sandbox.ts";
+import type { SecretsPort } from "../ports/secrets.ts";
 import type { WorkspacePort } from "../ports/workspace.ts";
 
 /** All that the loop touches. */
@@ -14,6 +15,7 @@ export interface LoopPorts {
   judge: Judge;
   capacity: CapacityPort;
   sandbox: SandboxPort;
+  secrets: SecretsPort;
   workspace: WorkspacePort;
   /** Shows a piece of the reply to the attempt that started at `startSeq`. Nothing is stored. */
   preview(startSeq: number, text: string): void;

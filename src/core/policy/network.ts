@@ -1,13 +1,26 @@
 import type { Networking } from "../../protocol/environments.ts";
 import { hostOf } from "../../protocol/hosts.ts";
 
+/** Where each package manager downloads from. No code host is among them, since anyone can receive data there. */
+export const PACKAGE_HOSTS = {
+  apt: ["deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com"],
+  cargo: ["crates.io", "index.crates.io", "static.crates.io"],
+  gem: ["rubygems.org", "index.rubygems.org"],
+  go: ["proxy.golang.org", "sum.golang.org"],
+  maven: ["repo.maven.apache.org", "repo1.maven.org"],
+  npm: ["registry.npmjs.org", "registry.yarnpkg.com"],
+  pip: ["pypi.org", "files.pythonhosted.org"],
+};
+
 /** `*.example.com` covers every name under `example.com`, but not that name itself. */
-function covers(pattern: string, host: string): boolean {
+export function covers(pattern: string, host: string): boolean {
   return pattern.startsWith("*.") ? host.endsWith(pattern.slice(1)) : host === pattern;
 }
 
-/** Why a sandbox may not reach `url`, or null if it may. */
+/** Why a sandbox may not reach `url`, or null if it may. The gateway refuses private addresses whatever this says. */
 export function networkRefusal(networking: Networking, url: URL): string | null {
-  if (networking.allowed_hosts.some((pattern) => covers(pattern, hostOf(url)))) return null;
+  if (networking.type === "unrestricted") return null;
+  const registries = networking.allow_package_managers ? Object.values(PACKAGE_HOSTS).flat() : [];
+  if ([...networking.allowed_hosts, ...registries].some((pattern) => covers(pattern, hostOf(url)))) return null;
   return "The host is not allowed. An operator can add it to networking.allowed_hosts of the environment, for new sessions.";
 }

@@ -10,6 +10,8 @@ export interface SandboxCall {
   tool: string;
   /** As the model wrote it. A mistake in it is an error result. */
   input: JsonObject;
+  /** Exported to commands, beside what the sandbox itself exports. */
+  variables?: Record<string, string>;
 }
 
 export type CallContent = { type: "text"; text: string } | { type: "image"; mediaType: string; data: string };
@@ -24,7 +26,7 @@ export interface CallResult {
 export interface CallProgress {
   /** Live output from the offset asked for, in whole code points. It stops at `LIMITS.liveOutputBytes`. */
   output: string;
-  /** The offset to ask for next. */
+  /** The offset to ask for next. It counts UTF-16 units. */
   offset: number;
   /** Present once the call has ended. `output` then holds all the rest. */
   result?: CallResult;

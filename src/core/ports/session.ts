@@ -16,6 +16,7 @@ import type {
 } from "../../protocol/workspace.ts";
 import type { Entry, SessionConfig } from "../log/records.ts";
 import type { RequestIdentity } from "./receipts.ts";
+import type { SecretsAsked, SecretsLent } from "./secrets.ts";
 
 /** What a session starts with. Its agent and environment are frozen. */
 export type SessionPlan = Omit<SessionConfig, "id" | "prompt" | "promptTier">;
@@ -26,6 +27,8 @@ export interface SessionPatch {
   title?: string | null;
   /** A null value deletes its key, and null for the whole deletes them all. */
   metadata?: Record<string, string | null> | null;
+  /** Refused unless they are the ones that the session has. */
+  vaultIds?: string[];
   tools?: SessionAgent["tools"];
   settings?: SessionSettingsParams | null;
   budget?: Budget | null;
@@ -62,6 +65,8 @@ export interface SessionApi {
   planFork(eventId: string): Promise<SessionPlan>;
   /** For a fork's object: its next entries. The stored objects that it names are pinned for that fork by then. */
   shareWithFork(forkId: string, span: { from: number; to: number }): Promise<ForkPage>;
+  /** For the gateway: the secrets to put into a request, and those to keep out of its answer. */
+  lendSecrets(generation: number, asked: SecretsAsked): Promise<SecretsLent>;
   /** For the gateway: why the request must not be sent, or null. An unsafe one is on durable record by then. */
   admitRequest(generation: number, request: OutboundRequest): Promise<string | null>;
   /** For `belay-checkpoint`: resolves once the sandbox's files are durable. */

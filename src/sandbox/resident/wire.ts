@@ -13,7 +13,13 @@ export const RUNNER_PORT = 29_471;
 export const TRANSFER_FOLDER = "/var/tmp/belay-transfers";
 
 const Step = z.object({ base: z.string().nullable(), id: z.string() });
-const Call = z.object({ id: z.string(), thread: z.int(), tool: z.string(), input: z.record(z.string(), z.json()) });
+const Call = z.object({
+  id: z.string(),
+  thread: z.int(),
+  tool: z.string(),
+  input: z.record(z.string(), z.json()),
+  variables: z.record(z.string(), z.string()).optional(),
+});
 const WaitMs = z.number().nonnegative();
 /** A runner keeps one transfer: naming a new one drops the last, with its file. */
 const TransferId = z.uuid();

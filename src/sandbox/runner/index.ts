@@ -99,13 +99,14 @@ export class ToolRunner implements Runner {
     return { ...failure(text), background: this.#machine.shell.hasBackground() };
   }
 
-  #start({ id, thread, tool, input }: SandboxCall): Entry {
+  #start({ id, thread, tool, input, variables = {} }: SandboxCall): Entry {
     const call = new Call();
     const controller = new AbortController();
     const result = runTool(tool, input, {
       machine: this.#machine,
       savedOutputs: this.#savedOutputs,
       thread,
+      variables,
       signal: controller.signal,
       emit: (text) => call.emit(text),
       willChange: (path) => this.#changes.add(path),

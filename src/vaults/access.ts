@@ -1,0 +1,45 @@
+import type { Env, Settings } from "../env.ts";
+import { LIMITS } from "../limits.ts";
+import type { CredentialAuth } from "../protocol/credentials.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { Keyring, vaultKeys } from "./keyring.ts";
+import { activeCredentials, placeOf } from "./rows.ts";
+
+export interface OpenCredential {
+  auth: CredentialAuth;
+  secret: string;
+}
+
+/** What a session needs of the server's vaults and settings. */
+export interface VaultAccess {
+  serverKeys: string[];
+  /** Throws if `BELAY_VAULT_KEY` is missing or faulty. */
+  keyring: () => Keyring;
+  /** In the order of the vaults. Throws if D1 is down, or any one cannot be decrypted. */
+  read: (vaultIds: readonly string[]) => Promise<OpenCredential[]>;
+}
+
+function serverKeysIn(settings: Settings): string[] {
+  const { BELAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY } = settings;
+  return [BELAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY]
+    .map((key) => key?.trim() ?? "")
+    .concat(vaultKeys(settings.BELAY_VAULT_KEY))
+    .filter((key) => key.length >= LIMITS.shortestServerKeyChars);
+}
+
+export function vaultAccess(env: Settings & Pick<Env, "DB">): VaultAccess {
+  let made: Keyring | undefined;
+  const keyring = (): Keyring => (made ??= new Keyring(env.BELAY_VAULT_KEY));
+  return {
+    serverKeys: serverKeysIn(env),
+    keyring,
+    async read(vaultIds) {
+      return (await activeCredentials(env.DB, vaultIds)).map(({ credential, sealed }) => {
+        const secret = keyring().open(sealed, placeOf(credential));
+        if (secret !== null) return { auth: credential.auth, secret };
+        const advice = "An operator can add its key again, or give it a new secret.";
+        throw new ApiError(400, `No key in BELAY_VAULT_KEY opens the credential ${credential.id}. ${advice}`);
+      });
+    },
+  };
+}

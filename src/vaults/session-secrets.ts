@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import { credentialRefusal } from "../core/policy/credentials.ts";
+import type { Clock } from "../core/ports/clock.ts";
+import { messageOf } from "../core/ports/faults.ts";
+import type { SecretsAsked, SecretsLent, SecretsPort, Swap } from "../core/ports/secrets.ts";
+import type { Redactor } from "../core/secrets/redactor.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { type Placeholder, PLACEHOLDER_MARK_CHARS, PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
+import type { Database } from "../storage/database.ts";
+import type { OpenCredential, VaultAccess } from "./access.ts";
+import { KnownSecrets } from "./known-secrets.ts";
+
+export interface SecretsPlatform {
+  id: string;
+  clock: Clock;
+  database: Database;
+  vaults: VaultAccess;
+}
+
+/** A session's credentials: placeholders for its sandbox, secrets for the gateway, and all of them for redaction. */
+export class SessionSecrets implements SecretsPort {
+  readonly #platform: SecretsPlatform;
+  readonly #known: KnownSecrets;
+
+  constructor(platform: SecretsPlatform) {
+    const { id, database, vaults } = platform;
+    this.#platform = platform;
+    this.#known = new KnownSecrets(database, id, vaults.serverKeys, vaults.keyring);
+  }
+
+  get redactor(): Redactor {
+    return this.#known.redactor;
+  }
+
+  placeholders(generation: number): Record<string, string> {
+    return Object.fromEntries(this.#known.names.map((name) => [name, this.#placeholder(generation, name)]));
+  }
+
+  /** Reads the vaults as they are now. */
+  async read(vaultIds: readonly string[], patienceMs: number = LIMITS.vaultReadMs): Promise<OpenCredential[]> {
+    if (vaultIds.length === 0) return [];
+    const { clock, vaults } = this.#platform;
+    const done = new AbortController();
+    const late = clock.sleep(patienceMs, done.signal).catch(() => undefined);
+    const credentials = await Promise.race([vaults.read(vaultIds), late]).finally(() => done.abort());
+    if (!credentials) throw new ApiError(503, "The D1 database did not answer. Try again.");
+    return credentials;
+  }
+
+  learn(credentials: OpenCredential[]): void {
+    this.#known.learn(credentials.map(({ auth, secret }) => ({ secret, name: auth.secret_name })));
+  }
+
+  /** Learns of new credentials if it can. What is known already will do, so a failure stops nothing. */
+  async refresh(vaultIds: readonly string[]): Promise<void> {
+    try {
+      this.learn(await this.read(vaultIds, LIMITS.vaultRefreshMs));
+    } catch (error) {
+      const failure = { message: "A session could not read its vaults.", session: this.#platform.id };
+      console.error(JSON.stringify({ ...failure, cause: messageOf(error) }));
+    }
+  }
+
+  /**
+   * Only what the vaults hold at this moment is ever sent. A placeholder in a header is meant to be swapped, so if it
+   * cannot be, the request is refused with the reason. One in a body may be mere text, and then stays.
+   */
+  async lend(vaultIds: readonly string[], generation: number, asked: SecretsAsked): Promise<SecretsLent> {
+    const needsVaults = asked.header.length + asked.body.length > 0 || !this.#known.isWhole;
+    const credentials = needsVaults ? await this.read(vaultIds) : [];
+    // So a secret is known, durably, before it leaves.
+    if (needsVaults) this.learn(credentials);
+    const url = new URL(asked.origin);
+    const judge = (place: "header" | "body"): (Swap | string)[] =>
+      asked[place].map((found) => {
+        const credential = credentials.find(({ auth }) => auth.secret_name === found.name);
+        if (!credential) return `The session has no credential ${found.name}. It may have been revoked.`;
+        const refusal = this.#staleness(generation, found) ?? credentialRefusal(credential.auth, url, place);
+        return refusal ?? { ...found, secret: credential.secret };
+      });
+    const header = judge("header");
+    return {
+      refusal: header.find((verdict) => typeof verdict === "string") ?? null,
+      header: header.filter((verdict) => typeof verdict !== "string"),
+      body: judge("body").filter((verdict) => typeof verdict !== "string"),
+      known: this.#known.all,
+    };
+  }
+
+  #staleness(generation: number, { text, name }: Placeholder): string | null {
+    if (text === this.#placeholder(generation, name)) return null;
+    return `The placeholder for ${name} is from another sandbox. Use $${name} again, also in any file or git remote that has the old value.`;
+  }
+
+  /** It needs no key: the gateway knows whose request it has, and takes only that sandbox's own placeholders. */
+  #placeholder(generation: number, name: string): string {
+    const mark = createHash("sha256").update(`${this.#platform.id} ${generation} ${name}`).digest("hex");
+    return `${PLACEHOLDER_PREFIX}${name}_${mark.slice(0, PLACEHOLDER_MARK_CHARS)}`;
+  }
+}
