@@ -1,6 +1,7 @@
 import { DEMO_MODEL } from "../../src/models/names.ts";
 import { createSession } from "../client/start.ts";
 import { newSeed } from "../drill/random.ts";
+import { discard } from "../drill/subject.ts";
 import { type Evidence, judge, showSpread, spreadOf, verdictRows } from "../drill/verdict.ts";
 import { type Kill, runWorkload } from "../drill/workload.ts";
 import { table } from "../output/table.ts";
@@ -47,7 +48,7 @@ export async function drill({ api, terminal }: Context, options: DrillOptions): 
     throw stop.signal.reason ?? error;
   } finally {
     stop.abort();
-    await api.sdk.beta.sessions.delete(sessionId, {}, { maxRetries: 2 }).catch((error: unknown) => {
+    await discard(api, sessionId).catch((error: unknown) => {
       terminal.note(`The session ${sessionId} could not be deleted: ${api.explain(error)}`, "yellow");
     });
     process.off("SIGINT", onSignal);

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ConflictError } from "@anthropic-ai/sdk";
 import { LIMITS } from "../../src/limits.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
 import type { Api } from "../client/api.ts";
-import { message } from "../client/conversation.ts";
+import { INTERRUPT, message } from "../client/conversation.ts";
 import { Turn } from "../client/turn.ts";
 import { type Sighting, watch } from "../client/watch.ts";
 import { sessionRoute } from "../client/workspace.ts";
@@ -13,6 +15,22 @@ export type Target = (typeof TARGETS)[number];
 
 export async function kill(api: Api, sessionId: string, target: Target): Promise<void> {
   await api.call((once) => api.sdk.post(sessionRoute(sessionId, "faults"), { ...once, body: { kill: target } }));
+}
+
+/** Deletes a session, which may be in the middle of a turn. It does not wait for a server that has gone. */
+export async function discard(api: Api, sessionId: string): Promise<void> {
+  const { sessions } = api.sdk.beta;
+  const deadline = performance.now() + LIMITS.cliRequestMs;
+  for (;;) {
+    try {
+      await sessions.delete(sessionId);
+      return;
+    } catch (error) {
+      if (!(error instanceof ConflictError) || performance.now() > deadline) throw error;
+    }
+    await sessions.events.send(sessionId, { events: [INTERRUPT] });
+    await sleep(LIMITS.cliFirstRetryMs);
+  }
 }
 
 /** A session on the demo model, and all that its client has been told. */

@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { Api } from "../../cli/client/api.ts";
 import { projectPath } from "../../cli/dev/project.ts";
+import { discard } from "../../cli/drill/subject.ts";
 import { createProgram } from "../../cli/program.ts";
 import { PATIENCE } from "../dev/home.ts";
 import { startProvider } from "../support/providers/index.ts";
@@ -201,6 +203,15 @@ test("a drill kills both harness and sandbox, finds all of its writes, and delet
   expect(verdict.kills.map(({ target }) => target).sort()).toEqual(["harness", "sandbox"]);
   expect(code).toBe(0);
   await expect(server.client.beta.sessions.retrieve(sessionOf(stderr))).rejects.toMatchObject({ status: 404 });
+});
+
+test("a drill that is cut short deletes its session in the middle of a turn", async () => {
+  const run = start(["run", "$ sleep 600"]);
+  await run.shows("● bash");
+  const [{ id }] = (await server.client.beta.sessions.list({ limit: 1 })).data;
+  await discard(new Api(server, () => {}), id);
+  await run.ended;
+  await expect(server.client.beta.sessions.retrieve(id)).rejects.toMatchObject({ status: 404 });
 });
 
 test.each([
