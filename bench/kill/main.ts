@@ -36,18 +36,23 @@ const options = new Command("npm run bench:kill --")
 async function killAtRandom(rig: Rig, kills: Kill[], signal: AbortSignal): Promise<void> {
   const random = seededRandom(options.seed);
   const plan = dealt(LONG_CALLS, Math.floor(options.kills / KILLS_A_LONG_CALL), random);
-  await once(rig.site, "acknowledged", { signal });
+  const untilAcknowledged = async (count: number): Promise<void> => {
+    while (rig.site.acknowledged.size < count) await once(rig.site, "acknowledged", { signal });
+  };
+  await untilAcknowledged(1);
   while (kills.length < options.kills) {
     for (const { victim, aim } of [...plan.splice(0, 1), ...dealt(ROUND, ROUND.length, random)]) {
       if (kills.length >= options.kills) break;
       signal.throwIfAborted();
+      // Spreads the kills over the whole run, so that they also meet a long history.
+      await untilAcknowledged((options.checkpoints * kills.length) / options.kills);
       kills.push(...(await strike(rig, victim, aim, random(), signal)));
       const { landed, resumeMs } = kills.at(-1);
       const progress = `${kills.length} kills, ${rig.site.acknowledged.size} checkpoints`;
       console.error(`${progress}: ${victim}, landed: ${landed}, resumed in ${resumeMs} ms`);
     }
   }
-  while (rig.site.acknowledged.size < options.checkpoints) await once(rig.site, "acknowledged", { signal });
+  await untilAcknowledged(options.checkpoints);
 }
 
 /** Prints the figures, and returns the targets that were missed. */
