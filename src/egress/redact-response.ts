@@ -10,15 +10,25 @@ export function searchableEncoding(accepted: string | null): string {
   return /\bgzip\b/i.test(accepted ?? "") ? "gzip" : "identity";
 }
 
-function redactBytes(redactor: Redactor): TransformStream<Uint8Array, Uint8Array> {
+/** A pipe would hand over smaller pieces, and take about three times the CPU. */
+const READ_BYTES = 64 * 1024;
+
+function redactBytes(body: ReadableStream, redactor: Redactor): ReadableStream<Uint8Array> {
+  const reader = body.getReader({ mode: "byob" });
   const pieces = new PieceRedactor(redactor);
-  const pass = (text: string, controller: TransformStreamDefaultController<Uint8Array>): void => {
-    if (text !== "") controller.enqueue(Buffer.from(text, "latin1"));
-  };
-  return new TransformStream({
-    transform: ({ buffer, byteOffset, length }, controller) =>
-      pass(pieces.add(Buffer.from(buffer, byteOffset, length).toString("latin1")), controller),
-    flush: (controller) => pass(pieces.end(), controller),
+  let room = new ArrayBuffer(READ_BYTES);
+  return new ReadableStream({
+    async pull(controller) {
+      for (;;) {
+        const { done, value } = await reader.read(new Uint8Array(room));
+        if (!done) room = value.buffer;
+        const text = done ? pieces.end() : pieces.add(Buffer.from(room, 0, value.length).toString("latin1"));
+        if (text !== "") controller.enqueue(Buffer.from(text, "latin1"));
+        if (done) return controller.close();
+        if (text !== "") return;
+      }
+    },
+    cancel: (reason) => reader.cancel(reason),
   });
 }
 
@@ -64,7 +74,7 @@ export async function redactResponse(response: Response, redactor: Redactor, acc
   // Packing again would hold back a stream. But a client that asked for no packing may want it: the file is a `.gz`.
   if (encoding === accepted) headers.delete("content-encoding");
 
-  const redacted = body.pipeThrough(redactBytes(redactor));
+  const redacted = redactBytes(body, redactor);
   const length = headers.get("content-length");
   return new Response(length === null ? redacted : redacted.pipeThrough(new FixedLengthStream(BigInt(length))), head);
 }
