@@ -73,6 +73,10 @@ export class Session extends DurableObject {
   }
 }
 
+// wrangler.toml binds these, and workerd warns of a class that is missing.
+export class RateLimiter extends DurableObject {}
+export class Capacity extends DurableObject {}
+
 export default {
   fetch(request: Request, env) {
     return env.SESSIONS.getByName(new URL(request.url).pathname.split("/")[1])
