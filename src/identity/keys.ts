@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { bodyColumns, select, type Statement } from "../catalog/d1.ts";
 import { once } from "../catalog/once.ts";
-import { type Listing, type PageRequest, readPage } from "../catalog/pages.ts";
+import { type PageRequest, readPage } from "../catalog/pages.ts";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -36,7 +36,7 @@ export async function getKey(db: D1Database, id: string): Promise<ApiKey> {
 export async function listKeys(db: D1Database, request: PageRequest): Promise<ApiKeyPage> {
   const { data, next_page } = await readPage<ApiKey>(
     db,
-    { table: "keys" as Listing["table"], sortColumn: "created_at", order: "desc", conditions: [["TRUE"]] },
+    { table: "keys", sortColumn: "created_at", order: "desc", conditions: [["TRUE"]] },
     request,
   );
   return { data, next_page };
