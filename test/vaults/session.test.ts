@@ -29,7 +29,7 @@ async function open(script = []) {
   const mine = placeholdersIn(session.host.parts.secrets.placeholders(1).TOKEN);
   const lend = (asked = {}, generation = 1, from = session) =>
     from.call("lendSecrets", generation, { origin: "https://site.test", header: mine, body: [], ...asked });
-  return { world, session, store, add, credential, mine, lend };
+  return { world, session, add, credential, mine, lend };
 }
 
 const outage = (world, fault = () => Promise.reject(new Error("D1 is down."))) => {
@@ -95,16 +95,11 @@ it("keeps its copy through a rotation of the key, with no need of D1", async () 
 });
 
 it("after sleeping through a rotation, lets no request out until it has its secrets again", async () => {
-  const { world, session, store, lend } = await open();
+  const { world, session, lend } = await open();
   session.host.kill();
-  const sealedUnder = async (keys) => {
-    world.settings = { BELAY_VAULT_KEY: keys };
-    await reencrypt({ ...store(), db: { prepare: (sql) => world.d1.prepare(sql), batch } });
-  };
-  const batch = async (statements) => (await world.d1.batch(statements)).map((result) => ({ ...result, meta: {} }));
   world.settings = { BELAY_VAULT_KEY: NEW };
   await expect(lend({ header: [] })).rejects.toThrow("No key in BELAY_VAULT_KEY opens");
-  await sealedUnder(`${NEW},${OLD}`);
+  await reencrypt(vaultStore({ DB: world.d1, BELAY_VAULT_KEY: `${NEW},${OLD}` }));
   expect((await lend({ header: [] })).known).toEqual([NEW, SECRET]);
 });
 

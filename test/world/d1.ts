@@ -17,6 +17,6 @@ export class MemoryD1 {
   }
 
   async batch(statements) {
-    return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values) }));
+    return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values), meta: {} }));
   }
 }
