@@ -27,6 +27,7 @@ test("the Worker gets its bindings but not AI, text for SQL, and imports that st
   expect(server.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(await server.get("/bindings")).toEqual([
     "BUCKET",
+    "CAPACITY",
     "DB",
     "GEMINI_API_KEY",
     "PUBLIC_INTERNET",

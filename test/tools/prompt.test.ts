@@ -7,7 +7,7 @@ const toolset = (enabled: boolean, configs: object[] = []) => ({
   default_config: { enabled },
   configs,
 });
-const agent = (tools: object[], system: string | null = null) => ({ tools, system });
+const agent = (tools: object[], system: string | null = null) => ({ tools, system, belay: {} });
 
 test("the tools have the names and fields of the SDK's toolset", () => {
   const shapes = buildPrompt(agent([toolset(true)]), "container").tools.map(({ name, kind, inputSchema }) => {
