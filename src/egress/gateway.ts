@@ -55,7 +55,11 @@ export async function serveSandbox(request: Request, ports: GatewayPorts): Promi
   } catch (error) {
     return turnAway(request, 503, `Belay did not send ${what}, because it could not check it. ${causeOf(error)}`);
   }
-  if ("refusal" in admitted) return turnAway(request, 403, `Belay refused ${what}. ${admitted.refusal}`);
+  if ("refusal" in admitted) {
+    // An approval names the exact URL, which a program or a redirect may have chosen.
+    const whole = judgedUrl(url).slice(0, LIMITS.grantUrlChars);
+    return turnAway(request, 403, `Belay refused ${what}. ${admitted.refusal} The whole URL: ${whole}`);
+  }
 
   const { mapped, content, redactor } = admitted;
   const accepted = searchableEncoding(request.headers.get("accept-encoding"));
@@ -79,13 +83,17 @@ async function admit(request: Request, url: URL, ports: GatewayPorts): Promise<A
   const refusal =
     (await session.admitRequest(generation, {
       method: request.method,
-      url: url.origin + url.pathname + url.search,
+      url: judgedUrl(url),
       safe,
       refusal: objection,
       ...(credentials.length > 0 && { credentials }),
     })) ?? objection;
   if (refusal !== null) return { refusal };
   return { ...route, content: withSecrets(content, lent), redactor: new Redactor(lent.known) };
+}
+
+function judgedUrl({ origin, pathname, search }: URL): string {
+  return origin + pathname + search;
 }
 
 /** With a faulty map nothing is sent, since any host may be one that was meant to go elsewhere. */

@@ -22,14 +22,20 @@ export function hasBody({ body, headers }: Request): boolean {
   return body !== null && headers.get("content-length") !== "0";
 }
 
+/** Many servers take the method from one of these headers, and some from the query's `_method`. */
+const METHOD_HEADERS = ["x-http-method-override", "x-http-method", "x-method-override"];
+
 /** Whether the request only reads, so that a call which sent it may run again. */
 export function isSafe(request: Request): boolean {
   const { method, headers } = request;
+  const { pathname, search, searchParams } = new URL(request.url);
   if (headers.has("upgrade")) return false;
+  if (METHOD_HEADERS.some((name) => headers.has(name)) || searchParams.has("_method")) return false;
   if (method === "GET" || method === "HEAD") return !hasBody(request);
   return (
     method === "POST" &&
-    new URL(request.url).pathname.endsWith("/git-upload-pack") &&
+    pathname.endsWith("/git-upload-pack") &&
+    search === "" &&
     headers.get("content-type") === "application/x-git-upload-pack-request"
   );
 }

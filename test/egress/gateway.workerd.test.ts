@@ -69,6 +69,11 @@ test.each([
   expect(sent).toEqual([]);
 });
 
+test("a refusal ends with the URL that an approval would have to name", async () => {
+  const { post } = gateway({ admitRequest: async () => "This request needs approval." });
+  expect(await post("https://a.test/pay?to=a%20b#top")).toMatch(/approval\. .*: https:\/\/a\.test\/pay\?to=a%20b\n$/);
+});
+
 test("a checkpoint that fails gives its cause, and Belay's own host never leaves", async () => {
   const { sent, post } = gateway({ checkpoint: () => Promise.reject(new ApiError(503, "R2 is down.")) });
   expect(await post(CHECKPOINT_URL)).toBe("503 R2 is down.\n");
