@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { planFork, startSession } from "../catalog/start-session.ts";
+import { requireToFork } from "../identity/new-session.ts";
 import { Session } from "../protocol/sessions.ts";
 import { ForkParams, RewindParams } from "../protocol/time-travel.ts";
 import { sessionObject } from "../session/client.ts";
@@ -24,7 +25,11 @@ timeTravelRoutes.openapi(
     const fork = await startSession(
       c.env.DB,
       c.get("identity"),
-      async () => planFork(c.env.DB, await parent.planFork(params.at), params),
+      async () => {
+        const plan = await planFork(c.env.DB, await parent.planFork(params.at), params);
+        if (!c.get("identity").actor.isAdmin) await requireToFork(c.env.DB, c.get("caller"), plan);
+        return plan;
+      },
       (id, plan) => sessionObject(c.env, id).create({ ...plan, initialEvents: [] }),
     );
     return c.json(fork, 200);

@@ -62,6 +62,9 @@ const ROUTES: Record<string, Access> = {
 /** What a key must be allowed itself to pass each scope on to a token. */
 const GRANTS: Record<TokenScope, Access> = { read: WATCH, send: SEND, upload: UPLOAD, approve: APPROVE };
 
+/** The events that need other than `SEND`. A system message speaks for the operator, so no browser may send one. */
+const EVENTS: Record<string, Access> = { "user.tool_confirmation": APPROVE, "system.message": RUN };
+
 /** `route` is a method and a path as the router declares them, never a request's own path. */
 export function accessTo(route: string): Access | undefined {
   const covers = (entry: string): boolean =>
@@ -90,9 +93,7 @@ export function requireRoute(caller: Caller, route: string, sessionId: string | 
 }
 
 export function requireToSend(caller: Caller, events: { type: string }[]): void {
-  for (const { type } of events) {
-    requireAccess(caller, type === "user.tool_confirmation" ? APPROVE : SEND, `Sending ${type}`);
-  }
+  for (const { type } of events) requireAccess(caller, EVENTS[type] ?? SEND, `Sending ${type}`);
 }
 
 export function requireToGrant(caller: Caller, scopes: TokenScope[]): void {

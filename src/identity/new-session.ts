@@ -1,4 +1,7 @@
 import { getAgent } from "../catalog/agents.ts";
+import { getEnvironment } from "../catalog/environments.ts";
+import type { SessionPlan } from "../core/ports/session.ts";
+import { ApiError } from "../protocol/errors.ts";
 import type { SessionCreate } from "../protocol/sessions.ts";
 import { ADMIN, requireAccess } from "./access.ts";
 import type { Caller } from "./caller.ts";
@@ -30,5 +33,31 @@ export async function requireToStart(db: D1Database, caller: Caller, params: Ses
   const agent = await getAgent(db, choice.id, choice.version);
   for (const name of limitsRaised(limits, agent.belay.limits ?? {})) {
     requireAccess(caller, ADMIN, `Raising belay.limits.${name} above the agent's`);
+  }
+}
+
+async function isOnOffer(db: D1Database, { id, settings, networking }: SessionPlan["environment"]): Promise<boolean> {
+  try {
+    const { archived_at, belay, config } = await getEnvironment(db, id);
+    return (
+      archived_at === null && JSON.stringify([belay, config.networking]) === JSON.stringify([settings, networking])
+    );
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return false;
+    throw error;
+  }
+}
+
+/** A fork has its parent's copies of an agent and an environment. Only an admin may bring back one that was withdrawn. */
+export async function requireToFork(
+  db: D1Database,
+  caller: Caller,
+  { agent, environment }: SessionPlan,
+): Promise<void> {
+  if ((await getAgent(db, agent.id)).archived_at !== null) {
+    requireAccess(caller, ADMIN, "Forking a session whose agent is archived");
+  }
+  if (!(await isOnOffer(db, environment))) {
+    requireAccess(caller, ADMIN, "The session's environment has changed or gone. Forking it with no environment_id");
   }
 }

@@ -28,6 +28,27 @@ describe("a run key", () => {
     }
   });
 
+  it("cannot bring back, by a fork, an agent or an environment that an admin has withdrawn", async () => {
+    const network = (type) => ({ config: { type: "cloud", networking: { type } } });
+    const [{ secret }, params] = [await newKey("run"), await sessionParams({}, network("unrestricted"))];
+    const { id } = await ok(as(secret, "POST", "/v1/sessions", params));
+    await turn(id, "hello");
+    const [{ id: at }] = await history(id, { types: ["user.message"] });
+    const fork = (key, fields = {}) => as(key, "POST", `/v1/belay/sessions/${id}/fork`, { at, ...fields });
+    const { agent, environment_id } = params;
+    const environment = `/v1/environments/${environment_id}`;
+    await ok(fork(secret));
+
+    await ok(as(KEY, "POST", environment, network("limited")));
+    await expectRefusal(fork(secret), 403, "environment has changed");
+    await ok(fork(secret, { environment_id }));
+    await ok(as(KEY, "DELETE", environment));
+    await expectRefusal(fork(secret), 403, "environment has changed or gone");
+    await ok(as(KEY, "POST", `/v1/agents/${agent}/archive`));
+    await expectRefusal(fork(secret), 403, "agent is archived");
+    await ok(fork(KEY));
+  });
+
   it("may tighten a session, and cannot loosen it again", async () => {
     const [{ secret }, id] = [await newKey("run"), await newSession()];
     const update = (key, fields) => as(key, "POST", `/v1/sessions/${id}`, fields);
