@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { BlockList } from "node:net";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -124,4 +125,8 @@ test.each([
   [false, "POST", "/r.git/git-receive-pack", { "content-type": "application/x-git-receive-pack-request" }, "x"],
 ])("safe is %s for %s %s %j", (safe, method, path, headers, body) => {
   expect(isSafe({ method, url: `https://a.test${path}`, headers: new Headers(headers), body })).toBe(safe);
+});
+
+test("a deployed gateway gets no way round the security settings of its own zone", () => {
+  expect(readFileSync("wrangler.toml", "utf8")).toMatch(/^compatibility_flags = .*"global_fetch_strictly_public"/m);
 });
