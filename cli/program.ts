@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
+import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
 import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand } from "./commands/past.ts";
 import { devCommand } from "./dev/command.ts";
 
@@ -23,7 +24,7 @@ export function createProgram(): Command {
     .addHelpText("after", HELP);
 
   const commands = [
-    [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand()],
+    [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
     [historyCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
   ].flat();
 

@@ -465,6 +465,12 @@ export const LIMITS = {
   cliResultLines: 6,
   /** Changed files that the command line names, conflicts aside. */
   cliListedFiles: 40,
+  /** How long the keyboard must be still, after a call is shown, before the command line takes an answer. */
+  cliTypeAheadMs: 750,
+  /** How long a question about a call waits for the calls before it to end. */
+  cliEarlierCallsMs: 10 * SECOND,
+  /** Events kept off the screen while a question is open. Then they are shown, and it is asked again. */
+  cliHeldEvents: 10_000,
   /** Kills in one `belay drill`. */
   drillKills: 1000,
   /** The wait of `belay drill` for one step, with any kill and any start of a sandbox in it. */

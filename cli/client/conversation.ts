@@ -1,6 +1,8 @@
+import type { SpendingLimit } from "../../src/protocol/budget.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { Transcript } from "../output/transcript.ts";
 import type { Api } from "./api.ts";
+import { Approver } from "./approver.ts";
 import { newestEvent } from "./events.ts";
 import { type Outcome, Turn } from "./turn.ts";
 import { type Sighting, watch } from "./watch.ts";
@@ -16,6 +18,7 @@ export function message(text: string): Sent {
 /** Sends to one session and shows what it does, a turn at a time. Between turns it holds no connection. */
 export class Conversation {
   readonly sessionId: string;
+  readonly approver: Approver;
   /** Whether the user's messages are on screen already, as they are at a prompt. */
   typed = false;
   readonly #api: Api;
@@ -32,6 +35,12 @@ export class Conversation {
     this.#terminal = terminal;
     this.#transcript = new Transcript(terminal);
     this.sessionId = sessionId;
+    this.approver = new Approver(api, terminal, sessionId, this.#turn);
+  }
+
+  /** The last bound that paused the session. */
+  get limit(): SpendingLimit {
+    return this.#turn.limit;
   }
 
   get busy(): boolean {
@@ -53,6 +62,7 @@ export class Conversation {
     const connected = Promise.withResolvers<void>();
     this.#sending = connected.promise;
     for (const event of opening) this.send(event);
+    const approving = this.approver.serve(following.signal).catch((error: unknown) => following.abort(error));
     try {
       for await (const sighting of watch(this.#api, this.sessionId, this.#cursor, following.signal)) {
         connected.resolve();
@@ -68,6 +78,7 @@ export class Conversation {
       throw new Error("The stream of events ended.");
     } finally {
       following.abort();
+      await approving;
     }
   }
 
@@ -90,11 +101,12 @@ export class Conversation {
   }
 
   #take(sighting: Sighting): void {
-    if (sighting.kind === "connected") return this.#transcript.reconnected();
-    this.#transcript.show(sighting.event);
+    if (sighting.kind === "connected") return this.approver.whenClear(() => this.#transcript.reconnected());
+    this.approver.whenClear(() => this.#transcript.show(sighting.event));
     if (sighting.kind === "preview") return;
     this.#terminal.value(sighting.event);
     this.#turn.see(sighting.event);
+    this.approver.review();
     this.#cursor = sighting.cursor;
   }
 }

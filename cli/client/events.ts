@@ -1,22 +1,22 @@
-import { LIMITS } from "../../src/limits.ts";
 import type { EventPage, SessionEvent } from "../../src/protocol/events.ts";
 import type { Api } from "./api.ts";
+import { itemsOf } from "./pages.ts";
 
-function pageOf(api: Api, sessionId: string, query: object): Promise<EventPage> {
-  const route = `/v1/sessions/${encodeURIComponent(sessionId)}/events`;
-  return api.call(() => api.sdk.get<EventPage>(route, { query: { ...query, include: "belay" } }));
+interface EventFilter {
+  types?: string[];
+  "created_at[gte]"?: string;
+}
+
+function routeOf(sessionId: string): string {
+  return `/v1/sessions/${encodeURIComponent(sessionId)}/events`;
 }
 
 export async function newestEvent(api: Api, sessionId: string): Promise<SessionEvent | undefined> {
-  return (await pageOf(api, sessionId, { order: "desc", limit: 1 })).data[0];
+  const query = { order: "desc", limit: 1, include: "belay" };
+  return (await api.call(() => api.sdk.get<EventPage>(routeOf(sessionId), { query }))).data[0];
 }
 
 /** A session's events so far, oldest first. */
-export async function* storedEvents(api: Api, sessionId: string, types?: string[]): AsyncGenerator<SessionEvent> {
-  let page: string | undefined;
-  do {
-    const { data, next_page } = await pageOf(api, sessionId, { order: "asc", limit: LIMITS.pageItems, types, page });
-    yield* data;
-    page = next_page ?? undefined;
-  } while (page !== undefined);
+export function storedEvents(api: Api, sessionId: string, filter: EventFilter = {}): AsyncGenerator<SessionEvent> {
+  return itemsOf(api, routeOf(sessionId), { ...filter, order: "asc", include: "belay" });
 }

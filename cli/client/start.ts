@@ -1,13 +1,19 @@
 import { LIMITS } from "../../src/limits.ts";
 import { DEMO_MODEL } from "../../src/models/names.ts";
+import type { AgentTool, PolicyName } from "../../src/protocol/agent-tools.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
 import type { Api } from "./api.ts";
+import { type Bounds, paramsOf } from "./bounds.ts";
 
 const NAME = "belay-cli";
 /** Marks the agent and the environment that the command line made for itself, and uses again. */
 const MARK = { belay_cli: "1" };
 
-export interface SessionChoices {
+export type Permissions = "allow" | "auto" | "ask";
+const POLICIES: Record<Permissions, PolicyName> = { allow: "always_allow", auto: "auto", ask: "always_ask" };
+
+export interface SessionChoices extends Bounds {
+  permissions?: Permissions;
   title: string | null;
   model?: string;
   agent?: string;
@@ -27,13 +33,29 @@ async function findOwn(
   return undefined;
 }
 
-/** One agent serves every model, since a session can override it. */
-async function ownAgent(api: Api): Promise<string> {
+/** One agent serves every model, since any key can override that. Only an admin can override its policy. */
+async function ownAgent(api: Api, permissions: Permissions = "allow"): Promise<string> {
   const { agents } = api.sdk.beta;
-  const found = await api.call(() => findOwn(agents.list({ limit: LIMITS.pageItems })));
+  const own =
+    permissions === "allow"
+      ? { name: NAME, metadata: MARK }
+      : { name: `${NAME}-${permissions}`, metadata: { belay_cli: permissions } };
+  const found = await api.call(() => findOwn(agents.list({ limit: LIMITS.pageItems }), own.metadata));
   if (found !== undefined) return found;
-  const tools = [{ type: "agent_toolset_20260401" as const }];
-  return (await api.call((once) => agents.create({ name: NAME, model: DEMO_MODEL, tools, metadata: MARK }, once))).id;
+  const default_config = { permission_policy: { type: POLICIES[permissions] } };
+  const tools = [{ type: "agent_toolset_20260401" as const, default_config }];
+  return (await api.call((once) => agents.create({ ...own, model: DEMO_MODEL, tools }, once))).id;
+}
+
+/** An agent's tools, each with the same policy. */
+async function toolsUnder(api: Api, agentId: string, permissions: Permissions): Promise<AgentTool[]> {
+  const { tools } = await api.call(() => api.sdk.beta.agents.retrieve(agentId));
+  const governed = <T>(state: T): T => ({ ...state, permission_policy: { type: POLICIES[permissions] } });
+  return (tools as AgentTool[]).map((tool) =>
+    tool.type === "custom"
+      ? governed(tool)
+      : { ...tool, default_config: governed(tool.default_config), configs: tool.configs.map(governed) },
+  );
 }
 
 /** There is one for each tier that was ever asked for by name. */
@@ -47,9 +69,12 @@ async function ownEnvironment(api: Api, tier: Tier | undefined): Promise<string>
 }
 
 /** Resolves to the new session's id. */
-export async function createSession(api: Api, { title, model, ...chosen }: SessionChoices): Promise<string> {
-  const id = chosen.agent ?? (await ownAgent(api));
+export async function createSession(api: Api, chosen: SessionChoices): Promise<string> {
+  const { title, model, permissions } = chosen;
+  const id = chosen.agent ?? (await ownAgent(api, permissions));
   const environment_id = chosen.environment ?? (await ownEnvironment(api, chosen.tier));
-  const agent = model === undefined ? id : { type: "agent_with_overrides" as const, id, model };
-  return (await api.call((once) => api.sdk.beta.sessions.create({ agent, environment_id, title }, once))).id;
+  const tools = chosen.agent !== undefined && permissions ? await toolsUnder(api, id, permissions) : undefined;
+  const agent = (model ?? tools) === undefined ? id : { type: "agent_with_overrides" as const, id, model, tools };
+  const params = { agent, environment_id, title, ...paramsOf(chosen) };
+  return (await api.call((once) => api.sdk.beta.sessions.create(params, once))).id;
 }

@@ -1,9 +1,14 @@
+import type { SpendingLimit } from "../../src/protocol/budget.ts";
 import type { SessionEvent, StopReason } from "../../src/protocol/events.ts";
+import { OpenCalls } from "./open-calls.ts";
 
 export type Outcome = StopReason["type"] | "interrupted" | "terminated";
 
 /** Reads from a session's events, in order, whether it is at rest and why. */
 export class Turn {
+  readonly calls = new OpenCalls();
+  /** The last bound that paused the session. */
+  limit: SpendingLimit = "budget";
   #outcome: Outcome | undefined = "end_turn";
   #interrupted = false;
   /** Events known to be in the log and still to come. Any idle before them is old news. */
@@ -12,7 +17,11 @@ export class Turn {
 
   /** Undefined while there is more to wait for. */
   get outcome(): Outcome | undefined {
-    return this.#awaited.size === 0 ? this.#outcome : undefined;
+    return this.caughtUp ? this.#outcome : undefined;
+  }
+
+  get caughtUp(): boolean {
+    return this.#awaited.size === 0;
   }
 
   expect(eventId: string): void {
@@ -21,6 +30,7 @@ export class Turn {
 
   see(event: SessionEvent): void {
     this.#awaited.delete(event.id);
+    this.calls.see(event);
     switch (event.type) {
       case "user.message":
         if (event.processed_at === null) this.#queued.add(event.id);
@@ -41,6 +51,9 @@ export class Turn {
       case "session.status_idle":
         this.#outcome = this.#outcomeOf(event.stop_reason);
         break;
+      case "belay.limit_reached":
+        this.limit = event.limit;
+        break;
       // Both leave the session idle, even where the history that they keep ends in the middle of a turn.
       case "belay.forked":
       case "belay.rewound":
@@ -58,7 +71,9 @@ export class Turn {
   }
 
   #outcomeOf(reason: StopReason): Outcome | undefined {
-    if (reason.type === "requires_action" || reason.type === "retries_exhausted") return reason.type;
+    // An approval can come from anywhere, and the turn then goes on.
+    if (reason.type === "requires_action") return this.calls.asking.length > 0 ? undefined : reason.type;
+    if (reason.type === "retries_exhausted" || reason.type === "budget_reached") return reason.type;
     // After any other stop, a queued message starts the next turn by itself.
     if (this.#queued.size > 0) return undefined;
     return this.#interrupted ? "interrupted" : reason.type;

@@ -1,13 +1,15 @@
+import { changeBounds } from "../client/bounds.ts";
 import { Conversation } from "../client/conversation.ts";
 import { checkFolderOptions } from "./begin.ts";
 import { reportChanges } from "./changes.ts";
 import type { Context } from "./context.ts";
 import { awaitTurn, conclude } from "./follow.ts";
-import type { FolderOptions } from "./index.ts";
+import type { AttachOptions } from "./index.ts";
 
-export async function attach(context: Context, sessionId: string, options: FolderOptions): Promise<number> {
+export async function attach(context: Context, sessionId: string, options: AttachOptions): Promise<number> {
   const { api, terminal } = context;
   checkFolderOptions(options);
+  await changeBounds(api, sessionId, options);
   const conversation = new Conversation(api, terminal, sessionId);
   const ending = await awaitTurn(terminal, conversation, conversation.catchUp());
   const wanted = ending.cancelled ? { dir: options.dir } : options;

@@ -34,12 +34,7 @@ function describe(entries: Entry[]): string {
 export async function beginSession(context: Context, title: string | null, options: StartOptions): Promise<string> {
   const { api, terminal } = context;
   checkFolderOptions(options);
-  const choices = {
-    title,
-    model: chooseModel(context, options),
-    agent: options.agent,
-    environment: options.environment,
-  };
+  const choices = { ...options, title, model: chooseModel(context, options) };
   const create = async (): Promise<string> => {
     const id = await createSession(api, choices);
     // Said at once, so that the session can be found however this command ends.

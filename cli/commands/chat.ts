@@ -1,3 +1,4 @@
+import { changeBounds } from "../client/bounds.ts";
 import { Conversation, INTERRUPT, message } from "../client/conversation.ts";
 import type { Outcome } from "../client/turn.ts";
 import { beginSession, checkFolderOptions } from "./begin.ts";
@@ -11,10 +12,11 @@ import { Lines } from "./lines.ts";
 async function open(context: Context, sessionId: string | undefined, options: StartOptions): Promise<Conversation> {
   const { api, terminal } = context;
   if (sessionId === undefined) return new Conversation(api, terminal, await beginSession(context, null, options));
-  if ((options.model ?? options.agent ?? options.environment) !== undefined) {
-    throw new Error("--model, --agent and --environment are for a new session, not for one that is continued.");
+  if ((options.model ?? options.agent ?? options.environment ?? options.permissions) !== undefined) {
+    throw new Error("--model, --agent, --environment and --permissions are only for a new session.");
   }
   checkFolderOptions(options);
+  await changeBounds(api, sessionId, options);
   return new Conversation(api, terminal, sessionId);
 }
 
@@ -35,7 +37,10 @@ export async function chat(context: Context, earlier: string | undefined, option
   let ending: Ending;
   try {
     ending = await take(conversation.catchUp());
-    for (let line = await lines.next(); line !== undefined; line = await lines.next()) {
+    // A session that is paused at a bound takes no messages.
+    while (ending.outcome !== "budget_reached") {
+      const line = await lines.next();
+      if (line === undefined) break;
       // The tool's result cannot come from here, and the message would wait for it.
       const abandon = ending.outcome === "requires_action" ? [INTERRUPT] : [];
       ending = await take(conversation.follow(...abandon, message(line)));

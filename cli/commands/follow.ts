@@ -1,11 +1,12 @@
 import { APIConnectionError } from "@anthropic-ai/sdk";
-import type { BetaManagedAgentsSessionUsage as Usage } from "@anthropic-ai/sdk/resources/beta/sessions/sessions";
 import { LIMITS } from "../../src/limits.ts";
+import { budgetUsd, type SpendingLimit } from "../../src/protocol/budget.ts";
+import type { Session, SessionUsage } from "../../src/protocol/sessions.ts";
 import { type Conversation, INTERRUPT } from "../client/conversation.ts";
 import type { Outcome } from "../client/turn.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { showDuration } from "../output/text.ts";
+import { showDuration, showUsd } from "../output/text.ts";
 import type { FileReport } from "./changes.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
@@ -14,6 +15,8 @@ import { EXIT } from "./exit.ts";
 export interface Ending {
   outcome: Outcome;
   cancelled: boolean;
+  /** Which bound it was, if the outcome is `budget_reached`. */
+  limit: SpendingLimit;
 }
 
 export function isFinished({ outcome, cancelled }: Ending): boolean {
@@ -58,7 +61,7 @@ export async function awaitTurn(
   };
   process.on("SIGINT", onSignal);
   try {
-    return { outcome: await turn, cancelled: pressedAt !== undefined };
+    return { outcome: await turn, cancelled: pressedAt !== undefined, limit: conversation.limit };
   } catch (error) {
     if (error instanceof APIConnectionError) sayHowToReturn(terminal, conversation);
     throw error;
@@ -67,26 +70,40 @@ export async function awaitTurn(
   }
 }
 
-function showUsage(usage: Usage): string {
-  const sum = (...counts: (number | undefined)[]): string =>
-    counts.reduce<number>((total, count) => total + (count ?? 0), 0).toLocaleString("en-US");
+function showUsage(usage: SessionUsage): string {
+  const sum = (...counts: number[]): string =>
+    counts.reduce((total, count) => total + count, 0).toLocaleString("en-US");
   const { input_tokens, cache_read_input_tokens: cached, cache_creation: stored } = usage;
-  const input = sum(input_tokens, cached, stored?.ephemeral_5m_input_tokens, stored?.ephemeral_1h_input_tokens);
+  const input = sum(input_tokens, cached, stored.ephemeral_5m_input_tokens, stored.ephemeral_1h_input_tokens);
   const tokens = `${input} tokens in${cached ? ` (${sum(cached)} cached)` : ""}, ${sum(usage.output_tokens)} out`;
-  return `${tokens} · ${showDuration(usage.active_seconds ?? 0)}`;
+  const cost = usage.belay.cost_usd === null ? "cost unknown" : showUsd(usage.belay.cost_usd);
+  return `${tokens} · ${cost} · ${showDuration(usage.active_seconds)}`;
+}
+
+function howToGoOn({ id, budget, belay, agent }: Session, limit: SpendingLimit): string {
+  const limits = { ...agent.belay.limits, ...belay.limits };
+  const [now, option] = {
+    budget: [`budget of ${showUsd(budgetUsd(budget))}`, "--budget USD"],
+    max_tokens: [`limit of ${limits.max_tokens} tokens`, "--max-tokens COUNT"],
+    max_active_s: [`limit of ${limits.max_active_s} s`, "--max-active-s SECONDS"],
+  }[limit];
+  return `To go on, raise its ${now}: ${BELAY} attach ${id} ${option}`;
 }
 
 /** Prints the closing line, and resolves to the exit code. */
 export async function conclude(
   { api, terminal }: Context,
   sessionId: string,
-  { outcome, cancelled }: Ending,
+  { outcome, cancelled, limit }: Ending,
   files: FileReport[],
 ): Promise<number> {
-  const { usage } = await api.call(() => api.sdk.beta.sessions.retrieve(sessionId));
+  const session = await api.call(() => api.sdk.get<Session>(`/v1/sessions/${encodeURIComponent(sessionId)}`));
+  const { usage } = session;
   terminal.line("");
   terminal.write(verdictOf(outcome), outcome === "end_turn" ? "green" : "red");
   terminal.write(` · ${showUsage(usage)} · ${sessionId}\n`, "dim");
+  if (outcome === "budget_reached") terminal.note(howToGoOn(session, limit), "yellow");
+  if (outcome === "retries_exhausted") terminal.note(`To go on, send it a message: ${BELAY} chat ${sessionId}`);
   terminal.value({ type: "cli.result", session_id: sessionId, outcome, usage, files });
   if (cancelled) return EXIT.interrupted;
   return outcome === "end_turn" && files.every((file) => file.conflict === null) ? EXIT.ok : EXIT.failed;

@@ -7,7 +7,7 @@ import { EXIT } from "./exit.ts";
 import type { HistoryOptions } from "./past.ts";
 
 export async function history({ api, terminal }: Context, sessionId: string, options: HistoryOptions): Promise<number> {
-  const all = pointsOf(await Array.fromAsync(storedEvents(api, sessionId, POINT_EVENTS)));
+  const all = pointsOf(await Array.fromAsync(storedEvents(api, sessionId, { types: POINT_EVENTS })));
   const points = options.files ? all.filter((point) => point.files_changed) : all;
   for (const point of points) terminal.value(point);
   const rows = points.map((at) => [

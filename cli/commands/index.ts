@@ -1,6 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../../src/limits.ts";
+import type { Budget } from "../../src/protocol/budget.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
+import type { Bounds } from "../client/bounds.ts";
+import type { Permissions } from "../client/start.ts";
 import {
   clientCommand,
   notBlank,
@@ -12,6 +15,7 @@ import {
 
 const STATUSES = ["running", "idle", "rescheduling", "terminated"] as const;
 const TIERS: Tier[] = ["container", "local", "isolate"];
+const PERMISSIONS: Permissions[] = ["allow", "auto", "ask"];
 const DEFAULT_ROWS = 20;
 const DEFAULT_KILLS = 10;
 
@@ -20,7 +24,10 @@ export interface FolderOptions extends OutputOptions {
   write?: true;
 }
 
-export interface StartOptions extends FolderOptions {
+export interface AttachOptions extends FolderOptions, Bounds {}
+
+export interface StartOptions extends AttachOptions {
+  permissions?: Permissions;
   model?: string;
   agent?: string;
   environment?: string;
@@ -39,8 +46,23 @@ export interface DrillOptions extends OutputOptions {
   environment?: string;
 }
 
-function withStartOptions(command: Command): Command {
+export function budgetOf(text: string): Budget {
+  const cents = /^(\d{1,10}(\.\d\d?)?|\.\d\d?)$/.test(text) ? Math.round(Number(text) * 100) : 0;
+  if (cents === 0) throw new InvalidArgumentError("It must be US dollars in whole cents above 0, such as 5 or 0.50.");
+  return { type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } };
+}
+
+function withBounds(command: Command): Command {
   return command
+    .option("--budget <usd>", "pause before the session's model calls cost more than this in all", budgetOf)
+    .option("--max-tokens <count>", "pause before they use more tokens than this in all", positiveInteger)
+    .option("--max-active-s <seconds>", "pause when the session has run for this long in all", positiveInteger);
+}
+
+function withStartOptions(command: Command): Command {
+  const permissions = "run every call, ask unless it only reads, or always ask (default: allow, or the agent's own)";
+  return withBounds(command)
+    .addOption(new Option("--permissions <mode>", permissions).choices(PERMISSIONS))
     .option("--dir <path>", "upload this folder as /workspace, without its ignored files", notBlank)
     .option("--write", "write the agent's changes back to --dir")
     .option("--model <name>", "the model (default: $BELAY_MODEL, or else demo)", notBlank)
@@ -53,8 +75,10 @@ export function runCommand(): Command {
 Examples:
   belay run "fix the failing test" --dir . --write --model anthropic/claude-sonnet-4-5
   belay run '$ ls -la' --dir .      the demo model runs a task that starts with "$ " as a command
+  belay run "upgrade the dependencies" --dir . --permissions auto --budget 5
   belay run - --json < task.md
 
+With no terminal, a call that needs approval waits for \`belay approvals\`.
 Ctrl-C interrupts the turn, and a second one leaves without waiting.
 Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or conflict.`;
   return withStartOptions(clientCommand("run", "Give an agent one task and watch it work.", help))
@@ -99,13 +123,14 @@ Examples:
   belay attach SESSION
   belay attach SESSION --dir . --write        bring the agent's changes into the folder that was uploaded
   belay attach SESSION --dir copy --write     download its files into a new folder
+  belay attach SESSION --budget 10            raise its budget, so that paused work goes on
 
 Ctrl-C interrupts a running turn, and a second one leaves without waiting.
 Exits as \`belay run\` does, by how the session's last turn ended.`;
-  return sessionCommand("attach", "Replay a session, then follow it until it is idle.", help)
+  return withBounds(sessionCommand("attach", "Replay a session, then follow it until it is idle.", help))
     .option("--dir <path>", "list the agent's changes to this folder", notBlank)
     .option("--write", "write those changes to --dir")
-    .action((session: string, options: FolderOptions) =>
+    .action((session: string, options: AttachOptions) =>
       perform(options, async (context) => (await import("./attach.ts")).attach(context, session, options)),
     );
 }

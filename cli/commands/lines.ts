@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { type Conversation, message } from "../client/conversation.ts";
-import { Prompt } from "../output/prompt.ts";
+import { canPrompt, Prompt } from "../output/prompt.ts";
 import type { Terminal } from "../output/terminal.ts";
 
 /** The user's lines. One typed during a turn steers it, while piped lines each wait for a turn of their own. */
@@ -11,14 +11,18 @@ export class Lines {
   #wake = (): void => {};
 
   constructor(terminal: Terminal, conversation: Conversation) {
-    conversation.typed = process.stdin.isTTY && process.stdout.isTTY && !terminal.json;
-    this.#editor = conversation.typed ? new Prompt(terminal).editor : createInterface({ input: process.stdin });
-    this.#editor.on("line", (line) => {
+    conversation.typed = canPrompt(terminal);
+    const prompt = conversation.typed ? new Prompt(terminal) : undefined;
+    conversation.approver.prompt = prompt;
+    this.#editor = prompt?.editor ?? createInterface({ input: process.stdin });
+    const take = (line: string): void => {
       if (line.trim() === "") return;
       if (process.stdin.isTTY && conversation.busy) conversation.send(message(line));
       else this.#waiting.push(line);
       this.#wake();
-    });
+    };
+    if (prompt) prompt.onLine = take;
+    else this.#editor.on("line", take);
     // The editor reads Ctrl-C as a key, so no signal is raised.
     this.#editor.on("SIGINT", () => (conversation.busy ? process.emit("SIGINT") : this.close()));
     this.#editor.on("close", () => {

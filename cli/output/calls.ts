@@ -9,6 +9,8 @@ const SUBJECTS = ["command", "file_path", "pattern", "path"];
 interface Call {
   name: string;
   input: Record<string, unknown>;
+  /** It waits for approval. */
+  asks?: boolean;
   /** The end of the live output, if there was any. */
   tail?: string;
 }
@@ -53,6 +55,19 @@ export class Calls {
     else this.#announceNext();
   }
 
+  decided(id: string, verdict: string, allowed: boolean): void {
+    const call = this.#open.get(id);
+    if (call === undefined) return;
+    call.asks = false;
+    this.#announce(call);
+    this.#terminal.line(`  ${allowed ? "✓" : "✗"} ${verdict}`, allowed ? "green" : "red");
+  }
+
+  /** After a fork or a rewind, calls that were open get no result. */
+  forget(): void {
+    this.#open.clear();
+  }
+
   output(id: string, text: string): void {
     const call = this.#open.get(id);
     if (call === undefined) return;
@@ -76,7 +91,7 @@ export class Calls {
   /** Only a command takes long enough to need its line ahead of its result. Other calls may end in any order. */
   #announceNext(): void {
     const [next] = this.#open.values();
-    if (next?.name === "bash") this.#announce(next);
+    if (next?.name === "bash" && !next.asks) this.#announce(next);
   }
 
   #announce(call: Call): void {

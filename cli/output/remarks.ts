@@ -2,6 +2,7 @@
 
 import type { OutboundRequest } from "../../src/protocol/egress.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
+import { revealed } from "./text.ts";
 
 type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -11,12 +12,21 @@ export function describeJump(event: EventOf<"belay.forked" | "belay.rewound">): 
     : `Went back to just after ${event.to_event_id}.`;
 }
 
-/** Reads are passed over, since one install makes thousands. */
-export function describeRequests(requests: OutboundRequest[]): string[] {
-  return requests.flatMap(({ method, url, safe, refusal }) => {
-    if (refusal !== null) return [`Blocked ${method} ${url}: ${refusal}`];
-    return safe ? [] : [`Sent ${method} ${url}`];
-  });
+/** Reads that were let through are passed over, since one install makes thousands. */
+export function describeRequests(requests: OutboundRequest[]): { text: string; refused: boolean }[] {
+  return requests
+    .filter(({ safe, refusal, approved_by }) => !safe || refusal !== null || approved_by !== undefined)
+    .map(({ method, url, refusal, approved_by }) =>
+      refusal === null
+        ? { text: `Sent ${method} ${url}${approved_by === undefined ? "" : ", as approved"}`, refused: false }
+        : { text: `Blocked ${method} ${url}: ${refusal}`, refused: true },
+    );
+}
+
+/** A denial's message is left to the call's result, which repeats it. */
+export function describeDecision({ result, belay }: EventOf<"user.tool_confirmation">): string {
+  if (belay.decided_by === null) return "Denied, since nobody answered in time.";
+  return `${result === "allow" ? "Allowed" : "Denied"} by ${revealed(belay.decided_by.name)}.`;
 }
 
 export function describeRecovery({ message }: EventOf<"belay.recovery">): string {

@@ -13,6 +13,15 @@ export function printable(text: string): string {
     .replace(UNSAFE, "");
 }
 
+/** What a terminal would obey, hide or draw as a plain space, marks piled on a letter, and a line's last space. */
+const HIDDEN = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|(?<=\p{M}{2})\p{M}| $/gu;
+
+/** One line in which every character can be seen. Where `printable` drops one, this names it. */
+export function revealed(line: string): string {
+  const codeOf = (mark: string): string => (mark.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
+  return line.replace(HIDDEN, (mark) => (mark === "\t" ? "‹tab›" : `‹U+${codeOf(mark)}›`));
+}
+
 export function clip(line: string, columns: number): string {
   const characters = Array.from(line.slice(0, 2 * columns + 2));
   return characters.length <= columns ? line : `${characters.slice(0, columns - 1).join("")}…`;
@@ -45,6 +54,12 @@ export function counted(count: number, noun: string): string {
 export function showBytes(bytes: number): string {
   if (bytes < 1e3) return counted(bytes, "byte");
   return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${Number((bytes / 1e6).toFixed(1))} MB`;
+}
+
+/** A cheap turn costs less than a cent, so small sums get more digits. */
+export function showUsd(usd: number): string {
+  const digits = { minimumFractionDigits: 2, maximumFractionDigits: usd < 1 ? 4 : 2 };
+  return `$${usd.toLocaleString("en-US", digits)}`;
 }
 
 export function showDuration(seconds: number): string {

@@ -1,7 +1,8 @@
 import type { ResultBlock } from "../../src/protocol/content.ts";
 import type { PreviewEvent, SessionEvent } from "../../src/protocol/events.ts";
+import { callEndedBy, type CallEvent, isCall } from "../client/open-calls.ts";
 import { Calls } from "./calls.ts";
-import { describeJump, describeLoss, describeRecovery, describeRequests } from "./remarks.ts";
+import { describeDecision, describeJump, describeLoss, describeRecovery, describeRequests } from "./remarks.ts";
 import { Reply } from "./reply.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -33,6 +34,12 @@ export class Transcript {
   }
 
   show(event: SessionEvent | PreviewEvent): void {
+    if (isCall(event)) return this.#showCall(event);
+    const ended = callEndedBy(event);
+    if (ended !== undefined) {
+      const { content, is_error } = event as { content?: ResultBlock[]; is_error?: boolean };
+      return this.#calls.end(ended, textOf(content ?? [], "\n"), is_error === true);
+    }
     switch (event.type) {
       case "user.message":
         return this.#showMessage(event.id, textOf(event.content, "\n"));
@@ -42,16 +49,10 @@ export class Transcript {
         return this.#reply.extendPreview(event.delta.content.text);
       case "agent.message":
         return this.#reply.complete(textOf(event.content, ""));
-      case "agent.tool_use":
-      case "agent.custom_tool_use":
-        this.#reply.close();
-        return this.#calls.begin(event.id, { name: event.name, input: event.input }, event.type !== "agent.tool_use");
+      case "user.tool_confirmation":
+        return this.#calls.decided(event.tool_use_id, describeDecision(event), event.result === "allow");
       case "belay.tool_output":
         return this.#calls.output(event.tool_use_id, event.text);
-      case "agent.tool_result":
-        return this.#calls.end(event.tool_use_id, textOf(event.content, "\n"), event.is_error);
-      case "user.custom_tool_result":
-        return this.#calls.end(event.custom_tool_use_id, textOf(event.content, "\n"), event.is_error);
       case "session.status_idle":
         return this.#reply.close();
       case "user.interrupt":
@@ -60,18 +61,34 @@ export class Transcript {
         if (event.error.retry_status.type === "retrying") this.#remark(`Retrying: ${event.error.message}`);
         else this.#terminal.line(`✗ ${event.error.message}`, "red");
         return;
+      case "belay.limit_reached":
+        return this.#remark(event.message);
+      case "belay.warning":
+        return this.#remark(`The model was warned: ${event.text}`);
+      case "belay.sandbox_queued":
+        return this.#remark(`Waiting for a sandbox, at place ${event.position} in the queue.`);
       case "belay.recovery":
         return this.#remark(describeRecovery(event));
       case "belay.sandbox_stopped":
         if (event.reason === "lost") this.#remark(describeLoss(event));
         return;
       case "belay.egress":
-        return describeRequests(event.requests).forEach((line) => this.#terminal.line(`↗ ${line}`, "dim"));
+        for (const { text, refused } of describeRequests(event.requests)) {
+          this.#terminal.line(`↗ ${text}`, refused ? "yellow" : "dim");
+        }
+        return;
       case "belay.forked":
       case "belay.rewound":
+        this.#calls.forget();
         return this.#remark(describeJump(event));
       default:
     }
+  }
+
+  #showCall({ type, id, name, input, evaluated_permission }: CallEvent): void {
+    const asks = evaluated_permission === "ask";
+    this.#reply.close();
+    this.#calls.begin(id, { name, input, asks }, type === "agent.custom_tool_use" && !asks);
   }
 
   #showMessage(id: string, text: string): void {

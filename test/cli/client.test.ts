@@ -38,6 +38,9 @@ describe("the end of a turn", () => {
     (type) => ({ type }),
   );
 
+  const asked = { type: "agent.custom_tool_use", id: "call", evaluated_permission: "ask" };
+  const allowed = { type: "user.tool_confirmation", tool_use_id: "call" };
+
   it.each([
     ["an idle from before the awaited message", [message("a"), running, idle()], undefined],
     ["the awaited message itself", [idle(), message("mine")], undefined],
@@ -48,6 +51,9 @@ describe("the end of a turn", () => {
     ["an idle after an interrupt and more work", [running, interrupt, message("mine"), asking, idle()], "end_turn"],
     ["an interrupt that came too late", [message("mine"), running, idle(), interrupt], "end_turn"],
     ["a message behind a custom tool", [running, idle("requires_action"), message("mine", null)], "requires_action"],
+    ["a budget reached while it is queued", [running, message("mine", null), idle("budget_reached")], "budget_reached"],
+    ["a call that waits for approval", [message("mine"), asked, idle("requires_action")], undefined],
+    ["a custom tool that was approved", [message("mine"), asked, allowed, idle("requires_action")], "requires_action"],
     ["a fork whose history ends in mid-turn", [message("mine"), running, { type: "belay.forked" }], "end_turn"],
     ["the session's deletion", [{ type: "session.deleted" }], "terminated"],
   ])("given %s", (_, events, outcome) => {
@@ -56,6 +62,21 @@ describe("the end of a turn", () => {
     for (const event of events) turn.see(event);
     expect(turn.outcome).toBe(outcome);
   });
+});
+
+it("follows the calls of any kind of tool, in any thread", () => {
+  const call = (id, type, session_thread_id?) => ({ id, type, session_thread_id, evaluated_permission: "ask" });
+  const [mcp, child, next] = [
+    call("a", "agent.mcp_tool_use"),
+    call("b", "agent.tool_use", "T"),
+    call("c", "agent.tool_use"),
+  ];
+  const { calls } = new Turn();
+  for (const event of [mcp, child, next]) calls.see(event);
+  expect(calls.asking.map((asked) => calls.isBehindAnother(asked))).toEqual([false, false, true]);
+  calls.see({ type: "agent.mcp_tool_result", mcp_tool_use_id: "a" });
+  calls.see({ type: "user.interrupt", session_thread_id: "T" });
+  expect([calls.asking, calls.isBehindAnother(next)]).toEqual([[next], false]);
 });
 
 describe("retries", () => {

@@ -1,16 +1,11 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
-import { Writable } from "node:stream";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { Api } from "../../cli/client/api.ts";
-import { projectPath } from "../../cli/dev/project.ts";
 import { discard } from "../../cli/drill/subject.ts";
-import { createProgram } from "../../cli/program.ts";
-import { PATIENCE } from "../dev/home.ts";
 import { startProvider } from "../support/providers/index.ts";
 import { launchBelay } from "../support/server.ts";
 import { contentsOf, folderOf, git, put, repositoryOf } from "./fixtures.ts";
+import { belay, sessionOf, start, startProcess, valuesOf } from "./user.ts";
 
 let provider, server;
 
@@ -22,42 +17,6 @@ beforeAll(async () => {
 
 afterAll(() => Promise.all([server?.close(), provider?.close()]));
 
-const watcherOf = (seen) => (text: string) => expect.poll(() => seen.stdout + seen.stderr, PATIENCE).toContain(text);
-
-/** Starts a client command in this process, which saves a start of Node. It finds the server by itself. */
-function start(args: string[], isTTY = false) {
-  const seen = { stdout: "", stderr: "" };
-  const spies = (["stdout", "stderr"] as const).map((name) => {
-    const stream = new Writable({ write: (chunk, _, done) => ((seen[name] += chunk), done()) });
-    return vi.spyOn(process, name, "get").mockReturnValue(Object.assign(stream, { isTTY }));
-  });
-  const ended = createProgram()
-    .parseAsync(args, { from: "user" })
-    .then(() => ({ code: process.exitCode, ...seen }))
-    .finally(() => {
-      process.exitCode = undefined;
-      for (const spy of spies) spy.mockRestore();
-    });
-  return { shows: watcherOf(seen), ended };
-}
-
-/** The same in a process of its own, for signals and stdin. */
-function startProcess(args: string[], input = "") {
-  const child = spawn(process.execPath, [projectPath("cli/main.ts"), ...args]);
-  onTestFinished(() => void child.kill("SIGKILL"));
-  child.stdin.end(input);
-  const seen = { stdout: "", stderr: "" };
-  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (seen[name] += text));
-  return {
-    child,
-    shows: watcherOf(seen),
-    ended: once(child, "close").then(([code]) => ({ code, ...seen })),
-  };
-}
-
-const belay = (...args: string[]) => start(args).ended;
-const sessionOf = (text: string) => /sesn_\w+/.exec(text)[0];
-const valuesOf = (stdout: string) => JSON.parse(`[${stdout.trimEnd().replaceAll("\n", ",")}]`);
 const WRITE = { calls: [{ name: "write", input: { file_path: "/workspace/a", content: "half done" } }] };
 
 test("run works on a copy of a repository, without its ignored files, and writes the changes back", async () => {

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { afterEach, describe, expect, it, vi } from "vitest";
+import { parseAnswer, showCall } from "../../cli/output/approval.ts";
 import { table } from "../../cli/output/table.ts";
 import { Terminal } from "../../cli/output/terminal.ts";
 import { safeJson, shellWord, showPath } from "../../cli/output/text.ts";
@@ -105,6 +106,104 @@ it("says in plain words what Belay itself did", () => {
     "! Went back to just after E.",
     "",
   ]);
+});
+
+it("shows who decided, and why the work waits or stops", () => {
+  const asked = (id) => ({ ...call(id, "bash", { command: id }), evaluated_permission: "ask" });
+  const decided = (tool_use_id, result, decided_by) => ({
+    type: "user.tool_confirmation",
+    tool_use_id,
+    result,
+    belay: { decided_by },
+  });
+  const screen = render([
+    asked("a"),
+    { ...asked("b"), type: "agent.mcp_tool_use" },
+    decided("a", "allow", { name: "ana" }),
+    { type: "belay.sandbox_queued", position: 2 },
+    result("a", ""),
+    decided("b", "deny", null),
+    { type: "agent.mcp_tool_result", mcp_tool_use_id: "b", content: content("no") },
+    { type: "belay.warning", text: "Stuck?" },
+    { type: "belay.limit_reached", message: "Spent." },
+  ]);
+  expect(screen.trimEnd().split("\n")).toEqual([
+    "● bash a",
+    "  ✓ Allowed by ana.",
+    "! Waiting for a sandbox, at place 2 in the queue.",
+    "● bash b",
+    "  ✗ Denied, since nobody answered in time.",
+    "  │ no",
+    "! The model was warned: Stuck?",
+    "! Spent.",
+  ]);
+});
+
+describe("a call that needs approval", () => {
+  function shown(input, reason = null) {
+    let screen = "";
+    const sink = { columns: 40, write: (text) => (screen += text) };
+    showCall(new Terminal(false, sink, sink), { name: "bash", input, reason });
+    return screen.trimEnd().split("\n");
+  }
+
+  it("has every field, and tells a new line from a wrapped one", () => {
+    expect(shown({ command: `# ${"x".repeat(33)}\nrm a`, restart: true }, "A rule.")).toEqual([
+      "? bash needs approval",
+      "  command:",
+      `    │ # ${"x".repeat(32)}`,
+      "    ┆ x",
+      "    │ rm a",
+      "  restart:",
+      "    │ true",
+      "  Why: A rule.",
+    ]);
+  });
+
+  it("hides no character, and loses none", async () => {
+    const pieces = [
+      "\x1b[8m",
+      "\r",
+      "\b",
+      "\t",
+      "\n",
+      " ",
+      "\u202e",
+      "\u200b",
+      "\u00a0",
+      "\u3164",
+      "\u{e0041}",
+      "\ud800",
+      "字",
+      "a",
+    ];
+    await fc.assert(
+      fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 60 }), (command) => {
+        const rows = shown({ command, end: 1 }).slice(2);
+        const text = rows.slice(0, rows.indexOf("  end:")).join("\n");
+        expect(text).toMatch(/^[\n -~│┆‹›字]*$/);
+        const restored = text
+          .replaceAll("\n    ┆ ", "")
+          .replaceAll("    │ ", "")
+          .replaceAll("‹tab›", "\t")
+          .replace(/‹U\+(\w+)›/g, (_, code) => String.fromCodePoint(parseInt(code, 16)));
+        expect(restored).toBe(command);
+      }),
+    );
+  });
+
+  it("says so if its start has scrolled away", () => {
+    expect(shown({ command: `rm a${"\n".repeat(99)}ls` }).at(-1)).toContain("101 rows");
+  });
+
+  it("is allowed by a bare yes alone", () => {
+    expect(["y", " YES "].map(parseAnswer)).toEqual([{ result: "allow" }, { result: "allow" }]);
+    expect(["", "yy", "yes but not there", "now"].filter(parseAnswer)).toEqual([]);
+    expect(["n", "No, use git"].map(parseAnswer)).toEqual([
+      { result: "deny" },
+      { result: "deny", deny_message: "use git" },
+    ]);
+  });
 });
 
 describe("untrusted text", () => {

@@ -1,0 +1,152 @@
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { budgetOf } from "../../cli/commands/index.ts";
+import { QUESTION } from "../../cli/output/approval.ts";
+import { bash, call, sessionHandle, until, useBelay } from "../e2e/support.ts";
+import { belay, hasTerminals, sessionOf, startInTerminal, startProcess, valuesOf } from "./user.ts";
+
+const rig = useBelay("isolate");
+const DONE = { text: "Finished." };
+const ASK = ["--permissions", "ask"];
+
+beforeEach(() => void vi.stubEnv("XDG_STATE_HOME", rig.belay.home));
+afterEach(() => void vi.unstubAllEnvs());
+
+/** The arguments for a model that follows `script`. */
+function following(...script) {
+  rig.model.script = script;
+  return ["--model", rig.model.model];
+}
+
+async function agentWith(settings: object, ...script) {
+  rig.model.script = script;
+  const tools = [{ type: "agent_toolset_20260401", configs: [{ name: "bash" }] }];
+  const agent = await rig.belay.client.beta.agents.create({
+    name: "a",
+    model: rig.model.model,
+    tools,
+    belay: settings,
+  });
+  return ["--agent", agent.id];
+}
+
+const newKey = async (name, scopes) => (await belay("keys", "create", name, "--scopes", scopes)).stdout.trim();
+const waiting = () => until(async () => valuesOf((await belay("approvals", "--json")).stdout)[0]);
+
+async function decisionsIn(output: string) {
+  const events = await sessionHandle(rig.belay, sessionOf(output)).events("user.tool_confirmation");
+  return events.map(({ result, deny_message }) => [result, deny_message]);
+}
+
+describe.runIf(hasTerminals())("in a terminal", () => {
+  test("run asks about each call, and a yes that was typed ahead approves nothing", async () => {
+    const calls = [...bash("touch a #\x1b[8m\u202e").calls, ...bash("echo ran-$((1+1))").calls];
+    const run = startInTerminal(["run", "go", ...ASK, ...following({ calls }, DONE)], "y\ny\ny");
+    await run.shows("│ touch a #‹U+001B›[8m‹U+202E›");
+    await run.shows(QUESTION);
+    run.type("\rn not that\ry\r");
+    await run.shows("│ echo ran");
+    await run.shows(QUESTION);
+    run.type("y\r");
+    const { code, screen } = await run.ended;
+    expect(await decisionsIn(screen)).toEqual([
+      ["deny", "not that"],
+      ["allow", null],
+    ]);
+    expect(screen).toMatch(/✓ Allowed by .*│ ran-2/s);
+    expect(code).toBe(0);
+  });
+
+  test("chat drops a question that is answered elsewhere, and gives back a half-typed line", async () => {
+    const agent = await agentWith({ rules: [{ action: "ask", command: "rm" }] }, bash("rm -f a"), DONE, {
+      text: "Bye.",
+    });
+    const chat = startInTerminal(["chat", ...agent]);
+    await chat.shows("> ");
+    chat.type("go\rthank");
+    await chat.shows("Why: ");
+    await chat.shows(QUESTION);
+    const { session_id, tool_use_id } = await waiting();
+    await belay("approvals", "allow", session_id, tool_use_id);
+    await chat.shows("Finished.");
+    chat.type(" you\r");
+    await chat.shows("Bye.");
+    chat.type("\x04");
+    expect((await chat.ended).code).toBe(0);
+    expect(JSON.stringify(await sessionHandle(rig.belay, session_id).events("user.message"))).toContain("thank you");
+  });
+
+  test("a question goes away when it expires", async () => {
+    const agent = await agentWith({ approval_timeout_s: 2 }, bash("touch a"), DONE);
+    const { code, screen } = await startInTerminal(["run", "go", ...ASK, ...agent]).ended;
+    expect([code, screen]).toEqual([0, expect.stringContaining("Denied, since nobody answered in time.")]);
+  });
+
+  test("a key that may not approve is told so, and attach asks only about what still waits", async () => {
+    const args = ["run", "go", ...ASK, ...following(bash("touch a"), bash("touch b"))];
+    vi.stubEnv("BELAY_API_KEY", await newKey("runner", "run"));
+    const run = startInTerminal(args);
+    await run.shows(QUESTION);
+    run.type("y\r");
+    await run.shows("needs the scope approve");
+    await run.shows("approvals allow");
+    vi.stubEnv("BELAY_API_KEY", "");
+    const { session_id, tool_use_id } = await waiting();
+    await belay("approvals", "allow", session_id, tool_use_id);
+    await run.shows("touch b");
+
+    const attach = startInTerminal(["attach", session_id]);
+    await attach.shows(QUESTION);
+    attach.type("\x03");
+    const { code, screen } = await attach.ended;
+    expect([code, screen.match(/│ touch ./g)]).toEqual([130, ["│ touch b"]]);
+    expect((await run.ended).code).toBe(1);
+  });
+});
+
+test("a piped yes approves nothing: chat waits for an approver, who sees a large call whole", async () => {
+  const input = { file_path: "/workspace/a", content: `${"line\n".repeat(2000)}the end` };
+  const model = following(bash("ls"), call("write", input), DONE, DONE);
+  const chat = startProcess(["chat", "--permissions", "auto", ...model], "go\ny\n");
+  await chat.shows("approvals deny");
+  vi.stubEnv("BELAY_API_KEY", await newKey("ana", "approve"));
+  const { session_id, tool_use_id, ...approval } = await waiting();
+  expect(approval).toMatchObject({ name: "write", input });
+  expect((await belay("approvals")).stdout).toContain("│ the end");
+
+  const denied = await belay("approvals", "deny", session_id, tool_use_id, "--message", "Too long.", "--json");
+  expect(valuesOf(denied.stdout)).toMatchObject([{ result: "deny", deny_message: "Too long." }]);
+  const late = await belay("approvals", "allow", session_id, tool_use_id);
+  expect(late).toMatchObject({ code: 1, stderr: expect.stringContaining("tool_use_id") });
+  const { code, stdout } = await chat.ended;
+  expect([code, stdout]).toEqual([0, expect.stringContaining("✗ Denied by ana.")]);
+  expect(await decisionsIn(stdout)).toEqual([["deny", "Too long."]]);
+});
+
+test.each([
+  ["--budget", "0.01", "5"],
+  ["--max-tokens", "1", "1000000"],
+])("a run pauses at its %s, and attach raises it", async (option, low, high) => {
+  const paused = await belay("run", "go ".repeat(10_000), option, low, ...following(DONE));
+  const id = sessionOf(paused.stdout);
+  expect(paused).toMatchObject({ code: 1, stderr: expect.stringContaining(` attach ${id} ${option} `) });
+  const { code, stdout } = await belay("attach", id, option, high);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/Finished\.\n\nDone · .* · \$0\.\d+ · /)]);
+});
+
+test("a budget is whole cents above zero", () => {
+  expect(["5", "0.29", ".5"].map((text) => budgetOf(text).max_list_cost.amount)).toEqual(["500", "29", "50"]);
+  for (const text of ["", "0", "0.001", "-1", "1e3", "1,5", "five"]) expect(() => budgetOf(text)).toThrow("dollars");
+});
+
+test("a key works until it is revoked, and only an admin manages keys", async () => {
+  const [{ id, secret }] = valuesOf((await belay("keys", "create", "ci", "--scopes", "read,run", "--json")).stdout);
+  const asKey = async (...args) => {
+    vi.stubEnv("BELAY_API_KEY", secret);
+    return belay(...args).finally(() => vi.stubEnv("BELAY_API_KEY", ""));
+  };
+  expect((await asKey("sessions")).code).toBe(0);
+  expect((await asKey("keys")).stderr).toContain("needs the scope admin");
+  await belay("keys", "revoke", id);
+  expect((await belay("keys")).stdout).toMatch(new RegExp(`^${id} +revoked .* read,run +ci$`, "m"));
+  expect((await asKey("sessions")).stderr).toContain("HTTP 401");
+});
