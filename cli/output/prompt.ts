@@ -77,8 +77,10 @@ export class Prompt implements Sink {
   async ask<T>(question: string, parse: (line: string) => T | undefined, signal: AbortSignal): Promise<T | undefined> {
     const stop = AbortSignal.any([signal, this.#closing.signal]);
     const stopped = new Promise<undefined>((resolve) => stop.addEventListener("abort", () => resolve(undefined)));
+    // An early "y" is dropped, but a sentence that starts with "no" is the user's message.
+    const isEarlyAnswer = (line: string): boolean => !line.trim().includes(" ") && parse(line) !== undefined;
     this.#intercept = (line) => {
-      if (parse(line) === undefined) this.onLine(line);
+      if (!isEarlyAnswer(line)) this.onLine(line);
     };
     await stillness(stopped);
     const [label, draft] = [this.#label, this.editor.line];
@@ -93,7 +95,7 @@ export class Prompt implements Sink {
       return await Promise.race([answered.promise, stopped]);
     } finally {
       this.#intercept = undefined;
-      if (!this.closed) this.#edit(label, parse(draft) === undefined ? draft : "");
+      if (!this.closed) this.#edit(label, isEarlyAnswer(draft) ? "" : draft);
     }
   }
 

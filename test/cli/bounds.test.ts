@@ -62,7 +62,7 @@ describe.runIf(hasTerminals())("in a terminal", () => {
     });
     const chat = startInTerminal(["chat", ...agent]);
     await chat.shows("> ");
-    chat.type("go\rthank");
+    chat.type("go\rno thank");
     await chat.shows("Why: ");
     await chat.shows(QUESTION);
     const { session_id, tool_use_id } = await waiting();
@@ -72,7 +72,7 @@ describe.runIf(hasTerminals())("in a terminal", () => {
     await chat.shows("Bye.");
     chat.type("\x04");
     expect((await chat.ended).code).toBe(0);
-    expect(JSON.stringify(await sessionHandle(rig.belay, session_id).events("user.message"))).toContain("thank you");
+    expect(JSON.stringify(await sessionHandle(rig.belay, session_id).events("user.message"))).toContain("no thank you");
   });
 
   test("a question goes away when it expires", async () => {
@@ -82,9 +82,9 @@ describe.runIf(hasTerminals())("in a terminal", () => {
   });
 
   test("a key that may not approve is told so, and attach asks only about what still waits", async () => {
-    const args = ["run", "go", ...ASK, ...following(bash("touch a"), bash("touch b"))];
+    const agent = await agentWith({ rules: [{ action: "ask", command: "touch" }] }, bash("touch a"), bash("touch b"));
     vi.stubEnv("BELAY_API_KEY", await newKey("runner", "run"));
-    const run = startInTerminal(args);
+    const run = startInTerminal(["run", "go", ...agent]);
     await run.shows(QUESTION);
     run.type("y\r");
     await run.shows("needs the scope approve");
