@@ -4,11 +4,16 @@ import { LIMITS } from "../limits.ts";
 import type { DiffPage, DiffQuery, FileQuery, UploadTarget } from "../protocol/workspace.ts";
 import { CutShort, Malformed, toStream } from "./bytes.ts";
 import { diffTrees } from "./files/diff.ts";
+import { type FileChanges, storeChanges } from "./files/put.ts";
 import { readFiles } from "./files/read.ts";
+import { fileAt, filesIn, foldersIn, type StoredFile } from "./files/stored.ts";
 import { storeUpload } from "./files/upload.ts";
 import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
 import { Shelf, type ShelfParts } from "./storage/shelf.ts";
 import { Tree } from "./storage/tree.ts";
+
+export type { FileChange, FileChanges } from "./files/put.ts";
+export type { StoredFile } from "./files/stored.ts";
 
 /** The side of checkpoints that lives with the session. A layer stays readable until it is freed, even once it is merged. */
 export interface WorkspaceStore extends WorkspacePort {
@@ -22,6 +27,14 @@ export interface WorkspaceStore extends WorkspacePort {
   diff(from: readonly Layer[], to: readonly Layer[], query: DiffQuery): Promise<DiffPage>;
   /** As `save`, for a file or a tar from a client. Throws `ApiError` for a bad one. */
   upload(layers: readonly Layer[], target: UploadTarget, body: ReadableStream<Uint8Array>): Promise<LayerChange>;
+  /** The regular file at an absolute path. Like `files` and `folders`, it follows that path's symlinks in /workspace. */
+  file(layers: readonly Layer[], path: string): Promise<StoredFile | null>;
+  /** The regular files in a folder and all below it, in path order. A folder that does not exist has none. */
+  files(layers: readonly Layer[], folder: string): AsyncIterable<StoredFile>;
+  /** The names of a folder's own subfolders, in order. */
+  folders(layers: readonly Layer[], folder: string): Promise<string[]>;
+  /** As `save`, for changes that Belay makes, in order. Parents are made, and whatever is in the way is replaced. */
+  put(layers: readonly Layer[], changes: FileChanges): Promise<LayerChange>;
   /** The keys in R2 that this session wrote, a page at a time. */
   ownKeys(): AsyncIterable<string[]>;
   /** Deletes up to 1,000 stored objects, whichever session wrote them. */
@@ -64,6 +77,11 @@ export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
     return { keep, layer };
   }
 
+  function putFromOutside(layers: readonly Layer[], added: Layer): Promise<LayerChange> {
+    const sizes = [...layers, added].map(({ size }) => size);
+    return putOnTop(layers, added, keepForCount(sizes, SANDBOX_LAYERS, LIMITS.checkpointLayers));
+  }
+
   async function* packsOf(layers: readonly Layer[]): AsyncGenerator<Uint8Array> {
     for (const layer of layers) yield* shelf.open(layer);
   }
@@ -73,11 +91,13 @@ export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
       const added = await shelf.store(bytesOf(pack)).catch(refusePack);
       return putOnTop(layers, added, await keepAfterSave([...layers, added], added));
     },
-    async upload(layers, target, body) {
-      const added = await storeUpload(shelf, layers, target, body);
-      const sizes = [...layers, added].map(({ size }) => size);
-      return putOnTop(layers, added, keepForCount(sizes, SANDBOX_LAYERS, LIMITS.checkpointLayers));
+    upload: async (layers, target, body) => putFromOutside(layers, await storeUpload(shelf, layers, target, body)),
+    put: async (layers, changes) => putFromOutside(layers, await storeChanges(shelf, layers, changes)),
+    file: async (layers, path) => fileAt(await Tree.open(shelf, layers), path),
+    async *files(layers, folder) {
+      yield* filesIn(await Tree.open(shelf, layers), folder);
     },
+    folders: async (layers, folder) => foldersIn(await Tree.open(shelf, layers), folder),
     open: (layers) => toStream(packsOf(layers)),
     read: async (layers, query) => readFiles(await Tree.open(shelf, layers), query),
     diff: async (from, to, query) => diffTrees(await Tree.openPair(shelf, from, to), query),

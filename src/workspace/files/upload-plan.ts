@@ -5,7 +5,7 @@ import { lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
 import { findIn, type Folder, type Tree } from "../storage/tree.ts";
 
 const NOTHING: Folder = { layers: [] };
-const NEW_FOLDER_MODE = 0o755;
+export const NEW_FOLDER_MODE = 0o755;
 const NEW_FILE_MODE = 0o644;
 
 export function tooLarge(limit: number, unit: string): ApiError {

@@ -17,7 +17,7 @@ import { TAR_BLOCK_BYTES } from "./tar-header.ts";
 import { readTar } from "./tar-reader.ts";
 import { tooLarge, UploadPlan } from "./upload-plan.ts";
 
-const RUN_BYTES = 8 * 2 ** 20;
+export const RUN_BYTES = 8 * 2 ** 20;
 
 async function* receive(body: Chunks, size: number | undefined): AsyncGenerator<Uint8Array> {
   let received = 0;
@@ -104,7 +104,7 @@ class Upload {
 }
 
 /** A workspace over its limit could not be restored, so no command could make room in it. */
-async function refuseOverflow(tree: Tree): Promise<void> {
+export async function refuseOverflow(tree: Tree): Promise<void> {
   const usage = { bytes: 0, entries: 0 };
   for (const { bytes, entries } of await tree.visibleUsage()) {
     usage.bytes += bytes;

@@ -89,6 +89,17 @@ export class IndexedLayer {
     }
   }
 
+  /** As `content`, with a request of its own, so that any number of files can be read at once. */
+  async *alone(file: IndexEntry): AsyncGenerator<Uint8Array> {
+    const twin = new IndexedLayer(this.#shelf, this.#layer, this.#tail);
+    twin.#table = this.#table;
+    try {
+      yield* twin.content(file);
+    } finally {
+      await twin.close();
+    }
+  }
+
   async close(): Promise<void> {
     await this.#body?.reader.close();
     this.#body = undefined;

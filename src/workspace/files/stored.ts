@@ -1,0 +1,55 @@
+// A checkpoint's files for Belay's own use: instructions, skills, memories and outputs. Paths are absolute, and text.
+
+import { ApiError } from "../../protocol/errors.ts";
+import { toStream } from "../bytes.ts";
+import { fromText, isWithin, nameOf, toText, WORKSPACE } from "../paths.ts";
+import { childrenOf, descendantsOf, type Tree, type TreeNode } from "../storage/tree.ts";
+import { locate, namesOf } from "./locate.ts";
+
+export interface StoredFile {
+  path: string;
+  size: number;
+  /** In hex. */
+  sha256: string;
+  modifiedMs: number;
+  /** May be called at any time, and again. The stream errors with `StepFailed`. */
+  open(): ReadableStream<Uint8Array>;
+}
+
+/** Within /workspace it follows symlinks, since a repository's AGENTS.md is often one. */
+async function find(tree: Tree, absolute: string): Promise<TreeNode | undefined> {
+  const path = namesOf(fromText(absolute)).join("/");
+  if (!isWithin(path, WORKSPACE)) return tree.find(path);
+  return locate(tree, path).catch((error: unknown) => {
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  });
+}
+
+function stored(node: TreeNode, path: string): StoredFile {
+  const { size, sha256, entry, layer } = node;
+  return { path, size, sha256, modifiedMs: Math.floor(entry.mtimeUs / 1000), open: () => toStream(layer.alone(node)) };
+}
+
+export async function fileAt(tree: Tree, path: string): Promise<StoredFile | null> {
+  const node = await find(tree, path);
+  return node?.entry.kind === "file" ? stored(node, path) : null;
+}
+
+export async function* filesIn(tree: Tree, folder: string): AsyncGenerator<StoredFile> {
+  const top = await find(tree, folder);
+  if (top?.entry.kind !== "folder") return;
+  const prefix = `/${namesOf(folder).join("/")}`;
+  for await (const node of descendantsOf(top)) {
+    if (node.entry.kind === "file") yield stored(node, prefix + toText(node.entry.path.slice(top.entry.path.length)));
+  }
+}
+
+export async function foldersIn(tree: Tree, folder: string): Promise<string[]> {
+  const top = await find(tree, folder);
+  const names: string[] = [];
+  for await (const { entry } of top?.entry.kind === "folder" ? childrenOf(top) : []) {
+    if (entry.kind === "folder") names.push(toText(nameOf(entry.path)));
+  }
+  return names;
+}
