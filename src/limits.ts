@@ -435,6 +435,31 @@ export const LIMITS = {
   /** Recent checkpoints that a sandbox can pack against. */
   rememberedCheckpoints: 8,
 
+  // Files and resources
+
+  /** Files in one page of a list. */
+  pageFiles: 1000,
+  /** The headers of one part of a form, or a field that is not a file. */
+  formTextBytes: 8 * KIB,
+  /** The least `expires_in_seconds` of a file. */
+  shortestFileLifeMs: HOUR,
+  /** The greatest `expires_in_seconds` of a file. */
+  longestFileLifeMs: 90 * DAY,
+  /** After this, the bytes of an upload that failed or was cut off are swept from R2. */
+  draftFileMs: 30 * MINUTE,
+  /** Objects that one sweep deletes. R2 takes no more in one call. */
+  sweptObjects: 1000,
+  /** Sweeps in one hourly run. */
+  hourlySweeps: 100,
+  /** Files in a session's outputs folder that can be listed and downloaded. */
+  outputFiles: 10_000,
+  /** Images and documents that one request names by their ids. */
+  inlinedFiles: 100,
+  /** All of those files together. */
+  inlinedFileBytes: 10 * MIB,
+  /** Resources of one session. */
+  sessionResources: 100,
+
   // The command line
 
   /** How long the command line keeps trying to reach a server that it has lost. */

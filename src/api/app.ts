@@ -12,6 +12,9 @@ import { environmentRoutes } from "./environments.ts";
 import { eventRoutes } from "./events.ts";
 import { answerFailure } from "./failures.ts";
 import { faultRoutes } from "./faults.ts";
+import { inlineFiles } from "./file-sources.ts";
+import { fileUploadRoutes } from "./file-upload.ts";
+import { fileRoutes } from "./files.ts";
 import { keyRoutes } from "./keys.ts";
 import { limitBody, readPost } from "./posts.ts";
 import { createRouter, jsonResponse } from "./router.ts";
@@ -66,13 +69,17 @@ app.get("/openapi.json", (c) => {
 
 // Every route from here on needs a key or a token, and a line in src/identity/access.ts.
 app.use(admit);
+app.route("/", fileUploadRoutes);
 app.post("*", limitBody, readPost);
+app.post("/v1/sessions", inlineFiles("initial_events"));
+app.post("/v1/sessions/:id/events", inlineFiles("events"));
 app.post("/v1/sessions", keepAgentPolicy);
 
 app.route("/", agentRoutes);
 app.route("/", environmentRoutes);
 app.route("/", vaultRoutes);
 app.route("/", credentialRoutes);
+app.route("/", fileRoutes);
 app.route("/", sessionRoutes);
 app.route("/", eventRoutes);
 app.route("/", streamRoutes);

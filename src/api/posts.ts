@@ -18,7 +18,7 @@ export const limitBody = bodyLimit({
   },
 });
 
-function identify(actor: Actor, request: HonoRequest, body: Uint8Array): RequestIdentity {
+export function identify(actor: Actor, request: HonoRequest, body: Uint8Array): RequestIdentity {
   const key = request.header("idempotency-key") ?? null;
   if (key !== null && (key === "" || key.length > LIMITS.idempotencyKeyChars)) {
     throw new ApiError(400, `Idempotency-Key: must be 1 to ${LIMITS.idempotencyKeyChars} characters`);

@@ -1,4 +1,5 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import { z } from "zod";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Env } from "../env.ts";
@@ -73,8 +74,22 @@ export function strictQuery<Shape extends z.ZodRawShape>(
 
 export const NoQuery = strictQuery({});
 
+/** For a route that is described and served apart, and so has no validator. */
+export function queryOf<Schema extends z.ZodType>(c: Context<ApiEnv>, schema: Schema): z.output<Schema> {
+  const given = Object.entries(c.req.queries()).map(([name, values]) => [
+    name,
+    values?.length === 1 ? values[0] : values,
+  ]);
+  const query = schema.safeParse(Object.fromEntries(given));
+  if (!query.success) throw refusal(query.error, "query parameter ");
+  return query.data;
+}
+
 /** An optional parameter that may be repeated, such as `types[]`. */
-export function arrayParam<Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodType<z.output<Item>[]>> {
-  const items = z.array(item).max(LIMITS.queryValues);
+export function arrayParam<Item extends z.ZodType>(
+  item: Item,
+  most: number = LIMITS.queryValues,
+): z.ZodOptional<z.ZodType<z.output<Item>[]>> {
+  const items = z.array(item).max(most);
   return z.preprocess((value) => (typeof value === "string" ? [value] : value), items).optional();
 }

@@ -6,8 +6,7 @@ import { Reference } from "../protocol/fields.ts";
 import { WorkspaceListing } from "../protocol/workspace.ts";
 import { sessionObject } from "../session/client.ts";
 import { percentDecode, toText } from "../workspace/paths.ts";
-import { type ApiEnv, createRouter, ERROR_RESPONSES, strictQuery } from "./router.ts";
-import { refusal } from "./validation.ts";
+import { type ApiEnv, createRouter, ERROR_RESPONSES, queryOf, strictQuery } from "./router.ts";
 
 export const workspaceRoutes = createRouter();
 const tags = ["Workspace"];
@@ -17,7 +16,7 @@ const ROUTE = "/v1/belay/sessions/:id/workspace/*";
 const NAMES_BEFORE_PATH = ROUTE.split("/").length - 1;
 
 /** The agent writes these files, so a browser must never run one in Belay's origin. */
-const INERT_HEADERS = {
+export const INERT_HEADERS = {
   "x-content-type-options": "nosniff",
   "content-security-policy": "default-src 'none'; sandbox",
   "cache-control": "no-store",
@@ -37,16 +36,6 @@ const UploadQuery = strictQuery({ format: FormatParam.describe("The body is a ta
 
 const binary = { schema: z.string().meta({ format: "binary" }) };
 const BYTES = { "application/octet-stream": binary, "application/x-tar": binary };
-
-function queryOf<Schema extends z.ZodType>(c: Context<ApiEnv>, schema: Schema): z.output<Schema> {
-  const given = Object.entries(c.req.queries()).map(([name, values]) => [
-    name,
-    values?.length === 1 ? values[0] : values,
-  ]);
-  const query = schema.safeParse(Object.fromEntries(given));
-  if (!query.success) throw refusal(query.error, "query parameter ");
-  return query.data;
-}
 
 /** From the raw URL, because a name need not be UTF-8. */
 function filePath(c: Context<ApiEnv>): string {

@@ -17,7 +17,7 @@ export interface Page<Item> {
 
 /** Rows are ordered by `sortColumn`, then by id, so that ties keep their order from page to page. */
 export interface Listing {
-  table: "agents" | "agent_versions" | "environments" | "vaults" | "credentials" | "keys" | "sessions";
+  table: "agents" | "agent_versions" | "environments" | "vaults" | "credentials" | "keys" | "files" | "sessions";
   sortColumn: "created_at" | "version";
   order: "asc" | "desc";
   conditions: Statement[];

@@ -10,7 +10,7 @@ export interface Access {
 }
 
 export const ADMIN: Access = { key: [], token: [] };
-const BROWSE: Access = { key: ["read", "run"], token: [] };
+export const BROWSE: Access = { key: ["read", "run"], token: [] };
 const RUN: Access = { key: ["run"], token: [] };
 const ANY_KEY: Access = { key: ["read", "run", "approve"], token: [] };
 /** An approver must see the call that it is asked about, what led to it, and the files that it would run. */
@@ -33,6 +33,10 @@ const ROUTES: Record<string, Access> = {
   "DELETE /v1/vaults/**": ADMIN,
   "POST /v1/belay/vaults/**": ADMIN,
   "POST /v1/belay/vaults/reencrypt": ADMIN,
+
+  "GET /v1/files/**": BROWSE,
+  "POST /v1/files": RUN,
+  "DELETE /v1/files/:id": ADMIN,
 
   "GET /v1/sessions": BROWSE,
   "POST /v1/sessions": RUN,

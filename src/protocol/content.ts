@@ -27,7 +27,7 @@ function checkFile(source: { media_type: MediaType; data: string }, context: z.R
   }
 }
 
-const INLINE_ONLY = otherVariants("send the content itself, as a base64 or text source");
+const INLINE_ONLY = otherVariants("send a base64 or text source, or over HTTP a file source with a file_id");
 
 export const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string() }).meta({ id: "TextBlock" });
 export type TextBlock = z.infer<typeof TextBlock>;

@@ -7,6 +7,7 @@ import type { Credential, CredentialPage, DeletedCredential } from "./credential
 import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environments.ts";
 import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
+import type { DeletedFile, FileMetadata, FilePage } from "./files.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
 
@@ -31,6 +32,9 @@ export type Conformance = [
   Fits<Credential, Anthropic.Beta.Vaults.BetaManagedAgentsCredential>,
   Fits<CredentialPage, PageCursorResponse<Anthropic.Beta.Vaults.BetaManagedAgentsCredential>>,
   Fits<DeletedCredential, Anthropic.Beta.Vaults.BetaManagedAgentsDeletedCredential>,
+  Fits<FileMetadata, Anthropic.FileMetadata & Anthropic.Beta.BetaFileMetadata>,
+  Fits<FilePage, PageCursorResponse<Anthropic.Beta.BetaFileMetadata>>,
+  Fits<DeletedFile, Anthropic.DeletedFile & Anthropic.Beta.BetaDeletedFile>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,

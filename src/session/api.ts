@@ -18,6 +18,7 @@ import type { Session } from "../protocol/sessions.ts";
 import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
 import { buildPrompt } from "../tools/prompt.ts";
 import { filesApi } from "./files-api.ts";
+import { outputsApi } from "./outputs-api.ts";
 import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
@@ -48,6 +49,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
 
   return {
     ...filesApi(parts),
+    ...outputsApi(parts),
 
     async create(session) {
       if (log.isEmpty && session.budget && !(await model.terms(session.agent.model.id)).price) {

@@ -49,7 +49,7 @@ export function filesApi({ log, driver, checkpoints, workspace }: SessionParts):
   };
 }
 
-async function withDeadline<T>(
+export async function withDeadline<T>(
   body: ReadableStream<Uint8Array>,
   consume: (body: ReadableStream<Uint8Array>) => Promise<T>,
 ): Promise<T> {

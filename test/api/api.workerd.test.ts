@@ -5,6 +5,7 @@ import "./alarms.suite.ts";
 import "./approvals.suite.ts";
 import "./environments.suite.ts";
 import "./events.suite.ts";
+import "./files.suite.ts";
 import "./http.suite.ts";
 import "./idempotency.suite.ts";
 import "./paging.suite.ts";

@@ -19,6 +19,8 @@ const EXPECTED = [
   [/^POST .*\/sessions(\/{id}(\/archive|\/fork|\/rewind)?)?$/, ["run"]],
   [/^POST .*\/events$/, ["run", "approve", "send token", "approve token"]],
   [/^PUT .*\/workspace\//, ["run", "upload token"]],
+  [/^GET \/v1\/files/, ["read", "run"]],
+  [/^POST \/v1\/files$/, ["run"]],
   [/./, []],
 ];
 

@@ -15,6 +15,7 @@ import type {
   UploadTarget,
 } from "../../protocol/workspace.ts";
 import type { Entry, SessionConfig } from "../log/records.ts";
+import type { OutputsApi } from "./outputs.ts";
 import type { RequestIdentity } from "./receipts.ts";
 import type { SecretsAsked, SecretsLent } from "./secrets.ts";
 
@@ -47,7 +48,7 @@ export interface IndexRow {
 }
 
 /** What the Worker can ask of a session. Every method throws `ApiError`, with 404 if there is no such session. */
-export interface SessionApi {
+export interface SessionApi extends OutputsApi {
   /** Returns the session as it is, if it exists already. */
   create(session: NewSession): Promise<Session>;
   retrieve(): Promise<Session>;

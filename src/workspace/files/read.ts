@@ -52,6 +52,11 @@ async function* membersOf(folder: TreeNode | undefined): AsyncGenerator<TarMembe
   }
 }
 
+/** The `Content-Disposition` that saves a response under `name`, whatever characters it has. */
+export function asAttachment(name: string): string {
+  return `attachment; filename*=UTF-8''${encodeURIComponent(name.toWellFormed()).replaceAll(/['()*]/g, percentEncode)}`;
+}
+
 /** Reads the first piece before it answers, so that most damage gets an error in place of a broken download. */
 async function download(tree: Tree, content: Chunks, name: string, type: string): Promise<Response> {
   async function* pieces(): AsyncGenerator<Uint8Array> {
@@ -63,8 +68,7 @@ async function download(tree: Tree, content: Chunks, name: string, type: string)
   }
   const reader = new ByteReader(pieces());
   await reader.atEnd();
-  const encodedName = encodeURIComponent(toText(name).toWellFormed()).replaceAll(/['()*]/g, percentEncode);
-  const headers = { "content-type": type, "content-disposition": `attachment; filename*=UTF-8''${encodedName}` };
+  const headers = { "content-type": type, "content-disposition": asAttachment(toText(name)) };
   return new Response(toStream(reader), { headers });
 }
 

@@ -19,7 +19,7 @@ import { tooLarge, UploadPlan } from "./upload-plan.ts";
 
 export const RUN_BYTES = 8 * 2 ** 20;
 
-async function* receive(body: Chunks, size: number | undefined): AsyncGenerator<Uint8Array> {
+export async function* receive(body: Chunks, size: number | undefined): AsyncGenerator<Uint8Array> {
   let received = 0;
   try {
     for await (const chunk of body) {

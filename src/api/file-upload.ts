@@ -1,0 +1,76 @@
+import { createRoute } from "@hono/zod-openapi";
+import { waitUntil } from "cloudflare:workers";
+import { z } from "zod";
+import { sweep } from "../catalog/doomed.ts";
+import { StepFailed } from "../core/ports/faults.ts";
+import type { Env } from "../env.ts";
+import { boundaryOf, type FormPart, readForm, shortText } from "../files/multipart.ts";
+import { type Draft, Uploads } from "../files/uploads.ts";
+import { actorOf } from "../identity/caller.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { FileMetadata, FileUploadFields } from "../protocol/files.ts";
+import { withDeadline } from "../session/files-api.ts";
+import { ByteReader } from "../workspace/bytes.ts";
+import { tooLarge } from "../workspace/files/upload-plan.ts";
+import { receive } from "../workspace/files/upload.ts";
+import { identify } from "./posts.ts";
+import { createRouter, NoQuery, queryOf, responsesOf } from "./router.ts";
+import { parseOrRefuse, quoted } from "./validation.ts";
+
+/** It streams its body, so it goes before the middleware that reads a POST as JSON. */
+export const fileUploadRoutes = createRouter();
+
+const Form = FileUploadFields.extend({ file: z.string().meta({ format: "binary" }) });
+
+/** What one sweep leaves, the next one takes. */
+export function sweepSoon({ DB, BUCKET }: Env): void {
+  waitUntil(sweep(DB, BUCKET));
+}
+
+export function blameBucket(error: unknown): never {
+  throw error instanceof StepFailed ? new ApiError(error.retryable ? 503 : 500, error.message) : error;
+}
+
+async function takeForm(uploads: Uploads, parts: AsyncIterable<FormPart>): Promise<[Draft, FileUploadFields]> {
+  const seen = new Set<string>();
+  let draft: Draft | undefined;
+  let fields: FileUploadFields = {};
+  for await (const part of parts) {
+    if (seen.has(part.name)) throw new ApiError(400, `The form has the field ${quoted(part.name)} twice.`);
+    seen.add(part.name);
+    if (part.name === "file") draft = await uploads.write(part);
+    else if (!Object.hasOwn(FileUploadFields.shape, part.name)) {
+      throw new ApiError(400, `The form has the unknown field ${quoted(part.name)}.`);
+    } else fields = { ...fields, ...parseOrRefuse(FileUploadFields, { [part.name]: await shortText(part.content) }) };
+  }
+  if (!draft) throw new ApiError(400, "file: is required");
+  return [draft, fields];
+}
+
+fileUploadRoutes.openAPIRegistry.registerPath(
+  createRoute({
+    method: "post",
+    path: "/v1/files",
+    operationId: "uploadFile",
+    summary: "Upload a file",
+    tags: ["Files"],
+    request: { query: NoQuery, body: { required: true, content: { "multipart/form-data": { schema: Form } } } },
+    responses: responsesOf(FileMetadata, "The file is stored durably."),
+  }),
+);
+
+fileUploadRoutes.post("/v1/files", async (c) => {
+  queryOf(c, NoQuery);
+  const boundary = boundaryOf(c.req.header("content-type"));
+  if (Number(c.req.header("content-length")) > LIMITS.uploadBytes) throw tooLarge(LIMITS.uploadBytes, "bytes");
+  const uploads = new Uploads(c.env.DB, c.env.BUCKET);
+  const body = (c.req.raw.body ?? new Blob([]).stream()) as ReadableStream<Uint8Array>;
+  sweepSoon(c.env);
+  const [draft, fields] = await withDeadline(body, (timed) =>
+    takeForm(uploads, readForm(new ByteReader(receive(timed, undefined)), boundary)),
+  ).catch(blameBucket);
+  // Each try of an upload has a boundary of its own, so what counts is what the form says.
+  const said = new TextEncoder().encode(JSON.stringify([{ ...draft, id: null }, fields]));
+  return c.json(await uploads.commit(draft, fields, identify(actorOf(c.get("caller")), c.req, said)), 200);
+});

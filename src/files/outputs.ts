@@ -1,0 +1,87 @@
+// A session's outputs are never copied. They are read from its newest checkpoint, and their ids are derived.
+
+import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
+import type { PageRequest } from "../catalog/pages.ts";
+import { LIMITS } from "../limits.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { type FileMetadata, type FilePage, noSuchFile, OUTPUTS_FOLDER } from "../protocol/files.ts";
+import { comparePaths, fromText } from "../workspace/paths.ts";
+import type { StoredFile } from "../workspace/store.ts";
+import { mediaTypeOf } from "./names.ts";
+
+const HASH_CHARS = 24;
+/** The last moment that RFC 3339 can spell. A sandbox can give a file any time. */
+const LATEST_MS = Date.UTC(10_000, 0) - 1;
+
+/** The session that an output's id names. An upload's id names none. */
+export function sessionOf(fileId: string): string | undefined {
+  const token = /^file_([\da-v]{24})[\da-f]{24}$/.exec(fileId)?.[1];
+  return token && `sesn_${token}`;
+}
+
+/** It covers the content too, so an id never stands for two different files. */
+function idOf(sessionId: string, { path, sha256 }: StoredFile): string {
+  const hash = createHash("sha256").update(sha256).update(fromText(path), "latin1").digest("hex");
+  return sessionId.replace(/^sesn/, "file") + hash.slice(0, HASH_CHARS);
+}
+
+export function describeOutput(sessionId: string, file: StoredFile): FileMetadata {
+  const path = file.path.slice(OUTPUTS_FOLDER.length + 1).toWellFormed();
+  // A backslash would be a folder to a client on Windows.
+  const filename = path.slice(path.lastIndexOf("/") + 1).replaceAll("\\", "_");
+  return {
+    type: "file",
+    id: idOf(sessionId, file),
+    created_at: new Date(Math.min(Math.max(file.modifiedMs, 0), LATEST_MS)).toISOString(),
+    expires_at: null,
+    filename,
+    mime_type: mediaTypeOf(filename),
+    size_bytes: file.size,
+    downloadable: true,
+    scope: { type: "session", id: sessionId },
+    belay: { sha256: file.sha256, path },
+  };
+}
+
+async function* bounded(files: AsyncIterable<StoredFile>): AsyncGenerator<StoredFile> {
+  let count = 0;
+  for await (const file of files) {
+    if (++count > LIMITS.outputFiles) {
+      const problem = `${OUTPUTS_FOLDER} holds over ${LIMITS.outputFiles} files, and only that many can be reached`;
+      throw new ApiError(400, `${problem}. Ask the agent to pack them into an archive.`);
+    }
+    yield file;
+  }
+}
+
+export async function findOutput(sessionId: string, files: AsyncIterable<StoredFile>, id: string): Promise<StoredFile> {
+  for await (const file of bounded(files)) if (idOf(sessionId, file) === id) return file;
+  throw noSuchFile(id);
+}
+
+const pageAfter = (path: string): string => Buffer.from(path, "latin1").toString("base64url");
+
+function pathBefore(page: string): string {
+  const path = Buffer.from(page, "base64url").toString("latin1");
+  if (path.startsWith(`${OUTPUTS_FOLDER}/`)) return path;
+  throw new ApiError(400, "query parameter page: is not a cursor from this list");
+}
+
+/** In path order. */
+export async function listOutputs(
+  sessionId: string,
+  files: AsyncIterable<StoredFile>,
+  { limit, page }: PageRequest,
+): Promise<FilePage> {
+  let last = page === undefined ? "" : pathBefore(page);
+  const data: FileMetadata[] = [];
+  for await (const file of bounded(files)) {
+    const path = fromText(file.path);
+    if (comparePaths(path, last) <= 0) continue;
+    if (data.length === limit) return { data, next_page: pageAfter(last) };
+    data.push(describeOutput(sessionId, file));
+    last = path;
+  }
+  return { data, next_page: null };
+}
