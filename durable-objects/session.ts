@@ -10,7 +10,7 @@ import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
 import { isReachable, sessionApi } from "../src/session/api.ts";
 import { assembleSession, type SessionParts } from "../src/session/parts.ts";
-import { sessionTasks, type Task } from "../src/session/tasks.ts";
+import { loopTask, sessionTasks, type Task } from "../src/session/tasks.ts";
 import { pack, unpack } from "../src/session/wire.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 import { migrate, schemaVersion } from "../src/storage/migrate.ts";
@@ -88,14 +88,16 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS);
     const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name);
     const parts = assembleSession(platform, {
-      preview: (startSeq, text) => watchers.preview(startSeq, text),
+      preview: (thread, startSeq, text) => watchers.preview(thread, startSeq, text),
       schedule: () => this.#background.schedule(),
     });
     const watchers = new Watchers(this.ctx, parts.log, parts.unseen);
     parts.log.observe({
       committed: (entries) => {
         watchers.publish(entries);
-        if (entries.some(({ record }) => record.type !== "call.output")) this.#background.progressed("loop");
+        for (const { record, thread } of entries) {
+          if (record.type !== "call.output") this.#background.progressed(loopTask(thread));
+        }
       },
     });
     return (this.#parts = { ...parts, watchers });

@@ -1,17 +1,17 @@
 import { type Position, positionAfter } from "../src/core/events/cursors.ts";
-import { isBelayEvent, project } from "../src/core/events/project.ts";
+import { type Audience, audienceOf, isShownTo } from "../src/core/events/project-threads.ts";
+import { project } from "../src/core/events/project.ts";
 import type { UnseenTurn } from "../src/core/events/unseen-turn.ts";
 import type { Log } from "../src/core/log/log.ts";
 import { eventId, messagePlace } from "../src/core/log/places.ts";
-import type { Entry } from "../src/core/log/records.ts";
+import { type Entry, PRIMARY_THREAD } from "../src/core/log/records.ts";
 import { LIMITS } from "../src/limits.ts";
 import { ApiError } from "../src/protocol/errors.ts";
 import type { PreviewEvent } from "../src/protocol/events.ts";
 import { encodeFrame, FEED_ENDED, FEED_START_HEADER, type FeedOptions } from "../src/protocol/feed.ts";
 
 /** Attached to each socket, so that it outlives hibernation. */
-interface Watcher extends Position {
-  includeBelay: boolean;
+interface Watcher extends Position, Audience {
   previews: boolean;
   /** Characters sent that the Worker has not acknowledged. */
   unread: number;
@@ -27,7 +27,8 @@ export class Watchers {
   readonly #ctx: DurableObjectState;
   readonly #log: Log;
   readonly #unseen: UnseenTurn;
-  #previewedAttempt: number | null = null;
+  /** By thread. */
+  readonly #previewedAttempts = new Map<number, number>();
 
   constructor(ctx: DurableObjectState, log: Log, unseen: UnseenTurn) {
     this.#ctx = ctx;
@@ -35,7 +36,8 @@ export class Watchers {
     this.#unseen = unseen;
   }
 
-  accept({ after, fromSeq, includeBelay, previews }: FeedOptions): Response {
+  accept({ after, fromSeq, previews, ...asked }: FeedOptions): Response {
+    const audience = audienceOf(this.#log.state, asked);
     if (this.#sockets().length >= LIMITS.sessionWatchers) {
       throw new ApiError(429, `The session has ${LIMITS.sessionWatchers} open streams, which is the limit.`);
     }
@@ -45,7 +47,7 @@ export class Watchers {
         : positionAfter(this.#log, after);
     const { 0: client, 1: server } = new WebSocketPair();
     this.#ctx.acceptWebSocket(server);
-    this.#pump(server, { ...start, includeBelay, previews, unread: 0, previewing: null });
+    this.#pump(server, { ...start, ...audience, previews, unread: 0, previewing: null });
     return new Response(null, { status: 101, webSocket: client, headers: { [FEED_START_HEADER]: String(start.seq) } });
   }
 
@@ -60,9 +62,9 @@ export class Watchers {
   }
 
   /** Only a watcher that is up to date when the text begins gets it: the SDK throws on a delta with no start. */
-  preview(startSeq: number, text: string): void {
-    const begins = this.#previewedAttempt !== startSeq;
-    this.#previewedAttempt = startSeq;
+  preview(thread: number, startSeq: number, text: string): void {
+    const begins = this.#previewedAttempts.get(thread) !== startSeq;
+    this.#previewedAttempts.set(thread, startSeq);
     const id = eventId(this.#log.state.config.id, messagePlace(startSeq));
     const delta = { type: "content_delta", index: 0, content: { type: "text", text } } as const;
     const events: PreviewEvent[] = [{ type: "event_delta", event_id: id, delta }];
@@ -70,6 +72,7 @@ export class Watchers {
 
     for (const socket of this.#sockets()) {
       const watcher = watcherOf(socket);
+      if (thread !== (watcher.thread === "all" ? PRIMARY_THREAD : watcher.thread)) continue;
       if (!watcher.previews || !(begins || watcher.previewing === startSeq)) continue;
       watcher.previewing = hasRoom(watcher) ? startSeq : null;
       if (watcher.previewing) for (const event of events) send(socket, watcher, encodeFrame("", event));
@@ -89,7 +92,7 @@ export class Watchers {
     if (hasRoom(watcher)) {
       for (const entry of fresh[0]?.seq === watcher.seq ? fresh : this.#log.read({ from: watcher.seq })) {
         for (const { cursor, event } of project(this.#log, entry).slice(watcher.skip)) {
-          if (watcher.includeBelay || !isBelayEvent(event)) send(socket, watcher, encodeFrame(cursor, event));
+          if (isShownTo(watcher, entry, event)) send(socket, watcher, encodeFrame(cursor, event));
         }
         this.#unseen.seen(entry.seq);
         watcher.seq = entry.seq + 1;

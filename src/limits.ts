@@ -173,6 +173,40 @@ export const LIMITS = {
   /** The fewest steps before that warning. */
   stuckSteps: 5,
 
+  // Compaction
+  /** The window of a model that neither the catalogue nor `BELAY_MODELS` knows. */
+  defaultWindowTokens: 128_000,
+  /** A thread's history that counts as a full window, however few tokens it has. Providers refuse larger requests. */
+  windowBytes: 16 * MIB,
+  /** How full the window is when the history is compacted. */
+  compactionPercent: 80,
+  /** Times in a row that a provider may find a request too long before the turn ends. */
+  overflows: 4,
+  /** A summary. */
+  summaryChars: 32_000,
+  /** Matches that one `recall` lists. */
+  recallMatches: 20,
+  /** What it shows of each. */
+  recallExcerptChars: 300,
+  /** What `recall` shows of one entry at a time. */
+  recallPageChars: 8000,
+  /** The part of the log that one `recall` searches. It says where to go on. */
+  recallScanBytes: 64 * MIB,
+
+  // Subagents and sleep
+  /** Agents in a roster. */
+  rosterAgents: 20,
+  /** Subagents of one session that work at a time. Further ones wait their turn. */
+  parallelThreads: 8,
+  /** Subagents of one session that are not archived. The one that has been idle longest gives way. */
+  liveThreads: 25,
+  /** Subagents of one session, in its whole life. */
+  sessionThreads: 500,
+  /** News, such as of a job's end, that waits for a thread's model. The oldest gives way. */
+  newsItems: 32,
+  /** One `sleep`. */
+  sleepMs: 7 * DAY,
+
   // Models
 
   /** Silence from a provider, with not even a ping, before the attempt is dropped. */

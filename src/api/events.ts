@@ -2,17 +2,20 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { requireToSend } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
-import { EventPage, SessionEvent } from "../protocol/events.ts";
+import { EventPage, type EventQuery, SessionEvent } from "../protocol/events.ts";
 import { SendEvents } from "../protocol/inputs.ts";
 import { sessionObject } from "../session/client.ts";
 import { CREATED_AT_PARAMS, PageParam, timeRange } from "./list-query.ts";
 import { arrayParam, createRouter, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
+import { ThreadParams } from "./threads.ts";
 
 export const eventRoutes = createRouter();
 const tags = ["Events"];
 const path = "/v1/sessions/{id}/events";
 
 export const IncludeParam = z.literal("belay").optional().describe("Also give the `belay.*` events.");
+
+export const ThreadsParam = z.literal("all").optional().describe("Also give all the events of subagents.");
 
 /** Any name is fine: clients ask for types of the vendor's that Belay never emits. */
 const TypesParam = arrayParam(z.string().max(LIMITS.nameChars));
@@ -25,7 +28,14 @@ const EventListQuery = strictQuery({
   "types[]": TypesParam,
   types: TypesParam,
   include: IncludeParam,
+  threads: ThreadsParam,
 });
+
+function eventQuery(query: Omit<z.output<typeof EventListQuery>, "threads">, thread: string | undefined): EventQuery {
+  const { limit, page, order } = query;
+  const types = query["types[]"] ?? query.types;
+  return { limit, page, order, types, thread, includeBelay: query.include === "belay", ...timeRange(query) };
+}
 
 eventRoutes.openapi(
   createRoute({
@@ -57,15 +67,25 @@ eventRoutes.openapi(
   }),
   async (c) => {
     const query = c.req.valid("query");
-    const { limit, page, order } = query;
-    const filter = {
-      types: query["types[]"] ?? query.types,
-      includeBelay: query.include === "belay",
-      ...timeRange(query),
-    };
     return c.json(
-      await sessionObject(c.env, c.req.valid("param").id).listEvents({ limit, page, order, ...filter }),
+      await sessionObject(c.env, c.req.valid("param").id).listEvents(eventQuery(query, query.threads)),
       200,
     );
+  },
+);
+
+eventRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/sessions/{id}/threads/{thread_id}/events",
+    operationId: "listThreadEvents",
+    summary: "List a thread's events",
+    tags,
+    request: { params: ThreadParams, query: EventListQuery.omit({ threads: true }) },
+    responses: responsesOf(EventPage, "A page of events."),
+  }),
+  async (c) => {
+    const { id, thread_id } = c.req.valid("param");
+    return c.json(await sessionObject(c.env, id).listEvents(eventQuery(c.req.valid("query"), thread_id)), 200);
   },
 );

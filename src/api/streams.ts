@@ -6,12 +6,13 @@ import { ApiError } from "../protocol/errors.ts";
 import { PreviewEvent, SessionEvent } from "../protocol/events.ts";
 import type { FeedOptions } from "../protocol/feed.ts";
 import { sessionObject } from "../session/client.ts";
-import { IncludeParam } from "./events.ts";
+import { IncludeParam, ThreadsParam } from "./events.ts";
 import { Feed } from "./feed/feed.ts";
 import { type FeedReader, sendingAs, whileAuthentic } from "./feed/guard.ts";
 import { serveSse } from "./feed/sse.ts";
 import { serveWebSocket } from "./feed/websocket.ts";
 import { type ApiEnv, arrayParam, createRouter, ERROR_RESPONSES, IdParam, strictQuery } from "./router.ts";
+import { ThreadParams } from "./threads.ts";
 
 export const streamRoutes = createRouter();
 const tags = ["Events"];
@@ -27,16 +28,28 @@ const DeltasParam = arrayParam(z.enum(["agent.message", "agent.thinking"]));
 const StreamQuery = strictQuery({
   after: Cursor.describe("Start after this cursor, or with `start` at the first event."),
   include: IncludeParam,
+  threads: ThreadsParam,
   "event_deltas[]": DeltasParam,
   event_deltas: DeltasParam,
   access_token: z.string().optional().describe("A session token, from a client that cannot set headers. Never a key."),
 });
+
+const ResumeHeaders = z.object({ "last-event-id": Cursor });
+
+const SSE_RESPONSES = {
+  200: {
+    description: "Server-sent events. Each `id:` is a cursor.",
+    content: { "text/event-stream": { schema: z.union([SessionEvent, PreviewEvent]) } },
+  },
+  ...ERROR_RESPONSES,
+};
 
 function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string): FeedOptions {
   return {
     // A reconnecting EventSource sends its first address again, so the header is the newer cursor.
     after: lastEventId || query.after || undefined,
     includeBelay: query.include === "belay",
+    thread: query.threads,
     previews: (query["event_deltas[]"] ?? query.event_deltas ?? []).includes("agent.message"),
   };
 }
@@ -52,18 +65,29 @@ streamRoutes.openapi(
     operationId: "streamEvents",
     summary: "Stream a session's events",
     tags,
-    request: { params: IdParam, query: StreamQuery, headers: z.object({ "last-event-id": Cursor }) },
-    responses: {
-      200: {
-        description: "Server-sent events. Each `id:` is a cursor.",
-        content: { "text/event-stream": { schema: z.union([SessionEvent, PreviewEvent]) } },
-      },
-      ...ERROR_RESPONSES,
-    },
+    request: { params: IdParam, query: StreamQuery, headers: ResumeHeaders },
+    responses: SSE_RESPONSES,
   }),
   async (c) => {
     const options = feedOptions(c.req.valid("query"), c.req.valid("header")["last-event-id"]);
     return serveSse(await openFeed(c, c.req.valid("param").id, options), c);
+  },
+);
+
+streamRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/sessions/{id}/threads/{thread_id}/stream",
+    operationId: "streamThreadEvents",
+    summary: "Stream a thread's events",
+    tags,
+    request: { params: ThreadParams, query: StreamQuery.omit({ threads: true }), headers: ResumeHeaders },
+    responses: SSE_RESPONSES,
+  }),
+  async (c) => {
+    const { id, thread_id } = c.req.valid("param");
+    const options = feedOptions(c.req.valid("query"), c.req.valid("header")["last-event-id"]);
+    return serveSse(await openFeed(c, id, { ...options, thread: thread_id }), c);
   },
 );
 

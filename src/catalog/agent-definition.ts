@@ -6,6 +6,7 @@ import { jsonBytes, patched } from "../protocol/fields.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
 import type { ModelConfig, ModelParams } from "../protocol/model-config.ts";
 import { resolveModel } from "../protocol/model-config.ts";
+import { rosterOf, withMembers } from "../protocol/multiagent.ts";
 import { patchSettings } from "../protocol/run-settings.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 
@@ -27,7 +28,10 @@ function patchText(current: string | null, patch: string | null | undefined): st
   return patched(current, patch, null) || null;
 }
 
-export function defineAgent(id: string, params: AgentCreate, now: string): Agent {
+/** Params whose roster is pinned already, which takes the catalogue. */
+type Pinned<Params> = Omit<Params, "multiagent"> & { multiagent?: Agent["multiagent"] | undefined };
+
+export function defineAgent(id: string, params: Pinned<AgentCreate>, now: string): Agent {
   return withinSize({
     type: "agent",
     id,
@@ -39,7 +43,7 @@ export function defineAgent(id: string, params: AgentCreate, now: string): Agent
     tools: params.tools ?? [],
     mcp_servers: [],
     skills: [],
-    multiagent: null,
+    multiagent: params.multiagent ?? null,
     execution_identity: { type: "service_account" },
     metadata: params.metadata ?? {},
     belay: patchSettings({}, params.belay),
@@ -50,7 +54,7 @@ export function defineAgent(id: string, params: AgentCreate, now: string): Agent
 }
 
 /** The agent's next version, or the agent itself if the update changes nothing. */
-export function reviseAgent(agent: Agent, params: AgentUpdate, now: string): Agent {
+export function reviseAgent(agent: Agent, params: Pinned<AgentUpdate>, now: string): Agent {
   if (agent.archived_at !== null) throw new ApiError(400, `Agent ${agent.id} is archived, so it cannot be updated.`);
   if (params.version != null && params.version !== agent.version) {
     throw new ApiError(409, `version: the agent is at version ${agent.version}, not ${params.version}`);
@@ -62,17 +66,26 @@ export function reviseAgent(agent: Agent, params: AgentUpdate, now: string): Age
     model: params.model ? knownModel("model", params.model, agent.model) : agent.model,
     system: patchText(agent.system, params.system),
     tools: patched(agent.tools, params.tools, []),
+    multiagent: patched(agent.multiagent, params.multiagent, null),
     metadata: patchMetadata(agent.metadata, params.metadata),
     belay: patchSettings(agent.belay, params.belay),
   };
   if (JSON.stringify(revised) === JSON.stringify(agent)) return agent;
-  return withinSize({ ...revised, version: agent.version + 1, updated_at: now });
+  const version = agent.version + 1;
+  // `self` in a roster is always the version that has it.
+  const members = rosterOf(revised.multiagent).map((member) =>
+    member.id === agent.id ? { ...member, version } : member,
+  );
+  const multiagent = revised.multiagent && withMembers(revised.multiagent, members);
+  return withinSize({ ...revised, multiagent, version, updated_at: now });
 }
 
+/** Without its roster, which `withRoster` adds. */
 export function freezeAgent(agent: Agent, overrides: AgentOverrides): SessionAgent {
   const { created_at: _created, updated_at: _updated, archived_at: _archived, metadata: _metadata, ...frozen } = agent;
   return withinSize({
     ...frozen,
+    multiagent: null,
     model: overrides.model ? knownModel("agent.model", overrides.model) : agent.model,
     system: patchText(agent.system, overrides.system),
     tools: patched(agent.tools, overrides.tools, []),

@@ -9,6 +9,7 @@ import { once } from "./once.ts";
 import type { PageRequest } from "./pages.ts";
 import { readPage } from "./pages.ts";
 import { insertResource, loadResource, replaceResource } from "./resources.ts";
+import { pinRoster } from "./roster.ts";
 
 function insertVersion(agent: Agent): Statement {
   const sql = "INSERT INTO agent_versions (id, version, body_bytes, body) VALUES (?, ?, ?, ?)";
@@ -22,7 +23,9 @@ function asSeenNow(version: Agent, latest: Agent): Agent {
 
 export function createAgent(db: D1Database, params: AgentCreate, request: RequestIdentity): Promise<Agent> {
   return once(db, request, async () => {
-    const agent = defineAgent(newId("agent"), params, new Date().toISOString());
+    const self = { type: "agent", id: newId("agent"), version: 1 } as const;
+    const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, db));
+    const agent = defineAgent(self.id, { ...params, multiagent }, new Date().toISOString());
     return { outcome: agent, statements: [insertResource(agent), insertVersion(agent)] };
   });
 }
@@ -30,7 +33,9 @@ export function createAgent(db: D1Database, params: AgentCreate, request: Reques
 export function updateAgent(db: D1Database, id: string, params: AgentUpdate, request: RequestIdentity): Promise<Agent> {
   return once(db, request, async () => {
     const { resource, revision } = await loadResource(db, "agent", id);
-    const agent = reviseAgent(resource, params, new Date().toISOString());
+    const self = { type: "agent", id, version: resource.version } as const;
+    const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, db));
+    const agent = reviseAgent(resource, { ...params, multiagent }, new Date().toISOString());
     const statements = agent === resource ? [] : [replaceResource(agent, revision), insertVersion(agent)];
     return { outcome: agent, statements };
   });

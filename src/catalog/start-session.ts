@@ -11,6 +11,7 @@ import { getAgent } from "./agents.ts";
 import { getEnvironment } from "./environments.ts";
 import { dropReceipt, once } from "./once.ts";
 import { loadResource } from "./resources.ts";
+import { withRoster } from "./roster.ts";
 import { wasDeleted } from "./session-index.ts";
 
 function frozenEnvironment({ id, archived_at, belay, config }: Environment): SessionPlan["environment"] {
@@ -33,8 +34,9 @@ export async function planSession(db: D1Database, params: SessionCreate): Promis
   if (agent.archived_at !== null) {
     throw new ApiError(400, `agent: ${agent.id} is archived, so it cannot start a session`);
   }
+  const frozen = freezeAgent(agent, choice.type === "agent_with_overrides" ? choice : {});
   return {
-    agent: freezeAgent(agent, choice.type === "agent_with_overrides" ? choice : {}),
+    agent: await withRoster(frozen, agent.multiagent, getAgent.bind(null, db)),
     environment: frozenEnvironment(environment),
     vaultIds: await Promise.all([...new Set(params.vault_ids)].map((id) => usableVault(db, id))),
     title: params.title ?? null,

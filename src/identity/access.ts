@@ -47,6 +47,8 @@ const ROUTES: Record<string, Access> = {
   "GET /v1/sessions/:id/events": WATCH,
   "POST /v1/sessions/:id/events": SEND_OR_APPROVE,
   "GET /v1/sessions/:id/events/stream": WATCH,
+  "GET /v1/sessions/:id/threads/**": WATCH,
+  "POST /v1/sessions/:id/threads/:thread_id/archive": RUN,
 
   "GET /v1/belay/sessions/:id/ws": WATCH,
   "GET /v1/belay/sessions/:id/workspace/*": WATCH,

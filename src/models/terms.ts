@@ -12,9 +12,15 @@ const CATALOGUE_IDS: Partial<Record<ProviderName, string>> = {
   "workers-ai": "cloudflare",
 };
 
-const UNPRICED: ModelTerms = { price: null, outputTokens: LIMITS.meteredOutputTokens };
+const UNPRICED: ModelTerms = {
+  price: null,
+  outputTokens: LIMITS.meteredOutputTokens,
+  windowTokens: LIMITS.defaultWindowTokens,
+};
 
-type ListPrice = (usage: Usage) => { input_price: number; output_price: number } | null;
+type ListPrice = (
+  usage: Usage,
+) => { input_price: number; output_price: number; model: { context_window?: number } } | null;
 
 async function listPriceOf({ provider, id }: ModelName): Promise<ListPrice> {
   const providerId = CATALOGUE_IDS[provider];
@@ -55,7 +61,11 @@ export async function modelTerms(settings: Settings, model: string): Promise<Mod
       facts.output_usd_per_mtok === undefined ? undefined : (usage.output * facts.output_usd_per_mtok) / 1e6;
     return (ownInputUsd(facts, usage) ?? listed?.input_price ?? NaN) + (ownOutput ?? listed?.output_price ?? NaN);
   };
-  const isPriced = !Number.isNaN(price({ input: 1, output: 1, cacheRead: 0, cacheWrite: 0 }));
+  const sample = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
   const byDefault = name.provider === "workers-ai" ? LIMITS.workersAiOutputTokens : LIMITS.meteredOutputTokens;
-  return { price: isPriced ? price : null, outputTokens: facts.max_output_tokens ?? byDefault };
+  return {
+    price: Number.isNaN(price(sample)) ? null : price,
+    outputTokens: facts.max_output_tokens ?? byDefault,
+    windowTokens: facts.context_window ?? listPrice(sample)?.model.context_window ?? LIMITS.defaultWindowTokens,
+  };
 }

@@ -85,6 +85,11 @@ export function policiesOf(tools: AgentTool[]): Map<string, PolicyName> {
   );
 }
 
-function stateOf(toolset: Toolset, name: SandboxToolName): ToolState {
+/** Whether there is a toolset, and the built-in tool `name` is not enabled in it. */
+export function switchesOff(tools: AgentTool[], name: string): boolean {
+  return tools.some((tool) => tool.type === TOOLSET_TYPE && !stateOf(tool, name).enabled);
+}
+
+function stateOf(toolset: Toolset, name: string): ToolState {
   return toolset.configs.find((config) => config.name === name) ?? toolset.default_config;
 }

@@ -1,54 +1,29 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { AGENT_DEFINITION } from "./agent-fields.ts";
 import { ToolsParams } from "./agent-tool-params.ts";
-import { AgentTool } from "./agent-tools.ts";
-import { Description, EmptyList, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
+import { Description, Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList, Version } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
-import { ModelConfig, ModelParams } from "./model-config.ts";
+import { ModelParams } from "./model-config.ts";
+import { Multiagent, MultiagentParams } from "./multiagent.ts";
 import { PageCursor } from "./paging.ts";
-import { AgentSettings, AgentSettingsParams } from "./run-settings.ts";
+import { AgentSettingsParams } from "./run-settings.ts";
 
 export const Agent = z
   .object({
     type: z.literal("agent"),
     ...RESOURCE_FIELDS,
     version: Version,
-    name: z.string(),
-    description: z.string().nullable(),
-    model: ModelConfig,
-    system: z.string().nullable(),
-    tools: z.array(AgentTool),
-    mcp_servers: EmptyList,
-    skills: EmptyList,
-    multiagent: z.null(),
-    execution_identity: z.object({ type: z.literal("service_account") }),
+    ...AGENT_DEFINITION,
+    multiagent: Multiagent.nullable(),
     metadata: Metadata,
-    belay: AgentSettings,
   })
   .meta({ id: "Agent" });
 export type Agent = z.infer<typeof Agent>;
 
 export const AgentPage = z.object({ data: z.array(Agent), next_page: PageCursor }).meta({ id: "AgentPage" });
 export type AgentPage = z.infer<typeof AgentPage>;
-
-const ONE_THREAD = "an agent runs alone, so subagents, workflows and advisor must each be disabled";
-const Disabled = z.discriminatedUnion("type", [z.strictObject({ type: z.literal("disabled") })], {
-  error: notSupported(ONE_THREAD),
-});
-/** `subagents` and `workflows` are on unless they are switched off. */
-const NoMultiagent = z.discriminatedUnion(
-  "type",
-  [
-    z.strictObject({
-      type: z.literal("multiagent_20261001"),
-      subagents: Disabled,
-      workflows: Disabled,
-      advisor: Disabled.nullish(),
-    }),
-  ],
-  otherVariants(ONE_THREAD),
-);
 
 const ServiceAccount = z.discriminatedUnion(
   "type",
@@ -69,7 +44,7 @@ export type AgentOverrides = z.infer<typeof AgentOverrides>;
 const definition = {
   ...AgentOverrides.shape,
   description: Description.nullish(),
-  multiagent: NoMultiagent.nullish(),
+  multiagent: MultiagentParams.nullish(),
   execution_identity: ServiceAccount.nullish(),
   belay: AgentSettingsParams.nullish(),
 };

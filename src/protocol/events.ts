@@ -6,9 +6,11 @@ import { OutboundRequest } from "./egress.ts";
 import { StopCause, Tier } from "./sandbox.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 
-const stamped = { id: z.string(), processed_at: z.iso.datetime() };
+const ofThread = { session_thread_id: z.string().optional().describe("On the events of a subagent.") };
+const stamped = { id: z.string(), processed_at: z.iso.datetime(), ...ofThread };
+const aboutThread = { ...stamped, session_thread_id: z.string(), agent_name: z.string() };
 /** A message that waits in the queue has no time yet. It is sent again, with the same id, when the model reads it. */
-const queueable = { id: z.string(), processed_at: z.iso.datetime().nullable() };
+const queueable = { id: z.string(), processed_at: z.iso.datetime().nullable(), ...ofThread };
 const Evaluation = z.union([
   z.object({ type: z.literal("always_allow") }),
   z.object({ type: z.literal("always_ask") }),
@@ -49,8 +51,13 @@ export const ErrorKind = z.enum([
   "model_rate_limited_error",
   "model_request_failed_error",
   "tool_use_limit_reached_error",
+  "compaction_limit_reached_error",
 ]);
 export type ErrorKind = z.infer<typeof ErrorKind>;
+
+const RetryStatus = z.union([z.object({ type: z.literal("retrying") }), z.object({ type: z.literal("exhausted") })]);
+export const SessionError = z.object({ type: ErrorKind, message: z.string(), retry_status: RetryStatus });
+export type SessionError = z.infer<typeof SessionError>;
 
 const VENDOR_EVENTS = [
   z.object({ type: z.literal("user.message"), ...queueable, content: z.array(MessageBlock) }),
@@ -70,6 +77,23 @@ const VENDOR_EVENTS = [
   z.object({ type: z.literal("agent.tool_use"), ...toolUse }),
   z.object({ type: z.literal("agent.custom_tool_use"), ...toolUse }),
   z.object({ type: z.literal("agent.tool_result"), ...toolResult, tool_use_id: z.string() }),
+  z.object({ type: z.literal("agent.mcp_tool_use"), ...toolUse, mcp_server_name: z.string() }),
+  z.object({ type: z.literal("agent.mcp_tool_result"), ...toolResult, mcp_tool_use_id: z.string() }),
+  z.object({ type: z.literal("agent.thread_context_compacted"), ...stamped }),
+  z.object({
+    type: z.literal("agent.thread_message_sent"),
+    ...stamped,
+    content: z.array(TextBlock),
+    to_session_thread_id: z.string(),
+    to_agent_name: z.string(),
+  }),
+  z.object({
+    type: z.literal("agent.thread_message_received"),
+    ...stamped,
+    content: z.array(TextBlock),
+    from_session_thread_id: z.string(),
+    from_agent_name: z.string(),
+  }),
   z.object({ type: z.literal("span.model_request_start"), ...stamped }),
   z.object({
     type: z.literal("span.model_request_end"),
@@ -88,15 +112,17 @@ const VENDOR_EVENTS = [
   z.object({ type: z.literal("session.status_idle"), ...stamped, stop_reason: StopReason, stop_details: z.null() }),
   z.object({ type: z.literal("session.status_terminated"), ...stamped }),
   z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage, budget: Budget.nullable() }),
+  z.object({ type: z.literal("session.error"), ...stamped, error: SessionError }),
+  z.object({ type: z.literal("session.thread_created"), ...aboutThread, workflow_run_id: z.null() }),
+  z.object({ type: z.literal("session.thread_status_running"), ...aboutThread }),
+  z.object({ type: z.literal("session.thread_status_rescheduled"), ...aboutThread }),
   z.object({
-    type: z.literal("session.error"),
-    ...stamped,
-    error: z.object({
-      type: ErrorKind,
-      message: z.string(),
-      retry_status: z.union([z.object({ type: z.literal("retrying") }), z.object({ type: z.literal("exhausted") })]),
-    }),
+    type: z.literal("session.thread_status_idle"),
+    ...aboutThread,
+    stop_reason: StopReason,
+    stop_details: z.null(),
   }),
+  z.object({ type: z.literal("session.thread_status_terminated"), ...aboutThread }),
   z.object({
     type: z.literal("session.updated"),
     ...stamped,
@@ -115,6 +141,10 @@ const BELAY_EVENTS = [
   z.object({ type: z.literal("belay.tool_output"), ...stamped, tool_use_id: z.string(), text: z.string() }),
   z.object({ type: z.literal("belay.limit_reached"), ...stamped, limit: SpendingLimit, message: z.string() }),
   z.object({ type: z.literal("belay.warning"), ...stamped, text: z.string() }),
+  /** What Belay told the model. A note with a `topic` stands until the next on that topic. */
+  z.object({ type: z.literal("belay.note"), ...stamped, topic: z.string().nullable(), text: z.string() }),
+  z.object({ type: z.literal("belay.compaction"), ...stamped, summary: z.string() }),
+  z.object({ type: z.literal("belay.sleeping"), ...stamped, tool_use_id: z.string(), until: z.iso.datetime() }),
   z.object({ type: z.literal("belay.sandbox_queued"), ...stamped, position: z.int() }),
   z.object({ type: z.literal("belay.sandbox_started"), ...stamped, generation: z.int(), tier: Tier }),
   z.object({
@@ -161,6 +191,8 @@ export interface EventQuery {
   page?: string;
   types?: string[];
   includeBelay: boolean;
+  /** The id of the thread whose events to give, or `all`. With none, those of the session's own stream. */
+  thread?: string | undefined;
   /** Inclusive bounds on `processed_at`, in milliseconds. */
   since?: number;
   until?: number;

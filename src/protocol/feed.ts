@@ -8,6 +8,8 @@ export const FeedOptions = z.object({
   after: z.string().optional(),
   fromSeq: z.int().optional(),
   includeBelay: z.boolean(),
+  /** As in `EventQuery`. */
+  thread: z.string().optional(),
   previews: z.boolean(),
 });
 export type FeedOptions = z.infer<typeof FeedOptions>;

@@ -1,13 +1,14 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
-import { notSupported, otherVariants } from "./fields.ts";
+import { otherVariants, Reference } from "./fields.ts";
 
 function saysSomething(content: MessageBlock[]): boolean {
   return content.some((block) => block.type !== "text" || block.text.trim() !== "");
 }
 
-const NoThread = z.null(notSupported("a session has one thread")).optional();
+/** An answer finds its thread by the id of its call, so it needs none. */
+const AnyThread = Reference.nullish();
 const NOT_BLANK = "must hold a file, or text that is not blank";
 
 export const UserMessageInput = z
@@ -28,7 +29,7 @@ const SystemMessageInput = z
 const InterruptInput = z
   .strictObject({
     type: z.literal("user.interrupt"),
-    session_thread_id: NoThread,
+    session_thread_id: Reference.nullish().describe("The subagent to stop. With none, all threads stop."),
   })
   .meta({ id: "InterruptInput" });
 
@@ -38,7 +39,7 @@ const CustomToolResultInput = z
     custom_tool_use_id: z.string().max(LIMITS.nameChars),
     content: z.array(ResultBlock).max(LIMITS.contentBlocks).nullish(),
     is_error: z.boolean().nullish(),
-    session_thread_id: NoThread,
+    session_thread_id: AnyThread,
   })
   .meta({ id: "CustomToolResultInput" });
 export type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
@@ -49,7 +50,7 @@ const ToolConfirmationInput = z
     tool_use_id: z.string().max(LIMITS.nameChars),
     result: z.enum(["allow", "deny"]),
     deny_message: z.string().max(LIMITS.denyMessageChars).nullish(),
-    session_thread_id: NoThread,
+    session_thread_id: AnyThread,
   })
   .refine(({ result, deny_message }) => result === "deny" || deny_message == null, {
     path: ["deny_message"],

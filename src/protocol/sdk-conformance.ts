@@ -9,6 +9,7 @@ import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedFile, FileMetadata, FilePage } from "./files.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
+import type { Thread } from "./threads.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
 
 type Fits<Ours extends Theirs, Theirs> = Ours;
@@ -38,6 +39,7 @@ export type Conformance = [
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,
+  Fits<Thread, Anthropic.Beta.Sessions.BetaManagedAgentsSessionThread>,
   Fits<SharedEvent, Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent>,
   Fits<
     Omit<EventPage, "data"> & { data: SharedEvent[] },

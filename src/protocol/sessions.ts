@@ -1,16 +1,17 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Agent, AgentOverrides } from "./agents.ts";
+import { AgentOverrides } from "./agents.ts";
 import { Budget, Money } from "./budget.ts";
 import { EmptyList, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList, Version } from "./fields.ts";
 import { UserMessageInput } from "./inputs.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
+import { SessionMultiagent, ThreadAgent } from "./multiagent.ts";
 import { PageCursor } from "./paging.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 
 /** The agent as it was when the session began, with the session's overrides. */
-export const SessionAgent = Agent.omit({ created_at: true, updated_at: true, archived_at: true, metadata: true }).meta({
+export const SessionAgent = ThreadAgent.extend({ multiagent: SessionMultiagent.nullable() }).meta({
   id: "SessionAgent",
 });
 export type SessionAgent = z.infer<typeof SessionAgent>;

@@ -6,8 +6,10 @@ import { pointAfter } from "../core/events/cursors.ts";
 import { listEvents } from "../core/events/list-events.ts";
 import { project } from "../core/events/project.ts";
 import { sessionView } from "../core/events/session-view.ts";
+import { listThreads, threadView } from "../core/events/threads-view.ts";
 import type { Log } from "../core/log/log.ts";
 import { claimsSandbox, statusOf } from "../core/log/state.ts";
+import { agentsOf, threadNamed } from "../core/log/threads.ts";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
@@ -16,14 +18,14 @@ import { ApiError, noSuchSession } from "../protocol/errors.ts";
 import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
 import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
-import { buildPrompt } from "../tools/prompt.ts";
 import { filesApi } from "./files-api.ts";
 import { outputsApi } from "./outputs-api.ts";
 import type { SessionParts } from "./parts.ts";
 
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
 export function sessionApi(parts: SessionParts): SessionApi {
-  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, secrets, ledger, model } = parts;
+  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, secrets, ledger, model, buildPrompt } =
+    parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
 
@@ -52,8 +54,9 @@ export function sessionApi(parts: SessionParts): SessionApi {
     ...outputsApi(parts),
 
     async create(session) {
-      if (log.isEmpty && session.budget && !(await model.terms(session.agent.model.id)).price) {
-        const problem = `${session.agent.model.id} has no list price. Give it one in BELAY_MODELS, or set belay.limits.max_tokens`;
+      for (const agent of log.isEmpty && session.budget ? agentsOf(session) : []) {
+        if ((await model.terms(agent.model.id)).price) continue;
+        const problem = `${agent.model.id} has no list price. Give it one in BELAY_MODELS, or set belay.limits.max_tokens`;
         throw new CodedError(400, "model_not_budgetable", `budget: ${problem}.`);
       }
       const credentials = log.isEmpty ? await secrets.read(session.vaultIds) : [];
@@ -105,6 +108,15 @@ export function sessionApi(parts: SessionParts): SessionApi {
       return page;
     },
 
+    listThreads: async (query) => listThreads(log, query, clock.now()),
+
+    retrieveThread: async (threadId) => threadView(log, threadNamed(log.state, threadId), clock.now()),
+
+    async archiveThread(threadId) {
+      manage.archiveThread(log, threadId);
+      return threadView(log, threadNamed(log.state, threadId), clock.now());
+    },
+
     async rewind(eventId, request) {
       const to = pointAfter(log, eventId, "to");
       const isRepeat = (): boolean => earlierAnswer(database, request, clock.now()) !== null;
@@ -116,17 +128,8 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async planFork(eventId) {
-      const { agent, environment, vaultIds, title, metadata, settings, budget } = log.state.config;
-      return {
-        agent,
-        environment,
-        vaultIds,
-        title,
-        metadata,
-        settings,
-        budget,
-        origin: { ...pointAfter(log, eventId, "at"), sessionId: id },
-      };
+      const { id: sessionId, prompt: _prompt, promptTier: _tier, ...plan } = log.state.config;
+      return { ...plan, origin: { ...pointAfter(log, eventId, "at"), sessionId } };
     },
 
     shareWithFork: (forkId, span) => custody.share(forkId, span),

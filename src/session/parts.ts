@@ -3,11 +3,13 @@ import { approvalsView } from "../core/events/approvals-view.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
-import { type Entry, PRIMARY_THREAD } from "../core/log/records.ts";
+import type { Entry } from "../core/log/records.ts";
 import { claimsSandbox, type SessionState, statusOf } from "../core/log/state.ts";
 import { Checkpoints } from "../core/loop/checkpoints.ts";
 import { Driver } from "../core/loop/driver.ts";
 import type { LoopPorts } from "../core/loop/ports.ts";
+import { recall } from "../core/loop/recall.ts";
+import type { Abilities } from "../core/loop/steps.ts";
 import type { Pins } from "../core/ports/pins.ts";
 import type { IndexRow, SessionApi } from "../core/ports/session.ts";
 import { redactRecord } from "../core/secrets/redact-record.ts";
@@ -16,6 +18,7 @@ import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
+import { buildPrompt } from "../tools/prompt.ts";
 import type { VaultAccess } from "../vaults/access.ts";
 import { SessionSecrets } from "../vaults/session-secrets.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
@@ -72,14 +75,14 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     schedule();
   };
   const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
-  const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall };
+  const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall, buildPrompt };
   const checkpoints = new Checkpoints(ports);
   const parts: SessionParts = {
     ...ports,
     id,
     database,
     checkpoints,
-    driver: new Driver({ ...ports, checkpoints }, PRIMARY_THREAD),
+    driver: new Driver({ ...ports, checkpoints, ...abilitiesOf(platform, () => parts) }),
     custody: new Custody(log, workspace, platform.pins),
     ledger: new RequestLedger(log, clock),
     outbox: new Outbox(database, clock, (topic, key) => deliveries(parts, platform)[topic](key)),
@@ -87,6 +90,17 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
   };
   log.observe({ committing: (before, entries) => fillOutbox(parts, before, entries), committed: schedule });
   return parts;
+}
+
+/** `parts` may be called only once the session is assembled. */
+function abilitiesOf(_platform: Platform, _parts: () => SessionParts): Abilities {
+  return {
+    // They run in this order: what puts files in place comes before what reads them.
+    briefings: [],
+    remoteTools: {
+      recall,
+    },
+  };
 }
 
 function fillOutbox(

@@ -9,13 +9,22 @@ export interface Task {
   run(): Promise<void>;
 }
 
+export function loopTask(thread: number): string {
+  return `loop-${thread}`;
+}
+
 /** All that a session does with no request. `erase` is the last step of a delete, once everything else has let go. */
 export function sessionTasks(parts: SessionParts, erase: () => Promise<void>): Record<string, Task> {
   const { log, clock, driver, outbox } = parts;
   if (log.isEmpty) return {};
   const onlyTombstoneLeft = (): boolean => log.state.deleted && outbox.dueAt() === null;
+  const loops = log.state.threads.flatMap(({ archivedAt }, thread): [string, Task][] =>
+    archivedAt === null
+      ? [[loopTask(thread), { dueAt: () => driver.dueAt(thread), run: () => driver.drive(thread) }]]
+      : [],
+  );
   return {
-    loop: { dueAt: () => driver.dueAt(), run: () => driver.drive() },
+    ...Object.fromEntries(loops),
     checkpoint: {
       dueAt: () => (log.state.deleted ? null : checkpointDueAt(log.state.sandbox)),
       run: () => takeTimedCheckpoint(parts),

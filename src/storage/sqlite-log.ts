@@ -37,13 +37,15 @@ export class SqliteLog implements LogStore {
     return { ...entry, bytes };
   }
 
-  *read({ from, to, descending = false, types }: LogRange): Generator<Entry> {
-    const filter = types ? `AND type IN (${types.map(() => "?").join(", ")})` : "";
+  *read({ from, to, descending = false, types, thread }: LogRange): Generator<Entry> {
+    const ofTypes = types ? `AND type IN (${types.map(() => "?").join(", ")})` : "";
+    const filter = thread === undefined ? ofTypes : `${ofTypes} AND thread = ?`;
+    const wanted = [...(types ?? []), ...(thread === undefined ? [] : [thread])];
     const order = descending ? "DESC" : "ASC";
     const statement = `SELECT * FROM log WHERE seq BETWEEN ? AND ? ${filter} ORDER BY seq ${order} LIMIT ${ROWS_PER_QUERY}`;
     for (let next = from; ;) {
       const bounds = descending ? [to ?? 1, next] : [next, to ?? Number.MAX_SAFE_INTEGER];
-      const rows = this.#database.query<Row>(statement, ...bounds, ...(types ?? []));
+      const rows = this.#database.query<Row>(statement, ...bounds, ...wanted);
       for (const row of rows) {
         yield this.#entryOf(row);
         next = row.seq + (descending ? -1 : 1);

@@ -1,7 +1,10 @@
-import { asksAboutHosts } from "../core/policy/host-rules.ts";
+import { delegateTool, ownName, SLEEP } from "../core/context/own-tools.ts";
+import type { PromptBuilder } from "../core/loop/ports.ts";
+import { asksAboutHosts, hostRulesOf } from "../core/policy/host-rules.ts";
 import { PACKAGE_HOSTS } from "../core/policy/network.ts";
-import type { JsonObject, Prompt, ToolSpec } from "../core/ports/model.ts";
+import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import type { Networking } from "../protocol/environments.ts";
+import { canDelegate } from "../protocol/multiagent.ts";
 import { PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
@@ -58,17 +61,23 @@ function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
   return TOOLS.map(({ spec }) => spec).filter(({ name }) => isEnabled(name));
 }
 
-/** The same agent, tier and network always give the same bytes, which keeps providers' caches warm. */
-export function buildPrompt(agent: SessionAgent, tier: Tier, networking: Networking, hasVaults = false): Prompt {
+/** The same agent in the same kind of session always gives the same bytes, which keeps providers' caches warm. */
+export const buildPrompt: PromptBuilder = (agent, session) => {
+  const { environment, promptTier, vaultIds } = session;
   const tools = agent.tools.flatMap(specsOf);
-  const sandboxTools = tools.filter(({ kind }) => kind !== "client");
+  const sandboxTools = tools.filter(({ kind }) => kind.startsWith("sandbox"));
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
-  const sections = [
-    CONDUCT,
-    sandboxTools.length > 0 && SANDBOX,
-    ...(hasShell ? [describeNetwork(networking), hasVaults && CREDENTIALS, CHECKPOINTS, SHELLS[tier]] : []),
-    agent.system,
+  const aboutShell = [
+    describeNetwork(environment.networking),
+    vaultIds.length > 0 && CREDENTIALS,
+    CHECKPOINTS,
+    SHELLS[promptTier],
   ];
-  const extra = hasShell && asksAboutHosts(agent.belay.rules ?? []) ? [REQUEST_NETWORK] : [];
-  return { system: sections.filter(Boolean).join("\n\n"), tools: [...tools, ...extra] };
-}
+  const sections = [CONDUCT, sandboxTools.length > 0 && SANDBOX, ...(hasShell ? aboutShell : []), agent.system];
+  const own = [
+    hasShell && SLEEP,
+    hasShell && asksAboutHosts(hostRulesOf(session)) && REQUEST_NETWORK,
+    canDelegate(agent.multiagent) && delegateTool(agent.multiagent),
+  ].flatMap((spec) => (spec ? [ownName(spec, tools)] : []));
+  return { system: sections.filter(Boolean).join("\n\n"), tools: [...tools, ...own] };
+};

@@ -211,8 +211,8 @@ export class Host {
     const life = this.#life ?? this.#boot();
     const tasks = this.#tasks(life);
     for (const { task } of this.#storage.database.query("SELECT task FROM alarms WHERE at <= ?", Date.now())) {
-      this.#setAlarm(task, Date.now() + LIMITS.heartbeatMs);
-      if (life.running.has(task)) continue;
+      this.#setAlarm(task, tasks[task] ? Date.now() + LIMITS.heartbeatMs : null);
+      if (life.running.has(task) || !tasks[task]) continue;
       life.running.add(task);
       tasks[task]
         .run()

@@ -74,8 +74,10 @@ export class FakeModel {
   /** A dollar for each thousand tokens out, and a tenth of that for those in. */
   price = (usage) => (usage.input + usage.cacheRead + usage.cacheWrite) / 10_000 + usage.output / 1000;
 
+  windowTokens = 100_000_000;
+
   async terms() {
-    return { price: this.price, outputTokens: 1000 };
+    return { price: this.price, outputTokens: 1000, windowTokens: this.windowTokens };
   }
 
   async call(request: ModelRequest, { signal }) {

@@ -2,8 +2,8 @@ import type { Decider } from "../../protocol/approvals.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { ToolConfirmationInput } from "../../protocol/inputs.ts";
 import type { Log } from "../log/log.ts";
+import { callerOf } from "../log/logged-calls.ts";
 import { parsePlace, placeOfEvent } from "../log/places.ts";
-import { PRIMARY_THREAD } from "../log/records.ts";
 import { threadOf } from "../log/state.ts";
 import { approvalDeadline, awaitingApproval } from "../policy/approvals.ts";
 
@@ -19,13 +19,15 @@ export function acceptConfirmation(log: Log, input: ToolConfirmationInput, { by,
   const allowed = input.result === "allow";
   const refuse = (problem: string): ApiError => new ApiError(400, `${field}.tool_use_id: ${problem}.`);
 
-  const waiting = awaitingApproval(threadOf(log.state, PRIMARY_THREAD)).find(({ id }) => id === call);
+  const thread = callerOf(log, call);
+  const waiting = awaitingApproval(threadOf(log.state, thread)).find(({ id }) => id === call);
   if (waiting && approvalDeadline(config, waiting) <= now) throw refuse("the time to approve this call is up");
-  if (waiting) return log.append([{ type: "call.decided", call, allowed, message: input.deny_message ?? null, by }]);
+  if (waiting)
+    return log.append([{ type: "call.decided", call, allowed, message: input.deny_message ?? null, by }], thread);
 
   const from = (parsePlace(call)?.seq ?? log.state.seq) + 1;
-  // Every call is closed before the next reply.
-  for (const { seq, record } of log.read({ from, types: ["call.decided", "model.finished"] })) {
+  // Every call is closed before its thread's next reply.
+  for (const { seq, record } of log.read({ from, thread, types: ["call.decided", "model.finished"] })) {
     if (record.type !== "call.decided") break;
     if (record.call !== call) continue;
     // A client that lost our answer sends the same decision again.

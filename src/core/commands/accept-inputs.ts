@@ -2,9 +2,11 @@ import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { CustomToolResultInput, Input } from "../../protocol/inputs.ts";
 import type { Log } from "../log/log.ts";
+import { callerOf } from "../log/logged-calls.ts";
 import { parsePlace, placeOfEvent } from "../log/places.ts";
 import { type Message, PRIMARY_THREAD, type RecordOf } from "../log/records.ts";
 import { type ThreadState, threadOf } from "../log/state.ts";
+import { threadNamed } from "../log/threads.ts";
 import { acceptConfirmation, type Sender } from "./accept-confirmation.ts";
 import { refuseIfArchived } from "./manage-session.ts";
 import { settle } from "./settle.ts";
@@ -13,9 +15,9 @@ import { settle } from "./settle.ts";
 export function acceptInputs(log: Log, inputs: readonly Input[], sender: Sender): number[] {
   refuseIfArchived(log.state);
   return log.transaction(() => {
-    const wasResting = primary(log).status !== "running";
+    const before = log.state;
     const seqs = inputs.map((input, index) => accept(log, input, sender, `events[${index}]`));
-    if (wasResting) settle(log, sender.now);
+    settle(log, before, sender.now);
     return seqs;
   });
 }
@@ -34,11 +36,16 @@ function accept(log: Log, input: Input, sender: Sender, field: string): number {
       return acceptResult(log, input, field);
     case "user.tool_confirmation":
       return acceptConfirmation(log, input, sender, field);
-    case "user.interrupt": {
-      const { status, owesReply } = primary(log);
-      return log.append([{ type: "interrupt.received", effective: status !== "idle" || owesReply }]);
-    }
+    case "user.interrupt":
+      return acceptInterrupt(log, input.session_thread_id, field);
   }
+}
+
+function acceptInterrupt(log: Log, threadId: string | null | undefined, field: string): number {
+  const unknown = (): ApiError => new ApiError(400, `${field}.session_thread_id: the session has no such thread.`);
+  const thread = threadId ? threadNamed(log.state, threadId, unknown) : PRIMARY_THREAD;
+  const { status, owesReply } = threadOf(log.state, thread);
+  return log.append([{ type: "interrupt.received", effective: status !== "idle" || owesReply }], thread);
 }
 
 function acceptMessage(log: Log, message: Message, field: string): number {
@@ -51,7 +58,7 @@ function acceptMessage(log: Log, message: Message, field: string): number {
   }
   const queued = status !== "idle" || halt !== null || calls.length > 0 || queue.length > 0;
   const seq = log.append([{ type: "message.received", ...message, queued }]);
-  refuseIfOverfull(log, field);
+  refuseIfOverfull(primary(log), field);
   return seq;
 }
 
@@ -64,13 +71,14 @@ function acceptResult(log: Log, input: CustomToolResultInput, field: string): nu
     content: input.content ?? [],
     isError: input.is_error ?? false,
   };
+  const thread = callerOf(log, call);
   if (
-    primary(log).calls.some(
+    threadOf(log.state, thread).calls.some(
       ({ id, kind, needsApproval, refusal }) => id === call && kind === "client" && !needsApproval && refusal === null,
     )
   ) {
-    const seq = log.append([result]);
-    refuseIfOverfull(log, field);
+    const seq = log.append([result], thread);
+    refuseIfOverfull(threadOf(log.state, thread), field);
     return seq;
   }
   const earlier = resultOf(log, call);
@@ -95,7 +103,10 @@ function resultOf(log: Log, call: string): { seq: number; record: RecordOf<"call
   return null;
 }
 
-function refuseIfOverfull(log: Log, field: string): void {
-  if (primary(log).contextBytes <= LIMITS.contextBytes) return;
-  throw new ApiError(413, `${field}: the conversation would outgrow its limit of ${LIMITS.contextBytes} bytes.`);
+function refuseIfOverfull({ context }: ThreadState, field: string): void {
+  if (context.bytes <= LIMITS.contextBytes) return;
+  throw new ApiError(
+    413,
+    `${field}: with this, the history that is not compacted yet would pass ${LIMITS.contextBytes} bytes. Upload large content as a file.`,
+  );
 }

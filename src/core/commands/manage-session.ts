@@ -1,37 +1,45 @@
-import type { Networking } from "../../protocol/environments.ts";
 import { ApiError, noSuchSession } from "../../protocol/errors.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
-import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { Log } from "../log/log.ts";
 import { PRIMARY_THREAD } from "../log/records.ts";
-import { type SessionState, statusOf } from "../log/state.ts";
-import type { Prompt } from "../ports/model.ts";
+import { type SessionState, statusOf, threadOf } from "../log/state.ts";
+import { threadNamed } from "../log/threads.ts";
+import type { PromptBuilder } from "../loop/ports.ts";
 import type { NewSession } from "../ports/session.ts";
-
-export type PromptBuilder = (agent: SessionAgent, tier: Tier, networking: Networking, hasVaults: boolean) => Prompt;
 
 export function createSession(
   log: Log,
   id: string,
-  { agent, environment, vaultIds, title, metadata, settings, budget, origin }: NewSession,
+  { initialEvents: _, ...plan }: NewSession,
   { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
 ): void {
-  const promptTier = environment.settings.tier ?? tiers[0];
+  const promptTier = plan.environment.settings.tier ?? tiers[0];
   if (!tiers.includes(promptTier)) {
     const problem = `its belay.tier is ${promptTier}, but this deployment has only: ${tiers.join(", ")}`;
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
-  const prompt = buildPrompt(agent, promptTier, environment.networking, vaultIds.length > 0);
-  const config = { id, agent, environment, vaultIds, title, metadata, settings, budget, prompt, promptTier, origin };
+  const session = { ...plan, id, promptTier };
+  const config = { ...session, prompt: buildPrompt(plan.agent, session) };
   const record = { type: "session.created", config } as const;
   // Times never go back, and the entries that a fork is about to copy are older than it.
-  if (origin) log.adopt([{ seq: 1, at: 0, thread: PRIMARY_THREAD, record }]);
+  if (plan.origin) log.adopt([{ seq: 1, at: 0, thread: PRIMARY_THREAD, record }]);
   else log.append([record]);
 }
 
 export function archiveSession(log: Log): void {
   refuseIfRunning(log.state, "archive it");
   if (log.state.archivedAt === null) log.append([{ type: "session.archived" }]);
+}
+
+export function archiveThread(log: Log, threadId: string): void {
+  refuseIfArchived(log.state);
+  const thread = threadNamed(log.state, threadId);
+  const { task, archivedAt } = threadOf(log.state, thread);
+  if (thread === PRIMARY_THREAD)
+    throw new ApiError(400, "The primary thread ends only with its session. Archive that.");
+  if (task !== null)
+    throw new ApiError(409, "The thread has work. Wait until it is done, or send it a user.interrupt.");
+  if (archivedAt === null) log.append([{ type: "thread.archived" }], thread);
 }
 
 export function deleteSession(log: Log): void {

@@ -2,26 +2,29 @@
 
 import { LIMITS } from "../../limits.ts";
 import { HISTORY_RECORDS } from "../context/history.ts";
-import { NO_SANDBOX, WORKSPACE_RECORDS } from "../log/fold-sandbox.ts";
-import { foldThread, NEW_THREAD } from "../log/fold-thread.ts";
+import { CONTEXT_RECORDS, foldContext } from "../log/fold-context.ts";
+import { WORKSPACE_RECORDS } from "../log/fold-sandbox.ts";
 import { lineage, workspaceAt } from "../log/lineage.ts";
 import type { Log } from "../log/log.ts";
-import { type Entry, type Origin, type Point, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
-import { NO_USAGE, threadOf, totalsAt } from "../log/state.ts";
+import type { ContextState, Entry, Origin, Point, RecordType } from "../log/records.ts";
+import { EMPTY_CONTEXT, NO_USAGE, threadOf, totalsAt } from "../log/state.ts";
 import { CLOSED_BY_TIME_TRAVEL, closedByBelay } from "../loop/notices.ts";
 import type { ForkPage } from "../ports/session.ts";
 import { refuseUnlessIdle } from "./manage-session.ts";
 
 /** What a fork takes from its parent. The rest is about the parent's own sandboxes and settings. */
 const INHERITED: readonly RecordType[] = [
-  ...HISTORY_RECORDS,
-  ...WORKSPACE_RECORDS,
+  ...new Set([...HISTORY_RECORDS, ...CONTEXT_RECORDS, ...WORKSPACE_RECORDS]),
   "messages.dropped",
   "turn.running",
   "turn.idle",
+  "thread.created",
+  "thread.archived",
   "call.decided",
+  "call.delegated",
   "step.failed",
   "model.started",
+  "model.consulted",
   "model.failed",
 ];
 
@@ -47,7 +50,7 @@ export function adoptPage(log: Log, origin: Origin, { entries, isLast }: ForkPag
   log.transaction(() => {
     log.adopt(entries);
     if (!isLast) return;
-    closeTurn(log, now);
+    closeTurns(log, now);
     log.append([{ type: "session.forked", origin }]);
   });
 }
@@ -56,22 +59,42 @@ export function adoptPage(log: Log, origin: Origin, { entries, isLast }: ForkPag
 export function rewind(log: Log, to: Point, now: number): void {
   refuseUnlessIdle(log.state, "rewind it");
   const { phase, generation } = log.state.sandbox;
-  const history = lineage(log, { from: 1, to: to.seq, types: HISTORY_RECORDS });
-  const { contextBytes } = history.reduce((thread, entry) => foldThread(thread, entry, NO_SANDBOX), NEW_THREAD);
   log.transaction(() => {
     if (phase !== "off") log.append([{ type: "sandbox.stopped", generation, reason: "rewound", message: null }]);
-    closeTurn(log, now);
-    log.append([{ type: "session.rewound", to, workspace: workspaceAt(log, to.seq), contextBytes }]);
+    closeTurns(log, now);
+    log.append([
+      { type: "session.rewound", to, workspace: workspaceAt(log, to.seq), contexts: contextsAt(log, to.seq) },
+    ]);
   });
 }
 
-/** Shows clients the end of all that is open. */
-function closeTurn(log: Log, now: number): void {
-  const { attempt, calls, queue, status } = threadOf(log.state, PRIMARY_THREAD);
-  if (attempt)
-    log.append([{ type: "model.failed", start: attempt.start, cause: "interrupt", usage: NO_USAGE, usd: 0 }]);
-  log.append(calls.map((call) => closedByBelay(call, CLOSED_BY_TIME_TRAVEL)));
-  if (queue.length > 0) log.append([{ type: "messages.dropped", seqs: queue }]);
-  if (status === "idle" && calls.length === 0) return;
-  log.append([{ type: "turn.idle", stop: "end_turn", waitingCalls: [], totals: totalsAt(log.state, now) }]);
+function contextsAt(log: Log, seq: number): (ContextState | null)[] {
+  const contexts = log.state.threads.map(({ origin }) => (origin ? null : EMPTY_CONTEXT));
+  for (const entry of lineage(log, { from: 1, to: seq, types: [...CONTEXT_RECORDS, "thread.created"] })) {
+    contexts[entry.thread] = foldContext(contexts[entry.thread] ?? EMPTY_CONTEXT, entry);
+  }
+  return contexts;
+}
+
+/** Shows clients the end of all that is open, the primary thread's turn last. */
+function closeTurns(log: Log, now: number): void {
+  for (const thread of [...log.state.threads.keys()].reverse()) {
+    const { attempt, calls, queue } = threadOf(log.state, thread);
+    if (attempt) {
+      log.append([{ type: "model.failed", start: attempt.start, cause: "interrupt", usage: NO_USAGE, usd: 0 }], thread);
+    }
+    log.append(
+      calls.map((call) => closedByBelay(call, CLOSED_BY_TIME_TRAVEL)),
+      thread,
+    );
+    if (queue.length > 0) log.append([{ type: "messages.dropped", seqs: queue }], thread);
+    if (calls.length === 0 && !looksBusy(log, thread)) continue;
+    log.append([{ type: "turn.idle", stop: "end_turn", waitingCalls: [], totals: totalsAt(log.state, now) }], thread);
+  }
+}
+
+/** It goes by the events, since a fork may have copied the start of a turn whose end a rewind left behind. */
+function looksBusy(log: Log, thread: number): boolean {
+  const [last] = log.read({ from: log.state.seq, descending: true, thread, types: ["turn.running", "turn.idle"] });
+  return last !== undefined && (last.record.type !== "turn.idle" || last.record.stop === "requires_action");
 }

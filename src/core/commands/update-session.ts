@@ -4,12 +4,13 @@ import { ApiError } from "../../protocol/errors.ts";
 import { patchMetadata } from "../../protocol/metadata.ts";
 import { patchSettings } from "../../protocol/run-settings.ts";
 import type { Log } from "../log/log.ts";
-import { type ConfigChanges, PRIMARY_THREAD } from "../log/records.ts";
-import { type SessionState, threadOf } from "../log/state.ts";
+import type { ConfigChanges } from "../log/records.ts";
+import type { SessionState } from "../log/state.ts";
+import type { PromptBuilder } from "../loop/ports.ts";
 import { loosenedField, raisedLimit } from "../policy/loosening.ts";
 import type { Actor } from "../ports/receipts.ts";
 import type { SessionPatch } from "../ports/session.ts";
-import { type PromptBuilder, refuseIfArchived, refuseIfRunning } from "./manage-session.ts";
+import { refuseIfArchived, refuseIfRunning } from "./manage-session.ts";
 import { settle } from "./settle.ts";
 
 export function updateSession(
@@ -27,11 +28,12 @@ export function updateSession(
     throw new ApiError(403, `${loosened}: only an admin key may loosen a session's policy.`);
   log.append([{ type: "session.updated", changes }]);
 
-  const { held, status } = threadOf(log.state, PRIMARY_THREAD);
-  if (held && status === "idle" && raisedLimit(config, next)) {
-    log.append([{ type: "turn.resumed" }]);
-    settle(log, now);
+  if (!raisedLimit(config, next)) return;
+  const before = log.state;
+  for (const [thread, { held, status }] of before.threads.entries()) {
+    if (held && status === "idle") log.append([{ type: "turn.resumed" }], thread);
   }
+  settle(log, before, now);
 }
 
 function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: PromptBuilder): ConfigChanges {
@@ -55,12 +57,7 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
   if (patch.tools && differs(patch.tools, config.agent.tools)) {
     refuseIfRunning(state, "change its tools");
     changes.agent = { ...config.agent, tools: patch.tools };
-    changes.prompt = buildPrompt(
-      changes.agent,
-      config.promptTier,
-      config.environment.networking,
-      config.vaultIds.length > 0,
-    );
+    changes.prompt = buildPrompt(changes.agent, { ...config, ...changes });
   }
   return changes;
 }

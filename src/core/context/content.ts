@@ -6,6 +6,13 @@ export function text(value: string): ModelContent[] {
   return value.trim() ? [{ type: "text", text: value.toWellFormed() }] : [];
 }
 
+/** `value` in at most about `chars` characters. It loses its middle, since its ends say most. */
+export function shortened(value: string, chars: number): string {
+  if (value.length <= chars) return value;
+  const half = Math.max(1, Math.floor(chars / 2) - 4);
+  return `${value.slice(0, half)} […] ${value.slice(-half)}`.toWellFormed();
+}
+
 export function modelContent(blocks: readonly ResultBlock[]): ModelContent[] {
   return blocks.flatMap(blockContent);
 }

@@ -1,6 +1,6 @@
 import { callId } from "../log/places.ts";
 import type { Entry, LoggedCall, Message, RecordOf, RecordType } from "../log/records.ts";
-import { CLOSED_BY_TIME_TRAVEL } from "../loop/notices.ts";
+import { CLOSED_BY_TIME_TRAVEL, summaryNotice } from "../loop/notices.ts";
 import type { CallPart, ModelMessage, TextPart, ToolResult } from "../ports/model.ts";
 import { modelContent, text, wellFormed } from "./content.ts";
 
@@ -10,6 +10,8 @@ export const HISTORY_RECORDS: readonly RecordType[] = [
   "messages.read",
   "interrupt.received",
   "turn.warned",
+  "news.told",
+  "context.noted",
   "model.finished",
   "call.finished",
   "session.rewound",
@@ -19,6 +21,21 @@ export const HISTORY_RECORDS: readonly RecordType[] = [
 export interface Reader {
   model: string;
   promptSeq: number;
+}
+
+/** Where a message comes from, which decides whether a compaction may drop it or cut before it. */
+export interface Source {
+  kind: "words" | "note" | "summary" | "reply";
+  /** The entry that holds it. */
+  seq: number;
+  /** The entry at which it joined the history. */
+  joinedAt: number;
+}
+
+export interface Passage {
+  message: ModelMessage;
+  /** Null for results, and for Belay's passing remarks. */
+  source: Source | null;
 }
 
 const CONTINUE = "[Continue.]";
@@ -36,27 +53,34 @@ const TOOL_NAME = /^[\w-]{1,64}$/;
  */
 export class History {
   readonly #reader: Reader;
-  readonly #messages: ModelMessage[] = [];
-  readonly #queued = new Map<number, Message>();
+  readonly #entryAt: (seq: number) => Entry | null;
+  readonly #passages: Passage[] = [];
   readonly #usedCallIds = new Set<string>();
   /** The results of the latest reply's calls, by Belay's id. Each says "no result" until its own arrives. */
   readonly #results = new Map<string, ToolResult>();
 
-  constructor(reader: Reader) {
+  constructor(reader: Reader, entryAt: (seq: number) => Entry | null) {
     this.#reader = reader;
+    this.#entryAt = entryAt;
   }
 
-  add({ record, seq }: Entry): void {
-    if (record.type === "message.received") {
-      if (record.queued) this.#queued.set(seq, record);
-      else this.#addMessage(record);
+  /** Starts the history with what a compaction left of all before its `keepFrom`. */
+  startFrom({ record, seq }: Entry<RecordOf<"context.compacted">>): void {
+    for (const kept of record.kept) this.#addWritten(this.#entryAt(kept), kept);
+    this.#push(note(summaryNotice(record.summary)), { kind: "summary", seq, joinedAt: seq });
+  }
+
+  add(entry: Entry): void {
+    const { record, seq } = entry;
+    if (record.type === "context.noted" || (record.type === "message.received" && !record.queued)) {
+      this.#addWritten(entry, seq);
     } else if (record.type === "messages.read") {
-      for (const messageSeq of record.seqs) this.#readQueued(messageSeq);
+      for (const messageSeq of record.seqs) this.#addWritten(this.#entryAt(messageSeq), seq);
     } else if (record.type === "interrupt.received") {
       // If calls are open, their results will say so.
       const callsOpen = this.#results.values().some(({ content }) => content === NO_RESULT);
       if (record.effective && !callsOpen) this.#push(note(INTERRUPTED));
-    } else if (record.type === "turn.warned") {
+    } else if (record.type === "turn.warned" || record.type === "news.told") {
       this.#push(note(record.text));
     } else if (record.type === "model.finished") {
       this.#addReply(record, seq);
@@ -69,34 +93,37 @@ export class History {
     }
   }
 
+  passages(): Passage[] {
+    return [...this.#passages, ...this.#ending()];
+  }
+
   messages(): ModelMessage[] {
-    return [...this.#messages, ...this.#ending()];
+    return this.passages().map(({ message }) => message);
   }
 
   /** What the history lacks before the model, or the system, may speak. */
-  #ending(): ModelMessage[] {
-    if (this.#results.size > 0) return [{ role: "tool", results: [...this.#results.values()] }];
-    const last = this.#messages.at(-1);
-    return !last || last.role === "assistant" ? [note(CONTINUE)] : [];
+  #ending(): Passage[] {
+    if (this.#results.size > 0)
+      return [{ message: { role: "tool", results: [...this.#results.values()] }, source: null }];
+    const last = this.#passages.at(-1)?.message;
+    return !last || last.role === "assistant" ? [{ message: note(CONTINUE), source: null }] : [];
   }
 
-  #push(message: ModelMessage): void {
-    if (message.role !== "user" || this.#results.size > 0) this.#messages.push(...this.#ending());
+  #push(message: ModelMessage, source: Source | null = null): void {
+    if (message.role !== "user" || this.#results.size > 0) this.#passages.push(...this.#ending());
     this.#results.clear();
-    this.#messages.push(message);
+    this.#passages.push({ message, source });
   }
 
-  #readQueued(seq: number): void {
-    const message = this.#queued.get(seq);
-    this.#queued.delete(seq);
-    if (message) this.#addMessage(message);
-  }
-
-  #addMessage(message: Message): void {
-    const content = modelContent(message.content);
-    if (content.length === 0) return;
-    if (message.role === "user") this.#push({ role: "user", content });
-    else this.#push({ role: "system", text: message.content.map((block) => block.text.toWellFormed()).join("\n\n") });
+  #addWritten(entry: Entry | null, joinedAt: number): void {
+    if (!entry) return;
+    const { record, seq } = entry;
+    if (record.type === "context.noted") {
+      this.#push({ role: "system", text: record.text.toWellFormed() }, { kind: "note", seq, joinedAt });
+    } else if (record.type === "message.received") {
+      const message = modelMessage(record);
+      if (message) this.#push(message, { kind: "words", seq, joinedAt });
+    }
   }
 
   #addReply(reply: RecordOf<"model.finished">, seq: number): void {
@@ -111,7 +138,7 @@ export class History {
     });
     // Providers refuse reasoning that led to nothing.
     const spoken = parts.slice(0, parts.findLastIndex((part) => part.type !== "reasoning") + 1);
-    if (spoken.length > 0) this.#push({ role: "assistant", parts: spoken });
+    if (spoken.length > 0) this.#push({ role: "assistant", parts: spoken }, { kind: "reply", seq, joinedAt: seq });
     for (const [id, call] of calls) {
       this.#results.set(id, { callId: call.id, name: call.name, content: NO_RESULT, isError: true });
     }
@@ -134,6 +161,13 @@ export class History {
     const shown = modelContent(content);
     this.#results.set(call, { ...open, content: shown.length > 0 ? shown : text(NO_OUTPUT), isError });
   }
+}
+
+function modelMessage(message: Message): ModelMessage | null {
+  const content = modelContent(message.content);
+  if (content.length === 0) return null;
+  if (message.role === "user") return { role: "user", content };
+  return { role: "system", text: message.content.map((block) => block.text.toWellFormed()).join("\n\n") };
 }
 
 function textPart(part: TextPart, own: boolean): TextPart[] {

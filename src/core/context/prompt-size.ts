@@ -2,20 +2,54 @@ import { LIMITS } from "../../limits.ts";
 import { jsonBytes } from "../../protocol/fields.ts";
 import type { ModelContent, ModelMessage, ModelRequest } from "../ports/model.ts";
 
-/**
- * The most tokens that a request's prompt can have: no token is shorter than a byte. `measuredTokens` is the provider's
- * own count up to the end of the last reply, if there is one, so only what is new needs that pessimism.
- */
-export function mostPromptTokens({ system, tools, messages }: ModelRequest, measuredTokens: number | null): number {
-  const unmeasured = measuredTokens === null ? 0 : messages.findLastIndex(({ role }) => role === "assistant") + 1;
-  const start = measuredTokens ?? jsonBytes({ system, tools });
-  return messages.slice(unmeasured).reduce((sum, message) => sum + mostTokens(message), start + LIMITS.framingTokens);
+/** Prose has about four bytes to a token, and code and numbers fewer. */
+export const BYTES_PER_TOKEN = 3;
+/** A page of a PDF takes some 2,000 tokens, and some 100 kB of base64. */
+const DOCUMENT_BYTES_PER_TOKEN = 50;
+
+/** A way to count tokens without a tokenizer. */
+interface Gauge {
+  bytesPerToken: number;
+  documentBytesPerToken: number;
+  imageTokens: number;
 }
 
-function mostTokens(message: ModelMessage): number {
-  const ofAll = (content: ModelContent[]): number =>
-    content.reduce((sum, part) => sum + (part.type === "image" ? LIMITS.imageTokens : jsonBytes(part)), 0);
+/** No token is shorter than a byte. */
+const MOST: Gauge = { bytesPerToken: 1, documentBytesPerToken: 1, imageTokens: LIMITS.imageTokens };
+const LIKELY: Gauge = {
+  bytesPerToken: BYTES_PER_TOKEN,
+  documentBytesPerToken: DOCUMENT_BYTES_PER_TOKEN,
+  imageTokens: LIMITS.imageTokens / 4,
+};
+
+/** The most tokens that a request's prompt can have. */
+export function mostPromptTokens(request: ModelRequest, measuredTokens: number | null): number {
+  return promptTokens(request, measuredTokens, MOST) + LIMITS.framingTokens;
+}
+
+export function likelyPromptTokens(request: ModelRequest, measuredTokens: number | null): number {
+  return promptTokens(request, measuredTokens, LIKELY);
+}
+
+export function likelyTokens(message: ModelMessage): number {
+  return messageTokens(message, LIKELY);
+}
+
+/** `measuredTokens` is the provider's own count up to the end of the last reply, so only what is new needs a gauge. */
+function promptTokens({ system, tools, messages }: ModelRequest, measuredTokens: number | null, gauge: Gauge): number {
+  const unmeasured = measuredTokens === null ? 0 : messages.findLastIndex(({ role }) => role === "assistant") + 1;
+  const start = measuredTokens ?? jsonBytes({ system, tools }) / gauge.bytesPerToken;
+  return messages.slice(unmeasured).reduce((sum, message) => sum + messageTokens(message, gauge), start);
+}
+
+function messageTokens(message: ModelMessage, gauge: Gauge): number {
+  const ofText = (value: unknown): number => jsonBytes(value) / gauge.bytesPerToken;
+  const ofPart = (part: ModelContent): number => {
+    if (part.type === "image") return gauge.imageTokens;
+    return part.type === "text" ? ofText(part) : jsonBytes(part) / gauge.documentBytesPerToken;
+  };
+  const ofAll = (content: ModelContent[]): number => content.reduce((sum, part) => sum + ofPart(part), 0);
   if (message.role === "user") return ofAll(message.content);
-  if (message.role !== "tool") return jsonBytes(message);
-  return message.results.reduce((sum, { content, ...frame }) => sum + jsonBytes(frame) + ofAll(content), 0);
+  if (message.role !== "tool") return ofText(message);
+  return message.results.reduce((sum, { content, ...frame }) => sum + ofText(frame) + ofAll(content), 0);
 }

@@ -46,8 +46,6 @@ function entryOf(log: Log, cursor: string): Entry | null {
   const seq = parsePlace(named)?.seq;
   const entry = seq === undefined ? null : log.get(seq);
   if (entry?.record.type !== "model.started" || named !== messagePlace(entry.seq)) return entry;
-  for (const reply of log.read({ from: entry.seq, types: ["model.finished", "model.failed"] })) {
-    if (reply.thread === entry.thread) return reply;
-  }
-  return null;
+  const [reply] = log.read({ from: entry.seq, thread: entry.thread, types: ["model.finished", "model.failed"] });
+  return reply ?? null;
 }

@@ -7,7 +7,8 @@ import { parsePlace, place } from "../log/places.ts";
 import type { Entry } from "../log/records.ts";
 import { threadOf } from "../log/state.ts";
 import type { Position } from "./cursors.ts";
-import { isBelayEvent, project } from "./project.ts";
+import { audienceOf, isShownTo } from "./project-threads.ts";
+import { project } from "./project.ts";
 
 export interface Listing extends EventPage {
   /** The newest entry that the page shows. */
@@ -31,6 +32,7 @@ export function listEvents(log: Log, query: EventQuery): Listing {
 function* matches(log: Log, query: EventQuery): Generator<{ event: SessionEvent; position: Position }> {
   const { since = -Infinity, until = Infinity, types } = query;
   const descending = query.order === "desc";
+  const audience = audienceOf(log.state, query);
   const start = pageStart(query.page) ?? { seq: descending ? log.state.seq : 1, skip: 0 };
   for (const entry of log.read({ from: start.seq, descending })) {
     if (descending ? entry.at < since : entry.at > until) return;
@@ -38,7 +40,7 @@ function* matches(log: Log, query: EventQuery): Generator<{ event: SessionEvent;
     const items = project(log, entry);
     for (const [skip, { event }] of (descending ? items.toReversed() : items).entries()) {
       if (entry.seq === start.seq && skip < start.skip) continue;
-      if (isBelayEvent(event) && !query.includeBelay) continue;
+      if (!isShownTo(audience, entry, event)) continue;
       if (!types?.length || types.includes(event.type)) yield { event, position: { seq: entry.seq, skip } };
     }
   }

@@ -26,15 +26,10 @@ export function replyEvents(reply: RecordOf<"model.finished">, seq: number, stam
     events.push({ type: "agent.message", id, processed_at, content: [{ type: "text", text }] });
   }
   for (const [index, call] of callsIn(reply).entries()) {
-    const { kind, name, input } = call;
-    events.push({
-      type: kind === "client" ? "agent.custom_tool_use" : "agent.tool_use",
-      id: stamp.idOf(callId(seq, index)),
-      processed_at,
-      name,
-      input,
-      ...permissionView(call),
-    });
+    const { kind, name, input, mcp } = call;
+    const use = { id: stamp.idOf(callId(seq, index)), processed_at, name, input, ...permissionView(call) };
+    if (mcp) events.push({ type: "agent.mcp_tool_use", ...use, name: mcp.tool, mcp_server_name: mcp.server });
+    else events.push({ type: kind === "client" ? "agent.custom_tool_use" : "agent.tool_use", ...use });
   }
   return events;
 }
@@ -54,7 +49,10 @@ function permissionView({ kind, permission }: LoggedCall): {
   return { ...shown, evaluation: { type: "auto", evaluated_permission: judged } };
 }
 
-export function spanEnd(record: RecordOf<"model.finished" | "model.failed">, stamp: Stamp): SessionEvent {
+export function spanEnd(
+  record: RecordOf<"model.finished" | "model.consulted" | "model.failed">,
+  stamp: Stamp,
+): SessionEvent {
   return {
     type: "span.model_request_end",
     ...stamp.at(),

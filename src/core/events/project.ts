@@ -3,6 +3,7 @@ import type { Log } from "../log/log.ts";
 import { eventId, place, SLOT } from "../log/places.ts";
 import type { Entry, Message, RecordOf } from "../log/records.ts";
 import { replyEvents, spanEnd, type Stamp } from "./project-reply.ts";
+import { withThreadEvents } from "./project-threads.ts";
 import { timestamp, usageView } from "./session-view.ts";
 
 export interface StreamItem {
@@ -20,7 +21,8 @@ export function project(log: Log, entry: Entry): StreamItem[] {
   const processed_at = timestamp(entry.at);
   if (record.type !== "messages.read" && record.type !== "messages.dropped") {
     const stamp: Stamp = { idOf, at: (slot) => ({ id: idOf(place(seq, slot)), processed_at }) };
-    return eventsOf(entry, stamp).map((event) => ({ cursor: event.id, event }));
+    const events = withThreadEvents(log, entry, stamp, eventsOf(entry, stamp));
+    return events.map((event) => ({ cursor: event.id, event }));
   }
   const readAt = record.type === "messages.read" ? processed_at : null;
   return record.seqs.flatMap((messageSeq) => {
@@ -29,10 +31,6 @@ export function project(log: Log, entry: Entry): StreamItem[] {
     const id = idOf(place(messageSeq));
     return [{ cursor: id + CURSOR_SUFFIX + place(seq), event: messageEvent(message, id, readAt) }];
   });
-}
-
-export function isBelayEvent(event: SessionEvent): boolean {
-  return event.type.startsWith("belay.");
 }
 
 function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
@@ -74,6 +72,27 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       ];
     case "step.failed":
       return failureEvents(record, stamp);
+    case "problem.reported":
+      return [{ type: "session.error", ...main, error: record.error }];
+    case "context.noted":
+      return [{ type: "belay.note", ...main, topic: record.topic, text: record.text }];
+    case "news.told":
+      return [{ type: "belay.note", ...main, topic: null, text: record.text }];
+    case "context.compacted":
+      return [
+        { type: "belay.compaction", ...stamp.at(SLOT.second), summary: record.summary },
+        { type: "agent.thread_context_compacted", ...main },
+      ];
+    case "call.parked":
+      return [
+        {
+          type: "belay.sleeping",
+          ...stamp.at(SLOT.second),
+          tool_use_id: stamp.idOf(record.call),
+          until: timestamp(record.until),
+        },
+        { type: "session.status_rescheduled", ...main },
+      ];
     case "turn.warned":
       return [{ type: "belay.warning", ...main, text: record.text }];
     case "limit.reached":
@@ -92,12 +111,14 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return [{ type: "span.model_request_start", ...main }];
     case "model.finished":
       return [...replyEvents(record, seq, stamp), spanEnd(record, stamp)];
+    case "model.consulted":
     case "model.failed":
       return [spanEnd(record, stamp)];
     case "call.output":
       return [{ type: "belay.tool_output", ...main, tool_use_id: stamp.idOf(record.call), text: record.text }];
     case "call.finished": {
       const result = { ...main, content: record.content, is_error: record.isError };
+      if (record.mcp) return [{ type: "agent.mcp_tool_result", ...result, mcp_tool_use_id: stamp.idOf(record.call) }];
       return record.by === "client"
         ? [{ type: "user.custom_tool_result", ...result, custom_tool_use_id: stamp.idOf(record.call) }]
         : [{ type: "agent.tool_result", ...result, tool_use_id: stamp.idOf(record.call) }];
@@ -125,6 +146,14 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "request.granted":
     case "sandbox.offered":
     case "sandbox.wanted":
+    case "thread.created":
+    case "thread.archived":
+    case "tools.listed":
+    case "workspace.mounted":
+    case "setup.started":
+    case "setup.finished":
+    case "call.delegated":
+    case "call.sent":
     case "call.started":
     case "sandbox.starting":
     case "sandbox.restored":

@@ -9,6 +9,8 @@ export const NO_SANDBOX: SandboxState = {
   tier: null,
   base: { checkpoint: null, layers: 0 },
   used: false,
+  setUp: [],
+  settingUp: null,
   wanted: false,
   startedAt: null,
   idleSince: 0,
@@ -20,16 +22,25 @@ export const NO_SANDBOX: SandboxState = {
 };
 
 /** The records that `foldWorkspace` reads. */
-export const WORKSPACE_RECORDS: readonly RecordType[] = ["checkpoint.saved", "workspace.reverted", "session.rewound"];
+export const WORKSPACE_RECORDS: readonly RecordType[] = [
+  "checkpoint.saved",
+  "workspace.mounted",
+  "workspace.reverted",
+  "session.rewound",
+];
 
 export function foldWorkspace(workspace: Workspace, { record }: Entry): Workspace {
   if (record.type === "workspace.reverted" || record.type === "session.rewound") return record.workspace;
+  if (record.type === "workspace.mounted") {
+    const { [record.key]: _, ...others } = workspace.mounts;
+    return { ...workspace, mounts: record.version === null ? others : { ...others, [record.key]: record.version } };
+  }
   if (record.type !== "checkpoint.saved") return workspace;
-  return { checkpoint: record.id, layers: [...workspace.layers.slice(0, record.keep), record.layer] };
+  return { ...workspace, checkpoint: record.id, layers: [...workspace.layers.slice(0, record.keep), record.layer] };
 }
 
 /** `workspace` is the one after this entry. */
-export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, workspace: Workspace): SandboxState {
+export function foldSandbox(sandbox: SandboxState, { record, seq, at }: Entry, workspace: Workspace): SandboxState {
   const head = { checkpoint: workspace.checkpoint, layers: workspace.layers.length };
   switch (record.type) {
     case "sandbox.starting":
@@ -62,6 +73,10 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
       const effects = joinEffects(sandbox.effects, effectsOf(record.requests));
       return { ...sandbox, effects, requests: sandbox.requests + record.requests.length };
     }
+    case "setup.started":
+      return { ...sandbox, settingUp: { key: record.key, seq, at } };
+    case "setup.finished":
+      return { ...sandbox, settingUp: null, setUp: record.succeeded ? [...sandbox.setUp, record.key] : sandbox.setUp };
     case "sandbox.stopping":
       return { ...sandbox, phase: "stopping" };
     case "sandbox.queued":
@@ -70,6 +85,7 @@ export function foldSandbox(sandbox: SandboxState, { record, at }: Entry, worksp
     case "call.started":
       return { ...sandbox, used: true };
     case "turn.idle":
+    case "call.parked":
     case "step.failed":
       return { ...sandbox, idleSince: at };
     default:

@@ -1,18 +1,11 @@
 import { LIMITS } from "../../limits.ts";
 import { awaitingApproval } from "../policy/approvals.ts";
-import { afterSandboxEnded } from "../policy/recovery.ts";
+import { spentAfter } from "./bills.ts";
 import { foldSandbox, foldWorkspace, NO_SANDBOX } from "./fold-sandbox.ts";
-import { afterCheckpoint, afterTimeTravel, foldThread, NEW_THREAD } from "./fold-thread.ts";
-import type { Entry, RecordOf, Spent } from "./records.ts";
-import {
-  activeMsAt,
-  EMPTY_WORKSPACE,
-  NOTHING_SPENT,
-  totalsAt,
-  type SessionState,
-  statusOf,
-  type ThreadState,
-} from "./state.ts";
+import { afterSharedChange, withHaltsPassedOn } from "./fold-shared.ts";
+import { foldThread, newThread } from "./fold-thread.ts";
+import type { Entry } from "./records.ts";
+import { activeMsAt, EMPTY_WORKSPACE, NOTHING_SPENT, type SessionState, statusOf, totalsAt } from "./state.ts";
 
 const NO_CRASHES = { count: 0, lastAt: 0 };
 
@@ -21,12 +14,17 @@ export function fold(before: SessionState | null, entry: Entry): SessionState {
   if (!before) return firstState(entry);
   const { seq, at } = entry;
   const workspace = foldWorkspace(before.workspace, entry);
-  const threads = before.threads.map((thread, index) => {
-    const own = index === entry.thread ? foldThread(thread, entry, before.sandbox) : thread;
-    return afterSharedChange(own, entry, { ...before, workspace });
-  });
+  const shared = { ...before, workspace };
+  const known = entry.record.type === "thread.created" ? withThread(before, entry) : before.threads;
+  const threads = withHaltsPassedOn(
+    known.map((thread, index) => {
+      const own = index === entry.thread ? foldThread(thread, entry, before.sandbox) : thread;
+      return afterSharedChange(own, index, entry, shared);
+    }),
+  );
   const sandbox = foldSandbox(before.sandbox, entry, workspace);
-  const after = { ...before, seq, at, workspace, threads, sandbox, ...sessionChanges(before, entry) };
+  const spent = spentAfter(before.spent, entry.record);
+  const after = { ...shared, seq, at, threads, sandbox, spent, ...sessionChanges(before, entry) };
   if (statusOf(after) === statusOf(before) && approvalsIn(after) === approvalsIn(before)) return after;
   const runningSince = statusOf(after) === "running" ? at : null;
   return { ...after, changed: { seq, at }, activeMs: activeMsAt(before, at), runningSince };
@@ -36,32 +34,19 @@ function approvalsIn({ threads }: SessionState): number {
   return threads.flatMap(awaitingApproval).length;
 }
 
-/** Sandbox and files belong to all threads. */
-function afterSharedChange(
-  thread: ThreadState,
-  { record, at }: Entry,
-  { sandbox, workspace }: SessionState,
-): ThreadState {
-  switch (record.type) {
-    case "sandbox.stopped":
-      return sandbox.used ? afterSandboxEnded(thread, sandbox, at) : thread;
-    case "sandbox.starting":
-      return { ...thread, queued: false };
-    case "sandbox.offered":
-      return thread.queued ? { ...thread, retryAt: 0 } : thread;
-    case "session.updated":
-      return record.changes.prompt ? { ...thread, measuredTokens: null } : thread;
-    case "checkpoint.saved":
-      return afterCheckpoint(thread);
-    case "session.forked":
-    case "session.rewound":
-      return afterTimeTravel(thread, workspace.checkpoint !== null);
-    default:
-      return thread;
-  }
+/** A fork lacks the threads that a rewind had left behind. They keep their numbers, as archived threads. */
+function withThread({ threads }: SessionState, entry: Entry): SessionState["threads"] {
+  const thread = newThread(entry);
+  const missing = Array.from({ length: entry.thread - threads.length }, () => ({
+    ...thread,
+    origin: null,
+    archivedAt: entry.at,
+  }));
+  return [...threads, ...missing, thread];
 }
 
-function firstState({ record, seq, at }: Entry): SessionState {
+function firstState(entry: Entry): SessionState {
+  const { record, seq, at } = entry;
   if (record.type !== "session.created") throw new Error(`A log cannot start with ${record.type}.`);
   return {
     seq,
@@ -80,7 +65,7 @@ function firstState({ record, seq, at }: Entry): SessionState {
     activeMs: 0,
     runningSince: null,
     crashes: NO_CRASHES,
-    threads: [NEW_THREAD],
+    threads: [newThread(entry)],
     sandbox: NO_SANDBOX,
     workspace: EMPTY_WORKSPACE,
   };
@@ -121,31 +106,12 @@ function sessionChanges(state: SessionState, { record, seq, at }: Entry): Partia
     case "call.output":
     case "session.steady":
     case "checkpoint.saved":
+    case "model.finished":
+    case "context.compacted":
       return { crashes: NO_CRASHES };
     case "step.failed":
       return record.retryAt === null ? { crashes: NO_CRASHES } : {};
-    case "model.finished":
-      return { crashes: NO_CRASHES, spent: addBill(state.spent, record) };
-    case "model.failed":
-      return { spent: addBill(state.spent, record) };
     default:
       return {};
   }
-}
-
-function addBill(
-  spent: Spent,
-  { usage, usd, assumed = NOTHING_SPENT.assumed }: RecordOf<"model.finished" | "model.failed">,
-): Spent {
-  return {
-    usage: {
-      input: spent.usage.input + usage.input,
-      output: spent.usage.output + usage.output,
-      cacheRead: spent.usage.cacheRead + usage.cacheRead,
-      cacheWrite: spent.usage.cacheWrite + usage.cacheWrite,
-    },
-    usd: spent.usd + (usd ?? 0) + assumed.usd,
-    assumed: { tokens: spent.assumed.tokens + assumed.tokens, usd: spent.assumed.usd + assumed.usd },
-    unpriced: spent.unpriced || usd === null,
-  };
 }

@@ -1,9 +1,10 @@
 // A rewind deletes nothing, so a log is a tree. The lineage of an entry is the path that leads to it.
 
+import type { LogRange } from "../ports/log-store.ts";
 import type { Workspace } from "../ports/workspace.ts";
 import { foldWorkspace, WORKSPACE_RECORDS } from "./fold-sandbox.ts";
 import type { Log } from "./log.ts";
-import type { Entry, RecordType } from "./records.ts";
+import type { Entry } from "./records.ts";
 import { EMPTY_WORKSPACE } from "./state.ts";
 
 interface Span {
@@ -12,8 +13,11 @@ interface Span {
 }
 
 /** The entries in the lineage of the entry `to`, from the seq `from` on, oldest first. */
-export function* lineage(log: Log, { types, ...span }: Span & { types: readonly RecordType[] }): Generator<Entry> {
-  for (const unbroken of spansOf(log, span)) yield* log.read({ ...unbroken, types });
+export function* lineage(
+  log: Log,
+  { types, thread, ...span }: Span & Pick<LogRange, "types" | "thread">,
+): Generator<Entry> {
+  for (const unbroken of spansOf(log, span)) yield* log.read({ ...unbroken, types, thread });
 }
 
 function spansOf(log: Log, { from, to }: Span): Span[] {

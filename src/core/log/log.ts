@@ -16,7 +16,7 @@ export class Log {
   readonly #store: LogStore;
   readonly #clock: Clock;
   readonly #redact: (record: LogRecord) => LogRecord;
-  readonly #observers: LogObserver[] = [];
+  readonly #observers = new Set<LogObserver>();
   #state: SessionState | null;
   #snapshotSeq: number;
   /** The entries of the open transaction, if there is one. */
@@ -41,7 +41,7 @@ export class Log {
   }
 
   observe(observer: LogObserver): void {
-    this.#observers.push(observer);
+    this.#observers.add(observer);
   }
 
   /** Appends all of `records` or none, and returns the seq of the last entry in the log. */
@@ -85,6 +85,21 @@ export class Log {
     }
     if (entries.length > 0) for (const observer of this.#observers) observer.committed?.(entries);
     return result;
+  }
+
+  /** Resolves after the next commit, or as soon as `signal` aborts. */
+  changed(signal: AbortSignal): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const wake = (): void => {
+      this.#observers.delete(observer);
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    const observer = { committed: wake };
+    this.#observers.add(observer);
+    signal.addEventListener("abort", wake);
+    if (signal.aborted) wake();
+    return promise;
   }
 
   read(range: LogRange): Iterable<Entry> {

@@ -7,7 +7,7 @@ const SESSION_CHARS = 15;
 const PLACE = new RegExp(`^[0-9a-z]{${PLACE_CHARS}}$`);
 
 /** Tells apart the events that one record gives. A record's main event has slot 0. */
-export const SLOT = { second: 1, third: 2, firstCall: 8 } as const;
+export const SLOT = { second: 1, third: 2, thread: 3, firstCall: 8 } as const;
 
 /** Nine letters and digits, which every provider accepts as a call id too. */
 export function place(seq: number, slot = 0): string {
@@ -37,4 +37,8 @@ export function eventId(sessionId: string, eventPlace: string): string {
 export function placeOfEvent(sessionId: string, id: string): string | null {
   const candidate = id.slice(-PLACE_CHARS);
   return PLACE.test(candidate) && eventId(sessionId, candidate) === id ? candidate : null;
+}
+
+export function threadId(sessionId: string, thread: number): string {
+  return `sthr_${sessionId.slice(-SESSION_CHARS)}${place(thread)}`;
 }

@@ -4,11 +4,11 @@ import type { Budget, SpendingLimit } from "../../protocol/budget.ts";
 import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/content.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
-import type { ErrorKind } from "../../protocol/events.ts";
+import type { ErrorKind, SessionError } from "../../protocol/events.ts";
 import type { SessionSettings } from "../../protocol/run-settings.ts";
 import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
-import type { CallPart, ModelReply, Prompt, TextPart, ToolSpec, Usage } from "../ports/model.ts";
+import type { CallPart, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
 import type { LayerChange, Workspace } from "../ports/workspace.ts";
 
@@ -47,7 +47,7 @@ export interface SessionConfig {
 export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "vaultIds" | "origin">>;
 
 /** An invalid call is never run: `problem` becomes its result. */
-export type CallRoute = { kind: ToolSpec["kind"] } | { kind: "invalid"; problem: string };
+export type CallRoute = ToolRoute | (Omit<ToolRoute, "kind"> & { kind: "invalid"; problem: string });
 export type Permission = Verdict & { policy: PolicyName };
 /** A valid call with no `permission` was allowed by `always_allow`. */
 export type LoggedCall = CallPart & CallRoute & { permission?: Permission };
@@ -58,7 +58,7 @@ export interface Charge {
 }
 
 /** What one model attempt is charged. */
-interface Bill {
+export interface Bill {
   usage: Usage;
   /** The list price of `usage`, if the model has one. */
   usd: number | null;
@@ -84,6 +84,21 @@ export interface Totals {
 
 export type Message = { role: "user"; content: MessageBlock[] } | { role: "system"; content: TextBlock[] };
 
+/** Where in the log the parts of a thread's next request are. */
+export interface ContextState {
+  /** The size of its history, as stored. */
+  bytes: number;
+  /** The seq of the latest compaction. */
+  compaction: number | null;
+  /** The seq of the latest note on each topic. */
+  notes: Record<string, number>;
+  /** The seq of the latest list of tools from each server. */
+  listings: Record<string, number>;
+}
+
+/** Which agent a child thread runs: one of the roster, or the session's own with other instructions. */
+export type ThreadRole = { roster: number } | { name: string; system: string };
+
 export type Stop = "end_turn" | "requires_action" | "retries_exhausted" | "budget_reached" | "refusal";
 
 type SessionRecord =
@@ -93,8 +108,11 @@ type SessionRecord =
   | { type: "session.deleted" }
   /** Ends the entries that a fork copied from its parent. Until then the fork does not exist for clients. */
   | { type: "session.forked"; origin: Origin }
-  /** Thread and files go on from `to`. The entries since then stay in the log, but leave the lineage. */
-  | { type: "session.rewound"; to: Point; workspace: Workspace; contextBytes: number }
+  /**
+   * Threads and files go on from `to`. The entries since then stay in the log, but leave the lineage.
+   * `contexts` has an item for each thread, which is null if the thread did not exist there.
+   */
+  | { type: "session.rewound"; to: Point; workspace: Workspace; contexts: (ContextState | null)[] }
   /** The object died, or the loop threw, in the middle of work. Written before that work is tried again. */
   | { type: "session.recovered"; message: string }
   /** The crashes so far were not the work's own doing: it has run on since, or they are a drill's. */
@@ -117,10 +135,23 @@ type TurnRecord =
   /** A limit was raised, so the turn that it ended goes on. */
   | { type: "turn.resumed" }
   /** With no `retryAt`, the turn ends. */
-  | { type: "step.failed"; kind: ErrorKind; message: string; retryAt: number | null };
+  | { type: "step.failed"; kind: ErrorKind; message: string; retryAt: number | null }
+  /** Something went wrong that the turn goes on without. */
+  | { type: "problem.reported"; error: SessionError };
+
+type ThreadRecord = { type: "thread.created"; role: ThreadRole; prompt: Prompt } | { type: "thread.archived" };
+
+type ContextRecord =
+  /** Standing information for the model, such as a workspace's instructions. It replaces the last on its topic. */
+  | { type: "context.noted"; topic: string; text: string }
+  | { type: "tools.listed"; server: string; tools: ToolSpec[] }
+  /** The model is given the thread's news. */
+  | { type: "news.told"; text: string }
+  /** From here on the history is the entries `kept`, then `summary`, then all entries from `keepFrom`. */
+  | { type: "context.compacted"; summary: string; kept: number[]; keepFrom: number; bytes: number };
 
 type ModelRecord =
-  | { type: "model.started"; reserved: Charge | null }
+  | { type: "model.started"; reserved: Charge | null; purpose?: "compaction" | "tool" }
   | ({
       type: "model.finished";
       start: number;
@@ -130,7 +161,9 @@ type ModelRecord =
       /** A secret was redacted from it, so it is not as the provider signed it. */
       redacted?: true;
     } & Bill)
-  | ({ type: "model.failed"; start: number; cause: "error" | "interrupt" | "crash" } & Bill);
+  /** Ends an attempt that has a `purpose`. Its reply is no part of the conversation. */
+  | ({ type: "model.consulted"; start: number; model: string } & Bill)
+  | ({ type: "model.failed"; start: number; cause: "error" | "overflow" | "interrupt" | "crash" } & Bill);
 
 type CallRecord =
   /** With no `by`, its deadline denied it. */
@@ -139,11 +172,21 @@ type CallRecord =
   | { type: "request.granted"; call: string; method: string; url: string }
   /** The intent to run a call. It is durable before the sandbox hears of the call. */
   | { type: "call.started"; call: string; generation: number }
+  /** The same for a remote tool. */
+  | { type: "call.sent"; call: string }
+  /** A `sleep` call holds its thread up. */
+  | { type: "call.parked"; call: string; until: number }
+  /** The thread `to` works on the call until it is idle. */
+  | { type: "call.delegated"; call: string; to: number }
   | { type: "call.output"; call: string; text: string; offset: number }
   | {
       type: "call.finished";
       call: string;
-      by: "sandbox" | "client" | "belay";
+      /** `belay` stands for a result that is only a notice of why there is no other. */
+      by: "sandbox" | "client" | "harness" | "belay";
+      /** The thread whose answer it is. */
+      from?: number;
+      mcp?: true;
       content: ResultBlock[];
       isError: boolean;
     };
@@ -159,6 +202,8 @@ type SandboxRecord =
   | { type: "sandbox.started"; generation: number; tier: Tier }
   /** The sandbox now holds the newest checkpoint. */
   | { type: "sandbox.restored" }
+  | { type: "setup.started"; key: string }
+  | { type: "setup.finished"; key: string; succeeded: boolean }
   | { type: "sandbox.stopping" }
   | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
   /** An unsafe request is durable here before it leaves. */
@@ -171,6 +216,8 @@ type WorkspaceRecord =
    * written only if that is news.
    */
   | { type: "checkpoint.confirmed"; effects: number; background: boolean }
+  /** With no `version`, the files no longer have it. */
+  | { type: "workspace.mounted"; key: string; version: string | null }
   /** A timed checkpoint begins. The next is counted from here, so one that kills the object is not tried at once. */
   | { type: "checkpoint.due" }
   /** The sandbox stays, with changes that no checkpoint holds. */
@@ -182,6 +229,8 @@ export type LogRecord =
   | SessionRecord
   | InputRecord
   | TurnRecord
+  | ThreadRecord
+  | ContextRecord
   | ModelRecord
   | CallRecord
   | SandboxRecord

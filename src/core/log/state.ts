@@ -2,10 +2,11 @@ import type { Tier } from "../../protocol/sandbox.ts";
 import type { Rhythm } from "../policy/stuck.ts";
 import type { Usage } from "../ports/model.ts";
 import type { Workspace } from "../ports/workspace.ts";
-import { type CallRoute, type Charge, PRIMARY_THREAD, type SessionConfig, type Spent, type Totals } from "./records.ts";
+import type { CallRoute, Charge, ContextState, SessionConfig, Spent, Totals } from "./records.ts";
+import { PRIMARY_THREAD } from "./records.ts";
 
 /** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
 
 export interface CallRun {
   startedAt: number;
@@ -43,12 +44,18 @@ export interface Grant {
 export interface OpenCall {
   id: string;
   kind: CallRoute["kind"];
+  mcp: boolean;
+  repeatable: boolean;
   madeAt: number;
   needsApproval: boolean;
   /** If it is invalid or denied: the result that it gets in place of running. */
   refusal: string | null;
   /** Set while the live sandbox may be running the call. */
   run: CallRun | null;
+  /** A remote tool may have got the call. */
+  sent: boolean;
+  /** When a `sleep` call that has begun is over. */
+  wakeAt: number | null;
   liveOutputBytes: number;
   /** Sandboxes that died under it. */
   losses: number;
@@ -56,7 +63,29 @@ export interface OpenCall {
   outcomeUnknown: boolean;
 }
 
-export interface ThreadState {
+/** Something that happened with no call to tell of it. */
+export interface News {
+  text: string;
+  /** It is worth a turn of its own. */
+  wakes: boolean;
+}
+
+/** What no fork or rewind changes about a thread. */
+export interface ThreadLife {
+  /** The seq of its `thread.created`. Null for the primary thread. */
+  origin: { seq: number; roster: number | null; name: string | null } | null;
+  createdAt: number;
+  /** The latest change to its status. */
+  changedAt: number;
+  archivedAt: number | null;
+  spent: Spent;
+  /** Time spent running, up to `changedAt`. */
+  activeMs: number;
+}
+
+export interface ThreadState extends ThreadLife {
+  /** The call of the primary thread that it is working on. */
+  task: string | null;
   status: "idle" | "running" | "rescheduling";
   /** Why the turn must end, as soon as its calls are closed. */
   halt: "interrupt" | "failure" | "limit" | "refusal" | null;
@@ -64,7 +93,7 @@ export interface ThreadState {
   owesReply: boolean;
   /** The seqs of messages that the model has not read. */
   queue: number[];
-  /** The last turn failed, so the queue waits for a new message. */
+  /** The last turn failed or was interrupted, so the queue and the news wait for a new message. */
   stalled: boolean;
   /** A limit ended the last turn at this step. Only `max_steps` lets a message start another. */
   held: { steps: number; takesMessages: boolean } | null;
@@ -85,7 +114,12 @@ export interface ThreadState {
   /** Failed tries since the last progress. */
   failures: number;
   retryAt: number;
-  contextBytes: number;
+  context: ContextState;
+  /** Requests in a row that the provider found too long. */
+  overflows: number;
+  /** The history was compacted, and no model has been asked about it since. */
+  compacted: boolean;
+  news: News[];
   replacement: Replacement | null;
   /** Why the files went back to an older checkpoint, until the model has heard. */
   revertedBecause: string | null;
@@ -101,6 +135,9 @@ export interface SandboxState {
   base: { checkpoint: string | null; layers: number };
   /** A call was started in this generation. */
   used: boolean;
+  /** The keys of the setup tasks that have succeeded in this generation. */
+  setUp: string[];
+  settingUp: { key: string; seq: number; at: number } | null;
   /** Other sessions wait for its place. */
   wanted: boolean;
   startedAt: number | null;
@@ -116,7 +153,7 @@ export interface SandboxState {
   unsaved: { since: number; at: number } | null;
 }
 
-/** All that decisions need. Its size does not grow with the history. */
+/** All that decisions need. Its size grows only with the number of threads. */
 export interface SessionState {
   seq: number;
   at: number;
@@ -149,7 +186,8 @@ export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 
 
 export const NOTHING_SPENT: Spent = { usage: NO_USAGE, usd: 0, assumed: { tokens: 0, usd: 0 }, unpriced: false };
 export const NO_EFFECTS: Effects = { count: 0, latest: [] };
-export const EMPTY_WORKSPACE: Workspace = { checkpoint: null, layers: [] };
+export const EMPTY_WORKSPACE: Workspace = { checkpoint: null, layers: [], mounts: {} };
+export const EMPTY_CONTEXT: ContextState = { bytes: 0, compaction: null, notes: {}, listings: {} };
 
 export function threadOf(state: SessionState, thread: number): ThreadState {
   const found = state.threads[thread];
@@ -157,6 +195,7 @@ export function threadOf(state: SessionState, thread: number): ThreadState {
   return found;
 }
 
+/** The primary thread runs for as long as any other does, so it speaks for the session. */
 export function statusOf(state: SessionState): ThreadState["status"] | "terminated" {
   return state.archivedAt === null ? threadOf(state, PRIMARY_THREAD).status : "terminated";
 }

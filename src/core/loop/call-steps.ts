@@ -3,12 +3,11 @@ import { ImageBlock, type ResultBlock } from "../../protocol/content.ts";
 import { loggedCalls } from "../log/logged-calls.ts";
 import type { LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
-import { targetOf } from "../policy/grants.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
 import type { CallContent, CallProgress, CallResult } from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
-import { closedByBelay, grantedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
-import { liveRunner } from "./runner.ts";
+import { closedByBelay, replacedNotice, unsavedNotice } from "./notices.ts";
+import { liveRunner, pollRunner, requireLive } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
 
 interface Finished {
@@ -18,8 +17,9 @@ interface Finished {
 
 /** The runner starts a call only once, so starting, waiting and reattaching after a kill are all this one step. */
 export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<void> {
-  const { log, clock, thread, signal } = step;
-  const runner = liveRunner(step);
+  const { log, thread } = step;
+  // A call that no sandbox could have got must not count as started.
+  liveRunner(step);
   const { generation } = log.state.sandbox;
   const unstarted = calls.filter((call) => !call.run);
   log.append(
@@ -27,18 +27,20 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
     thread,
   );
   await log.sync();
-  signal.throwIfAborted();
+  requireLive(step, generation);
 
   const callOf = loggedCalls(log);
-  const variables = step.secrets.placeholders(generation);
-  const polledAt = clock.now();
-  const polls = await Promise.all(
-    calls.map(async (call) => {
-      const options = { offset: call.run?.outputOffset ?? 0, waitMs: LIMITS.callPollMs, signal };
-      const { name: tool, input } = callOf(call.id);
-      return { call, ...(await runner.run({ id: call.id, thread, tool, input, variables }, options)) };
-    }),
+  const progress = await pollRunner(
+    step,
+    calls.map(({ id, run }) => ({
+      id,
+      thread,
+      tool: callOf(id).name,
+      input: callOf(id).input,
+      offset: run?.outputOffset ?? 0,
+    })),
   );
+  const polls = calls.flatMap((call, index) => (progress[index] ? [{ call, ...progress[index] }] : []));
   log.append(
     polls.flatMap((poll) => liveOutput(poll.call, withoutSecrets(step, poll))),
     thread,
@@ -47,17 +49,17 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   const finished = polls.flatMap(({ call, result }) => (result ? [{ call, result }] : []));
   if (finished.length > 0) return commitResults(step, finished);
   if (log.state.crashes.count > 0) log.append([{ type: "session.steady" }]);
-  // An honest runner never answers this soon without a result. A tampered one must not make the loop spin.
-  if (clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2) await clock.sleep(LIMITS.liveOutputBatchMs);
 }
 
 /** Closes the call whatever fails, because the turn is ending. */
 export async function cancelCall(step: StepContext, call: OpenCall): Promise<void> {
   const runner = liveRunner(step);
+  const { generation } = step.log.state.sandbox;
   await step.log.sync();
   const result = await runner.cancel(call.id).catch((error: unknown) => {
     throw new SandboxLost(`A call could not be stopped, so its sandbox was ended: ${messageOf(error)}`);
   });
+  requireLive(step, generation);
   try {
     await commitResults(step, [{ call, result }]);
   } catch (error) {
@@ -72,10 +74,12 @@ async function commitResults(step: StepContext, finished: Finished[]): Promise<v
   const commit = (): void => void log.append(resultRecords(step, finished), thread);
   const background = finished.some(({ result }) => result.background);
   const { backgroundScannedAt, unsaved } = log.state.sandbox;
+  const isBeingWritten = log.state.threads.some(({ calls }) =>
+    calls.some(({ kind, run }) => run && kind === "sandbox_write"),
+  );
   // Even a read may have shown files that no checkpoint holds.
   const drifted = background || backgroundScannedAt !== null || unsaved !== null;
-  if (drifted || finished.some(({ call }) => call.kind === "sandbox_write"))
-    await checkpoints.take({ background, commit });
+  if (drifted || isBeingWritten) await checkpoints.take({ background, commit });
   else commit();
 }
 
@@ -88,13 +92,6 @@ function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogR
       content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers)}` });
     return { type: "call.finished", call: call.id, by: "sandbox", content, isError: result.isError };
   });
-}
-
-export function grantRequest({ log, thread }: StepContext, call: OpenCall): void {
-  const target = targetOf(loggedCalls(log)(call.id).input);
-  if (!target) throw new Error(`The call ${call.id} names no request.`);
-  const result = { ...closedByBelay(call, grantedNotice(target)), isError: false };
-  log.append([{ type: "request.granted", call: call.id, ...target }, result], thread);
 }
 
 /** A last word that could still become a secret is left with the runner, for the next poll. */

@@ -50,12 +50,13 @@ export class Checkpoints {
     });
   }
 
-  /** Commits what `store` puts on top of the newest checkpoint. */
-  upload(store: (layers: readonly Layer[]) => Promise<LayerChange>): Promise<void> {
+  /** Commits what `store` puts on top of the newest checkpoint, if anything, together with `records`. */
+  upload(store: (layers: readonly Layer[]) => Promise<LayerChange | null>, records: LogRecord[] = []): Promise<void> {
     const { log } = this.#ports;
     return this.inTurn(async () => {
       const change = await store(log.state.workspace.layers);
-      log.append([{ type: "checkpoint.saved", id: newId("ckpt"), source: "upload", ...change }]);
+      if (change)
+        log.append([{ type: "checkpoint.saved", id: newId("ckpt"), source: "upload", ...change }, ...records]);
     });
   }
 

@@ -1,20 +1,28 @@
 import { LIMITS } from "../../limits.ts";
-import { isBehind, type SessionState } from "../log/state.ts";
+import { isBehind, type SessionState, type ThreadState } from "../log/state.ts";
 import { finalFailure } from "../policy/retry.ts";
-import { record, type Step } from "./steps.ts";
+import type { SetupTask } from "../policy/setup.ts";
+import { record, type Step, WAIT } from "./steps.ts";
 
-/** What must happen before the sandbox can run a call. Null if it is ready. */
-export function prepareSandbox(state: SessionState): Step | null {
+/** What must happen before the sandbox is up to date and has run the setup tasks. Null if nothing. */
+export function prepareSandbox(state: SessionState, [task]: SetupTask[]): Step | null {
   const { phase } = state.sandbox;
   if (phase === "off" || phase === "starting") return { type: "start_sandbox" };
   if (phase === "stopping") return { type: "stop_sandbox" };
-  return isBehind(state) ? { type: "restore_workspace" } : null;
+  if (isBehind(state)) return { type: "restore_workspace" };
+  return task ? { type: "set_up", task } : null;
 }
 
-/** What happens to a sandbox that nothing is using. */
+/** A thread that sleeps, or waits for a provider or for its children, keeps no sandbox alive. */
+function mayUseSandbox({ status, calls: [first] }: ThreadState): boolean {
+  if (first?.kind === "sleep" || first?.kind === "delegate") return false;
+  return status === "running" || (status === "rescheduling" && first !== undefined);
+}
+
+/** What happens to the sandbox while the primary thread waits. */
 export function restSandbox(state: SessionState, now: number): Step {
   const { phase, idleSince, unsaved, wanted, backgroundScannedAt } = state.sandbox;
-  if (phase === "off") return { type: "wait", until: null };
+  if (phase === "off" || state.threads.some(mayUseSandbox)) return WAIT;
   if (phase === "stopping") return { type: "stop_sandbox" };
   const givesWay = state.archivedAt !== null || (wanted && backgroundScannedAt === null);
   const idleMs = givesWay ? 0 : state.config.environment.settings.idle_timeout_s * 1000;

@@ -1,13 +1,14 @@
 import { LIMITS } from "../../limits.ts";
-import type { Stop } from "../log/records.ts";
+import { type LogRecord, PRIMARY_THREAD, type Stop } from "../log/records.ts";
 import { NO_USAGE, type SessionState, type ThreadState, threadOf, totalsAt } from "../log/state.ts";
 import { awaitingClient, expiredApprovals, nextDeadline } from "../policy/approvals.ts";
 import { activeMsLeft, outOfTime } from "../policy/budget.ts";
 import { finalFailure } from "../policy/retry.ts";
+import { pendingSetup } from "../policy/setup.ts";
 import { beforeModelCall } from "../policy/turn-limits.ts";
 import { closeCalls, workOnCalls } from "./decide-calls.ts";
-import { restSandbox } from "./decide-sandbox.ts";
-import { record, type Step } from "./steps.ts";
+import { prepareSandbox, restSandbox } from "./decide-sandbox.ts";
+import { record, type Step, WAIT } from "./steps.ts";
 
 const HALT_STOPS = {
   interrupt: "end_turn",
@@ -21,62 +22,69 @@ const HALT_STOPS = {
  * shows as in flight was cut off by a kill, and is closed or picked up here.
  */
 export function decide(state: SessionState, threadId: number, now: number): Step {
+  if (state.deleted || state.copying) return WAIT;
   const thread = threadOf(state, threadId);
+  const isPrimary = threadId === PRIMARY_THREAD;
+  if (thread.attempt) return record(cutOff(thread.attempt));
+  if (state.crashes.count >= LIMITS.consecutiveCrashes) return isPrimary ? giveUp(state) : WAIT;
+
+  const step = state.archivedAt === null ? decideTurn(state, thread, now) : WAIT;
+  if (step.type !== "wait" || !isPrimary) return step;
+  return noLaterThan(step.until ?? Infinity, restSandbox(state, now));
+}
+
+function decideTurn(state: SessionState, thread: ThreadState, now: number): Step {
   const idle = (stop: Stop): Step => {
-    const waitingCalls = awaitingClient(thread).map((call) => call.id);
+    const waitingCalls = stop === "requires_action" ? awaitingClient(state, thread).map((call) => call.id) : [];
     return record({ type: "turn.idle", stop, waitingCalls, totals: totalsAt(state, now) });
   };
-
-  if (state.deleted || state.copying) return { type: "wait", until: null };
-  if (thread.attempt) {
-    const { start, reserved } = thread.attempt;
-    return record({
-      type: "model.failed",
-      start,
-      cause: "crash",
-      usage: NO_USAGE,
-      usd: 0,
-      ...(reserved && { assumed: reserved }),
-    });
-  }
-  if (state.crashes.count >= LIMITS.consecutiveCrashes) return giveUp(state);
-  if (state.archivedAt !== null) return restSandbox(state, now);
+  const pause = (): Step => idle(awaitingClient(state, thread).length > 0 ? "requires_action" : "budget_reached");
 
   if (thread.halt) {
-    if (thread.calls.length > 0) return closeCalls(thread, thread.halt);
+    if (thread.calls.length > 0) return closeCalls(state, thread, thread.halt);
     if (thread.halt === "interrupt" && thread.queue.length > 0) return readMessages(thread);
     return idle(HALT_STOPS[thread.halt]);
   }
 
   const expired = expiredApprovals(state.config, thread, now);
   if (expired.length > 0) return record(...expired);
-  const callStep = workOnCalls(state, thread, now);
+  if (thread.status === "rescheduling" && now < thread.retryAt) return { type: "wait", until: thread.retryAt };
 
-  if (thread.status === "rescheduling" && now < thread.retryAt) {
-    // A long wait for the model keeps no sandbox alive.
-    return noLaterThan(
-      thread.retryAt,
-      thread.calls.length > 0 ? { type: "wait", until: null } : restSandbox(state, now),
-    );
-  }
+  const callStep = workOnCalls(state, thread, now);
   if (thread.status === "idle" && !callStep) {
     // When only some calls were answered, the client hears which are left.
-    if (thread.calls.length > 0 && !thread.announced) return idle("requires_action");
-    if (!awaitsModel(thread)) return noLaterThan(nextDeadline(state.config, thread), restSandbox(state, now));
+    if (thread.calls.length > 0 && !thread.announced) return pause();
+    if (!awaitsModel(thread)) return noLaterThan(nextDeadline(state.config, thread), WAIT);
   }
   if (thread.status !== "running") return record({ type: "turn.running" });
 
-  if (thread.calls.length > 0 && !callStep) return idle("requires_action");
+  if (thread.calls.length > 0 && !callStep) return pause();
   if (!callStep && !awaitsModel(thread)) return idle("end_turn");
   if (activeMsLeft(state, now) <= 0) return record(outOfTime(state));
-  if (callStep) return callStep;
+  if (callStep) return noLaterThan(nextDeadline(state.config, thread), callStep);
   if (thread.queue.length > 0) return readMessages(thread);
-  const news = beforeModelCall(state.config, thread);
-  return news ? record(news) : { type: "call_model" };
+  if (thread.news.length > 0)
+    return record({ type: "news.told", text: thread.news.map(({ text }) => text).join("\n\n") });
+  const bound = beforeModelCall(state.config, thread);
+  if (bound) return record(bound);
+  // A repository must be there before its instructions can be read.
+  const mounts = thread.steps === 0 ? pendingSetup(state).filter(({ mount }) => mount !== undefined) : [];
+  return (mounts.length > 0 && prepareSandbox(state, mounts)) || { type: "call_model" };
 }
 
-function awaitsModel(thread: ThreadState): boolean {
-  return thread.calls.length === 0 && (thread.owesReply || (thread.queue.length > 0 && !thread.stalled));
+function cutOff({ start, reserved }: NonNullable<ThreadState["attempt"]>): LogRecord {
+  return {
+    type: "model.failed",
+    start,
+    cause: "crash",
+    usage: NO_USAGE,
+    usd: 0,
+    ...(reserved && { assumed: reserved }),
+  };
+}
+
+function awaitsModel({ calls, owesReply, stalled, queue, news }: ThreadState): boolean {
+  return calls.length === 0 && (owesReply || (!stalled && (queue.length > 0 || news.some(({ wakes }) => wakes))));
 }
 
 function readMessages(thread: ThreadState): Step {

@@ -1,12 +1,14 @@
 import type { ErrorKind } from "../../protocol/events.ts";
-import { mostPromptTokens } from "../context/prompt-size.ts";
+import { type CompactionPlan, planCompaction } from "../context/compaction.ts";
+import { shortened } from "../context/content.ts";
+import { summaryRequest } from "../context/summary-request.ts";
 import type { ThreadContext } from "../context/thread-context.ts";
 import type { LoggedCall, LogRecord } from "../log/records.ts";
-import { NO_USAGE, threadOf, tokensOf } from "../log/state.ts";
-import { isMetered, reserve, settle } from "../policy/budget.ts";
-import { type Failure, judgeFailure } from "../policy/retry.ts";
-import type { ModelFailure, ModelReply, TextPart } from "../ports/model.ts";
-import { PieceRedactor } from "../secrets/redactor.ts";
+import { threadOf } from "../log/state.ts";
+import { agentOf } from "../log/threads.ts";
+import { type Failure, finalFailure, judgeFailure } from "../policy/retry.ts";
+import type { ModelFailure, ModelReply, ModelRequest, ModelTerms, TextPart } from "../ports/model.ts";
+import { type Attempt, attemptModel, failedAttempt } from "./attempt.ts";
 import { permitCall } from "./permit-call.ts";
 import { routeCall } from "./route-call.ts";
 import type { StepContext } from "./steps.ts";
@@ -19,49 +21,92 @@ const ERROR_KINDS: Record<ModelFailure["kind"], ErrorKind> = {
   request_failed: "model_request_failed_error",
 };
 
+const NO_SUMMARY: ModelFailure = {
+  type: "failure",
+  kind: "request_failed",
+  message: "The history could not be compacted, because the model gave no summary.",
+  retryable: true,
+};
+
+/** Asks for the thread's next reply or, if its history no longer fits, for a summary of it. */
 export async function callModel(step: StepContext, context: ThreadContext): Promise<void> {
   const { log, model, thread, signal } = step;
-  const terms = await model.terms(log.state.config.agent.model.id);
-  if (signal.aborted) return;
-  const request = context.request();
-  const { measuredTokens } = threadOf(log.state, thread);
-  const plan = isMetered(log.state.config)
-    ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens))
-    : null;
-  if (plan && "limit" in plan) return void log.append([plan], thread);
-
-  const reserved = plan?.charge ?? null;
-  const start = log.append([{ type: "model.started", reserved }], thread);
-  await log.sync();
-  const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
-  const pieces = new PieceRedactor(step.secrets.redactor);
-  const show = (text: string): void => (text === "" ? undefined : step.preview(start, text));
-  const outcome = await model.call(capped, { signal, onText: (text) => show(pieces.add(text)) });
-  if (outcome.type === "reply") show(pieces.end());
-  const parts = outcome.type === "reply" ? await judgedParts(step, outcome) : [];
-
-  const usage = outcome.usage ?? NO_USAGE;
-  const isAccounted = outcome.type === "reply" ? tokensOf(usage) > 0 : !outcome.mayHaveCost;
-  const ending = { start, ...settle(usage, terms, isAccounted ? null : reserved) };
-  if (signal.aborted) log.append([{ type: "model.failed", ...ending, cause: "interrupt" }], thread);
-  else if (outcome.type === "reply") {
-    log.append([{ type: "model.finished", ...ending, model: request.model, parts, stop: outcome.stop }], thread);
-  } else {
-    const failure = failureRecord(step, { ...outcome, kind: ERROR_KINDS[outcome.kind] });
-    log.append([{ type: "model.failed", ...ending, cause: "error" }, failure], thread);
+  if (threadOf(log.state, thread).steps === 0) {
+    for (const brief of step.briefings) if (!signal.aborted) await brief(step);
   }
+  const terms = await model.terms(agentOf(log.state, thread).model.id);
+  if (signal.aborted) return;
+  const conversation = context.conversation();
+  const verdict = planCompaction(conversation, threadOf(log.state, thread), terms.windowTokens);
+  if (verdict.type === "fits") await reply(step, conversation.request, terms);
+  else if (verdict.type === "compact")
+    await compact(step, summaryRequest(conversation.request, verdict), terms, verdict);
+  else log.append([finalFailure("compaction_limit_reached_error", verdict.problem)], thread);
+}
+
+async function reply(step: StepContext, request: ModelRequest, terms: ModelTerms): Promise<void> {
+  const { log, thread, signal } = step;
+  const attempt = await attemptModel(step, request, {
+    terms,
+    measuredTokens: threadOf(log.state, thread).measuredTokens,
+  });
+  if (!attempt) return;
+  const { outcome, ending } = attempt;
+  if (outcome.type === "failure") return recordFailure(step, attempt, outcome);
+  const parts = await judgedParts(step, request, outcome);
+  const finished = { type: "model.finished", ...ending, model: request.model, parts, stop: outcome.stop } as const;
+  log.append([signal.aborted ? failedAttempt(attempt, "interrupt") : finished], thread);
+}
+
+async function compact(
+  step: StepContext,
+  request: ModelRequest,
+  terms: ModelTerms,
+  plan: CompactionPlan,
+): Promise<void> {
+  const { log, thread } = step;
+  const keepFrom = plan.keepFrom ?? log.state.seq + 1;
+  const attempt = await attemptModel(step, request, { terms, purpose: "compaction" });
+  if (!attempt) return;
+  const { outcome, ending } = attempt;
+  if (outcome.type === "failure") return recordFailure(step, attempt, outcome);
+  const written = outcome.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const summary = shortened(written.trim(), plan.summaryChars);
+  if (!summary || outcome.stop === "refusal") return recordFailure(step, attempt, NO_SUMMARY);
+  log.append(
+    [
+      { type: "model.consulted", ...ending, model: request.model },
+      { type: "context.compacted", summary, kept: plan.kept, keepFrom, bytes: plan.bytes + summary.length },
+    ],
+    thread,
+  );
+}
+
+function recordFailure(step: StepContext, attempt: Attempt, failure: ModelFailure): void {
+  const { log, thread, signal } = step;
+  if (signal.aborted) log.append([failedAttempt(attempt, "interrupt")], thread);
+  // The next step compacts.
+  else if (failure.kind === "context_overflow") log.append([failedAttempt(attempt, "overflow")], thread);
+  else
+    log.append(
+      [failedAttempt(attempt, "error"), failureRecord(step, { ...failure, kind: ERROR_KINDS[failure.kind] })],
+      thread,
+    );
 }
 
 export function failureRecord({ log, clock, thread }: StepContext, failure: Failure): LogRecord {
   return judgeFailure(failure, threadOf(log.state, thread).failures, { now: clock.now(), random: clock.random() });
 }
 
-function judgedParts({ log, judge }: StepContext, { parts, stop }: ModelReply): Promise<(TextPart | LoggedCall)[]> {
-  const { config } = log.state;
+function judgedParts(
+  step: StepContext,
+  { tools }: ModelRequest,
+  { parts, stop }: ModelReply,
+): Promise<(TextPart | LoggedCall)[]> {
   return Promise.all(
     parts.map(async (part, index) => {
       const cutOff = stop === "length" && index === parts.length - 1;
-      return part.type === "call" ? permitCall(routeCall(part, config.prompt.tools, cutOff), config, judge) : part;
+      return part.type === "call" ? permitCall(routeCall(part, tools, cutOff), step) : part;
     }),
   );
 }

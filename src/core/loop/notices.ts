@@ -1,6 +1,7 @@
 // What Belay itself tells the model, in place of a call's result or beside it.
 
 import { LIMITS } from "../../limits.ts";
+import type { ResultBlock } from "../../protocol/content.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { RecordOf } from "../log/records.ts";
 import type { Effects, OpenCall, Replacement, ThreadState } from "../log/state.ts";
@@ -22,13 +23,36 @@ export const CLOSED_BY_TIME_TRAVEL =
   "Not run here: the session was taken back to before this call ended, and the files are as they were then. " +
   "It may have run before that, and whatever it did outside the sandbox still stands.";
 
+export const REMOTE_OUTCOME_UNKNOWN =
+  "Outcome unknown: the harness restarted during this call, which may or may not have taken effect. " +
+  "Check before you make it again.";
+
+export function resultOf(
+  call: OpenCall,
+  outcome: { content: ResultBlock[]; isError: boolean },
+): RecordOf<"call.finished"> {
+  const { content, isError } = outcome;
+  return { type: "call.finished", call: call.id, by: "harness", content, isError, ...(call.mcp && { mcp: true }) };
+}
+
 export function closedByBelay(call: OpenCall, text: string): RecordOf<"call.finished"> {
-  return { type: "call.finished", call: call.id, by: "belay", content: [{ type: "text", text }], isError: true };
+  return { ...resultOf(call, { content: [{ type: "text", text }], isError: true }), by: "belay" };
+}
+
+export function summaryNotice(summary: string): string {
+  return (
+    "[Earlier parts of this conversation were taken out to make room. The messages above are kept word for word, " +
+    "and the tool recall can search the rest. This is a summary of the work so far, and not from the user:]" +
+    `\n\n${summary}`
+  );
 }
 
 export function haltedNotice(call: OpenCall, halt: Halt, replacement: Replacement | null): string {
   const cause = HALT_CAUSES[halt];
   if (call.kind === "client") return `Interrupted: ${cause} before this call's result arrived.`;
+  if (call.kind === "sleep") return `Interrupted: ${cause}.`;
+  if (call.sent)
+    return `Interrupted: ${cause} while this call ran.${call.repeatable ? "" : " It may have taken effect."}`;
   if (call.losses > 0) return `Interrupted: ${cause}. ${outcomeUnknownNotice(call, replacement)}`;
   return `Interrupted: ${cause} before this call ran.`;
 }

@@ -1,25 +1,46 @@
-import { policiesOf } from "../../protocol/agent-tools.ts";
-import type { LoggedCall, Permission, SessionConfig } from "../log/records.ts";
+import { policiesOf, type PolicyName, switchesOff } from "../../protocol/agent-tools.ts";
+import type { ThreadAgent } from "../../protocol/multiagent.ts";
+import type { LoggedCall, Permission } from "../log/records.ts";
+import { agentOf } from "../log/threads.ts";
 import { judgeGrantRequest } from "../policy/grants.ts";
 import type { Judge } from "../ports/rules.ts";
+import type { StepContext } from "./steps.ts";
+
+const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 
 /** Judges a call once, before it is logged, so that no crash or deploy can change what a client was told about it. */
-export async function permitCall(call: LoggedCall, config: SessionConfig, judge: Judge): Promise<LoggedCall> {
-  if (call.kind === "invalid") return call;
-  const permission = await permissionOf(call, config, judge);
+export async function permitCall(call: LoggedCall, step: StepContext): Promise<LoggedCall> {
+  if (call.kind === "invalid" || call.exempt) return call;
+  const permission = await permissionOf(call, step);
   return permission.policy === "always_allow" && permission.decision === "allow" ? call : { ...call, permission };
 }
 
-async function permissionOf(
-  { kind, name, input }: LoggedCall,
-  config: SessionConfig,
+/** A subagent's call must pass both its own agent's policy and whatever the session's agent says about that tool. */
+async function permissionOf(call: LoggedCall, { log, thread, judge }: StepContext): Promise<Permission> {
+  const { config } = log.state;
+  if (call.kind === "grant") return { policy: "always_ask", ...judgeGrantRequest(config, call.input) };
+  const agent = agentOf(log.state, thread);
+  const own = await judgeAs(agent, policyOf(agent, call) ?? "always_ask", call, judge);
+  if (agent === config.agent) return own;
+  const ofSession = await judgeAs(config.agent, policyOf(config.agent, call) ?? "always_allow", call, judge);
+  return STRICTNESS[ofSession.decision] > STRICTNESS[own.decision] ? ofSession : own;
+}
+
+/** Null if the agent does not mention the tool. */
+function policyOf({ tools }: ThreadAgent, { kind, name }: LoggedCall): PolicyName | "off" | null {
+  if (kind !== "client" && switchesOff(tools, name)) return "off";
+  return policiesOf(tools).get(name) ?? null;
+}
+
+async function judgeAs(
+  agent: ThreadAgent,
+  policy: PolicyName | "off",
+  call: LoggedCall,
   judge: Judge,
 ): Promise<Permission> {
-  if (kind === "grant") return { policy: "always_ask", ...judgeGrantRequest(config, input) };
-  const { tools, belay } = config.agent;
-  const policy = policiesOf(tools).get(name) ?? "always_ask";
-  return {
-    policy,
-    ...(await judge({ rules: belay.rules ?? [], policy, tool: name, builtIn: kind !== "client", input })),
-  };
+  if (policy === "off")
+    return { policy: "auto", decision: "deny", reason: "The session's agent has this tool switched off." };
+  const { name: tool, input } = call;
+  const builtIn = call.kind !== "client" && !call.mcp;
+  return { policy, ...(await judge({ rules: agent.belay.rules ?? [], policy, tool, builtIn, input })) };
 }

@@ -26,7 +26,8 @@ export function routeCall(raw: RawCallPart, tools: readonly ToolSpec[], cutOff: 
         `They began: ${quote(source)}`,
     );
   }
-  return { ...call, input, kind: tool.kind };
+  const { name: _name, description: _description, inputSchema: _schema, ...route } = tool;
+  return { ...call, input, ...route };
 }
 
 function parseArguments(source: string): JsonObject | null {

@@ -1,6 +1,7 @@
-import type { SessionState } from "../log/state.ts";
+import { LIMITS } from "../../limits.ts";
+import { isLive, type SessionState } from "../log/state.ts";
 import { SandboxLost } from "../ports/faults.ts";
-import type { Runner, SandboxSpec } from "../ports/sandbox.ts";
+import type { CallProgress, Runner, SandboxCall, SandboxSpec } from "../ports/sandbox.ts";
 import type { LoopPorts } from "./ports.ts";
 
 export function specOf({ config }: SessionState): SandboxSpec {
@@ -18,4 +19,32 @@ export function liveRunner(ports: LoopPorts): Runner {
   const runner = attachedRunner(ports);
   if (!runner) throw new SandboxLost("The sandbox is no longer running.");
   return runner;
+}
+
+/** Starts the calls unless they have started, and waits a while for news of each, from its `offset` on. */
+export async function pollRunner(
+  ports: LoopPorts & { signal: AbortSignal },
+  calls: (SandboxCall & { offset: number })[],
+): Promise<CallProgress[]> {
+  const { log, clock, secrets, signal } = ports;
+  signal.throwIfAborted();
+  const runner = liveRunner(ports);
+  const { generation } = log.state.sandbox;
+  const variables = secrets.placeholders(generation);
+  const polledAt = clock.now();
+  const polls = await Promise.all(
+    calls.map(({ offset, ...call }) =>
+      runner.run({ ...call, variables }, { offset, waitMs: LIMITS.callPollMs, signal }),
+    ),
+  );
+  // An honest runner never answers this soon without a result. A tampered one must not make the loop spin.
+  const isHasty = clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2 && polls.every(({ result }) => !result);
+  if (isHasty) await clock.sleep(LIMITS.liveOutputBatchMs);
+  requireLive(ports, generation);
+  return polls;
+}
+
+/** Another thread may have ended the sandbox during a wait. */
+export function requireLive({ log }: LoopPorts, generation: number): void {
+  if (!isLive(log.state, generation)) throw new SandboxLost("The sandbox is no longer running.");
 }

@@ -1,10 +1,33 @@
-import type { LogRecord } from "../log/records.ts";
+import type { ResultBlock } from "../../protocol/content.ts";
+import type { LoggedCall, LogRecord } from "../log/records.ts";
 import type { OpenCall } from "../log/state.ts";
+import type { SetupTask } from "../policy/setup.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import type { LoopPorts } from "./ports.ts";
 
+export interface RemoteOutcome {
+  content: ResultBlock[];
+  isError: boolean;
+}
+
+/** It never throws, and ends soon after `step.signal` aborts. `callId` is Belay's own, and the same on a repeat. */
+export type RemoteTool = (call: LoggedCall & { callId: string }, step: StepContext) => Promise<RemoteOutcome>;
+
+/**
+ * Brings a thread up to date before the first model call of each turn. It must be safe to repeat, and nearly free when
+ * there is no news. It may fail with `StepFailed`.
+ */
+export type Briefing = (step: StepContext) => Promise<void>;
+
+/** What capabilities plug into the loop. */
+export interface Abilities {
+  briefings: readonly Briefing[];
+  /** By `ToolRoute.via`. */
+  remoteTools: Record<string, RemoteTool>;
+}
+
 /** One step's view of the loop. */
-export interface StepContext extends LoopPorts {
+export interface StepContext extends LoopPorts, Abilities {
   checkpoints: Checkpoints;
   thread: number;
   /** Aborted by an interrupt, or when the session's time is up. */
@@ -18,11 +41,14 @@ export type Step =
   | { type: "call_model" }
   | { type: "start_sandbox" }
   | { type: "restore_workspace" }
+  /** Starts the task unless it has started, and waits a while for its end. */
+  | { type: "set_up"; task: SetupTask }
   /** Starts the calls unless they have started, and waits a while for their output or results. */
   | { type: "run_calls"; calls: OpenCall[] }
   | { type: "cancel_call"; call: OpenCall }
-  /** Turns an approved `request_network` call into a grant. */
-  | { type: "grant_request"; call: OpenCall }
+  | { type: "send_call"; call: OpenCall }
+  /** Carries out a call of one of the loop's own tools, which needs only the log. */
+  | { type: "answer_call"; call: OpenCall }
   | { type: "stop_sandbox" }
   /** Ends the sandbox with no last checkpoint, and writes `records` with that news. */
   | { type: "abandon_sandbox"; message: string; records: LogRecord[] }
@@ -32,3 +58,5 @@ export type Step =
 export function record(...records: LogRecord[]): Step {
   return { type: "record", records };
 }
+
+export const WAIT: Step = { type: "wait", until: null };

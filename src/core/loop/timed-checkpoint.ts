@@ -3,7 +3,6 @@ import { SandboxLost, StepFailed } from "../ports/faults.ts";
 import { checkpointDueAt, type Checkpoints, saveFailed } from "./checkpoints.ts";
 import type { Driver } from "./driver.ts";
 import type { LoopPorts } from "./ports.ts";
-import { endSandbox } from "./sandbox-steps.ts";
 
 /** Takes the checkpoint that is due, if one is. It runs beside the loop, since one step may last many minutes. */
 export async function takeTimedCheckpoint(
@@ -20,9 +19,7 @@ export async function takeTimedCheckpoint(
       // A stop that has begun meanwhile takes a checkpoint of its own.
       if (isLive(log.state, generation) && log.state.sandbox.phase === "running") log.append([saveFailed(error)]);
     } else if (error instanceof SandboxLost) {
-      await driver.betweenSteps(async () => {
-        if (isLive(log.state, generation)) log.append(await endSandbox(ports, "lost", error.message));
-      });
+      await driver.sandboxLost(generation, error.message);
     } else throw error;
   }
 }

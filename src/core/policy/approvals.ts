@@ -1,13 +1,16 @@
 import type { RecordOf, SessionConfig } from "../log/records.ts";
-import type { OpenCall, ThreadState } from "../log/state.ts";
+import type { OpenCall, SessionState, ThreadState } from "../log/state.ts";
 
 export function awaitingApproval({ calls, halt }: ThreadState): OpenCall[] {
   return halt ? [] : calls.filter((call) => call.needsApproval);
 }
 
-/** The calls that only the client can move on, with an approval or a result. */
-export function awaitingClient({ calls }: ThreadState): OpenCall[] {
-  return calls.filter((call) => call.needsApproval || (call.kind === "client" && call.refusal === null));
+/** The calls of a thread and of its children that only the client can move on, with an approval or a result. */
+export function awaitingClient({ threads }: SessionState, thread: ThreadState): OpenCall[] {
+  const children = threads.filter(({ task }) => thread.calls.some(({ id }) => id === task));
+  return [thread, ...children]
+    .flatMap(({ calls }) => calls)
+    .filter((call) => call.needsApproval || (call.kind === "client" && call.refusal === null));
 }
 
 export function approvalDeadline({ agent }: SessionConfig, call: OpenCall): number {

@@ -38,7 +38,7 @@ export function outOfTime({ config }: SessionState): LimitReached {
 
 /** How much output the next call can be allowed, if its prompt has at most `promptTokens` and none is cached. */
 export function reserve(
-  { config, spent }: SessionState,
+  { config, spent, threads }: SessionState,
   terms: ModelTerms,
   promptTokens: number,
 ): Reservation | LimitReached {
@@ -48,8 +48,10 @@ export function reserve(
     const prompts = [{ input: promptTokens }, { cacheWrite: promptTokens }];
     return Math.max(...prompts.map((prompt) => price?.({ ...NO_USAGE, ...prompt, output }) ?? 0));
   };
-  const usdLeft = budgetUsd(config.budget) - spent.usd;
-  const tokensLeft = limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens;
+  const reserved = (unit: keyof Charge): number =>
+    threads.reduce((sum, { attempt }) => sum + (attempt?.reserved?.[unit] ?? 0), 0);
+  const usdLeft = budgetUsd(config.budget) - spent.usd - reserved("usd");
+  const tokensLeft = limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens - reserved("tokens");
 
   const least = Math.min(LIMITS.leastOutputTokens, terms.outputTokens);
   if (worstUsd(least) > usdLeft) {

@@ -5,7 +5,7 @@ import type { SessionConfig } from "../log/records.ts";
 import type { Grant } from "../log/state.ts";
 import type { JsonObject } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
-import { judgeRequest } from "./host-rules.ts";
+import { hostRulesOf, judgeRequest } from "./host-rules.ts";
 import { networkRefusal } from "./network.ts";
 
 type Target = Pick<Grant, "method" | "url">;
@@ -21,12 +21,12 @@ export function targetOf({ method, url }: JsonObject | Target): Target | null {
 }
 
 /** Nobody is asked to approve what would be refused anyway. */
-export function judgeGrantRequest({ agent, environment }: SessionConfig, input: JsonObject): Verdict {
+export function judgeGrantRequest(config: SessionConfig, input: JsonObject): Verdict {
   const target = targetOf(input);
   if (!target) return { decision: "deny", reason: "Give an HTTP method, and a whole http or https URL." };
   const url = new URL(target.url);
-  const denies = (safe: boolean): boolean => judgeRequest(agent.belay.rules ?? [], { ...target, safe }, url) === "deny";
-  const refusal = networkRefusal(environment.networking, url) ?? (denies(true) && denies(false) ? DENIED : null);
+  const denies = (safe: boolean): boolean => judgeRequest(hostRulesOf(config), { ...target, safe }, url) === "deny";
+  const refusal = networkRefusal(config.environment.networking, url) ?? (denies(true) && denies(false) ? DENIED : null);
   return refusal ? { decision: "deny", reason: refusal } : { decision: "ask", reason: null };
 }
 
@@ -37,7 +37,7 @@ export function judgeOutbound(
   now: number,
 ): { refusal: string | null; grant?: Grant } {
   const url = new URL(request.url);
-  const demand = judgeRequest(config.agent.belay.rules ?? [], request, url);
+  const demand = judgeRequest(hostRulesOf(config), request, url);
   const refusal = networkRefusal(config.environment.networking, url) ?? (demand === "deny" ? DENIED : null);
   if (refusal || !demand) return { refusal };
   const target = targetOf(request);

@@ -1,9 +1,16 @@
 import { hostOf } from "../../protocol/hosts.ts";
 import type { Rule, Rules } from "../../protocol/rules.ts";
+import type { SessionConfig } from "../log/records.ts";
+import { agentsOf } from "../log/threads.ts";
 
 interface JudgedRequest {
   method: string;
   safe: boolean;
+}
+
+/** Threads share a sandbox, whose requests cannot be told apart. So the host rules of each agent bind them all. */
+export function hostRulesOf(config: Pick<SessionConfig, "agent">): Rules {
+  return agentsOf(config).flatMap(({ belay }) => belay.rules ?? []);
 }
 
 /** As in `allowed_hosts`, and `*` alone is every host. */

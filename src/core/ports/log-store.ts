@@ -8,6 +8,7 @@ export interface LogRange {
   to?: number;
   descending?: boolean;
   types?: readonly RecordType[];
+  thread?: number;
 }
 
 export interface LogStore {

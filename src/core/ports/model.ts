@@ -43,12 +43,26 @@ export type ModelMessage =
   | { role: "assistant"; parts: (TextPart | CallPart)[] }
   | { role: "tool"; results: ToolResult[] };
 
-export interface ToolSpec {
+/** Who carries out the calls of a tool. It is logged with each call, so that no deploy can change it. */
+export interface ToolRoute {
+  /**
+   * The sandbox, which may or may not change files then; the client; one of `LoopPorts.remoteTools`; or, for the last
+   * three, the loop itself.
+   */
+  kind: "sandbox_read" | "sandbox_write" | "client" | "remote" | "grant" | "sleep" | "delegate";
+  /** Names the remote tool. */
+  via?: string;
+  /** A remote call that a kill cut off may be made again. */
+  repeatable?: true;
+  mcp?: { server: string; tool: string };
+  /** It is Belay's own, and can do nothing that a policy could be about. */
+  exempt?: true;
+}
+
+export interface ToolSpec extends ToolRoute {
   name: string;
   description: string;
   inputSchema: JsonObject;
-  /** Who carries out a call, and for the sandbox whether it can change files. */
-  kind: "sandbox_read" | "sandbox_write" | "client" | "grant";
 }
 
 /** The start of every request. It is stored with the session, so that no deploy changes a byte of it. */
@@ -115,6 +129,7 @@ export interface ModelTerms {
   price: ((usage: Usage) => number) | null;
   /** The longest reply to ask for when spending is capped. */
   outputTokens: number;
+  windowTokens: number;
 }
 
 export interface ModelPort {

@@ -6,6 +6,7 @@ import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
 import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
 import type { Session, SessionAgent } from "../../protocol/sessions.ts";
+import type { Thread, ThreadPage, ThreadQuery } from "../../protocol/threads.ts";
 import type {
   CheckpointPage,
   CheckpointQuery,
@@ -57,6 +58,9 @@ export interface SessionApi extends OutputsApi {
   remove(): Promise<void>;
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
   listEvents(query: EventQuery): Promise<EventPage>;
+  listThreads(query: ThreadQuery): Promise<ThreadPage>;
+  retrieveThread(threadId: string): Promise<Thread>;
+  archiveThread(threadId: string): Promise<Thread>;
   readFile(query: FileQuery): Promise<Response>;
   listCheckpoints(query: CheckpointQuery): Promise<CheckpointPage>;
   diff(query: DiffQuery): Promise<DiffPage>;

@@ -16,6 +16,8 @@ export interface Layer {
 export interface Workspace {
   checkpoint: string | null;
   layers: Layer[];
+  /** What Belay has put among the files, such as a resource or a skill: the version of each, by its key. */
+  mounts: Record<string, string>;
 }
 
 /** Replaces all but the first `keep` layers of a workspace with `layer`. */

@@ -1,0 +1,126 @@
+// What stays of a history that no longer fits: the user's words, standing notes and the latest steps. The rest is summarised.
+
+import { LIMITS } from "../../limits.ts";
+import { jsonBytes } from "../../protocol/fields.ts";
+import type { ThreadState } from "../log/state.ts";
+import type { Passage } from "./history.ts";
+import { BYTES_PER_TOKEN, likelyPromptTokens, likelyTokens } from "./prompt-size.ts";
+import type { Conversation } from "./thread-context.ts";
+
+/** Shares of the room that the prompt and tools leave. */
+const SHARE = { words: 0.25, recent: 0.25, newest: 0.5, summary: 0.1 };
+/** Of the window: what the summariser is given to read. */
+const TRANSCRIPT_SHARE = 0.6;
+/** Of the history: freeing less is not worth a model call, unless the provider insists. */
+const LEAST_GAIN = 0.25;
+const LEAST_SUMMARY_CHARS = 1000;
+
+export interface CompactionPlan {
+  type: "compact";
+  /** All that comes before the latest steps. */
+  earlier: Passage[];
+  kept: number[];
+  /** Null if not even the newest step fits. */
+  keepFrom: number | null;
+  /** The size of all that stays. */
+  bytes: number;
+  transcriptChars: number;
+  summaryChars: number;
+}
+
+export type Verdict = CompactionPlan | { type: "fits" } | { type: "hopeless"; problem: string };
+type Weighed = Passage & { tokens: number; bytes: number };
+
+export function planCompaction({ request, passages }: Conversation, thread: ThreadState, window: number): Verdict {
+  const { overflows, compacted, measuredTokens, context } = thread;
+  const fullness = Math.max(likelyPromptTokens(request, measuredTokens) / window, context.bytes / LIMITS.windowBytes);
+  if (compacted || (overflows === 0 && fullness * 100 < LIMITS.compactionPercent)) return { type: "fits" };
+
+  const fixed = likelyPromptTokens({ ...request, messages: [] }, null);
+  if (fixed >= window) {
+    return hopeless(`The system prompt and the tools alone fill the model's window of ${window} tokens.`);
+  }
+  if (overflows >= LIMITS.overflows) {
+    return hopeless(`The provider found the request too long ${overflows} times in a row, however much was compacted.`);
+  }
+  const weighed = passages.map((passage) => weigh(passage, window));
+  const total = tokensIn(weighed);
+  // The provider counts better than Belay does, and may have a smaller window. So room is also judged by what is there.
+  const room = Math.min(window - fixed, (total * 100) / LIMITS.compactionPercent) / 2 ** Math.max(0, overflows - 1);
+  const roomOnPaper = overflows > 1 ? room : window - fixed;
+
+  const cut = cutIndex(weighed, room * SHARE.recent, (overflows > 0 ? room : roomOnPaper) * SHARE.newest);
+  const earlier = weighed.slice(0, cut);
+  const kept = worthKeeping(earlier, Object.values(context.notes), roomOnPaper * SHARE.words);
+  const gain = tokensIn(earlier.filter((passage) => !kept.includes(passage) && passage.source?.kind !== "summary"));
+  if (overflows === 0 && gain < total * LEAST_GAIN) return { type: "fits" };
+  if (gain === 0 && overflows === 1 && cut === weighed.length) {
+    return hopeless("The provider found the request too long, and it has no steps to compact.");
+  }
+  const readable = (overflows > 0 ? room : window) * TRANSCRIPT_SHARE;
+  return {
+    type: "compact",
+    earlier,
+    kept: kept.flatMap(({ source }) => source?.seq ?? []),
+    keepFrom: weighed[cut]?.source?.joinedAt ?? null,
+    bytes: [...kept, ...weighed.slice(cut)].reduce((sum, { bytes }) => sum + bytes, 0),
+    transcriptChars: Math.floor(readable * BYTES_PER_TOKEN),
+    summaryChars: clamp(roomOnPaper * SHARE.summary * BYTES_PER_TOKEN, LEAST_SUMMARY_CHARS, LIMITS.summaryChars),
+  };
+}
+
+function hopeless(problem: string): Verdict {
+  const advice =
+    "Shorten the prompt, offer fewer tools, use a larger model, or correct its context_window in BELAY_MODELS.";
+  return { type: "hopeless", problem: `${problem} ${advice}` };
+}
+
+/** An image takes few tokens and many bytes, and a request is limited in both. */
+function weigh(passage: Passage, window: number): Weighed {
+  const bytes = jsonBytes(passage.message);
+  return { ...passage, bytes, tokens: Math.max(likelyTokens(passage.message), (bytes / LIMITS.windowBytes) * window) };
+}
+
+function tokensIn(passages: readonly Weighed[]): number {
+  return passages.reduce((sum, { tokens }) => sum + tokens, 0);
+}
+
+/** Where the latest steps begin. Only a reply or a message can, so a call is never parted from its result. */
+function cutIndex(passages: readonly Weighed[], recentTokens: number, newestTokens: number): number {
+  const afterSummary = passages.findLastIndex(({ source }) => source?.kind === "summary") + 1;
+  let cut = passages.length;
+  let tokens = 0;
+  for (const [index, passage] of [...passages.entries()].slice(afterSummary).reverse()) {
+    tokens += passage.tokens;
+    // The model has not seen the newest step yet, so that may take more.
+    if (tokens > (cut === passages.length ? newestTokens : recentTokens)) break;
+    const { source } = passage;
+    const startsEntry = source?.joinedAt !== passages[index - 1]?.source?.joinedAt;
+    if (startsEntry && (source?.kind === "reply" || source?.kind === "words")) cut = index;
+  }
+  return cut;
+}
+
+/** If not all fit: the first message, which is the task, and then the newest. Notes have a room of their own. */
+function worthKeeping(earlier: readonly Weighed[], currentNotes: readonly number[], room: number): Weighed[] {
+  const words = earlier.filter(({ source }) => source?.kind === "words");
+  const notes = earlier.filter(({ source }) => source?.kind === "note" && currentNotes.includes(source.seq));
+  const chosen = new Set([
+    ...thatFit([...words.slice(0, 1), ...words.slice(1).reverse()], room),
+    ...thatFit(notes, room),
+  ]);
+  return earlier.filter((passage) => chosen.has(passage));
+}
+
+function thatFit(candidates: readonly Weighed[], room: number): Weighed[] {
+  let left = room;
+  return candidates.filter(({ tokens }) => {
+    if (tokens > left) return false;
+    left -= tokens;
+    return true;
+  });
+}
+
+function clamp(value: number, least: number, most: number): number {
+  return Math.floor(Math.min(Math.max(value, least), most));
+}

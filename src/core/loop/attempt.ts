@@ -1,0 +1,85 @@
+// One model call, whatever it is for: reserved against the budget, logged before it is made, and billed.
+
+import { mostPromptTokens } from "../context/prompt-size.ts";
+import type { Bill, LogRecord, RecordOf } from "../log/records.ts";
+import { NO_USAGE, tokensOf } from "../log/state.ts";
+import { isMetered, type LimitReached, type Reservation, reserve, settle } from "../policy/budget.ts";
+import type { ModelFailure, ModelReply, ModelRequest, ModelTerms } from "../ports/model.ts";
+import { PieceRedactor } from "../secrets/redactor.ts";
+import type { StepContext } from "./steps.ts";
+
+export interface Attempt {
+  outcome: ModelReply | ModelFailure;
+  /** For the record that ends the attempt, which the caller appends. */
+  ending: Bill & { start: number };
+}
+
+interface AttemptOptions {
+  terms: ModelTerms;
+  /** With none, the call is the thread's own next reply. */
+  purpose?: RecordOf<"model.started">["purpose"];
+  measuredTokens?: number | null;
+}
+
+/** Null if the turn was halted before the call was made. */
+export async function attemptModel(
+  step: StepContext,
+  request: ModelRequest,
+  options: AttemptOptions,
+): Promise<Attempt | null> {
+  const { log, model, thread, signal } = step;
+  const { terms, purpose, measuredTokens = null } = options;
+  const planNow = (): Reservation | LimitReached | null =>
+    isMetered(log.state.config) ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens)) : null;
+  let plan = planNow();
+  // Other threads have set aside the worst case, and will give most of it back.
+  while (isCramped(plan, terms) && log.state.threads.some(({ attempt }) => attempt?.reserved) && !signal.aborted) {
+    await log.changed(signal);
+    plan = planNow();
+  }
+  if (signal.aborted) return null;
+  if (plan && "limit" in plan) {
+    log.append([plan], thread);
+    return null;
+  }
+
+  const reserved = plan?.charge ?? null;
+  const start = log.append([{ type: "model.started", reserved, purpose }], thread);
+  await log.sync();
+  const capped = plan
+    ? { ...request, outputTokens: Math.min(plan.outputTokens, request.outputTokens ?? Infinity) }
+    : request;
+  const pieces = new PieceRedactor(step.secrets.redactor);
+  const show = (text: string): void => (text === "" || purpose ? undefined : step.preview(thread, start, text));
+  const outcome = await model.call(capped, { signal, onText: (text) => show(pieces.add(text)) });
+  if (outcome.type === "reply") show(pieces.end());
+
+  const usage = outcome.usage ?? NO_USAGE;
+  const isAccounted = outcome.type === "reply" ? tokensOf(usage) > 0 : !outcome.mayHaveCost;
+  return { outcome, ending: { start, ...settle(usage, terms, isAccounted ? null : reserved) } };
+}
+
+function isCramped(plan: Reservation | LimitReached | null, terms: ModelTerms): boolean {
+  return plan !== null && ("limit" in plan || plan.outputTokens < terms.outputTokens);
+}
+
+export function failedAttempt({ ending }: Attempt, cause: RecordOf<"model.failed">["cause"]): LogRecord {
+  return { type: "model.failed", ...ending, cause };
+}
+
+/** For a tool that needs a model. Null if the turn was halted, by a limit or an interrupt. */
+export async function consultModel(
+  step: StepContext,
+  request: ModelRequest,
+): Promise<ModelReply | ModelFailure | null> {
+  const { log, model, thread, signal } = step;
+  const attempt = await attemptModel(step, request, { terms: await model.terms(request.model), purpose: "tool" });
+  if (!attempt) return null;
+  const { outcome, ending } = attempt;
+  const failure = failedAttempt(attempt, signal.aborted ? "interrupt" : "error");
+  log.append(
+    [outcome.type === "reply" ? { type: "model.consulted", ...ending, model: request.model } : failure],
+    thread,
+  );
+  return signal.aborted ? null : outcome;
+}

@@ -1,0 +1,98 @@
+// A `delegate` call gives a child thread a message, and stays open until that thread is done.
+
+import { z } from "zod";
+import { LIMITS } from "../../limits.ts";
+import { allowsInlineAgents, rosterOf } from "../../protocol/multiagent.ts";
+import { shortened } from "../context/content.ts";
+import { rosterNames } from "../context/own-tools.ts";
+import type { Log } from "../log/log.ts";
+import { parsePlace } from "../log/places.ts";
+import type { RecordOf, ThreadRole } from "../log/records.ts";
+import { type OpenCall, type SessionState, threadOf } from "../log/state.ts";
+import type { JsonObject } from "../ports/model.ts";
+import { resultOf } from "./notices.ts";
+import { answer } from "./remote-calls.ts";
+import type { StepContext } from "./steps.ts";
+
+const DelegateInput = z.object({
+  message: z.string().regex(/\S/),
+  thread: z.int().nullish(),
+  agent: z.string().nullish(),
+  instructions: z.string().max(LIMITS.systemPromptChars).nullish(),
+  name: z.string().max(LIMITS.nameChars).nullish(),
+});
+type DelegateInput = z.infer<typeof DelegateInput>;
+
+/** Starts the call or, once its thread is done, ends it. */
+export function delegate(step: StepContext, call: OpenCall, input: JsonObject): void {
+  const { log, thread } = step;
+  const child = log.state.threads.findIndex(({ task }) => task === call.id);
+  if (child >= 0) return void log.append([report(log, call, child)], thread);
+
+  const refuse = (problem: string): void =>
+    void log.append([resultOf(call, answer(`Not run: ${problem}.`, true))], thread);
+  const asked = DelegateInput.safeParse(input);
+  if (!asked.success) return refuse(`${asked.error.issues[0]?.path.join(".")} is missing or not valid`);
+  const target = chooseTarget(log.state, asked.data);
+  if (typeof target === "string") return refuse(target);
+  log.transaction(() => {
+    const to = typeof target === "number" ? target : createThread(step, target);
+    log.append([{ type: "call.delegated", call: call.id, to }], thread);
+    const content = [{ type: "text", text: asked.data.message } as const];
+    log.append([{ type: "message.received", role: "user", content, queued: false }], to);
+  });
+}
+
+/** A thread's number, the role of a new one, or why there is neither. */
+function chooseTarget({ config, threads }: SessionState, asked: DelegateInput): number | ThreadRole | string {
+  if (asked.thread) {
+    const thread = threads[asked.thread];
+    if (!thread?.origin) return `there is no thread ${asked.thread}. Leave thread out to start a new one`;
+    if (thread.archivedAt !== null) return `thread ${asked.thread} is archived. Leave thread out to start a new one`;
+    return thread.task === null ? asked.thread : `thread ${asked.thread} is busy with another call`;
+  }
+  if (threads.length > LIMITS.sessionThreads) {
+    return `the session has started ${LIMITS.sessionThreads} subagents, which is the limit. Go on with one of them`;
+  }
+  const { multiagent } = config.agent;
+  const names = rosterNames(rosterOf(multiagent));
+  if (!asked.agent && allowsInlineAgents(multiagent))
+    return { name: asked.name || "subagent", system: asked.instructions ?? "" };
+  const roster = asked.agent ? names.indexOf(asked.agent) : names.length === 1 ? 0 : -1;
+  return roster >= 0 ? { roster } : `agent must be one of: ${names.join(", ") || "none, so leave it out"}`;
+}
+
+function createThread({ log, buildPrompt }: StepContext, role: ThreadRole): number {
+  const { config, threads } = log.state;
+  const live = [...threads.entries()].filter(([, { origin, archivedAt }]) => origin && archivedAt === null);
+  const [longestIdle] = live.filter(([, { task }]) => task === null).sort(([, a], [, b]) => a.changedAt - b.changedAt);
+  if (longestIdle && live.length >= LIMITS.liveThreads) log.append([{ type: "thread.archived" }], longestIdle[0]);
+
+  const member = "roster" in role ? rosterOf(config.agent.multiagent)[role.roster] : null;
+  const own = "system" in role ? { system: role.system } : member?.id === config.agent.id ? {} : member;
+  const prompt = buildPrompt({ ...config.agent, ...own, multiagent: null }, config);
+  log.append([{ type: "thread.created", role, prompt }], threads.length);
+  return threads.length;
+}
+
+/** The child's last words, and why it stopped if that was not its own choice. */
+function report(log: Log, call: OpenCall, child: number): RecordOf<"call.finished"> {
+  const range = { from: log.state.seq, to: parsePlace(call.id)?.seq ?? 1, descending: true, thread: child };
+  let problem: string | null = threadOf(log.state, child).stalled ? "It was interrupted." : null;
+  let words = "";
+  for (const { record } of log.read({
+    ...range,
+    types: ["model.finished", "step.failed", "limit.reached", "message.received"],
+  })) {
+    if (record.type === "model.finished") {
+      words = record.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+      if (record.stop === "refusal") problem = "Its model refused.";
+    }
+    const isCause = record.type === "limit.reached" || (record.type === "step.failed" && record.retryAt === null);
+    if (isCause && problem) problem = record.message;
+    else if (record.type !== "step.failed") break;
+  }
+  const status = problem ? `[Thread ${child} stopped before it was done. ${problem}]` : `[From thread ${child}.]`;
+  const text = `${shortened(words, LIMITS.toolResultBytes)}\n\n${status}`.trim();
+  return { ...resultOf(call, answer(text, problem !== null)), from: child };
+}

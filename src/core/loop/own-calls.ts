@@ -1,0 +1,42 @@
+// The tools that need only the log. Each step is one append, so no kill can leave one half done.
+
+import { LIMITS } from "../../limits.ts";
+import { timestamp } from "../events/session-view.ts";
+import { loggedCalls } from "../log/logged-calls.ts";
+import type { LogRecord } from "../log/records.ts";
+import { type OpenCall, threadOf } from "../log/state.ts";
+import { targetOf } from "../policy/grants.ts";
+import type { JsonObject } from "../ports/model.ts";
+import { delegate } from "./delegation.ts";
+import { grantedNotice, resultOf } from "./notices.ts";
+import { answer } from "./remote-calls.ts";
+import type { StepContext } from "./steps.ts";
+
+export function answerCall(step: StepContext, call: OpenCall): void {
+  const { input } = loggedCalls(step.log)(call.id);
+  if (call.kind === "delegate") delegate(step, call, input);
+  else step.log.append(call.kind === "sleep" ? [sleep(step, call, input)] : grant(call, input), step.thread);
+}
+
+function grant(call: OpenCall, input: JsonObject): LogRecord[] {
+  const target = targetOf(input);
+  if (!target) throw new Error(`The call ${call.id} names no request.`);
+  return [{ type: "request.granted", call: call.id, ...target }, resultOf(call, answer(grantedNotice(target)))];
+}
+
+function sleep({ log, clock, thread }: StepContext, call: OpenCall, { seconds }: JsonObject): LogRecord {
+  const now = clock.now();
+  const waitMs = Math.ceil(Number(typeof seconds === "string" || typeof seconds === "number" ? seconds : 0) * 1000);
+  if (!(waitMs > 0 && waitMs <= LIMITS.sleepMs)) {
+    return resultOf(
+      call,
+      answer(`Not run: seconds must be a number above 0, and at most ${LIMITS.sleepMs / 1000}.`, true),
+    );
+  }
+  const { queue, news } = threadOf(log.state, thread);
+  const until = call.wakeAt ?? now + waitMs;
+  const isDisturbed = queue.length > 0 || news.some(({ wakes }) => wakes);
+  if (now < until && !isDisturbed) return { type: "call.parked", call: call.id, until };
+  const cause = now < until ? `Woken ${Math.ceil((until - now) / 1000)} s early, by what follows. ` : "";
+  return resultOf(call, answer(`${cause}It is now ${timestamp(now)}.`));
+}

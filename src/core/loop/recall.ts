@@ -1,0 +1,87 @@
+import { z } from "zod";
+import { LIMITS } from "../../limits.ts";
+import { modelContent } from "../context/content.ts";
+import { timestamp } from "../events/session-view.ts";
+import { lineage } from "../log/lineage.ts";
+import type { Entry, RecordType } from "../log/records.ts";
+import { answer, type RemoteTool } from "./remote-calls.ts";
+import type { StepContext } from "./steps.ts";
+
+const SEARCHED: readonly RecordType[] = [
+  "message.received",
+  "model.finished",
+  "call.finished",
+  "news.told",
+  "context.noted",
+];
+/** Starts each of this tool's results, which are left out of later searches. */
+const MARK = "[From the log]";
+
+const Count = z.int().nonnegative().nullish();
+const RecallInput = z.object({
+  query: z.string().max(LIMITS.patternChars).nullish(),
+  after: Count,
+  entry: Count,
+  offset: Count,
+});
+
+/** Searches the lineage of the calling thread, so nothing that a compaction left out is beyond reach. */
+export const recall: RemoteTool = async ({ input }, step) => {
+  const { query, after, entry, offset } = RecallInput.safeParse(input).data ?? {};
+  if (query?.trim()) return answer(`${MARK}\n${search(step, query, after ?? 0)}`);
+  if (!entry) return answer("Give a query of a few words, or an entry's number. Numbers must be whole.", true);
+  const [found] = entriesFrom(step, entry);
+  if (found?.seq !== entry) return answer(`This conversation has no entry ${entry}.`, true);
+  return answer(`${MARK}\n${page(found, offset ?? 0)}`);
+};
+
+function entriesFrom({ log, thread }: StepContext, from: number): Iterable<Entry> {
+  return lineage(log, { from, to: log.state.seq, types: SEARCHED, thread });
+}
+
+function search(step: StepContext, query: string, after: number): string {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const matches: string[] = [];
+  let scanned = 0;
+  for (const entry of entriesFrom(step, after + 1)) {
+    if (matches.length === LIMITS.recallMatches || scanned > LIMITS.recallScanBytes) {
+      return [...matches, `There may be more: search again with after ${entry.seq - 1}.`].join("\n\n");
+    }
+    scanned += entry.bytes;
+    const text = textOf(entry);
+    const lower = text.toLowerCase();
+    if (text.startsWith(MARK) || !words.every((word) => lower.includes(word))) continue;
+    const start = Math.max(0, lower.indexOf(words[0] ?? "") - LIMITS.recallExcerptChars / 3);
+    matches.push(`${heading(entry, start, text)}\n${text.slice(start, start + LIMITS.recallExcerptChars)}`);
+  }
+  return matches.join("\n\n") || "No entry has all of these words.";
+}
+
+function page(entry: Entry, offset: number): string {
+  const text = textOf(entry);
+  const end = offset + LIMITS.recallPageChars;
+  const more = end < text.length ? `\n[It goes on at offset ${end}.]` : "";
+  return `${heading(entry, offset, text)}\n${text.slice(offset, end)}${more}`;
+}
+
+function heading({ seq, at, record }: Entry, offset: number, text: string): string {
+  const authors: Partial<Record<RecordType, string>> = {
+    "model.finished": "your reply",
+    "call.finished": "a tool's result",
+  };
+  const author = record.type === "message.received" ? `a ${record.role} message` : (authors[record.type] ?? "a notice");
+  return `Entry ${seq}, ${author}, ${timestamp(at)}, from offset ${offset} of ${text.length}:`;
+}
+
+function textOf({ record }: Entry): string {
+  if (record.type === "model.finished") {
+    const shown = record.parts.filter((part) => part.type !== "reasoning" && !("via" in part && part.via === "recall"));
+    return shown
+      .map((part) => (part.type === "call" ? `${part.name} ${JSON.stringify(part.input)}` : part.text))
+      .join("\n");
+  }
+  if (!("content" in record)) return "text" in record ? record.text : "";
+  return modelContent(record.content)
+    .map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`))
+    .join("\n");
+}
