@@ -58,8 +58,10 @@ const anyLog = fc.array(
 );
 
 function historyOf(records, reader = READER) {
-  const history = new History(reader);
-  for (const [index, record] of records.entries()) history.add({ seq: index + 1, at: 0, thread: 0, bytes: 0, record });
+  const entries = records.map((record, index) => ({ seq: index + 1, at: 0, thread: 0, bytes: 0, record }));
+  let added = 0;
+  const history = new History(reader, (seq) => (seq <= added ? entries[seq - 1] : null));
+  for (; added < entries.length; added++) history.add(entries[added]);
   return history.messages();
 }
 

@@ -30,8 +30,14 @@ describe("a feature that Belay would not honour", () => {
   it.each([
     ["mcp_servers:", agent({ mcp_servers: [{ type: "url", name: "m", url: "https://example.test" }] })],
     ["skills:", agent({ skills: [{ type: "anthropic", skill_id: "xlsx" }] })],
-    ["multiagent.type:", agent({ multiagent: { type: "coordinator", agents: [] } })],
-    ["multiagent.workflows:", agent({ multiagent: { type: "multiagent_20261001", subagents: off } })],
+    [
+      "multiagent.advisor.type:",
+      agent({ multiagent: { type: "multiagent_20261001", advisor: { type: "enabled", model: "m" } } }),
+    ],
+    [
+      "multiagent.workflows.type:",
+      agent({ multiagent: { type: "multiagent_20261001", workflows: { type: "enabled" } } }),
+    ],
     ["execution_identity.type:", agent({ execution_identity: { type: "aws_role", role_arn: "arn" } })],
     ["model.speed:", model({ speed: "fast" })],
     ["model.inference_geo:", model({ inference_geo: "us" })],

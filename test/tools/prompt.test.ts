@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import * as prompt from "../../src/tools/prompt.ts";
 
-const buildPrompt = (agent, tier, allowed_hosts = []) => prompt.buildPrompt(agent, tier, { allowed_hosts });
+const buildPrompt = (agent, tier, allowed_hosts = []) =>
+  prompt.buildPrompt(agent, { agent, promptTier: tier, environment: { networking: { allowed_hosts } }, vaultIds: [] });
 const toolset = (enabled: boolean, configs: object[] = []) => ({
   type: "agent_toolset_20260401",
   default_config: { enabled },
@@ -21,6 +22,7 @@ test("the tools have the names and fields of the SDK's toolset", () => {
     "sandbox_write edit: file_path old_string new_string replace_all?",
     "sandbox_read glob: pattern path?",
     "sandbox_read grep: pattern path?",
+    "sleep sleep: seconds",
   ]);
 });
 
