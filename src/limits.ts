@@ -404,6 +404,33 @@ export const LIMITS = {
   /** Placeholders that are swapped in one request. */
   requestSwaps: 256,
 
+  // Memory stores
+
+  /** A memory store's name. */
+  memoryStoreNameChars: 255,
+  /** A memory store's description. */
+  memoryStoreDescriptionChars: 1024,
+  /** The instructions that a session gives with a memory store. */
+  memoryInstructionsChars: 4096,
+  /** Memory stores of one session. */
+  sessionMemoryStores: 8,
+  /** Memories in one store. */
+  storeMemories: 2000,
+  /** The current content of all memories in one store. */
+  memoryStoreBytes: 16 * MIB,
+  /** One memory. */
+  memoryBytes: 100 * KIB,
+  /** A memory's path. */
+  memoryPathBytes: 1024,
+  /** Segments in a memory's path. */
+  memoryPathSegments: 20,
+  /** Memories or versions that are read or written at a time with their content, as in a page with `view=full`. */
+  fullMemoryItems: 20,
+  /** How long a version is kept at least, once it is no longer current. */
+  memoryHistoryMs: 90 * DAY,
+  /** Expired versions that each write to a store clears away. */
+  prunedMemoryVersions: 32,
+
   // Storage
 
   /** Files in a workspace. */

@@ -46,7 +46,7 @@ export function failureJson(error: unknown, c: Context<ApiEnv>): string {
 
 /** The SDK's routes that Belay lacks. The group that matches is the feature's name. */
 const LACKING = [
-  /^\/v1\/(skills|deployments|deployment_runs|memory_stores|dreams|messages|models)(?:\/|$)/,
+  /^\/v1\/(skills|deployments|deployment_runs|dreams|messages|models)(?:\/|$)/,
   /^\/v1\/(tunnels|user_profiles|organizations|compliance)(?:\/|$)/,
   /^\/v1\/sessions\/[^/]+\/(threads|resources)(?:\/|$)/,
   /^\/v1\/environments\/[^/]+\/(work)(?:\/|$)/,

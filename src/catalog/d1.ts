@@ -1,7 +1,7 @@
 import { ApiError } from "../protocol/errors.ts";
 import { jsonBytes } from "../protocol/fields.ts";
 
-export type SqlValue = string | number;
+export type SqlValue = string | number | null;
 export type Statement = [sql: string, ...values: SqlValue[]];
 
 /** A batch broke a constraint, and so changed nothing. Here that always means that another write came first. */

@@ -48,12 +48,12 @@ function storeReceipt(request: RequestIdentity, outcome: unknown): Statement[] {
  * Commits the change that `plan` makes together with the request's receipt, or answers as before if the request is a
  * repeat. `plan` only reads, and runs again if another write overtakes it.
  */
-export async function once<Outcome>(
+export function once<Outcome>(
   db: D1Database,
   request: RequestIdentity,
   plan: () => Promise<Change<Outcome>>,
 ): Promise<Outcome> {
-  for (let tries = 0; tries < LIMITS.contendedWriteTries; tries++) {
+  return untilUnopposed(async () => {
     // The receipt is read after the plan, which may have been refused only because this request's twin just committed.
     const [planned] = await Promise.allSettled([plan()]);
     const earlier = await earlierOutcome(db, request);
@@ -61,9 +61,16 @@ export async function once<Outcome>(
     if (planned.status === "rejected") throw planned.reason;
 
     const { outcome, statements } = planned.value;
+    await transact(db, [...storeReceipt(request, outcome), ...statements]);
+    return outcome;
+  });
+}
+
+/** Runs `attempt` again each time that it throws `LostRace`. */
+export async function untilUnopposed<Outcome>(attempt: () => Promise<Outcome>): Promise<Outcome> {
+  for (let tries = 0; tries < LIMITS.contendedWriteTries; tries++) {
     try {
-      await transact(db, [...storeReceipt(request, outcome), ...statements]);
-      return outcome;
+      return await attempt();
     } catch (error) {
       if (!(error instanceof LostRace)) throw error;
     }

@@ -17,7 +17,17 @@ export interface Page<Item> {
 
 /** Rows are ordered by `sortColumn`, then by id, so that ties keep their order from page to page. */
 export interface Listing {
-  table: "agents" | "agent_versions" | "environments" | "vaults" | "credentials" | "keys" | "files" | "sessions";
+  table:
+    | "agents"
+    | "agent_versions"
+    | "environments"
+    | "vaults"
+    | "credentials"
+    | "keys"
+    | "files"
+    | "sessions"
+    | "memory_stores"
+    | "memory_versions";
   sortColumn: "created_at" | "version";
   order: "asc" | "desc";
   conditions: Statement[];

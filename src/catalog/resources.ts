@@ -2,6 +2,7 @@ import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Agent } from "../protocol/agents.ts";
 import type { Environment } from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
+import type { MemoryStore } from "../protocol/memory-stores.ts";
 import type { Vault } from "../protocol/vaults.ts";
 import type { Statement } from "./d1.ts";
 import { bodyColumns, select } from "./d1.ts";
@@ -9,10 +10,11 @@ import { once } from "./once.ts";
 import type { ListFilter, PageRequest } from "./pages.ts";
 import { conditionsOf, readPage } from "./pages.ts";
 
-/** Agents, environments and vaults are stored alike, each kind in the table named for its plural. */
+/** Agents, environments, memory stores and vaults are stored alike, each kind in the table named for its plural. */
 interface Resources {
   agent: Agent;
   environment: Environment;
+  memory_store: MemoryStore;
   vault: Vault;
 }
 type Kind = keyof Resources;

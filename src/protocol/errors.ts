@@ -12,12 +12,14 @@ const ERROR_TYPES = {
   503: "api_error",
 } as const;
 
+const MEMORY_CONFLICTS = ["conflict_error", "memory_path_conflict_error", "memory_precondition_failed_error"] as const;
+
 export type ErrorStatus = keyof typeof ERROR_TYPES;
 
 export const ErrorBody = z
   .object({
     type: z.literal("error"),
-    error: z.object({ type: z.enum(Object.values(ERROR_TYPES)), message: z.string() }),
+    error: z.object({ type: z.enum([...Object.values(ERROR_TYPES), ...MEMORY_CONFLICTS]), message: z.string() }),
     request_id: z.string(),
   })
   .meta({ id: "Error" });

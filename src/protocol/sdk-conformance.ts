@@ -8,6 +8,8 @@ import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environ
 import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedFile, FileMetadata, FilePage } from "./files.ts";
+import type { DeletedMemory, MemoryPage, MemoryVersionPage } from "./memories.ts";
+import type { DeletedMemoryStore, MemoryStorePage } from "./memory-stores.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 import type { Thread } from "./threads.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
@@ -36,6 +38,11 @@ export type Conformance = [
   Fits<FileMetadata, Anthropic.FileMetadata & Anthropic.Beta.BetaFileMetadata>,
   Fits<FilePage, PageCursorResponse<Anthropic.Beta.BetaFileMetadata>>,
   Fits<DeletedFile, Anthropic.DeletedFile & Anthropic.Beta.BetaDeletedFile>,
+  Fits<MemoryStorePage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsMemoryStore>>,
+  Fits<DeletedMemoryStore, Anthropic.Beta.BetaManagedAgentsDeletedMemoryStore>,
+  Fits<MemoryPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryListItem>>,
+  Fits<DeletedMemory, Anthropic.Beta.MemoryStores.BetaManagedAgentsDeletedMemory>,
+  Fits<MemoryVersionPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryVersion>>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,
@@ -46,5 +53,6 @@ export type Conformance = [
     PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent>
   >,
   Fits<SharedEvent | PreviewEvent, Anthropic.Beta.Sessions.BetaManagedAgentsStreamSessionEvents>,
-  Fits<Omit<ErrorBody, "error"> & { error: TypedError }, Anthropic.Beta.BetaErrorResponse>,
+  Fits<Omit<ErrorBody, "error">, Omit<Anthropic.Beta.BetaErrorResponse, "error">>,
+  Fits<TypedError, Anthropic.Beta.MemoryStores.BetaManagedAgentsErrorObject>,
 ];

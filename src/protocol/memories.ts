@@ -1,0 +1,139 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { ApiError, type ErrorBody } from "./errors.ts";
+import { Timestamp } from "./fields.ts";
+import { PageCursor } from "./paging.ts";
+
+const bytesIn = (text: string): number => new TextEncoder().encode(text).byteLength;
+
+const isSegment = (name: string): boolean => name !== "" && name !== "." && name !== "..";
+
+/** Every path that passes is also one that Linux takes for a file. */
+export function pathProblem(path: string): string | null {
+  const segments = path.split("/").slice(1);
+  if (!path.startsWith("/")) return "must start with /";
+  if (bytesIn(path) > LIMITS.memoryPathBytes) return `must be at most ${LIMITS.memoryPathBytes} bytes`;
+  if (segments.length > LIMITS.memoryPathSegments) return `must have at most ${LIMITS.memoryPathSegments} segments`;
+  if (!segments.every(isSegment)) return 'must have no segment that is empty, "." or ".."';
+  if (segments.some((name) => bytesIn(name) > LIMITS.fileNameBytes)) {
+    return `must have no segment of more than ${LIMITS.fileNameBytes} bytes`;
+  }
+  if (/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u.test(path)) return "must be UTF-8 with no control or format characters";
+  return path === path.normalize("NFC") ? null : "must be in Unicode Normalization Form C";
+}
+
+export function contentProblem(content: string): string | null {
+  if (bytesIn(content) > LIMITS.memoryBytes) return `must be at most ${LIMITS.memoryBytes} bytes`;
+  return content.isWellFormed() && !content.includes("\0") ? null : "must be UTF-8 text with no NUL";
+}
+
+function textWithout(problemOf: (text: string) => string | null): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    const message = problemOf(text);
+    if (message !== null) context.addIssue({ code: "custom", message });
+  });
+}
+
+const MemoryPath = textWithout(pathProblem);
+const Content = textWithout(contentProblem);
+
+export const PathPrefix = textWithout((prefix) => {
+  if (!prefix.endsWith("/")) return "must end with /";
+  return prefix === "/" ? null : pathProblem(prefix.slice(0, -1));
+});
+export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/, "must be 64 lowercase hexadecimal characters");
+export const MemoryView = z.enum(["basic", "full"]).describe("With `basic`, `content` is null.");
+export type MemoryView = z.infer<typeof MemoryView>;
+export const MemoryOperation = z.enum(["created", "modified", "deleted"]);
+
+export const Memory = z
+  .object({
+    type: z.literal("memory"),
+    id: z.string(),
+    memory_store_id: z.string(),
+    memory_version_id: z.string(),
+    path: z.string(),
+    content: z.string().nullable(),
+    content_sha256: z.string(),
+    content_size_bytes: z.int(),
+    created_at: Timestamp,
+    updated_at: Timestamp,
+  })
+  .meta({ id: "Memory" });
+export type Memory = z.infer<typeof Memory>;
+
+const MemoryPrefix = z.object({ type: z.literal("memory_prefix"), path: z.string() }).meta({ id: "MemoryPrefix" });
+
+export const MemoryPage = z
+  .object({ data: z.array(z.discriminatedUnion("type", [Memory, MemoryPrefix])), next_page: PageCursor })
+  .meta({ id: "MemoryPage" });
+export type MemoryPage = z.infer<typeof MemoryPage>;
+
+export const DeletedMemory = z
+  .object({ type: z.literal("memory_deleted"), id: z.string() })
+  .meta({ id: "DeletedMemory" });
+export type DeletedMemory = z.infer<typeof DeletedMemory>;
+
+export const MemoryCreate = z
+  .strictObject({ path: MemoryPath, content: Content.nullable() })
+  .meta({ id: "MemoryCreate" });
+export type MemoryCreate = z.infer<typeof MemoryCreate>;
+
+export const MemoryUpdate = z
+  .strictObject({
+    path: MemoryPath.nullish(),
+    content: Content.nullish(),
+    precondition: z.strictObject({ type: z.literal("content_sha256"), content_sha256: Sha256 }).nullish(),
+  })
+  .meta({ id: "MemoryUpdate" });
+export type MemoryUpdate = z.infer<typeof MemoryUpdate>;
+
+export const MemoryActor = z
+  .discriminatedUnion("type", [
+    z.object({ type: z.literal("api_actor"), api_key_id: z.string() }),
+    z.object({ type: z.literal("session_actor"), session_id: z.string() }),
+  ])
+  .meta({ id: "MemoryActor" });
+export type MemoryActor = z.infer<typeof MemoryActor>;
+
+export const MemoryVersion = z
+  .object({
+    type: z.literal("memory_version"),
+    id: z.string(),
+    memory_store_id: z.string(),
+    memory_id: z.string(),
+    operation: MemoryOperation,
+    path: z.string().nullable(),
+    content: z.string().nullable(),
+    content_sha256: z.string().nullable(),
+    content_size_bytes: z.int().nullable(),
+    created_at: Timestamp,
+    created_by: MemoryActor,
+    redacted_at: Timestamp.nullable(),
+    redacted_by: MemoryActor.optional(),
+  })
+  .meta({ id: "MemoryVersion" });
+export type MemoryVersion = z.infer<typeof MemoryVersion>;
+
+export const MemoryVersionPage = z
+  .object({ data: z.array(MemoryVersion), next_page: PageCursor })
+  .meta({ id: "MemoryVersionPage" });
+export type MemoryVersionPage = z.infer<typeof MemoryVersionPage>;
+
+type ConflictDetails =
+  | { type: "conflict_error" | "memory_precondition_failed_error" }
+  | { type: "memory_path_conflict_error"; conflicting_memory_id: string; conflicting_path: string };
+
+/** A 409 with one of the error types that only the memory routes have. */
+export class MemoryConflict extends ApiError {
+  readonly #details: ConflictDetails;
+
+  constructor(message: string, details: ConflictDetails = { type: "conflict_error" }) {
+    super(409, message);
+    this.#details = details;
+  }
+
+  override toBody(requestId: string): ErrorBody {
+    return { ...super.toBody(requestId), error: { ...this.#details, message: this.message } };
+  }
+}
