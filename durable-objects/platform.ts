@@ -2,7 +2,7 @@ import { createCapacity } from "../src/capacity/client.ts";
 import { createPins } from "../src/catalog/pins.ts";
 import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
-import { gatewayFor } from "../src/egress/entrypoints.ts";
+import { gatewayFor, outsideOf } from "../src/egress/entrypoints.ts";
 import type { Env } from "../src/env.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
@@ -34,6 +34,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     }),
     capacity: createCapacity(env, id),
     vaults: vaultAccess(env),
+    outside: outsideOf(env),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {

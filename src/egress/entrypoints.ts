@@ -4,16 +4,19 @@ import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Env } from "../env.ts";
 import { sessionObject } from "../session/client.ts";
 import { serveSandbox } from "./gateway.ts";
+import type { Outside } from "./route.ts";
 import { Sender, SENDER_HEADER, TOKEN_HEADER } from "./wire.ts";
 
-function serve(request: Request, env: Env, { sessionId, generation }: Sender): Promise<Response> {
-  return serveSandbox(request, {
-    generation,
-    session: sessionObject(env, sessionId),
+export function outsideOf(env: Env): Outside {
+  return {
     hosts: env.BELAY_EGRESS_HOSTS,
     sendPublic: (onward) => env.PUBLIC_INTERNET?.fetch(onward) ?? fetch(onward),
     sendMapped: (onward) => fetch(onward),
-  });
+  };
+}
+
+function serve(request: Request, env: Env, { sessionId, generation }: Sender): Promise<Response> {
+  return serveSandbox(request, { ...outsideOf(env), generation, session: sessionObject(env, sessionId) });
 }
 
 /** For the container and isolate tiers. The object sets the props when it starts a sandbox. */

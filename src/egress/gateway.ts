@@ -5,23 +5,15 @@ import { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { hostOf } from "../protocol/hosts.ts";
-import { parseHostMap } from "./host-map.ts";
 import { redactResponse, searchableEncoding } from "./redact-response.ts";
-import { isSafe, type Route, routeOf } from "./route.ts";
+import { isSafe, judgedUrl, type Outside, tryRoute } from "./route.ts";
 import { type Content, excessIn, readContent, secretsAsked, withSecrets } from "./swap.ts";
 import { CHECKPOINT_URL, hopHeaders, INTERNAL_HOST, isWebSocket } from "./wire.ts";
 
-type Send = (request: Request) => Promise<Response>;
-
 /** All that the gateway needs to serve one sandbox. */
-export interface GatewayPorts {
+export interface GatewayPorts extends Outside {
   generation: number;
   session: Pick<SessionApi, "lendSecrets" | "admitRequest" | "checkpoint">;
-  /** The setting `BELAY_EGRESS_HOSTS`. */
-  hosts: unknown;
-  /** Reaches public addresses only, whatever a name resolves to. */
-  sendPublic: Send;
-  sendMapped: Send;
 }
 
 interface Admitted {
@@ -90,19 +82,6 @@ async function admit(request: Request, url: URL, ports: GatewayPorts): Promise<A
     })) ?? objection;
   if (refusal !== null) return { refusal };
   return { ...route, content: withSecrets(content, lent), redactor: new Redactor(lent.known) };
-}
-
-function judgedUrl({ origin, pathname, search }: URL): string {
-  return origin + pathname + search;
-}
-
-/** With a faulty map nothing is sent, since any host may be one that was meant to go elsewhere. */
-function tryRoute(url: URL, hosts: unknown): Route {
-  try {
-    return routeOf(url, parseHostMap(hosts));
-  } catch (error) {
-    return { refusal: messageOf(error) };
-  }
 }
 
 /** A redirect goes back to the client, whose next request is judged like any other. */

@@ -156,7 +156,12 @@ const BELAY_EVENTS = [
   }),
   z.object({ type: z.literal("belay.checkpoint"), ...stamped, checkpoint_id: z.string(), size_bytes: z.int() }),
   z.object({ type: z.literal("belay.recovery"), ...stamped, message: z.string() }),
-  z.object({ type: z.literal("belay.egress"), ...stamped, generation: z.int(), requests: z.array(OutboundRequest) }),
+  z.object({
+    type: z.literal("belay.egress"),
+    ...stamped,
+    generation: z.int().nullable().describe("The sandbox that sent them. Null if Belay did, for a tool."),
+    requests: z.array(OutboundRequest),
+  }),
   z.object({ type: z.literal("belay.forked"), ...stamped, parent_session_id: z.string(), parent_event_id: z.string() }),
   z.object({ type: z.literal("belay.rewound"), ...stamped, to_event_id: z.string() }),
 ] as const;

@@ -13,6 +13,8 @@ import type { Abilities } from "../core/loop/steps.ts";
 import type { Pins } from "../core/ports/pins.ts";
 import type { IndexRow, SessionApi } from "../core/ports/session.ts";
 import { redactRecord } from "../core/secrets/redact-record.ts";
+import { type HarnessFetch, harnessFetch } from "../egress/harness-fetch.ts";
+import type { Outside } from "../egress/route.ts";
 import { LIMITS } from "../limits.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
@@ -36,6 +38,7 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   bucket: Bucket;
   pins: Pins;
   vaults: VaultAccess;
+  outside: Outside;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
@@ -59,6 +62,7 @@ export interface SessionParts extends LoopPorts {
   custody: Custody;
   secrets: SessionSecrets;
   ledger: RequestLedger;
+  send: HarnessFetch;
   outbox: Outbox<Topic>;
   unseen: UnseenTurn;
 }
@@ -77,6 +81,7 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
   const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
   const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall, buildPrompt };
   const checkpoints = new Checkpoints(ports);
+  const ledger = new RequestLedger(log, clock);
   const parts: SessionParts = {
     ...ports,
     id,
@@ -84,7 +89,8 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     checkpoints,
     driver: new Driver({ ...ports, checkpoints, ...abilitiesOf(platform, () => parts) }),
     custody: new Custody(log, workspace, platform.pins),
-    ledger: new RequestLedger(log, clock),
+    ledger,
+    send: harnessFetch(ledger, platform.outside),
     outbox: new Outbox(database, clock, (topic, key) => deliveries(parts, platform)[topic](key)),
     unseen: new UnseenTurn(),
   };

@@ -133,6 +133,7 @@ export class Host {
       };
     const upload = (value) =>
       value?.uploadPart ? outside("bucket", value, ["uploadPart", "complete", "abort"]) : value;
+    const send = outside("web", { fetch: (request) => world.web(request) }, ["fetch"]).fetch;
     const index = {
       put: ({ session, approvals }) => void world.index.set(id, { ...session, approvals }),
       remove: () => void world.index.delete(id),
@@ -148,6 +149,7 @@ export class Host {
       }),
       capacity: outside("capacity", world.capacity.portOf(id), ["claim", "release"]),
       vaults: vaultAccess({ DB: outside("d1", world.d1, ["batch"]), ...world.settings }),
+      outside: { hosts: world.settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

@@ -81,6 +81,8 @@ export class World {
   at = (_place: string, _host: Host): unknown => {};
   /** Hears the sandbox command `report`. */
   onReport = (_host: Host, _word: string): unknown => {};
+  /** Answers the requests that a session's object sends itself. */
+  web = (_request: Request): Response | Promise<Response> => new Response(null, { status: 404 });
   onSeen = (_host: Host, _event): unknown => {};
 
   constructor(seed = 1) {

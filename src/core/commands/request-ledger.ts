@@ -7,7 +7,12 @@ import { judgeOutbound } from "../policy/grants.ts";
 import { isEffect } from "../policy/recovery.ts";
 import type { Clock } from "../ports/clock.ts";
 
-/** Judges and records what sandboxes send, so that the log knows whether a dead one touched the world. */
+/** Whether its record must be durable before it leaves. A grant is used up by that record. */
+function isUrgent(request: OutboundRequest): boolean {
+  return isEffect(request) || request.approved_by !== undefined;
+}
+
+/** Judges and records what a session sends, so that the log knows whether a dead sandbox touched the world. */
 export class RequestLedger {
   readonly #log: Log;
   readonly #clock: Clock;
@@ -25,16 +30,28 @@ export class RequestLedger {
     if (state.sandbox.requests + (this.#batch?.requests.length ?? 0) >= LIMITS.sandboxRequests) {
       return `This sandbox has made ${LIMITS.sandboxRequests} requests, which is the limit.`;
     }
+    const request = this.#judge(asked);
+    const waiting = this.#add(generation, request);
+    if (isUrgent(request) || waiting >= LIMITS.requestBatch) this.#flush();
+    if (isUrgent(request)) await this.#log.sync();
+    return request.refusal;
+  }
+
+  /** The same for a request of the session's object. Those are few, so they wait for no batch. */
+  async admitOwn(asked: OutboundRequest): Promise<string | null> {
+    if (this.#log.state.deleted) return "The session has been deleted.";
+    const request = this.#judge(asked);
+    this.#log.append([{ type: "requests.made", generation: null, requests: [request] }]);
+    if (isUrgent(request)) await this.#log.sync();
+    return request.refusal;
+  }
+
+  #judge(asked: OutboundRequest): OutboundRequest {
+    const { state } = this.#log;
     const judged = judgeOutbound(state, asked, this.#clock.now());
     const refusal = judged.refusal ?? asked.refusal;
     const approval = judged.grant && !refusal ? { approved_by: eventId(state.config.id, judged.grant.call) } : null;
-    const request = { ...asked, url: asked.url.slice(0, LIMITS.loggedUrlChars), refusal, ...approval };
-    const waiting = this.#add(generation, request);
-    // A grant is used up by its record, so that too must be durable first.
-    const isUrgent = isEffect(request) || approval !== null;
-    if (isUrgent || waiting >= LIMITS.requestBatch) this.#flush();
-    if (isUrgent) await this.#log.sync();
-    return refusal;
+    return { ...asked, url: asked.url.slice(0, LIMITS.loggedUrlChars), refusal, ...approval };
   }
 
   #add(generation: number, request: OutboundRequest): number {

@@ -70,6 +70,7 @@ export function foldSandbox(sandbox: SandboxState, { record, seq, at }: Entry, w
     case "checkpoint.failed":
       return { ...sandbox, phase: "running", unsaved: { since: sandbox.unsaved?.since ?? at, at } };
     case "requests.made": {
+      if (record.generation === null) return sandbox;
       const effects = joinEffects(sandbox.effects, effectsOf(record.requests));
       return { ...sandbox, effects, requests: sandbox.requests + record.requests.length };
     }
