@@ -7,6 +7,7 @@ import type { Env } from "../src/env.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
 import { sessionObject } from "../src/session/client.ts";
+import { libraryOf } from "../src/session/library.ts";
 import type { Platform } from "../src/session/parts.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 import { vaultAccess } from "../src/vaults/access.ts";
@@ -35,6 +36,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     capacity: createCapacity(env, id),
     vaults: vaultAccess(env),
     outside: outsideOf(env),
+    files: libraryOf(env),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {

@@ -48,7 +48,7 @@ export function failureJson(error: unknown, c: Context<ApiEnv>): string {
 const LACKING = [
   /^\/v1\/(skills|deployments|deployment_runs|dreams|messages|models)(?:\/|$)/,
   /^\/v1\/(tunnels|user_profiles|organizations|compliance)(?:\/|$)/,
-  /^\/v1\/sessions\/[^/]+\/(threads|resources)(?:\/|$)/,
+  /^\/v1\/sessions\/[^/]+\/(threads)(?:\/|$)/,
   /^\/v1\/environments\/[^/]+\/(work)(?:\/|$)/,
   /^\/v1\/vaults\/[^/]+\/credentials\/[^/]+\/(mcp_oauth_validate)$/,
 ];

@@ -13,6 +13,7 @@ import {
   SessionUpdate,
 } from "../protocol/sessions.ts";
 import { sessionObject } from "../session/client.ts";
+import { libraryOf } from "../session/library.ts";
 import { LIST_PARAMS, listFilter, VersionParam } from "./list-query.ts";
 import {
   arrayParam,
@@ -68,7 +69,7 @@ sessionRoutes.openapi(
     const session = await startSession(
       c.env.DB,
       c.get("identity"),
-      () => planSession(c.env.DB, params),
+      () => planSession({ db: c.env.DB, files: libraryOf(c.env) }, params),
       (id, plan) => sessionObject(c.env, id).create({ ...plan, initialEvents: params.initial_events ?? [] }),
     );
     return c.json(session, 200);

@@ -10,6 +10,7 @@ import { freezeAgent, knownModel } from "./agent-definition.ts";
 import { getAgent } from "./agents.ts";
 import { getEnvironment } from "./environments.ts";
 import { dropReceipt, once } from "./once.ts";
+import { planResources, type ResourceSources } from "./plan-resources.ts";
 import { loadResource } from "./resources.ts";
 import { withRoster } from "./roster.ts";
 import { wasDeleted } from "./session-index.ts";
@@ -25,7 +26,8 @@ async function usableVault(db: D1Database, id: string): Promise<string> {
   throw new ApiError(400, `vault_ids: ${id} is archived, so a session cannot use it`);
 }
 
-export async function planSession(db: D1Database, params: SessionCreate): Promise<SessionPlan> {
+export async function planSession(sources: ResourceSources, params: SessionCreate): Promise<SessionPlan> {
+  const { db } = sources;
   const choice = typeof params.agent === "string" ? { type: "agent" as const, id: params.agent } : params.agent;
   const [agent, environment] = await Promise.all([
     getAgent(db, choice.id, choice.version),
@@ -39,6 +41,7 @@ export async function planSession(db: D1Database, params: SessionCreate): Promis
     agent: await withRoster(frozen, agent.multiagent, getAgent.bind(null, db)),
     environment: frozenEnvironment(environment),
     vaultIds: await Promise.all([...new Set(params.vault_ids)].map((id) => usableVault(db, id))),
+    resources: await planResources(sources, params.resources ?? []),
     title: params.title ?? null,
     metadata: params.metadata ?? {},
     settings: patchSettings({}, params.belay),

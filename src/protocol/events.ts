@@ -56,7 +56,11 @@ export const ErrorKind = z.enum([
 export type ErrorKind = z.infer<typeof ErrorKind>;
 
 const RetryStatus = z.union([z.object({ type: z.literal("retrying") }), z.object({ type: z.literal("exhausted") })]);
-export const SessionError = z.object({ type: ErrorKind, message: z.string(), retry_status: RetryStatus });
+const problem = { message: z.string(), retry_status: RetryStatus };
+export const SessionError = z.union([
+  z.object({ type: ErrorKind, ...problem }),
+  z.object({ type: z.literal("file_not_found_error"), ...problem, event_id: z.null(), content_index: z.null() }),
+]);
 export type SessionError = z.infer<typeof SessionError>;
 
 const VENDOR_EVENTS = [

@@ -10,6 +10,7 @@ import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedFile, FileMetadata, FilePage } from "./files.ts";
 import type { DeletedMemory, MemoryPage, MemoryVersionPage } from "./memories.ts";
 import type { DeletedMemoryStore, MemoryStorePage } from "./memory-stores.ts";
+import type { DeletedResource, ResourcePage } from "./resources.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 import type { Thread } from "./threads.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
@@ -43,6 +44,8 @@ export type Conformance = [
   Fits<MemoryPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryListItem>>,
   Fits<DeletedMemory, Anthropic.Beta.MemoryStores.BetaManagedAgentsDeletedMemory>,
   Fits<MemoryVersionPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryVersion>>,
+  Fits<ResourcePage, PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionResource>>,
+  Fits<DeletedResource, Anthropic.Beta.Sessions.BetaManagedAgentsDeleteSessionResource>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,

@@ -3,11 +3,12 @@ import { LIMITS } from "../limits.ts";
 import { AgentOverrides } from "./agents.ts";
 import { Budget, Money } from "./budget.ts";
 import { EmptyList, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
-import { unsupportedList, Version } from "./fields.ts";
+import { Version } from "./fields.ts";
 import { UserMessageInput } from "./inputs.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { SessionMultiagent, ThreadAgent } from "./multiagent.ts";
 import { PageCursor } from "./paging.ts";
+import { ResourceParams, SessionResource } from "./resources.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 
 /** The agent as it was when the session began, with the session's overrides. */
@@ -52,7 +53,7 @@ export const Session = z
     budget: Budget.nullable(),
     deployment_id: z.null(),
     outcome_evaluations: EmptyList,
-    resources: EmptyList,
+    resources: z.array(SessionResource),
     vault_ids: z.array(z.string()),
     belay: SessionSettings,
   })
@@ -109,7 +110,7 @@ export const SessionCreate = z
     ...changeable,
     metadata: Metadata.nullish(),
     initial_events: z.array(InitialEvent).max(LIMITS.requestEvents).nullish(),
-    resources: unsupportedList("upload files with PUT /v1/belay/sessions/{id}/workspace/{path}"),
+    resources: z.array(ResourceParams).max(LIMITS.sessionResources).nullish(),
     async_tools: NoAsyncTools.nullish(),
   })
   .meta({ id: "SessionCreate" });

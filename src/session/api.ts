@@ -1,4 +1,5 @@
 import { acceptInputs } from "../core/commands/accept-inputs.ts";
+import { addResource, removeResource } from "../core/commands/change-resources.ts";
 import * as manage from "../core/commands/manage-session.ts";
 import { rewind } from "../core/commands/time-travel.ts";
 import { updateSession } from "../core/commands/update-session.ts";
@@ -90,6 +91,19 @@ export function sessionApi(parts: SessionParts): SessionApi {
 
     remove() {
       manage.deleteSession(log);
+      return onceListed(undefined);
+    },
+
+    addResource(resource, request) {
+      const [seq = 0] = once(request, () => addResource(log, resource));
+      // A repeat gets the resource that the first request added, which is the last in that entry's list.
+      const record = log.get(seq)?.record;
+      const added = record?.type === "session.updated" ? record.changes.resources?.at(-1) : undefined;
+      return onceListed(added?.type === "file" ? added : resource);
+    },
+
+    removeResource(resourceId) {
+      removeResource(log, resourceId);
       return onceListed(undefined);
     },
 

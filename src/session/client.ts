@@ -32,6 +32,8 @@ export function sessionObject(env: Env, id: string): SessionApi {
     update: method("update", always),
     archive: method("archive", always),
     remove: method("remove", never),
+    addResource: (resource, request) => method("addResource", always)(resource, identified(request)),
+    removeResource: method("removeResource", never),
     send: (inputs, request) => method("send", always)(inputs, identified(request)),
     listEvents: method("listEvents", always),
     listThreads: method("listThreads", always),

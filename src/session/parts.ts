@@ -15,6 +15,7 @@ import type { IndexRow, SessionApi } from "../core/ports/session.ts";
 import { redactRecord } from "../core/secrets/redact-record.ts";
 import { type HarnessFetch, harnessFetch } from "../egress/harness-fetch.ts";
 import type { Outside } from "../egress/route.ts";
+import { type FileSource, mountFiles } from "../files/mounts.ts";
 import { LIMITS } from "../limits.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
@@ -38,6 +39,7 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   bucket: Bucket;
   pins: Pins;
   vaults: VaultAccess;
+  files: FileSource;
   outside: Outside;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
@@ -99,10 +101,10 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
 }
 
 /** `parts` may be called only once the session is assembled. */
-function abilitiesOf(_platform: Platform, _parts: () => SessionParts): Abilities {
+function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
   return {
     // They run in this order: what puts files in place comes before what reads them.
-    briefings: [],
+    briefings: [(step) => mountFiles(step, parts().workspace, platform.files)],
     remoteTools: {
       recall,
     },

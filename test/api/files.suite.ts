@@ -120,6 +120,32 @@ describe("files", () => {
     expect(await countRows("files")).toBe(0);
   });
 
+  it("are given to a session as resources", async () => {
+    const { id: file_id } = await upload("x");
+    const resource = (mount_path?) => ({ type: "file", file_id, mount_path });
+    const params = await sessionParams();
+    const { id, resources } = await sessions.create({ ...params, resources: [resource(), resource("./a//b")] });
+    const added = await sessions.resources.add(id, resource("/workspace/c"), keyed("add"));
+    expect(await sessions.resources.add(id, resource("/workspace/c"), keyed("add"))).toEqual(added);
+    const paths = ["/mnt/session/uploads/a/b", `/mnt/session/uploads/${file_id}`, "/workspace/c"];
+    expect(await Array.fromAsync(sessions.resources.list(id, { limit: 2 }), (r) => r.mount_path)).toEqual(paths);
+
+    const within = { session_id: id };
+    expect(await sessions.resources.retrieve(added.id, within)).toEqual(added);
+    await expectRefusal(sessions.resources.update(added.id, { ...within, authorization_token: "t" }), 400, "no token");
+    expect(await sessions.resources.delete(added.id, within)).toMatchObject({ session_resource_id: added.id });
+    await expectRefusal(sessions.resources.delete(added.id, within), 404, added.id);
+    expect((await sessions.retrieve(id)).resources).toEqual(resources);
+
+    const bad = ["a", "a/b", "a/b/c", "", "../x", "/etc/x", "/workspace", "/mnt/session", "/mnt/session/outputs/x"];
+    for (const path of [...bad, "x\ny", "é".repeat(200)]) {
+      await expectRefusal(sessions.resources.add(id, resource(path)), 400, "mount_path: ");
+    }
+    const create = (...asked) => sessions.create({ ...params, resources: asked });
+    await expectRefusal(create(resource(), resource()), 400, "resources[1].mount_path: clashes");
+    await expectRefusal(create({ ...resource(), file_id: "file_none" }), 404, "resources[0].file_id");
+  });
+
   it("become the content of the images and documents that name them", async () => {
     const png = Buffer.from("\x89PNG\r\n\x1a\n", "latin1");
     const [image, notes] = [await upload(png, "a.png"), await upload("é", "notes.md")];

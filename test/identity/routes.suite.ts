@@ -21,6 +21,7 @@ const EXPECTED = [
   [/^PUT .*\/workspace\//, ["run", "upload token"]],
   [/^GET \/v1\/files/, ["read", "run"]],
   [/^POST \/v1\/files$/, ["run"]],
+  [/^(POST|DELETE) .*\/resources/, ["run"]],
   [/./, []],
 ];
 

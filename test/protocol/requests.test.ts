@@ -47,7 +47,7 @@ describe("a feature that Belay would not honour", () => {
     ["config.type:", environment({ config: { type: "self_hosted" } })],
     ["config.packages.pip:", cloud({ packages: { pip: ["numpy"] } })],
     ["scope:", environment({ scope: "account" })],
-    ["resources:", session({ resources: [{ type: "file", file_id: "f" }] })],
+    ["resources[0].type:", session({ resources: [{ type: "volume" }] })],
     ["async_tools.type:", session({ async_tools: { type: "enabled" } })],
     ["initial_events[0].type:", session({ initial_events: [{ type: "user.define_outcome" }] })],
     ["agent.model.speed:", overrides({ model: { id: "demo", speed: "fast" } })],

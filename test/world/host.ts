@@ -150,6 +150,7 @@ export class Host {
       capacity: outside("capacity", world.capacity.portOf(id), ["claim", "release"]),
       vaults: vaultAccess({ DB: outside("d1", world.d1, ["batch"]), ...world.settings }),
       outside: { hosts: world.settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
+      files: outside("files", world.files, ["findReadable"]),
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

@@ -9,6 +9,7 @@ import { newId } from "../../src/protocol/ids.ts";
 import { MemoryBucket } from "../support/bucket.ts";
 import { FakeCapacity } from "./capacity.ts";
 import { MemoryD1 } from "./d1.ts";
+import { FakeFiles } from "./files.ts";
 import { Host } from "./host.ts";
 import { FakeModel } from "./model.ts";
 import { finish, runUntil, seededRandom, useVirtualTime } from "./time.ts";
@@ -55,6 +56,7 @@ export function newSession({ agent: definition = {}, ...rest } = {}) {
     agent: freezeAgent(agent, {}),
     environment,
     vaultIds: [],
+    resources: [],
     title: null,
     metadata: {},
     settings: {},
@@ -69,6 +71,7 @@ export class World {
   readonly model = new FakeModel();
   readonly bucket = new MemoryBucket();
   readonly capacity = new FakeCapacity(this);
+  readonly files = new FakeFiles();
   readonly d1 = new MemoryD1();
   /** The requests that reached the outside. */
   readonly sent: string[] = [];

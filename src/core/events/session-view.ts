@@ -46,7 +46,7 @@ export function sessionView(state: SessionState, now: number): Session {
     budget: config.budget,
     deployment_id: null,
     outcome_evaluations: [],
-    resources: [],
+    resources: config.resources,
     vault_ids: config.vaultIds,
   };
 }

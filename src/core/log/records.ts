@@ -5,6 +5,7 @@ import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/conten
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
 import type { ErrorKind, SessionError } from "../../protocol/events.ts";
+import type { SessionResource } from "../../protocol/resources.ts";
 import type { SessionSettings } from "../../protocol/run-settings.ts";
 import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
@@ -34,6 +35,7 @@ export interface SessionConfig {
   agent: SessionAgent;
   environment: { id: string; settings: EnvironmentSettings; networking: Networking };
   vaultIds: string[];
+  resources: SessionResource[];
   title: string | null;
   metadata: Record<string, string>;
   settings: SessionSettings;

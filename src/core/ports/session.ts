@@ -4,6 +4,7 @@ import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
+import type { FileResource } from "../../protocol/resources.ts";
 import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
 import type { Session, SessionAgent } from "../../protocol/sessions.ts";
 import type { Thread, ThreadPage, ThreadQuery } from "../../protocol/threads.ts";
@@ -56,6 +57,8 @@ export interface SessionApi extends OutputsApi {
   update(patch: SessionPatch, request: RequestIdentity): Promise<Session>;
   archive(request: RequestIdentity): Promise<Session>;
   remove(): Promise<void>;
+  addResource(resource: FileResource, request: RequestIdentity): Promise<FileResource>;
+  removeResource(resourceId: string): Promise<void>;
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
   listEvents(query: EventQuery): Promise<EventPage>;
   listThreads(query: ThreadQuery): Promise<ThreadPage>;

@@ -117,7 +117,7 @@ export async function storeChanges(shelf: Shelf, layers: readonly Layer[], chang
     result = runs.length === 1 && runs[0] ? runs[0] : await shelf.merge(runs, false);
     return result;
   } catch (error) {
-    throw error instanceof ApiError ? new StepFailed(error.message, { retryable: false }) : error;
+    throw error instanceof ApiError ? new StepFailed(error.message, { retryable: error.status === 503 }) : error;
   } finally {
     await shelf.discard(runs.filter((run) => run !== result));
   }

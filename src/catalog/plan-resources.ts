@@ -1,0 +1,52 @@
+import { ApiError } from "../protocol/errors.ts";
+import type { FileMetadata } from "../protocol/files.ts";
+import { newId } from "../protocol/ids.ts";
+import { mountPath, refuseClash } from "../protocol/mount-paths.ts";
+import type { FileResource, FileResourceParams, ResourceParams, SessionResource } from "../protocol/resources.ts";
+import { UPLOADS_FOLDER } from "../protocol/resources.ts";
+
+/** Where what a resource names is looked up. */
+export interface ResourceSources {
+  db: D1Database;
+  files: { findReadable(id: string): Promise<FileMetadata> };
+}
+
+/** `prefix` goes before a field's name in a refusal. */
+export async function planFile(
+  { files }: Pick<ResourceSources, "files">,
+  { file_id, mount_path }: FileResourceParams,
+  prefix: string,
+): Promise<FileResource> {
+  await files.findReadable(file_id).catch((error: unknown) => {
+    const isMissing = error instanceof ApiError && error.status === 404;
+    throw isMissing ? new ApiError(404, `${prefix}file_id: ${error.message}`) : error;
+  });
+  const now = new Date().toISOString();
+  return {
+    type: "file",
+    id: newId("sesrsc"),
+    created_at: now,
+    updated_at: now,
+    file_id,
+    mount_path: mountPath(mount_path ?? file_id, UPLOADS_FOLDER, `${prefix}mount_path`),
+  };
+}
+
+/** Checks what a new session's resources name, and settles where each goes. */
+export async function planResources(sources: ResourceSources, asked: ResourceParams[]): Promise<SessionResource[]> {
+  const planned: SessionResource[] = [];
+
+  function plan(params: ResourceParams, field: string): Promise<SessionResource> {
+    switch (params.type) {
+      case "file":
+        return planFile(sources, params, `${field}.`);
+    }
+  }
+
+  for (const [index, params] of asked.entries()) {
+    const resource = await plan(params, `resources[${index}]`);
+    refuseClash(planned, resource, `resources[${index}].mount_path`);
+    planned.push(resource);
+  }
+  return planned;
+}

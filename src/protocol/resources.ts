@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { otherVariants, Reference, Timestamp } from "./fields.ts";
+import { PageCursor } from "./paging.ts";
+
+/** Where a file goes unless its `mount_path` is absolute. */
+export const UPLOADS_FOLDER = "/mnt/session/uploads";
+
+export const FileResourceParams = z
+  .strictObject({
+    type: z.literal("file"),
+    file_id: Reference,
+    mount_path: z
+      .string()
+      .max(LIMITS.pathBytes)
+      .nullish()
+      .describe(`Under /workspace or /mnt, or relative to ${UPLOADS_FOLDER}. By default the file's id.`),
+  })
+  .meta({ id: "FileResourceParams" });
+export type FileResourceParams = z.infer<typeof FileResourceParams>;
+
+export const FileResource = z
+  .object({
+    type: z.literal("file"),
+    id: z.string(),
+    created_at: Timestamp,
+    updated_at: Timestamp,
+    file_id: z.string(),
+    mount_path: z.string(),
+  })
+  .meta({ id: "FileResource" });
+export type FileResource = z.infer<typeof FileResource>;
+
+/** What a new session may be given. `catalog/plan-resources.ts` turns each into a `SessionResource`. */
+export const ResourceParams = z.discriminatedUnion(
+  "type",
+  [FileResourceParams],
+  otherVariants("Belay cannot mount a resource of this type"),
+);
+export type ResourceParams = z.infer<typeof ResourceParams>;
+
+/** Kept in the log as it is shown, so it never holds a secret. */
+export const SessionResource = z.discriminatedUnion("type", [FileResource]).meta({ id: "SessionResource" });
+export type SessionResource = z.infer<typeof SessionResource>;
+
+export const ResourcePage = z
+  .object({ data: z.array(SessionResource), next_page: PageCursor })
+  .meta({ id: "ResourcePage" });
+export type ResourcePage = z.infer<typeof ResourcePage>;
+
+export const ResourceAdd = z.discriminatedUnion(
+  "type",
+  [FileResourceParams],
+  otherVariants("only a file can be added to a session that exists"),
+);
+
+export const ResourceUpdate = z.strictObject({ authorization_token: z.string() }).meta({ id: "ResourceUpdate" });
+
+export const DeletedResource = z
+  .object({ type: z.literal("session_resource_deleted"), id: z.string(), session_resource_id: z.string() })
+  .meta({ id: "DeletedResource" });
+export type DeletedResource = z.infer<typeof DeletedResource>;
+
+/** The SDK gives some kinds of resource no id. */
+export function idOfResource(resource: SessionResource): string | undefined {
+  return "id" in resource ? resource.id : undefined;
+}

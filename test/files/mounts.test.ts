@@ -1,0 +1,110 @@
+import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { newId } from "../../src/protocol/ids.ts";
+import { bash, say } from "../world/model.ts";
+import { finish } from "../world/time.ts";
+import { newSession, requestWith, World } from "../world/world.ts";
+
+const lastPrompt = (world) => JSON.stringify(world.model.requests.at(-1).messages);
+const errorsOf = async (session) => (await session.events("session.error")).map(({ error }) => error);
+
+async function pathsOf({ host }) {
+  const { workspace, log } = host.parts;
+  return finish(Array.fromAsync(workspace.files(log.state.workspace.layers, "/workspace"), ({ path }) => path));
+}
+
+describe("a file resource", () => {
+  it("is mounted with no sandbox, once, and the model is told", async () => {
+    const world = new World();
+    const resources = [world.files.resource("/workspace/in/a.txt", "one\n")];
+    const session = await world.open([say("hello"), bash("append in/a.txt two")], { resources });
+    await session.turn();
+    expect(await session.file("in/a.txt")).toBe("one\n");
+    expect(await session.events("belay.sandbox_started")).toEqual([]);
+    expect(lastPrompt(world)).toContain("/workspace/in/a.txt");
+    world.files.stored.clear();
+    await session.turn();
+    await session.turn();
+    expect([await session.file("in/a.txt"), await errorsOf(session)]).toEqual(["one\ntwo\n", []]);
+    expect(await session.events("belay.note")).toHaveLength(1);
+  });
+
+  it("reaches a running sandbox when it is added, and leaves it when it is deleted", async () => {
+    const world = new World();
+    const session = await world.open([1, 2, 3, 4].flatMap(() => [bash("cat a"), say("done")]));
+    await session.turn();
+    const first = await session.call("addResource", world.files.resource("/workspace/a", "first"), requestWith());
+    await session.turn();
+    await session.call("removeResource", first.id);
+    const second = await session.call("addResource", world.files.resource("/workspace/a", "second"), requestWith());
+    await session.turn();
+    await session.call("removeResource", second.id);
+    await session.turn();
+    const read = (await session.results()).map((text) => /first|second/.exec(text)?.[0]);
+    expect(read).toEqual([undefined, "first", "second", undefined]);
+    expect(await session.events("belay.sandbox_started")).toHaveLength(1);
+    expect((await session.events("belay.note")).at(-1).text).toContain("no longer applies");
+  });
+
+  it("that was deleted before it was mounted is one named error, and the others are mounted", async () => {
+    const world = new World();
+    const resources = ["a", "b"].map((name) => world.files.resource(`/workspace/${name}`, name));
+    const session = await world.open([], { resources });
+    world.files.stored.delete(resources[0].file_id);
+    await session.turn();
+    await session.turn();
+    const message = expect.stringContaining(resources[0].file_id);
+    expect(await errorsOf(session)).toMatchObject([{ type: "file_not_found_error", message }]);
+    expect([await pathsOf(session), lastPrompt(world)]).toEqual([["/workspace/b"], message]);
+  });
+
+  it("destroys no work that is in its way, when it comes or when it goes", async () => {
+    const world = new World();
+    const resources = ["/workspace/src", "/workspace/notes/a"].map((path) => world.files.resource(path, "x"));
+    const session = await world.open([], { resources });
+    for (const path of ["notes", "src/main.ts"]) await session.call("upload", { path }, new Response("work").body);
+    await session.turn();
+    for (const { id } of resources) await session.call("removeResource", id);
+    await session.turn();
+    expect((await errorsOf(session)).map(({ message }) => message)).toEqual([
+      expect.stringContaining("A folder is in its place"),
+      expect.stringContaining("is a file, not a folder"),
+    ]);
+    expect(await pathsOf(session)).toEqual(["/workspace/notes", "/workspace/src/main.ts"]);
+  });
+
+  it("that would overfill an isolate is refused, and the sandbox still starts", async () => {
+    const world = new World();
+    world.model.script = [bash("echo alive")];
+    const session = world.session(newId("sesn"));
+    session.host.sandbox.tiers = ["isolate"];
+    const huge = world.files.resource("/mnt/huge", new Uint8Array(LIMITS.isolateDiskBytes + 1));
+    await session.call("create", newSession({ resources: [huge] }));
+    await session.turn();
+    expect((await errorsOf(session))[0].message).toContain("The isolate tier holds only");
+    expect((await session.results())[0]).toContain("alive");
+  });
+
+  it("waits out a failure of storage", async () => {
+    const world = new World();
+    const session = await world.open([], { resources: [world.files.resource("/workspace/a", "a")] });
+    world.once("before files.findReadable", () => Promise.reject(new Error("D1 is down.")));
+    await session.turn();
+    expect(await session.file("a")).toBe("a");
+  });
+
+  it("is kept by a fork after its upload is gone, and is mounted again after a rewind to before it", async () => {
+    const world = new World();
+    const session = await world.open([]);
+    const before = await session.turn();
+    const resource = await session.call("addResource", world.files.resource("/workspace/a", "a"), requestWith());
+    const fork = await session.fork((await session.turn()).id);
+    await session.rewind(before.id);
+    expect(await pathsOf(session)).toEqual([]);
+    await session.turn();
+    world.files.stored.clear();
+    await fork.turn();
+    expect([await session.file("a"), await fork.file("a"), await errorsOf(fork)]).toEqual(["a", "a", []]);
+    expect((await fork.call("retrieve")).resources).toEqual([resource]);
+  });
+});
