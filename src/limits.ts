@@ -431,6 +431,53 @@ export const LIMITS = {
   /** Expired versions that each write to a store clears away. */
   prunedMemoryVersions: 32,
 
+  // MCP
+
+  /** MCP servers of one agent. */
+  mcpServers: 20,
+  /** The address of a server or a token endpoint, and each other OAuth setting. */
+  mcpUrlChars: 2048,
+  /** A tool's name on its server. */
+  mcpToolNameChars: 128,
+  /** Tools that one `mcp_toolset` names. */
+  mcpToolConfigs: 256,
+  /** Pages of one server's list of tools. */
+  mcpListPages: 32,
+  /** A tool's description. A longer one is cut. */
+  mcpDescriptionBytes: 4 * KIB,
+  /** A tool's input schema. A tool with a larger one is left out. */
+  mcpSchemaBytes: 32 * KIB,
+  /** The descriptions and schemas of all MCP tools of one agent. */
+  mcpToolsBytes: 256 * KIB,
+  /** Tools of one server that are named when some are left out. */
+  mcpNamedTools: 10,
+  /** All that a server sends for one listing or one call. */
+  mcpAnswerBytes: 8 * MIB,
+  /** Images in one result. */
+  mcpResultImages: 8,
+  /** Connecting to a server and listing its tools, with any refresh of the token. */
+  mcpListMs: 30 * SECOND,
+  /** One call, from connecting to its result. */
+  mcpCallMs: 5 * MINUTE,
+  /** The wait for a server to take the notice that a call is cancelled. */
+  mcpCancelMs: SECOND,
+  /** What is kept of an error from a server or a token endpoint. */
+  mcpExcerptChars: 1000,
+  /** A bearer, access or refresh token, or a client secret. */
+  mcpTokenChars: 16 * KIB,
+  /** The answer of a token endpoint. */
+  tokenAnswerBytes: 128 * KIB,
+  /** One request to a token endpoint. */
+  tokenRequestMs: 10 * SECOND,
+  /** How long others wait for whoever is refreshing a token, before one of them takes over. */
+  tokenLeaseMs: 20 * SECOND,
+  /** The pause between two looks at a token that another is refreshing, or two tries to store one. */
+  tokenPollMs: 250,
+  /** Tries to store refreshed tokens. */
+  tokenSaveTries: 20,
+  /** An access token is refreshed this long before it expires. */
+  tokenMarginMs: 30 * SECOND,
+
   // Storage
 
   /** Files in a workspace. */

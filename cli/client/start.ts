@@ -51,11 +51,12 @@ async function ownAgent(api: Api, permissions: Permissions = "allow"): Promise<s
 async function toolsUnder(api: Api, agentId: string, permissions: Permissions): Promise<AgentTool[]> {
   const { tools } = await api.call(() => api.sdk.beta.agents.retrieve(agentId));
   const governed = <T>(state: T): T => ({ ...state, permission_policy: { type: POLICIES[permissions] } });
-  return (tools as AgentTool[]).map((tool) =>
-    tool.type === "custom"
-      ? governed(tool)
-      : { ...tool, default_config: governed(tool.default_config), configs: tool.configs.map(governed) },
-  );
+  const governedSet = <T extends { default_config: object; configs: object[] }>(toolset: T): T => ({
+    ...toolset,
+    default_config: governed(toolset.default_config),
+    configs: toolset.configs.map(governed),
+  });
+  return (tools as AgentTool[]).map((tool) => (tool.type === "custom" ? governed(tool) : governedSet(tool)));
 }
 
 /** There is one for each tier that was ever asked for by name. */

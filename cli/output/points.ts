@@ -18,6 +18,8 @@ export const POINT_EVENTS: SessionEvent["type"][] = [
   "agent.tool_use",
   "agent.custom_tool_use",
   "agent.tool_result",
+  "agent.mcp_tool_use",
+  "agent.mcp_tool_result",
   "user.custom_tool_result",
   "belay.checkpoint",
   "belay.forked",
@@ -32,6 +34,8 @@ function summaryOf(event: SessionEvent, calls: Map<string, string>): string | un
       return textOf(event.content, "");
     case "agent.tool_result":
       return `${event.is_error ? "✗" : "●"} ${calls.get(event.tool_use_id)}`;
+    case "agent.mcp_tool_result":
+      return `${event.is_error ? "✗" : "●"} ${calls.get(event.mcp_tool_use_id)}`;
     case "user.custom_tool_result":
       return `${event.is_error ? "✗" : "●"} ${calls.get(event.custom_tool_use_id)}`;
     case "belay.checkpoint":

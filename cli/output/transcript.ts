@@ -58,7 +58,8 @@ export class Transcript {
       case "user.interrupt":
         return this.#remark("Interrupted.");
       case "session.error":
-        if (event.error.retry_status.type === "retrying") this.#remark(`Retrying: ${event.error.message}`);
+        if ("mcp_server_name" in event.error) this.#remark(event.error.message);
+        else if (event.error.retry_status.type === "retrying") this.#remark(`Retrying: ${event.error.message}`);
         else this.#terminal.line(`✗ ${event.error.message}`, "red");
         return;
       case "belay.limit_reached":

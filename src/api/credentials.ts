@@ -1,8 +1,11 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
+import { outsideOf } from "../egress/entrypoints.ts";
+import { validateCredential } from "../mcp/validate.ts";
 import { Credential, CredentialCreate, CredentialPage, CredentialUpdate } from "../protocol/credentials.ts";
 import { DeletedCredential } from "../protocol/credentials.ts";
 import { Reference } from "../protocol/fields.ts";
+import { CredentialValidation } from "../protocol/mcp-credentials.ts";
 import * as credentials from "../vaults/credentials.ts";
 import { LIST_PARAMS, listFilter } from "./list-query.ts";
 import { createRouter, EMPTY_BODY, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
@@ -86,6 +89,22 @@ credentialRoutes.openapi(
     responses,
   }),
   async (c) => c.json(await credentials.archiveCredential(c.env.DB, c.req.valid("param"), c.get("identity")), 200),
+);
+
+credentialRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/vaults/{vault_id}/credentials/{id}/mcp_oauth_validate",
+    operationId: "validateCredential",
+    summary: "Try a credential on its MCP server, and refresh it if need be",
+    tags,
+    request: { params, query: NoQuery, body: EMPTY_BODY },
+    responses: responsesOf(CredentialValidation, "What the server and the token endpoint said."),
+  }),
+  async (c) => {
+    const [store, path] = [credentials.vaultStore(c.env), c.req.valid("param")];
+    return c.json(await validateCredential(store, outsideOf(c.env), path, c.get("identity")), 200);
+  },
 );
 
 credentialRoutes.openapi(

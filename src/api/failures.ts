@@ -50,7 +50,6 @@ const LACKING = [
   /^\/v1\/(tunnels|user_profiles|organizations|compliance)(?:\/|$)/,
   /^\/v1\/sessions\/[^/]+\/(threads)(?:\/|$)/,
   /^\/v1\/environments\/[^/]+\/(work)(?:\/|$)/,
-  /^\/v1\/vaults\/[^/]+\/credentials\/[^/]+\/(mcp_oauth_validate)$/,
 ];
 
 export function missingRoute(method: string, path: string): ApiError {

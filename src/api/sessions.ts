@@ -49,6 +49,7 @@ function toPatch({ title, vault_ids, metadata, agent, belay, budget }: SessionUp
     ...(vault_ids && { vaultIds: vault_ids }),
     ...(metadata !== undefined && { metadata }),
     ...(agent?.tools !== undefined && { tools: agent.tools ?? [] }),
+    ...(agent?.mcp_servers !== undefined && { mcpServers: agent.mcp_servers ?? [] }),
     ...(belay !== undefined && { settings: belay }),
     ...(budget !== undefined && { budget }),
   };

@@ -3,6 +3,7 @@ import { modelNameProblem } from "../models/names.ts";
 import type { Agent, AgentCreate, AgentOverrides, AgentUpdate } from "../protocol/agents.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { jsonBytes, patched } from "../protocol/fields.ts";
+import { checkMcpSetup, type McpSetup } from "../protocol/mcp.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
 import type { ModelConfig, ModelParams } from "../protocol/model-config.ts";
 import { resolveModel } from "../protocol/model-config.ts";
@@ -23,6 +24,13 @@ function withinSize<Definition>(agent: Definition): Definition {
   throw new ApiError(400, `An agent may be at most ${LIMITS.agentBytes} bytes as JSON. This one would be ${bytes}.`);
 }
 
+function patchTools(current: McpSetup, patch: AgentOverrides, prefix?: string): McpSetup {
+  const tools = patched(current.tools, patch.tools, []);
+  const setup = { tools, mcp_servers: patched(current.mcp_servers, patch.mcp_servers, []) };
+  checkMcpSetup(setup, prefix);
+  return setup;
+}
+
 /** An empty string clears a text, as null does. */
 function patchText(current: string | null, patch: string | null | undefined): string | null {
   return patched(current, patch, null) || null;
@@ -40,8 +48,7 @@ export function defineAgent(id: string, params: Pinned<AgentCreate>, now: string
     description: params.description || null,
     model: knownModel("model", params.model),
     system: params.system || null,
-    tools: params.tools ?? [],
-    mcp_servers: [],
+    ...patchTools({ tools: [], mcp_servers: [] }, params),
     skills: [],
     multiagent: params.multiagent ?? null,
     execution_identity: { type: "service_account" },
@@ -65,8 +72,8 @@ export function reviseAgent(agent: Agent, params: Pinned<AgentUpdate>, now: stri
     description: patchText(agent.description, params.description),
     model: params.model ? knownModel("model", params.model, agent.model) : agent.model,
     system: patchText(agent.system, params.system),
-    tools: patched(agent.tools, params.tools, []),
     multiagent: patched(agent.multiagent, params.multiagent, null),
+    ...patchTools(agent, params),
     metadata: patchMetadata(agent.metadata, params.metadata),
     belay: patchSettings(agent.belay, params.belay),
   };
@@ -88,6 +95,6 @@ export function freezeAgent(agent: Agent, overrides: AgentOverrides): SessionAge
     multiagent: null,
     model: overrides.model ? knownModel("agent.model", overrides.model) : agent.model,
     system: patchText(agent.system, overrides.system),
-    tools: patched(agent.tools, overrides.tools, []),
+    ...patchTools(agent, overrides, "agent."),
   });
 }

@@ -11,6 +11,8 @@ export interface HarnessFetchOptions {
   safe?: boolean;
   /** For the record: the names of the credentials that the request carries. */
   credentials?: string[];
+  /** The agent's MCP server that it is for, which `allow_mcp_servers` opens. */
+  mcpServer?: string;
   /** The caller's own objection, which is recorded like any other. */
   refusal?: string | null;
 }
@@ -22,7 +24,7 @@ export interface HarnessFetchOptions {
 export type HarnessFetch = (request: Request, options?: HarnessFetchOptions) => Promise<Response>;
 
 export function harnessFetch(ledger: Pick<RequestLedger, "admitOwn">, outside: Outside): HarnessFetch {
-  return async (request, { safe = isSafe(request), credentials, refusal: objection = null } = {}) => {
+  return async (request, { safe = isSafe(request), credentials, mcpServer, refusal: objection = null } = {}) => {
     const url = new URL(request.url);
     const route = tryRoute(url, outside.hosts);
     const refused = (reason: string): Error =>
@@ -34,6 +36,7 @@ export function harnessFetch(ledger: Pick<RequestLedger, "admitOwn">, outside: O
       safe,
       refusal: "refusal" in route ? route.refusal : objection,
       ...(credentials?.length && { credentials }),
+      ...(mcpServer && { mcp_server: mcpServer }),
     });
     if ("refusal" in route) throw refused(refusal ?? route.refusal);
     if (refusal !== null) throw refused(refusal);

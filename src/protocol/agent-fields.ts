@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AgentTool } from "./agent-tools.ts";
 import { EmptyList } from "./fields.ts";
+import { McpServers } from "./mcp.ts";
 import { ModelConfig } from "./model-config.ts";
 import { AgentSettings } from "./run-settings.ts";
 
@@ -11,7 +12,7 @@ export const AGENT_DEFINITION = {
   model: ModelConfig,
   system: z.string().nullable(),
   tools: z.array(AgentTool),
-  mcp_servers: EmptyList,
+  mcp_servers: McpServers,
   skills: EmptyList,
   execution_identity: z.object({ type: z.literal("service_account") }),
   belay: AgentSettings,

@@ -9,9 +9,10 @@ import {
   SANDBOX_TOOLS,
   TOOLSET_TYPE,
 } from "./agent-tools.ts";
-import { jsonBytes, notSupported, otherVariants } from "./fields.ts";
+import { jsonBytes, Name, notSupported, otherVariants } from "./fields.ts";
 
 const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
+const DEFAULT_MCP_STATE: ToolState = { enabled: true, permission_policy: { type: "always_ask" } };
 
 const StateParams = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: PermissionPolicy.nullish() });
 
@@ -46,6 +47,19 @@ const ToolsetParams = z
   })
   .meta({ id: "ToolsetParams" });
 
+const McpToolsetParams = z
+  .strictObject({
+    type: z.literal("mcp_toolset"),
+    mcp_server_name: Name,
+    default_config: StateParams.nullish(),
+    configs: z
+      .array(z.strictObject({ name: z.string().min(1).max(LIMITS.mcpToolNameChars), ...StateParams.shape }))
+      .max(LIMITS.mcpToolConfigs)
+      .refine((configs) => new Set(configs.map(({ name }) => name)).size === configs.length, "names a tool twice")
+      .nullish(),
+  })
+  .meta({ id: "McpToolsetParams" });
+
 const CustomToolParams = z
   .strictObject({
     type: z.literal("custom"),
@@ -61,8 +75,8 @@ const CustomToolParams = z
 
 const ToolParams = z.discriminatedUnion(
   "type",
-  [ToolsetParams, CustomToolParams],
-  otherVariants(`a tool is ${TOOLSET_TYPE} or custom, and Belay has no MCP client for an mcp_toolset`),
+  [ToolsetParams, McpToolsetParams, CustomToolParams],
+  otherVariants(`a tool is ${TOOLSET_TYPE}, mcp_toolset or custom`),
 );
 
 function resolveState(params: z.infer<typeof StateParams> | null | undefined, fallback: ToolState): ToolState {
@@ -83,6 +97,14 @@ function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
   if (params.type === "custom") {
     const { permission_policy, ...tool } = params;
     return permission_policy ? { ...tool, permission_policy } : tool;
+  }
+  if (params.type === "mcp_toolset") {
+    const default_config = resolveState(params.default_config, DEFAULT_MCP_STATE);
+    const configs = (params.configs ?? []).map(({ name, ...state }) => ({
+      name,
+      ...resolveState(state, default_config),
+    }));
+    return { type: params.type, mcp_server_name: params.mcp_server_name, default_config, configs };
   }
   const defaults = resolveState(params.default_config, DEFAULT_STATE);
   const configs = (params.configs ?? []).map((config) => resolveConfig(config, defaults));
@@ -106,6 +128,7 @@ function checkTools(tools: AgentTool[], refuse: Refuse): void {
   const offered = new Set<string>(enabledSandboxTools(tools));
   const firstToolset = tools.findIndex((tool) => tool.type === TOOLSET_TYPE);
   for (const [index, tool] of tools.entries()) {
+    if (tool.type === "mcp_toolset") continue;
     if (tool.type === TOOLSET_TYPE) {
       if (index !== firstToolset) refuse([index], `${TOOLSET_TYPE} may be listed only once`);
       checkToolset(tool, (path, message) => refuse([index, ...path], message));

@@ -46,6 +46,16 @@ const Toolset = z
   .meta({ id: "Toolset" });
 export type Toolset = z.infer<typeof Toolset>;
 
+const McpToolset = z
+  .object({
+    type: z.literal("mcp_toolset"),
+    mcp_server_name: z.string(),
+    default_config: ToolState,
+    configs: z.array(z.object({ name: z.string(), ...ToolState.shape })),
+  })
+  .meta({ id: "McpToolset" });
+export type McpToolset = z.infer<typeof McpToolset>;
+
 export const InputSchema = z
   .looseObject({
     type: z.literal("object", 'must be "object", because a tool takes its arguments as one'),
@@ -65,7 +75,7 @@ const CustomTool = z
   .meta({ id: "CustomTool" });
 export type CustomTool = z.infer<typeof CustomTool>;
 
-export const AgentTool = z.discriminatedUnion("type", [Toolset, CustomTool]);
+export const AgentTool = z.discriminatedUnion("type", [Toolset, McpToolset, CustomTool]);
 export type AgentTool = z.infer<typeof AgentTool>;
 
 /** The built-in tools that the model is offered, in a fixed order. */
@@ -75,10 +85,11 @@ export function enabledSandboxTools(tools: AgentTool[]): SandboxToolName[] {
   return SANDBOX_TOOLS.filter((name) => stateOf(toolset, name).enabled);
 }
 
-/** The policy of each tool that is enabled, by its name. */
+/** The policy of each built-in or custom tool that is enabled, by its name. */
 export function policiesOf(tools: AgentTool[]): Map<string, PolicyName> {
   return new Map(
     tools.flatMap((tool): [string, PolicyName][] => {
+      if (tool.type === "mcp_toolset") return [];
       if (tool.type === "custom") return [[tool.name, tool.permission_policy?.type ?? "always_allow"]];
       return enabledSandboxTools([tool]).map((name) => [name, stateOf(tool, name).permission_policy.type]);
     }),

@@ -4,6 +4,7 @@ import { AGENT_DEFINITION } from "./agent-fields.ts";
 import { ToolsParams } from "./agent-tool-params.ts";
 import { Description, Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
 import { unsupportedList, Version } from "./fields.ts";
+import { McpServers } from "./mcp.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { ModelParams } from "./model-config.ts";
 import { Multiagent, MultiagentParams } from "./multiagent.ts";
@@ -36,7 +37,7 @@ export const AgentOverrides = z.strictObject({
   model: ModelParams.nullish(),
   system: z.string().max(LIMITS.systemPromptChars).nullish(),
   tools: ToolsParams.nullish(),
-  mcp_servers: unsupportedList("Belay has no MCP client"),
+  mcp_servers: McpServers.nullish(),
   skills: unsupportedList("Belay does not load skills"),
 });
 export type AgentOverrides = z.infer<typeof AgentOverrides>;

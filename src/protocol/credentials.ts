@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
+import { Name, RESOURCE_FIELDS, secretText } from "./fields.ts";
 import { HostPattern } from "./hosts.ts";
+import { McpAuth, McpAuthCreate, McpAuthUpdate } from "./mcp-credentials.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
 
@@ -10,12 +11,15 @@ const CredentialNetworking = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("limited"), allowed_hosts: z.array(HostPattern).max(LIMITS.credentialHosts) }),
 ]);
 
-const CredentialAuth = z.object({
+const VariableAuth = z.object({
   type: z.literal("environment_variable"),
   secret_name: z.string(),
   networking: CredentialNetworking,
   injection_location: z.object({ header: z.boolean(), body: z.boolean() }),
 });
+export type VariableAuth = z.infer<typeof VariableAuth>;
+
+const CredentialAuth = z.discriminatedUnion("type", [VariableAuth, ...McpAuth.options]);
 export type CredentialAuth = z.infer<typeof CredentialAuth>;
 
 export const Credential = z
@@ -46,17 +50,11 @@ const SecretName = z
   .regex(/^[A-Za-z_]\w*$/, "must be a name for an environment variable: letters, digits and _, with no digit first")
   .refine((name) => !/^(_|__proto__|PATH|HOME|PWD|OLDPWD|SHLVL)$/.test(name), "is a variable that the shell needs");
 
-const SecretValue = z
-  .string()
-  .min(LIMITS.shortestSecretChars, `must have at least ${LIMITS.shortestSecretChars} characters, to be redacted`)
-  .max(LIMITS.credentialSecretChars)
-  .regex(/^(?! )[ -~]*(?<! )$/, "must be printable ASCII, with no line break, and no space at either end")
-  .meta({ writeOnly: true });
+const SecretValue = secretText(LIMITS.credentialSecretChars);
 
 const InjectionLocationParams = z.strictObject({ header: z.boolean().nullish(), body: z.boolean().nullish() });
 export type InjectionLocationParams = z.infer<typeof InjectionLocationParams>;
 
-const NO_MCP = "Belay has no MCP client, so the only type of credential is environment_variable";
 const type = z.literal("environment_variable");
 
 const AuthCreate = z.strictObject({
@@ -76,7 +74,7 @@ const AuthUpdate = z.strictObject({
 
 export const CredentialCreate = z
   .strictObject({
-    auth: z.discriminatedUnion("type", [AuthCreate], otherVariants(NO_MCP)),
+    auth: z.discriminatedUnion("type", [AuthCreate, ...McpAuthCreate.options]),
     display_name: z.string().max(LIMITS.nameChars).nullish(),
     metadata: Metadata.nullish(),
   })
@@ -85,7 +83,7 @@ export type CredentialCreate = z.infer<typeof CredentialCreate>;
 
 export const CredentialUpdate = z
   .strictObject({
-    auth: z.discriminatedUnion("type", [AuthUpdate], otherVariants(NO_MCP)).nullish(),
+    auth: z.discriminatedUnion("type", [AuthUpdate, ...McpAuthUpdate.options]).nullish(),
     display_name: Name.nullish(),
     metadata: MetadataPatch.nullish(),
   })

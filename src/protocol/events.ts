@@ -60,6 +60,8 @@ const problem = { message: z.string(), retry_status: RetryStatus };
 export const SessionError = z.union([
   z.object({ type: ErrorKind, ...problem }),
   z.object({ type: z.literal("file_not_found_error"), ...problem, event_id: z.null(), content_index: z.null() }),
+  z.object({ type: z.literal("mcp_connection_failed_error"), ...problem, mcp_server_name: z.string() }),
+  z.object({ type: z.literal("mcp_authentication_failed_error"), ...problem, mcp_server_name: z.string() }),
 ]);
 export type SessionError = z.infer<typeof SessionError>;
 

@@ -8,6 +8,16 @@ export const Description = z.string().max(LIMITS.descriptionChars);
 export const Reference = z.string().min(1).max(LIMITS.nameChars);
 export const Version = z.int().min(1);
 
+/** A secret that a client sends. It can go into a header, and can be redacted. */
+export function secretText(maxChars: number): z.ZodString {
+  return z
+    .string()
+    .min(LIMITS.shortestSecretChars, `must have at least ${LIMITS.shortestSecretChars} characters, to be redacted`)
+    .max(maxChars)
+    .regex(/^(?! )[ -~]*(?<! )$/, "must be printable ASCII, with no line break, and no space at either end")
+    .meta({ writeOnly: true });
+}
+
 /** The fields that agents, environments and sessions all have. */
 export const RESOURCE_FIELDS = {
   id: z.string(),

@@ -8,6 +8,7 @@ import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environ
 import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
 import type { DeletedFile, FileMetadata, FilePage } from "./files.ts";
+import type { CredentialValidation } from "./mcp-credentials.ts";
 import type { DeletedMemory, MemoryPage, MemoryVersionPage } from "./memories.ts";
 import type { DeletedMemoryStore, MemoryStorePage } from "./memory-stores.ts";
 import type { DeletedResource, ResourcePage } from "./resources.ts";
@@ -46,6 +47,7 @@ export type Conformance = [
   Fits<MemoryVersionPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryVersion>>,
   Fits<ResourcePage, PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionResource>>,
   Fits<DeletedResource, Anthropic.Beta.Sessions.BetaManagedAgentsDeleteSessionResource>,
+  Fits<CredentialValidation, Anthropic.Beta.Vaults.BetaManagedAgentsCredentialValidation>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,

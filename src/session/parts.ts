@@ -17,6 +17,7 @@ import { type HarnessFetch, harnessFetch } from "../egress/harness-fetch.ts";
 import type { Outside } from "../egress/route.ts";
 import { type FileSource, mountFiles } from "../files/mounts.ts";
 import { LIMITS } from "../limits.ts";
+import { mcpAbilities } from "../mcp/abilities.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
 import type { Database } from "../storage/database.ts";
@@ -102,11 +103,13 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
 
 /** `parts` may be called only once the session is assembled. */
 function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
+  const mcp = mcpAbilities(platform.vaults.tokens, parts);
   return {
     // They run in this order: what puts files in place comes before what reads them.
-    briefings: [(step) => mountFiles(step, parts().workspace, platform.files)],
+    briefings: [(step) => mountFiles(step, parts().workspace, platform.files), mcp.briefing],
     remoteTools: {
       recall,
+      mcp: mcp.tool,
     },
   };
 }

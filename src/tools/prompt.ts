@@ -56,6 +56,8 @@ function describeNetwork(networking: Networking): string {
 }
 
 function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
+  // A server is asked for its tools when a turn starts.
+  if (tool.type === "mcp_toolset") return [];
   if (tool.type === "custom") {
     const inputSchema = tool.input_schema as JsonObject;
     return [{ name: tool.name, description: tool.description, inputSchema, kind: "client" }];

@@ -1,12 +1,15 @@
 import type { Env, Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import type { CredentialAuth } from "../protocol/credentials.ts";
-import { ApiError } from "../protocol/errors.ts";
 import { Keyring, vaultKeys } from "./keyring.ts";
-import { activeCredentials, placeOf } from "./rows.ts";
+import { activeCredentials, openSecret } from "./rows.ts";
+import { TokenStore } from "./token-store.ts";
 
 export interface OpenCredential {
+  id: string;
+  vaultId: string;
   auth: CredentialAuth;
+  /** For an MCP server, `McpSecrets` as JSON. */
   secret: string;
 }
 
@@ -17,6 +20,7 @@ export interface VaultAccess {
   keyring: () => Keyring;
   /** In the order of the vaults. Throws if D1 is down, or any one cannot be decrypted. */
   read: (vaultIds: readonly string[]) => Promise<OpenCredential[]>;
+  tokens: TokenStore;
 }
 
 function serverKeysIn(settings: Settings): string[] {
@@ -33,12 +37,11 @@ export function vaultAccess(env: Settings & Pick<Env, "DB">): VaultAccess {
   return {
     serverKeys: serverKeysIn(env),
     keyring,
+    tokens: new TokenStore(env.DB, keyring),
     async read(vaultIds) {
-      return (await activeCredentials(env.DB, vaultIds)).map(({ credential, sealed }) => {
-        const secret = keyring().open(sealed, placeOf(credential));
-        if (secret !== null) return { auth: credential.auth, secret };
-        const advice = "An operator can add its key again, or give it a new secret.";
-        throw new ApiError(400, `No key in BELAY_VAULT_KEY opens the credential ${credential.id}. ${advice}`);
+      return (await activeCredentials(env.DB, vaultIds)).map((row) => {
+        const { id, vault_id, auth } = row.credential;
+        return { id, vaultId: vault_id, auth, secret: openSecret(row, keyring()) };
       });
     },
   };

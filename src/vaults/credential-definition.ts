@@ -1,10 +1,11 @@
 import type { Credential, CredentialAuth, CredentialCreate, CredentialUpdate } from "../protocol/credentials.ts";
-import type { InjectionLocationParams } from "../protocol/credentials.ts";
+import type { InjectionLocationParams, VariableAuth } from "../protocol/credentials.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { patched } from "../protocol/fields.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
+import { defineMcpAuth, parseSecrets, reviseMcpAuth, secretsIn } from "./mcp-definition.ts";
 
-type Places = CredentialAuth["injection_location"];
+type Places = VariableAuth["injection_location"];
 
 function patchPlaces(current: Places, patch: InjectionLocationParams | null | undefined): Places {
   const places = { header: patch?.header ?? current.header, body: patch?.body ?? current.body };
@@ -12,20 +13,50 @@ function patchPlaces(current: Places, patch: InjectionLocationParams | null | un
   throw new ApiError(400, "auth.injection_location: at least one of header and body must be true");
 }
 
-export function defineCredential(id: string, vaultId: string, params: CredentialCreate, now: string): Credential {
-  const { type, secret_name, networking, injection_location } = params.auth;
+function defineAuth(params: CredentialCreate["auth"], now: string): CredentialAuth {
+  if (params.type !== "environment_variable") return defineMcpAuth(params, now);
+  const { type, secret_name, networking, injection_location } = params;
   const unnamed = !injection_location;
+  const places = patchPlaces({ header: unnamed, body: unnamed }, injection_location);
+  return { type, secret_name, networking, injection_location: places };
+}
+
+function reviseAuth(auth: CredentialAuth, patch: CredentialUpdate["auth"], now: string): CredentialAuth {
+  if (!patch) return auth;
+  if (auth.type === "environment_variable" && patch.type === auth.type) {
+    const injection_location = patchPlaces(auth.injection_location, patch.injection_location);
+    return { ...auth, networking: patch.networking ?? auth.networking, injection_location };
+  }
+  if (auth.type !== "environment_variable" && patch.type === auth.type) return reviseMcpAuth(auth, patch, now);
+  throw new ApiError(400, `auth.type: the credential is of type ${auth.type}, which cannot change`);
+}
+
+export function defineSecret({ auth }: CredentialCreate): string {
+  return auth.type === "environment_variable" ? auth.secret_value : JSON.stringify(secretsIn(auth));
+}
+
+/** Null if it stays. `current` is not read when all is replaced, so a credential whose key is lost can be mended. */
+export function reviseSecret(
+  auth: CredentialAuth,
+  { auth: patch }: CredentialUpdate,
+  current: () => string,
+): string | null {
+  if (!patch || patch.type === "environment_variable") return patch?.secret_value ?? null;
+  const given = secretsIn(patch);
+  const count = Object.keys(given).length;
+  if (count === 0) return null;
+  const client = auth.type === "mcp_oauth" ? auth.refresh?.token_endpoint_auth.type : undefined;
+  const held = 1 + Number(client !== undefined) + Number(client !== undefined && client !== "none");
+  return JSON.stringify(count === held ? given : { ...parseSecrets(current()), ...given });
+}
+
+export function defineCredential(id: string, vaultId: string, params: CredentialCreate, now: string): Credential {
   return {
     type: "vault_credential",
     id,
     vault_id: vaultId,
     display_name: params.display_name ?? null,
-    auth: {
-      type,
-      secret_name,
-      networking,
-      injection_location: patchPlaces({ header: unnamed, body: unnamed }, injection_location),
-    },
+    auth: defineAuth(params.auth, now),
     metadata: params.metadata ?? {},
     created_at: now,
     updated_at: now,
@@ -39,11 +70,7 @@ export function reviseCredential(credential: Credential, params: CredentialUpdat
   return {
     ...credential,
     display_name: patched(credential.display_name, params.display_name, null),
-    auth: {
-      ...auth,
-      networking: params.auth?.networking ?? auth.networking,
-      injection_location: patchPlaces(auth.injection_location, params.auth?.injection_location),
-    },
+    auth: reviseAuth(auth, params.auth, now),
     metadata: patchMetadata(credential.metadata, params.metadata),
     updated_at: now,
   };

@@ -8,10 +8,12 @@ import { LIMITS } from "../limits.ts";
 import type { Credential, CredentialCreate, CredentialPage, CredentialUpdate } from "../protocol/credentials.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { newId } from "../protocol/ids.ts";
+import { isSameEndpoint } from "../protocol/mcp.ts";
 import type { Vault } from "../protocol/vaults.ts";
-import { defineCredential, reviseCredential } from "./credential-definition.ts";
+import { defineCredential, defineSecret, reviseCredential, reviseSecret } from "./credential-definition.ts";
 import { Keyring } from "./keyring.ts";
-import { activeCredentials, insertCredential, placeOf, replaceCredential } from "./rows.ts";
+import { activeCredentials, insertCredential, openSecret, placeOf, replaceCredential, replaceSecret } from "./rows.ts";
+import { selectActive } from "./rows.ts";
 import { getVault, refuseIfArchived } from "./vaults.ts";
 
 export interface CredentialPath {
@@ -51,6 +53,19 @@ function changeVault(
   });
 }
 
+function refuseTwin({ id, auth: held }: Credential, { auth }: CredentialCreate): void {
+  if ("secret_name" in held && "secret_name" in auth && held.secret_name === auth.secret_name) {
+    throw new ApiError(409, `auth.secret_name: ${id} in this vault already has that name`);
+  }
+  if (
+    "mcp_server_url" in held &&
+    "mcp_server_url" in auth &&
+    isSameEndpoint(held.mcp_server_url, auth.mcp_server_url)
+  ) {
+    throw new ApiError(409, `auth.mcp_server_url: ${id} in this vault is already for that server`);
+  }
+}
+
 export function createCredential(
   { db, keyring }: VaultStore,
   vaultId: string,
@@ -59,15 +74,13 @@ export function createCredential(
 ): Promise<Credential> {
   return changeVault(db, vaultId, concealed(request, keyring), async (vault, now) => {
     refuseIfArchived(vault);
-    const { secret_name, secret_value } = params.auth;
     const active = await activeCredentials(db, [vaultId]);
-    const twin = active.find(({ credential }) => credential.auth.secret_name === secret_name)?.credential;
-    if (twin) throw new ApiError(409, `auth.secret_name: ${twin.id} in this vault already has that name`);
+    for (const { credential } of active) refuseTwin(credential, params);
     if (active.length >= LIMITS.vaultCredentials) {
       throw new ApiError(400, `A vault holds at most ${LIMITS.vaultCredentials} credentials that are not archived.`);
     }
     const credential = defineCredential(newId("vcrd"), vaultId, params, now);
-    const sealed = keyring.seal(secret_value, placeOf(credential));
+    const sealed = keyring.seal(defineSecret(params), placeOf(credential));
     return { outcome: credential, statements: [insertCredential(credential, sealed)] };
   });
 }
@@ -102,14 +115,10 @@ export function updateCredential(
   return changeVault(db, path.vault_id, concealed(request, keyring), async (_, now) => {
     const credential = reviseCredential(await getCredential(db, path), params, now);
     const statements = [replaceCredential(credential)];
-    const secret = params.auth?.secret_value;
-    if (secret) {
-      statements.push([
-        "UPDATE credentials SET sealed = ? WHERE id = ?",
-        keyring.seal(secret, placeOf(credential)),
-        path.id,
-      ]);
-    }
+    const [stored] = await selectActive(db, "AND id = ?", path.id);
+    if (!stored) throw notFound(path);
+    const secret = reviseSecret(credential.auth, params, () => openSecret(stored, keyring));
+    if (secret !== null) statements.push(replaceSecret(credential, secret, keyring));
     return { outcome: credential, statements };
   });
 }

@@ -5,7 +5,7 @@ import type { Keyring } from "./keyring.ts";
 
 export interface KnownSecret {
   secret: string;
-  /** Null once it has been replaced or revoked. */
+  /** Its variable in the sandbox. Null if it has none, or has been replaced or revoked. */
   name: string | null;
 }
 
@@ -47,6 +47,12 @@ export class KnownSecrets {
     const kept = [...former].slice(0, LIMITS.formerSecrets).map((secret) => ({ secret, name: null }));
     const copies = [...current, ...kept];
     if (!this.isWhole || JSON.stringify(copies) !== JSON.stringify(this.#copies)) this.#store(copies);
+  }
+
+  /** For a secret that was read by itself. */
+  add(secrets: KnownSecret[]): void {
+    const fresh = secrets.filter(({ secret }) => !this.all.includes(secret));
+    if (fresh.length > 0 && this.isWhole) this.#store([...fresh, ...this.#copies]);
   }
 
   #load(): void {

@@ -1,5 +1,7 @@
 import { bodyColumns, select, type Statement } from "../catalog/d1.ts";
 import type { Credential } from "../protocol/credentials.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Keyring } from "./keyring.ts";
 
 export interface SealedCredential {
   credential: Credential;
@@ -8,7 +10,18 @@ export interface SealedCredential {
 
 /** What a secret is sealed for, so that it opens in no other row. */
 export function placeOf({ vault_id, id, auth }: Credential): string {
-  return `${vault_id}/${id}/${auth.secret_name}`;
+  return `${vault_id}/${id}/${auth.type === "environment_variable" ? auth.secret_name : auth.mcp_server_url}`;
+}
+
+export function openSecret({ credential, sealed }: SealedCredential, keyring: Keyring): string {
+  const secret = keyring.open(sealed, placeOf(credential));
+  if (secret !== null) return secret;
+  const advice = "An operator can add its key again, or give it a new secret.";
+  throw new ApiError(400, `No key in BELAY_VAULT_KEY opens the credential ${credential.id}. ${advice}`);
+}
+
+export function replaceSecret(credential: Credential, secret: string, keyring: Keyring): Statement {
+  return ["UPDATE credentials SET sealed = ? WHERE id = ?", keyring.seal(secret, placeOf(credential)), credential.id];
 }
 
 /** `clauses` follow `WHERE NOT archived`. */

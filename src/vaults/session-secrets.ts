@@ -9,13 +9,22 @@ import { ApiError } from "../protocol/errors.ts";
 import { type Placeholder, PLACEHOLDER_MARK_CHARS, PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Database } from "../storage/database.ts";
 import type { OpenCredential, VaultAccess } from "./access.ts";
-import { KnownSecrets } from "./known-secrets.ts";
+import { type KnownSecret, KnownSecrets } from "./known-secrets.ts";
+import { type McpSecrets, parseSecrets, redactable } from "./mcp-definition.ts";
 
 export interface SecretsPlatform {
   id: string;
   clock: Clock;
   database: Database;
   vaults: VaultAccess;
+}
+
+function unnamed(secrets: McpSecrets): KnownSecret[] {
+  return redactable(secrets).map((secret) => ({ secret, name: null }));
+}
+
+function knownOf({ auth, secret }: OpenCredential): KnownSecret[] {
+  return auth.type === "environment_variable" ? [{ secret, name: auth.secret_name }] : unnamed(parseSecrets(secret));
 }
 
 /** A session's credentials: placeholders for its sandbox, secrets for the gateway, and all of them for redaction. */
@@ -49,7 +58,11 @@ export class SessionSecrets implements SecretsPort {
   }
 
   learn(credentials: OpenCredential[]): void {
-    this.#known.learn(credentials.map(({ auth, secret }) => ({ secret, name: auth.secret_name })));
+    this.#known.learn(credentials.flatMap(knownOf));
+  }
+
+  learnRefreshed(secrets: McpSecrets): void {
+    this.#known.add(unnamed(secrets));
   }
 
   /** Learns of new credentials if it can. What is known already will do, so a failure stops nothing. */
@@ -74,8 +87,9 @@ export class SessionSecrets implements SecretsPort {
     const url = new URL(asked.origin);
     const judge = (place: "header" | "body"): (Swap | string)[] =>
       asked[place].map((found) => {
-        const credential = credentials.find(({ auth }) => auth.secret_name === found.name);
-        if (!credential) return `The session has no credential ${found.name}. It may have been revoked.`;
+        const credential = credentials.find(({ auth }) => "secret_name" in auth && auth.secret_name === found.name);
+        if (credential?.auth.type !== "environment_variable")
+          return `The session has no credential ${found.name}. It may have been revoked.`;
         const refusal = this.#staleness(generation, found) ?? credentialRefusal(credential.auth, url, place);
         return refusal ?? { ...found, secret: credential.secret };
       });

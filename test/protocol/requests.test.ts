@@ -28,7 +28,6 @@ const off = { type: "disabled" };
 
 describe("a feature that Belay would not honour", () => {
   it.each([
-    ["mcp_servers:", agent({ mcp_servers: [{ type: "url", name: "m", url: "https://example.test" }] })],
     ["skills:", agent({ skills: [{ type: "anthropic", skill_id: "xlsx" }] })],
     [
       "multiagent.advisor.type:",
@@ -41,7 +40,7 @@ describe("a feature that Belay would not honour", () => {
     ["execution_identity.type:", agent({ execution_identity: { type: "aws_role", role_arn: "arn" } })],
     ["model.speed:", model({ speed: "fast" })],
     ["model.inference_geo:", model({ inference_geo: "us" })],
-    ["tools[0].type:", tools({ type: "mcp_toolset", mcp_server_name: "m" })],
+    ["tools[0].type:", tools({ type: "computer" })],
     ["tools[0].configs[0]: web_fetch", tools(toolset({ configs: [{ name: "web_fetch" }] }))],
     ["tools[0].configs[0]: web_search", tools(toolset({ configs: [{ name: "web_search", enabled: true }] }))],
     ["config.type:", environment({ config: { type: "self_hosted" } })],

@@ -129,8 +129,7 @@ describe("credentials", () => {
   });
 
   it.each([
-    [{ type: "static_bearer" }, "auth.type: is not supported"],
-    [{ type: "mcp_oauth" }, "auth.type: is not supported"],
+    [{ type: "password" }, "auth.type"],
     [{ secret_name: "A=B" }, "auth.secret_name"],
     [{ secret_name: "PATH" }, "auth.secret_name"],
     [{ secret_value: "dummy" }, "auth.secret_value"],
@@ -141,11 +140,11 @@ describe("credentials", () => {
     expect((await expectRefusal(add(await newVault(), more), 400, field)).message).not.toContain("dummy");
   });
 
-  it("says what is missing on a server with no key, and that there is no MCP to validate", async () => {
+  it("says what is missing on a server with no key, and validates only for MCP", async () => {
     const { id, vault_id } = await add(await newVault());
     const keyless = clientWith({}, { BELAY_VAULT_KEY: undefined }).beta.vaults.credentials;
     await expectRefusal(keyless.create(vault_id, { auth: auth() }), 400, "BELAY_VAULT_KEY");
-    await expectRefusal(credentials.mcpOAuthValidate(id, { vault_id }), 400, "mcp_oauth_validate");
+    await expectRefusal(credentials.mcpOAuthValidate(id, { vault_id }), 400, "not for an MCP server");
     expect((await keyless.archive(id, { vault_id })).archived_at).not.toBeNull();
   });
 });

@@ -1,6 +1,7 @@
 import { type Budget, budgetUsd } from "../../protocol/budget.ts";
 import { CodedError } from "../../protocol/coded-error.ts";
 import { ApiError } from "../../protocol/errors.ts";
+import { checkMcpSetup } from "../../protocol/mcp.ts";
 import { patchMetadata } from "../../protocol/metadata.ts";
 import { patchSettings } from "../../protocol/run-settings.ts";
 import type { Log } from "../log/log.ts";
@@ -54,9 +55,11 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
     if (patch.budget) checkNewBudget(state, patch.budget);
     changes.budget = patch.budget;
   }
-  if (patch.tools && differs(patch.tools, config.agent.tools)) {
+  const { tools = config.agent.tools, mcpServers = config.agent.mcp_servers } = patch;
+  if (differs(tools, config.agent.tools) || differs(mcpServers, config.agent.mcp_servers)) {
     refuseIfRunning(state, "change its tools");
-    changes.agent = { ...config.agent, tools: patch.tools };
+    changes.agent = { ...config.agent, tools, mcp_servers: mcpServers };
+    checkMcpSetup(changes.agent, "agent.");
     changes.prompt = buildPrompt(changes.agent, { ...config, ...changes });
   }
   return changes;

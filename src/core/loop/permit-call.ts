@@ -1,4 +1,5 @@
 import { policiesOf, type PolicyName, switchesOff } from "../../protocol/agent-tools.ts";
+import { mcpPolicy } from "../../protocol/mcp.ts";
 import type { ThreadAgent } from "../../protocol/multiagent.ts";
 import type { LoggedCall, Permission } from "../log/records.ts";
 import { agentOf } from "../log/threads.ts";
@@ -20,14 +21,16 @@ async function permissionOf(call: LoggedCall, { log, thread, judge }: StepContex
   const { config } = log.state;
   if (call.kind === "grant") return { policy: "always_ask", ...judgeGrantRequest(config, call.input) };
   const agent = agentOf(log.state, thread);
-  const own = await judgeAs(agent, policyOf(agent, call) ?? "always_ask", call, judge);
+  const own = await judgeAs(agent, policyOf(agent, call, agent) ?? "always_ask", call, judge);
   if (agent === config.agent) return own;
-  const ofSession = await judgeAs(config.agent, policyOf(config.agent, call) ?? "always_allow", call, judge);
+  const ofSession = await judgeAs(config.agent, policyOf(config.agent, call, agent) ?? "always_allow", call, judge);
   return STRICTNESS[ofSession.decision] > STRICTNESS[own.decision] ? ofSession : own;
 }
 
 /** Null if the agent does not mention the tool. */
-function policyOf({ tools }: ThreadAgent, { kind, name }: LoggedCall): PolicyName | "off" | null {
+function policyOf(agent: ThreadAgent, { kind, name, mcp }: LoggedCall, caller: ThreadAgent): PolicyName | "off" | null {
+  if (mcp) return mcpPolicy(agent, mcp, caller);
+  const { tools } = agent;
   if (kind !== "client" && switchesOff(tools, name)) return "off";
   return policiesOf(tools).get(name) ?? null;
 }

@@ -42,7 +42,7 @@ function parseArguments(source: string): JsonObject | null {
   }
 }
 
-function fitsDepth(value: Json, levels: number): boolean {
+export function fitsDepth(value: Json, levels: number): boolean {
   if (typeof value !== "object" || value === null) return true;
   return levels > 0 && Object.values(value).every((child) => fitsDepth(child, levels - 1));
 }

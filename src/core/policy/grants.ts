@@ -6,7 +6,7 @@ import type { Grant } from "../log/state.ts";
 import type { JsonObject } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
 import { hostRulesOf, judgeRequest } from "./host-rules.ts";
-import { networkRefusal } from "./network.ts";
+import { mcpRefusal, networkRefusal } from "./network.ts";
 
 type Target = Pick<Grant, "method" | "url">;
 
@@ -33,13 +33,16 @@ export function judgeGrantRequest(config: SessionConfig, input: JsonObject): Ver
 /** Why a request may not leave, or else the grant, if any, that it uses up. */
 export function judgeOutbound(
   { config, grants }: { config: SessionConfig; grants: readonly Grant[] },
-  request: Target & { safe: boolean },
+  request: Target & { safe: boolean; mcp_server?: string | undefined },
   now: number,
 ): { refusal: string | null; grant?: Grant } {
   const url = new URL(request.url);
   const demand = judgeRequest(hostRulesOf(config), request, url);
-  const refusal = networkRefusal(config.environment.networking, url) ?? (demand === "deny" ? DENIED : null);
-  if (refusal || !demand) return { refusal };
+  const isMcp = request.mcp_server !== undefined;
+  const closed = (isMcp ? mcpRefusal : networkRefusal)(config.environment.networking, url);
+  const refusal = closed ?? (demand === "deny" ? DENIED : null);
+  // An MCP call has been put to its own permission policy.
+  if (refusal || !demand || isMcp) return { refusal };
   const target = targetOf(request);
   const grant = grants.find(
     ({ method, url: granted, at }) => method === target?.method && granted === target.url && now - at < LIMITS.grantMs,

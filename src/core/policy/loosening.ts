@@ -1,5 +1,6 @@
-import { policiesOf, type PolicyName } from "../../protocol/agent-tools.ts";
+import { policiesOf, type PolicyName, type ToolState } from "../../protocol/agent-tools.ts";
 import { budgetUsd } from "../../protocol/budget.ts";
+import { type McpSetup, mcpToolset, mcpToolsets, mcpToolState } from "../../protocol/mcp.ts";
 import type { RunLimits } from "../../protocol/run-settings.ts";
 import type { SessionConfig } from "../log/records.ts";
 import { limitsOf } from "./budget.ts";
@@ -14,8 +15,28 @@ export function raisedLimit(before: SessionConfig, after: SessionConfig): string
   return raised ? `belay.limits.${raised}` : null;
 }
 
+function addsServer(before: McpSetup, after: McpSetup): boolean {
+  return after.mcp_servers.some(
+    ({ name, url }) => !before.mcp_servers.some((old) => old.name === name && old.url === url),
+  );
+}
+
+/** A server's tools are not known here, so the default counts as one, and dropping a tool's config may loosen it. */
+function freesMcpTool(before: McpSetup, after: McpSetup): boolean {
+  const freedom = ({ enabled, permission_policy }: ToolState): number =>
+    enabled ? FREEDOM[permission_policy.type] : 0;
+  return mcpToolsets(after.tools).some((next) => {
+    const old = mcpToolset(before.tools, next.mcp_server_name);
+    if (!old) return true;
+    const tools = [undefined, ...[...old.configs, ...next.configs].map(({ name }) => name)];
+    return tools.some((tool) => freedom(mcpToolState(next, tool)) > freedom(mcpToolState(old, tool)));
+  });
+}
+
 /** The field in which `after` lets the agent do more than `before`, if there is one. */
 export function loosenedField(before: SessionConfig, after: SessionConfig): string | null {
+  if (addsServer(before.agent, after.agent)) return "agent.mcp_servers";
+  if (freesMcpTool(before.agent, after.agent)) return "agent.tools";
   const old = policiesOf(before.agent.tools);
   const isFreer = ([tool, policy]: [string, PolicyName]): boolean => {
     const earlier = old.get(tool);

@@ -24,3 +24,10 @@ export function networkRefusal(networking: Networking, url: URL): string | null 
   if ([...networking.allowed_hosts, ...registries].some((pattern) => covers(pattern, hostOf(url)))) return null;
   return "The host is not allowed. An operator can add it to networking.allowed_hosts of the environment, for new sessions.";
 }
+
+/** The same for Belay's own MCP client. A sandbox gains nothing by `allow_mcp_servers`: it would call tools unapproved. */
+export function mcpRefusal(networking: Networking, url: URL): string | null {
+  if (networking.type === "unrestricted" || networking.allow_mcp_servers || !networkRefusal(networking, url))
+    return null;
+  return "The host is not allowed. An operator can set networking.allow_mcp_servers of the environment, for new sessions.";
+}

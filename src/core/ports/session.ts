@@ -33,6 +33,7 @@ export interface SessionPatch {
   /** Refused unless they are the ones that the session has. */
   vaultIds?: string[];
   tools?: SessionAgent["tools"];
+  mcpServers?: SessionAgent["mcp_servers"];
   settings?: SessionSettingsParams | null;
   budget?: Budget | null;
 }

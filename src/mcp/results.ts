@@ -1,0 +1,66 @@
+import { Buffer } from "node:buffer";
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import type { Redactor } from "../core/secrets/redactor.ts";
+import { LIMITS } from "../limits.ts";
+import { ImageBlock, type ResultBlock, type TextBlock } from "../protocol/content.ts";
+import { imageSize, imageType } from "../tools/image.ts";
+import { BODY_ROOM, headOf } from "../tools/text.ts";
+
+const text = (words: string): TextBlock => ({ type: "text", text: words });
+
+/** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
+function image(data: string): TextBlock | ImageBlock {
+  const bytes = Buffer.from(data, "base64");
+  const source = { type: "base64", media_type: imageType(bytes), data: bytes.toString("base64") };
+  const block = ImageBlock.safeParse({ type: "image", source }).data;
+  const size = imageSize(bytes);
+  if (block && size && Math.max(...size) <= LIMITS.imageSidePixels) return block;
+  const bounds = `${LIMITS.imageBytes} bytes and ${LIMITS.imageSidePixels} pixels a side`;
+  return text(`[An image was left out. It is not a whole PNG, JPEG, GIF or WebP of at most ${bounds}.]`);
+}
+
+function toBlock(block: ContentBlock): TextBlock | ImageBlock {
+  switch (block.type) {
+    case "text":
+      return text(block.text);
+    case "image":
+      return image(block.data);
+    case "audio":
+      return text(`[Audio of type ${block.mimeType} was left out.]`);
+    case "resource_link":
+      return text(`[Resource ${block.name}: ${block.uri}]${block.description ? ` ${block.description}` : ""}`);
+    case "resource": {
+      const { resource } = block;
+      if ("text" in resource) return text(`[Resource ${resource.uri}]\n${resource.text}`);
+      if (resource.mimeType?.startsWith("image/")) return image(resource.blob);
+      return text(`[The binary resource ${resource.uri} was left out.]`);
+    }
+  }
+}
+
+/** Text is redacted before it is cut, since half a secret would not be recognised. */
+export function toContent({ content, structuredContent }: CallToolResult, redactor: Redactor): ResultBlock[] {
+  const blocks = content.map(toBlock).filter((block) => block.type !== "text" || block.text.trim() !== "");
+  // A server should repeat structured content as text, but not all do.
+  if (structuredContent !== undefined && !content.some(({ type }) => type === "text")) {
+    blocks.unshift(text(JSON.stringify(structuredContent)));
+  }
+  const kept: ResultBlock[] = [];
+  const room = { ...BODY_ROOM, images: LIMITS.mcpResultImages as number };
+  const cut = (): ResultBlock[] => [...kept, text("[The result is too large, so the rest was left out.]")];
+  for (const block of blocks) {
+    if (kept.length === LIMITS.contentBlocks - 1) return cut();
+    if (block.type === "image") {
+      if (room.images-- === 0) return cut();
+      kept.push(block);
+      continue;
+    }
+    const whole = redactor.redact(block.text).toWellFormed();
+    const head = headOf(whole, room);
+    if (head.trim() !== "") kept.push(text(head));
+    if (head !== whole) return cut();
+    room.bytes -= Buffer.byteLength(head);
+    room.lines -= head.split("\n").length;
+  }
+  return kept.length > 0 ? kept : [text("[The tool returned nothing.]")];
+}

@@ -1,0 +1,98 @@
+import type { StepContext } from "../core/loop/steps.ts";
+import { messageOf } from "../core/ports/faults.ts";
+import type { HarnessFetch } from "../egress/harness-fetch.ts";
+import { isSameEndpoint, type McpServer } from "../protocol/mcp.ts";
+import { untilAborted } from "../sandbox/deadline.ts";
+import { parseSecrets } from "../vaults/mcp-definition.ts";
+import type { SessionSecrets } from "../vaults/session-secrets.ts";
+import type { McpCredential, TokenStore } from "../vaults/token-store.ts";
+import { Bearer } from "./bearer.ts";
+import type { Connection } from "./connection.ts";
+import { Exchange } from "./exchange.ts";
+import type { Send } from "./http.ts";
+import { Line } from "./line.ts";
+
+export interface SessionPorts {
+  secrets: SessionSecrets;
+  send: HarnessFetch;
+}
+
+export interface Failure {
+  reason: string;
+  isUnauthorized: boolean;
+  mayHaveRun: boolean;
+}
+
+export type Outcome<T> = { value: T } | { failure: Failure };
+
+/** Uses one server with the credentials as they were read. It never throws. */
+export type UseServer = <T>(
+  server: McpServer,
+  ms: number,
+  work: (connection: Connection) => Promise<T>,
+) => Promise<Outcome<T>>;
+
+/** Joins a session's vaults and network to its MCP servers. */
+export class SessionServers {
+  readonly #tokens: TokenStore;
+  readonly #ports: () => SessionPorts;
+  readonly #lines = new Map<string, Line>();
+
+  constructor(tokens: TokenStore, ports: () => SessionPorts) {
+    this.#tokens = tokens;
+    this.#ports = ports;
+  }
+
+  /** Reads the vaults once. If it cannot, every use fails: a server might take a call with no credential as another's. */
+  async open(step: StepContext): Promise<UseServer> {
+    try {
+      const credentials = await untilAborted(step.signal, () => this.#readCredentials(step));
+      return (server, ms, work) => {
+        const credential = credentials.find(({ auth }) => isSameEndpoint(auth.mcp_server_url, server.url));
+        return this.#use(step, server, this.#exchange(step, server, credential), ms, work);
+      };
+    } catch (error) {
+      const reason = `The session's vaults could not be read. ${messageOf(error)}`;
+      return async () => ({ failure: { reason, isUnauthorized: false, mayHaveRun: false } });
+    }
+  }
+
+  async #readCredentials({ log }: StepContext): Promise<McpCredential[]> {
+    const { secrets } = this.#ports();
+    const { vaultIds } = log.state.config;
+    if (vaultIds.length === 0) return [];
+    const credentials = await secrets.read(vaultIds);
+    // So a secret is known, durably, before it leaves.
+    secrets.learn(credentials);
+    return credentials.flatMap(({ id, vaultId, auth, secret }) =>
+      auth.type === "environment_variable" ? [] : { id, vaultId, auth, secrets: parseSecrets(secret) },
+    );
+  }
+
+  #exchange({ clock }: StepContext, { name, url }: McpServer, credential: McpCredential | undefined): Exchange {
+    const ports = this.#ports();
+    const record = { mcpServer: name, credentials: credential ? [credential.id] : [] };
+    const send: Send = (to, init, options) => ports.send(new Request(to, init), { ...record, ...options });
+    const learn = ports.secrets.learnRefreshed.bind(ports.secrets);
+    const bearer = credential ? new Bearer(credential, { clock, tokens: this.#tokens, send, learn }) : null;
+    return new Exchange({ url, send, bearer, redactor: () => ports.secrets.redactor });
+  }
+
+  async #use<T>(
+    { thread, signal }: StepContext,
+    { name, url }: McpServer,
+    exchange: Exchange,
+    ms: number,
+    work: (connection: Connection) => Promise<T>,
+  ): Promise<Outcome<T>> {
+    const key = JSON.stringify([thread, name, url]);
+    const line = this.#lines.get(key) ?? new Line();
+    this.#lines.set(key, line);
+    try {
+      return { value: await line.use(exchange, { what: "It", ms, signal }, work) };
+    } catch (error) {
+      const { isUnauthorized, mayHaveRun } = exchange;
+      return { failure: { reason: exchange.explain(error), isUnauthorized, mayHaveRun } };
+    }
+  }
+}

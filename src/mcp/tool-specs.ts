@@ -1,0 +1,85 @@
+import { createHash } from "node:crypto";
+import type { Tool } from "@modelcontextprotocol/client";
+import { fitsDepth } from "../core/loop/route-call.ts";
+import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
+import { LIMITS } from "../limits.ts";
+import type { McpToolset } from "../protocol/agent-tools.ts";
+import { jsonBytes } from "../protocol/fields.ts";
+import { mcpToolState } from "../protocol/mcp.ts";
+import { headOf } from "../tools/text.ts";
+
+/** The narrowest of the providers' rules. */
+const NAME_CHARS = 64;
+const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
+const MARK_CHARS = 8;
+
+/** The same server and tool always get the same name. One that had to be changed, or could be another's, ends in a hash. */
+export function portableName(server: string, tool: string, taken: ReadonlySet<string>): string {
+  const plain = `mcp__${server}__${tool}`;
+  const portable = plain.replace(/[^\w-]/g, "_");
+  if (portable === plain && plain.length <= NAME_CHARS && !/__|_$/.test(server) && !taken.has(plain)) return plain;
+  const mark = createHash("sha256")
+    .update(JSON.stringify([server, tool]))
+    .digest("hex");
+  // A long name of a server must leave room for that of the tool.
+  const short = `mcp__${server.slice(0, NAME_CHARS / 4)}__${tool}`.replace(/[^\w-]/g, "_");
+  return `${short.slice(0, NAME_CHARS - MARK_CHARS - 1)}_${mark.slice(0, MARK_CHARS)}`;
+}
+
+/** One tool that a provider refuses would fail every request. */
+function flawOf({ name, inputSchema }: Tool): string | null {
+  if (name.length > LIMITS.mcpToolNameChars) return "its name is too long";
+  if (!fitsDepth(inputSchema as JsonObject, LIMITS.jsonDepthLevels)) return "its schema is nested too deeply";
+  if (jsonBytes(inputSchema) > LIMITS.mcpSchemaBytes) return "its schema is too large";
+  const isPortable = Object.keys(inputSchema.properties ?? {}).every((key) => ARGUMENT_NAME.test(key));
+  return isPortable ? null : "models do not take the name of one of its arguments";
+}
+
+function specOf(server: string, tool: Tool, taken: ReadonlySet<string>): ToolSpec {
+  const { $schema: _, ...inputSchema } = tool.inputSchema as JsonObject;
+  const { readOnlyHint, idempotentHint } = tool.annotations ?? {};
+  const description = tool.description || tool.title || tool.name;
+  return {
+    name: portableName(server, tool.name, taken),
+    description: headOf(description, { bytes: LIMITS.mcpDescriptionBytes, lines: LIMITS.mcpDescriptionBytes }),
+    inputSchema,
+    kind: "remote",
+    via: "mcp",
+    ...((readOnlyHint || idempotentHint) && { repeatable: true }),
+    mcp: { server, tool: tool.name },
+  };
+}
+
+/** The room that an agent's other tools leave in its prompt, which servers fill in the order in which they are given. */
+export class ToolRoom {
+  readonly #taken: Set<string>;
+  #bytes = 0;
+
+  constructor(otherTools: readonly ToolSpec[]) {
+    this.#taken = new Set(otherTools.map(({ name }) => name));
+  }
+
+  /** Sorted by name, so that a server which shuffles its list does not spoil the cache. */
+  admit(toolset: McpToolset, tools: readonly Tool[]): { specs: ToolSpec[]; leftOut: string[] } {
+    const specs: ToolSpec[] = [];
+    const leftOut: string[] = [];
+    const enabled = tools.filter(({ name }) => mcpToolState(toolset, name).enabled);
+    const unique = new Map(enabled.map((tool) => [tool.name, tool]));
+    for (const tool of [...unique.values()].sort((one, other) => (one.name < other.name ? -1 : 1))) {
+      const taken = flawOf(tool) ?? this.#take(specOf(toolset.mcp_server_name, tool, this.#taken));
+      if (typeof taken !== "string") specs.push(taken);
+      else leftOut.push(`${JSON.stringify(tool.name.slice(0, LIMITS.quotedChars))} (${taken})`);
+    }
+    return { specs, leftOut };
+  }
+
+  /** The tool, or why there is no place for it. */
+  #take(spec: ToolSpec): ToolSpec | string {
+    const bytes = this.#bytes + jsonBytes(spec);
+    if (this.#taken.has(spec.name)) return "another tool has its name";
+    if (this.#taken.size >= LIMITS.agentTools || bytes > LIMITS.mcpToolsBytes) return "the agent has too many tools";
+    this.#taken.add(spec.name);
+    this.#bytes = bytes;
+    return spec;
+  }
+}

@@ -1,0 +1,162 @@
+import { describe, expect, it, vi } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { Bearer } from "../../src/mcp/bearer.ts";
+import { validateCredential } from "../../src/mcp/validate.ts";
+import { CredentialCreate, CredentialUpdate } from "../../src/protocol/credentials.ts";
+import * as credentials from "../../src/vaults/credentials.ts";
+import { TokenStore } from "../../src/vaults/token-store.ts";
+import { createVault } from "../../src/vaults/vaults.ts";
+import { MemoryD1 } from "../world/d1.ts";
+import { requestWith } from "../world/world.ts";
+import { CLIENT, MCP_URL, oauth, TestServer } from "./server.ts";
+
+const BEARER = { type: "static_bearer", mcp_server_url: MCP_URL, token: "dummy-bearer-0" };
+const { signal } = new AbortController();
+
+async function open(auth: object = oauth()) {
+  const db = new MemoryD1();
+  const store = credentials.vaultStore({ DB: db, BELAY_VAULT_KEY: "k".repeat(32) });
+  const vault = await createVault(db, { display_name: "v" }, requestWith());
+  const add = async (auth) =>
+    credentials.createCredential(store, vault.id, CredentialCreate.parse({ auth }), requestWith());
+  const credential = await add(auth);
+  const server = Object.assign(new TestServer(), { accessToken: "dummy-unknown" });
+  const tokens = new TokenStore(db, () => store.keyring);
+  const time = { now: Date.now() };
+  const clock = { now: () => time.now, sleep: () => new Promise(setImmediate) };
+  const send = (url, init) => server.fetch(new Request(url, init));
+  return {
+    ...{ db, server, credential, add, time, tokens },
+    stored: async () => (await tokens.load(credential.id))?.secrets,
+    bearer: async () => new Bearer(await tokens.load(credential.id), { clock, tokens, send, learn() {} }),
+    update: (auth) => credentials.updateCredential(store, credential, CredentialUpdate.parse({ auth }), requestWith()),
+    validate: () => validateCredential(store, { sendPublic: server.fetch }, credential, requestWith()),
+  };
+}
+
+describe("an MCP credential", () => {
+  it("is returned without its secrets, and an update changes only what it names", async () => {
+    const { credential, update, stored } = await open(oauth("client_secret_post"));
+    const updated = await update({ type: "mcp_oauth", refresh: { refresh_token: "dummy-other-1", scope: "" } });
+    expect(JSON.stringify([credential, updated])).not.toContain("dummy");
+    expect(updated.auth.refresh).toEqual({ ...credential.auth.refresh, scope: null });
+    expect(await stored()).toEqual({
+      accessToken: "dummy-access-0",
+      refreshToken: "dummy-other-1",
+      clientSecret: CLIENT.secret,
+    });
+  });
+
+  it("refuses what cannot work, by the field's name", async () => {
+    const { add, update } = await open();
+    await expect(add({ ...BEARER, mcp_server_url: "https://MCP.example.com:443/mcp/" })).rejects.toThrow(
+      "auth.mcp_server_url",
+    );
+    await expect(add({ ...BEARER, mcp_server_url: "http://a.example.com" })).rejects.toThrow("https URL");
+    await expect(update({ type: "static_bearer" })).rejects.toThrow("auth.type");
+    await expect(update({ type: "mcp_oauth", expires_at: "2020-01-01T00:00:00Z" })).rejects.toThrow("auth.expires_at");
+    const refresh = { token_endpoint_auth: { type: "client_secret_post", client_secret: CLIENT.secret } };
+    await expect(update({ type: "mcp_oauth", refresh })).rejects.toThrow("auth.refresh.token_endpoint_auth");
+  });
+});
+
+describe("a refresh", () => {
+  const form = { grant_type: "refresh_token", refresh_token: "dummy-refresh-0", scope: "tools", resource: MCP_URL };
+
+  it.each([
+    ["none", { client_id: CLIENT.id }, null],
+    ["client_secret_post", { client_id: CLIENT.id, client_secret: CLIENT.secret }, null],
+    ["client_secret_basic", {}, `Basic ${btoa("client%3A1:dummy-client%2Fsecret%2B1")}`],
+  ])("authenticates with %s, and stores the new tokens", async (type, more, authorization) => {
+    const { server, bearer, stored } = await open(oauth(type));
+    expect(await (await bearer()).replace("dummy-access-0", signal)).toBe("dummy-access-1");
+    expect(server.refreshes).toEqual([{ form: { ...form, ...more }, authorization }]);
+    expect(await stored()).toMatchObject({ accessToken: "dummy-access-1", refreshToken: "dummy-refresh-1" });
+  });
+
+  it("comes before the token expires, and no sooner", async () => {
+    const { bearer, time } = await open({ ...oauth(), expires_at: new Date(Date.now() + 600_000).toISOString() });
+    expect(await (await bearer()).token(signal)).toBe("dummy-access-0");
+    time.now += 590_000;
+    for (const _ of [1, 2]) expect(await (await bearer()).token(signal)).toBe("dummy-access-1");
+  });
+
+  it("hazard: sessions that refresh at once spend the refresh token once", async () => {
+    const { server, bearer } = await open();
+    const all = await Promise.all([bearer(), bearer(), bearer()]);
+    const got = await Promise.all(all.map((one) => one.replace("dummy-access-0", signal)));
+    expect([got, server.refreshes.length]).toEqual([Array(3).fill("dummy-access-1"), 1]);
+  });
+
+  it("is taken over from a session that was killed with the lease", async () => {
+    const { server, bearer, tokens, credential, time } = await open();
+    await tokens.claim(credential.id, time.now, time.now + LIMITS.tokenLeaseMs);
+    const claims = vi.spyOn(tokens, "claim");
+    const waiting = (await bearer()).replace("dummy-access-0", signal);
+    await vi.waitUntil(() => claims.mock.calls.length > 2);
+    expect(server.refreshes).toEqual([]);
+    time.now += LIMITS.tokenLeaseMs;
+    expect(await waiting).toBe("dummy-access-1");
+  });
+
+  it("outlasts a short outage of D1", async () => {
+    const { db, server, bearer, stored } = await open();
+    const down = new Error("D1 is down.");
+    server.intercept = () => void vi.spyOn(db, "batch").mockRejectedValueOnce(down).mockRejectedValueOnce(down);
+    await (await bearer()).replace("dummy-access-0", signal);
+    expect((await stored()).refreshToken).toBe("dummy-refresh-1");
+  });
+
+  it("does not undo an operator's new tokens", async () => {
+    const { server, bearer, stored, update } = await open();
+    const auth = {
+      type: "mcp_oauth",
+      access_token: "dummy-new-access",
+      refresh: { refresh_token: "dummy-new-refresh" },
+    };
+    server.intercept = async () => void (await update(auth));
+    expect(await (await bearer()).replace("dummy-access-0", signal)).toBe("dummy-new-access");
+    expect((await stored()).refreshToken).toBe("dummy-new-refresh");
+  });
+});
+
+describe("validation", () => {
+  it("refreshes on a 401, and only then", async () => {
+    const { validate } = await open();
+    const valid = { status: "valid", has_refresh_token: true, mcp_probe: null };
+    expect(await validate()).toMatchObject({ ...valid, refresh: { status: "succeeded", http_response: null } });
+    expect(await validate()).toMatchObject({ ...valid, refresh: null });
+  });
+
+  it("quotes a refusal without the secrets in it", async () => {
+    const { server, validate } = await open();
+    server.refreshToken = "another";
+    const outcome = await validate();
+    expect(outcome).toMatchObject({
+      status: "invalid",
+      mcp_probe: { http_response: { status_code: 401, body: "Bearer ************** is no good" } },
+      refresh: {
+        status: "failed",
+        http_response: { status_code: 400, body: expect.stringContaining("invalid_grant") },
+      },
+    });
+    expect(JSON.stringify(outcome)).not.toContain("dummy");
+  });
+
+  it("finds a bearer token invalid, and cannot tell when a server is down", async () => {
+    expect(await (await open(BEARER)).validate()).toMatchObject({
+      status: "invalid",
+      refresh: { status: "no_refresh_token" },
+    });
+    const { server, validate } = await open();
+    server.intercept = (_, method) => (method === "token" ? Promise.reject(new Error("down")) : undefined);
+    expect(await validate()).toMatchObject({ status: "unknown", refresh: { status: "connect_error" } });
+    server.intercept = () => Promise.reject(new Error("down"));
+    expect(await validate()).toMatchObject({ status: "unknown", mcp_probe: { http_response: null }, refresh: null });
+  });
+
+  it("sends nothing to a private address", async () => {
+    const { server, validate } = await open({ ...BEARER, mcp_server_url: "https://mcp.internal/mcp" });
+    expect([(await validate()).status, server.requests]).toEqual(["unknown", []]);
+  });
+});
