@@ -1,6 +1,6 @@
 import { LifecycleCapability, type LifecycleJobContext, type LifecycleJobOutcome } from "agents/lifecycle";
-import { messageOf } from "../src/core/ports/faults.ts";
 import { LIMITS } from "../src/limits.ts";
+import { logLine } from "../src/logging.ts";
 import type { Task } from "../src/session/tasks.ts";
 
 /**
@@ -66,7 +66,6 @@ export class BackgroundWork extends LifecycleCapability {
   }
 
   #report(task: string, error: unknown): void {
-    const stack = error instanceof Error ? error.stack : undefined;
-    console.error(JSON.stringify({ message: messageOf(error), session_id: this.lifecycle.name, task, stack }));
+    logLine("error", "A task failed, and will be tried again.", { session_id: this.lifecycle.name, task }, error);
   }
 }

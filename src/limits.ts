@@ -568,6 +568,15 @@ export const LIMITS = {
   /** Resources of one session. */
   sessionResources: 100,
 
+  // Traces
+
+  /** One message, input or result in a span, and one error's message. A longer one loses its middle. */
+  traceTextChars: 4000,
+  /** The parts of one reply, and the messages of one turn, that a span shows. */
+  traceTurnMessages: 20,
+  /** A piece of a trace, as it is streamed or sent to a collector. It ends with the first record that fills it. */
+  traceBatchChars: 500_000,
+
   // The command line
 
   /** How long the command line keeps trying to reach a server that it has lost. */

@@ -27,6 +27,7 @@ import { streamRoutes } from "./streams.ts";
 import { threadRoutes } from "./threads.ts";
 import { timeTravelRoutes } from "./time-travel.ts";
 import { tokenRoutes } from "./tokens.ts";
+import { traceRoutes } from "./trace.ts";
 import { vaultRoutes } from "./vaults.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
@@ -96,6 +97,7 @@ app.route("/", threadRoutes);
 app.route("/", workspaceRoutes);
 app.route("/", checkpointRoutes);
 app.route("/", timeTravelRoutes);
+app.route("/", traceRoutes);
 app.route("/", faultRoutes);
 app.route("/", keyRoutes);
 app.route("/", tokenRoutes);

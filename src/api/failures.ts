@@ -1,7 +1,8 @@
 import type { Context } from "hono";
-import { messageOf } from "../core/ports/faults.ts";
 import { RateLimited } from "../identity/rate-limit.ts";
+import { logLine } from "../logging.ts";
 import { ApiError, type ErrorBody, type ErrorStatus } from "../protocol/errors.ts";
+import { isId } from "../protocol/ids.ts";
 import type { ApiEnv } from "./router.ts";
 import { quoted } from "./validation.ts";
 
@@ -9,17 +10,9 @@ import { quoted } from "./validation.ts";
 const SHOULD_RETRY: Partial<Record<number, string>> = { 409: "false", 503: "true" };
 
 function logFailure(error: unknown, c: Context<ApiEnv>): void {
-  const { cause, stack } = error instanceof Error ? error : {};
-  const entry = {
-    level: "error",
-    request_id: c.get("requestId"),
-    method: c.req.method,
-    path: c.req.path,
-    message: messageOf(error),
-    cause: cause === undefined ? undefined : messageOf(cause),
-    stack,
-  };
-  console.error(JSON.stringify(entry));
+  const { method, path } = c.req;
+  const session_id = path.split("/").find((name) => isId("sesn", name));
+  logLine("error", "A request failed.", { request_id: c.get("requestId"), session_id, method, path }, error);
 }
 
 /** Logs a failure that is the server's, and returns what the client may know of it. */

@@ -16,7 +16,7 @@ export function outsideOf(env: Env): Outside {
 }
 
 function serve(request: Request, env: Env, { sessionId, generation }: Sender): Promise<Response> {
-  return serveSandbox(request, { ...outsideOf(env), generation, session: sessionObject(env, sessionId) });
+  return serveSandbox(request, { ...outsideOf(env), sessionId, generation, session: sessionObject(env, sessionId) });
 }
 
 /** For the container and isolate tiers. The object sets the props when it starts a sandbox. */

@@ -3,6 +3,7 @@ import { messageOf } from "../core/ports/faults.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
+import { logLine } from "../logging.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { hostOf } from "../protocol/hosts.ts";
 import { redactResponse, searchableEncoding } from "./redact-response.ts";
@@ -12,6 +13,7 @@ import { CHECKPOINT_URL, hopHeaders, INTERNAL_HOST, isWebSocket } from "./wire.t
 
 /** All that the gateway needs to serve one sandbox. */
 export interface GatewayPorts extends Outside {
+  sessionId: string;
   generation: number;
   session: Pick<SessionApi, "lendSecrets" | "admitRequest" | "checkpoint">;
 }
@@ -45,7 +47,11 @@ export async function serveSandbox(request: Request, ports: GatewayPorts): Promi
   try {
     admitted = await admit(request, url, ports);
   } catch (error) {
-    return turnAway(request, 503, `Belay did not send ${what}, because it could not check it. ${causeOf(error)}`);
+    return turnAway(
+      request,
+      503,
+      `Belay did not send ${what}, because it could not check it. ${causeOf(error, ports)}`,
+    );
   }
   if ("refusal" in admitted) {
     // An approval names the exact URL, which a program or a redirect may have chosen.
@@ -96,19 +102,19 @@ function onward(request: Request, url: string, content: Content, accepted: strin
   return new Request(copy, { headers, redirect: "manual", cache: "no-store" });
 }
 
-async function serveInternal(request: Request, { session, generation }: GatewayPorts): Promise<Response> {
+async function serveInternal(request: Request, ports: GatewayPorts): Promise<Response> {
   if (request.method !== "POST" || request.url !== CHECKPOINT_URL) return answer(404, "Belay has no such route.");
   try {
-    await session.checkpoint(generation);
+    await ports.session.checkpoint(ports.generation);
     return new Response(null, { status: 204 });
   } catch (error) {
-    return answer(error instanceof ApiError ? error.status : 500, causeOf(error));
+    return answer(error instanceof ApiError ? error.status : 500, causeOf(error, ports));
   }
 }
 
 /** Only an `ApiError` is written for others to read. */
-function causeOf(error: unknown): string {
+function causeOf(error: unknown, { sessionId }: GatewayPorts): string {
   if (error instanceof ApiError) return error.message;
-  console.error(JSON.stringify({ message: "The gateway could not reach a session.", cause: messageOf(error) }));
+  logLine("error", "The gateway could not reach a session.", { session_id: sessionId }, error);
   return "The session did not answer. The server's log has the cause.";
 }

@@ -61,6 +61,7 @@ const ROUTES: Record<string, Access> = {
   "PUT /v1/belay/sessions/:id/workspace/*": UPLOAD,
   "GET /v1/belay/sessions/:id/checkpoints": WATCH,
   "GET /v1/belay/sessions/:id/diff": WATCH,
+  "GET /v1/belay/sessions/:id/trace": WATCH,
   "POST /v1/belay/sessions/:id/fork": RUN,
   "POST /v1/belay/sessions/:id/rewind": RUN,
   "POST /v1/belay/sessions/:id/tokens": ANY_KEY,

@@ -19,6 +19,7 @@ import { ApiError, noSuchSession } from "../protocol/errors.ts";
 import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
 import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
+import { traceResponse } from "../trace/read.ts";
 import { filesApi } from "./files-api.ts";
 import { outputsApi } from "./outputs-api.ts";
 import type { SessionParts } from "./parts.ts";
@@ -130,6 +131,8 @@ export function sessionApi(parts: SessionParts): SessionApi {
       manage.archiveThread(log, threadId);
       return threadView(log, threadNamed(log.state, threadId), clock.now());
     },
+
+    readTrace: async (query) => traceResponse(log, query),
 
     async rewind(eventId, request) {
       const to = pointAfter(log, eventId, "to");

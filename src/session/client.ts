@@ -39,6 +39,7 @@ export function sessionObject(env: Env, id: string): SessionApi {
     listThreads: method("listThreads", always),
     retrieveThread: method("retrieveThread", always),
     archiveThread: method("archiveThread", always),
+    readTrace: method("readTrace", always),
     readFile: method("readFile", always),
     listCheckpoints: method("listCheckpoints", always),
     diff: method("diff", always),

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { credentialRefusal } from "../core/policy/credentials.ts";
 import type { Clock } from "../core/ports/clock.ts";
-import { messageOf } from "../core/ports/faults.ts";
 import type { SecretsAsked, SecretsLent, SecretsPort, Swap } from "../core/ports/secrets.ts";
 import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
+import { logLine } from "../logging.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { type Placeholder, PLACEHOLDER_MARK_CHARS, PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Database } from "../storage/database.ts";
@@ -70,8 +70,7 @@ export class SessionSecrets implements SecretsPort {
     try {
       this.learn(await this.read(vaultIds, LIMITS.vaultRefreshMs));
     } catch (error) {
-      const failure = { message: "A session could not read its vaults.", session: this.#platform.id };
-      console.error(JSON.stringify({ ...failure, cause: messageOf(error) }));
+      logLine("error", "A session could not read its vaults.", { session_id: this.#platform.id }, error);
     }
   }
 

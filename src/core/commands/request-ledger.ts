@@ -16,7 +16,7 @@ function isUrgent(request: OutboundRequest): boolean {
 export class RequestLedger {
   readonly #log: Log;
   readonly #clock: Clock;
-  #batch: { generation: number; requests: OutboundRequest[] } | null = null;
+  #batch: { generation: number; requests: OutboundRequest[]; times: number[] } | null = null;
 
   constructor(log: Log, clock: Clock) {
     this.#log = log;
@@ -57,13 +57,14 @@ export class RequestLedger {
   #add(generation: number, request: OutboundRequest): number {
     if (this.#batch?.generation !== generation) {
       this.#flush();
-      this.#batch = { generation, requests: [] };
+      this.#batch = { generation, requests: [], times: [] };
       // The flush fails only if the object's storage has, which ends the object too.
       this.#clock
         .sleep(LIMITS.requestBatchMs)
         .then(() => this.#flush())
         .catch(() => undefined);
     }
+    this.#batch.times.push(this.#clock.now());
     return this.#batch.requests.push(request);
   }
 

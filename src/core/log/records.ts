@@ -208,8 +208,11 @@ type SandboxRecord =
   | { type: "setup.finished"; key: string; succeeded: boolean }
   | { type: "sandbox.stopping" }
   | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
-  /** An unsafe request is durable here before it leaves. With no generation, the session's object sent it. */
-  | { type: "requests.made"; generation: number | null; requests: OutboundRequest[] };
+  /**
+   * An unsafe request is durable here before it leaves. With no generation, the session's object sent it. Those that
+   * waited in a batch have their own `times`.
+   */
+  | { type: "requests.made"; generation: number | null; requests: OutboundRequest[]; times?: number[] };
 
 type WorkspaceRecord =
   | ({ type: "checkpoint.saved"; id: string; source: "sandbox" | "upload" } & LayerChange)

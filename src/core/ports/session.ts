@@ -8,6 +8,7 @@ import type { FileResource } from "../../protocol/resources.ts";
 import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
 import type { Session, SessionAgent } from "../../protocol/sessions.ts";
 import type { Thread, ThreadPage, ThreadQuery } from "../../protocol/threads.ts";
+import type { TraceQuery } from "../../protocol/trace.ts";
 import type {
   CheckpointPage,
   CheckpointQuery,
@@ -65,6 +66,8 @@ export interface SessionApi extends OutputsApi {
   listThreads(query: ThreadQuery): Promise<ThreadPage>;
   retrieveThread(threadId: string): Promise<Thread>;
   archiveThread(threadId: string): Promise<Thread>;
+  /** OTLP JSON, as a stream. */
+  readTrace(query: TraceQuery): Promise<Response>;
   readFile(query: FileQuery): Promise<Response>;
   listCheckpoints(query: CheckpointQuery): Promise<CheckpointPage>;
   diff(query: DiffQuery): Promise<DiffPage>;

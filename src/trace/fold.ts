@@ -1,0 +1,47 @@
+import type { Log } from "../core/log/log.ts";
+import type { Entry, RecordType } from "../core/log/records.ts";
+import type { SessionState } from "../core/log/state.ts";
+import { MODEL_RULES } from "./model-spans.ts";
+import { SANDBOX_RULES } from "./sandbox-spans.ts";
+import { Draft, type Rules, type Span, type TraceState } from "./spans.ts";
+import { TOOL_RULES } from "./tool-spans.ts";
+import { TURN_RULES } from "./turn-spans.ts";
+
+const RULES: Rules = { ...TURN_RULES, ...MODEL_RULES, ...TOOL_RULES, ...SANDBOX_RULES };
+const TRACED = Object.keys(RULES) as RecordType[];
+
+export interface TraceStep {
+  seq: number;
+  state: TraceState;
+  /** The spans that the entry `seq` ended. They never change again. */
+  ended: Span[];
+}
+
+export function isTraced({ record }: Entry): boolean {
+  return record.type in RULES;
+}
+
+export function foldTrace(before: TraceState, entry: Entry, session: SessionState): TraceStep {
+  const draft = new Draft(before, entry, session);
+  const rule = RULES[entry.record.type] as ((draft: Draft, entry: Entry) => void) | undefined;
+  rule?.(draft, entry);
+  return { seq: entry.seq, state: draft.state, ended: draft.ended };
+}
+
+/** Folds on from `start` up to the entry `to`. What a rewind stepped back over was done and paid for, so it stays. */
+export function* traceSteps(log: Log, start: Omit<TraceStep, "ended">, to: number): Generator<TraceStep> {
+  let { state } = start;
+  for (const entry of log.read({ from: Math.max(start.seq + 1, firstSeq(log)), to, types: TRACED })) {
+    const step = foldTrace(state, entry, log.state);
+    state = step.state;
+    yield step;
+  }
+}
+
+/** What a fork copied is in its parent's trace, as it is in its parent's usage. */
+function firstSeq(log: Log): number {
+  const { origin } = log.state.config;
+  if (!origin) return 1;
+  const [forked] = log.read({ from: origin.seq, types: ["session.forked"] });
+  return forked?.seq ?? Number.MAX_SAFE_INTEGER;
+}

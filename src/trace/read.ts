@@ -1,0 +1,44 @@
+import type { Log } from "../core/log/log.ts";
+import { LIMITS } from "../limits.ts";
+import type { TraceQuery } from "../protocol/trace.ts";
+import { traceSteps } from "./fold.ts";
+import { envelope, spanEncoder } from "./otlp.ts";
+import { NO_TRACE, type Span } from "./spans.ts";
+
+/** Every span up to the entry `seq`, in the order of their ends. Those still open are cut off at `at`. */
+function* spansUpTo(log: Log, { seq, at }: { seq: number; at: number }): Generator<Span> {
+  let state = NO_TRACE;
+  for (const step of traceSteps(log, { seq: 0, state }, seq)) {
+    state = step.state;
+    yield* step.ended;
+  }
+  for (const span of Object.values(state.open).reverse()) {
+    yield { ...span, end: at, attributes: { ...span.attributes, ...(span.parent && { "belay.open": true }) } };
+  }
+}
+
+function* piecesOf(spans: Iterable<Span>, encode: (span: Span) => string): Generator<string, void> {
+  const [head, tail] = envelope();
+  let [piece, separator] = [head, ""];
+  for (const span of spans) {
+    piece += separator + encode(span);
+    separator = ",";
+    if (piece.length < LIMITS.traceBatchChars) continue;
+    yield piece;
+    piece = "";
+  }
+  yield piece + tail;
+}
+
+/** The trace as it is now. The log is read only as fast as the client reads, so memory holds one piece at a time. */
+export function traceResponse(log: Log, { content }: TraceQuery): Response {
+  const pieces = piecesOf(spansUpTo(log, log.state), spanEncoder(log, content));
+  const body = new ReadableStream<Uint8Array>({
+    pull(controller) {
+      const { done, value } = pieces.next();
+      if (done) controller.close();
+      else controller.enqueue(new TextEncoder().encode(value));
+    },
+  });
+  return new Response(body, { headers: { "content-type": "application/json" } });
+}
