@@ -368,6 +368,8 @@ export const LIMITS = {
   requestBatchMs: SECOND,
   /** Unsafe requests that are listed to the model when their sandbox dies. Earlier ones are counted. */
   listedRequests: 20,
+  /** Refused requests that are listed to the model with a result. */
+  listedRefusals: 5,
   /** The wait for the rest of a refused request, before the refusal is sent. */
   refusedBodyMs: 5 * SECOND,
   /** Connections that a sandbox of the local tier has open to its proxy. */

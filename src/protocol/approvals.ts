@@ -20,5 +20,5 @@ export type ApprovalPage = z.infer<typeof ApprovalPage>;
 
 export const Decider = z
   .object({ id: z.string(), name: z.string() })
-  .meta({ id: "Decider", description: "The key or token that answered an approval." });
+  .meta({ id: "Decider", description: "The key or token that answered an approval, or changed a session." });
 export type Decider = z.infer<typeof Decider>;

@@ -3,6 +3,7 @@ import { Decider } from "./approvals.ts";
 import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
+import { SessionSettings } from "./run-settings.ts";
 import { StopCause, Tier } from "./sandbox.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 
@@ -136,6 +137,9 @@ const VENDOR_EVENTS = [
     budget: Budget.nullable().optional(),
     title: z.string().nullable().optional(),
     metadata: z.record(z.string(), z.string()).optional(),
+    belay: SessionSettings.extend({ updated_by: Decider.nullable() }).describe(
+      "The settings, if they changed, and the key.",
+    ),
   }),
   z.object({ type: z.literal("session.deleted"), ...stamped }),
 ] as const;

@@ -2,7 +2,8 @@ import { refuseUnlessIdle } from "../core/commands/manage-session.ts";
 import { pointAfter } from "../core/events/cursors.ts";
 import { listCheckpoints } from "../core/events/list-checkpoints.ts";
 import { workspaceAt } from "../core/log/lineage.ts";
-import { isLive } from "../core/log/state.ts";
+import { isLive, type SessionState } from "../core/log/state.ts";
+import { awaitingApproval } from "../core/policy/approvals.ts";
 import { SandboxLost } from "../core/ports/faults.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import type { Layer } from "../core/ports/workspace.ts";
@@ -26,10 +27,10 @@ export function filesApi({ log, driver, checkpoints, workspace }: SessionParts):
       workspace.diff(from === undefined ? [] : layersAt(from, "from"), layersAt(to, "to"), query),
 
     upload(target, body) {
-      refuseUnlessIdle(log.state, "upload");
+      refuseUpload(log.state);
       // A message that arrives during the upload starts a turn, whose first step waits for the files.
       return driver.betweenSteps(() => {
-        refuseUnlessIdle(log.state, "upload");
+        refuseUpload(log.state);
         return checkpoints.upload(async (layers) => {
           const change = await withDeadline(body, (timed) => workspace.upload(layers, target, timed));
           if (log.state.deleted) throw new ApiError(404, "The session was deleted during the upload.");
@@ -47,6 +48,15 @@ export function filesApi({ log, driver, checkpoints, workspace }: SessionParts):
       await log.sync();
     },
   };
+}
+
+function refuseUpload(state: SessionState): void {
+  refuseUnlessIdle(state, "upload");
+  if (state.threads.flatMap(awaitingApproval).length === 0) return;
+  throw new ApiError(
+    409,
+    "A call is waiting for approval, so the files that it would use cannot change. Answer it first.",
+  );
 }
 
 export async function withDeadline<T>(

@@ -37,6 +37,31 @@ describe("a call that needs approval", () => {
     ]);
   });
 
+  it("finds the files as the approver saw them, since uploads wait", async () => {
+    const session = await new World().open([bash("cat script")], ASKING);
+    await session.turn("go", "requires_action");
+    await expect(session.call("upload", { path: "script" }, new Response("other").body)).rejects.toMatchObject({
+      status: 409,
+    });
+  });
+
+  it("holds up calls that do not outlast a tightening of the policy, which records who made it", async () => {
+    const asksForBash = {
+      type: "agent_toolset_20260401",
+      configs: [{ name: "bash", permission_policy: { type: "always_ask" } }],
+    };
+    const both = calls(["bash", { command: "echo" }], ["write", { file_path: "f", content: "x" }]);
+    const session = await new World().open([both], { agent: { tools: [asksForBash] } });
+    const [id] = await waiting(session.turn("go", "requires_action"));
+    await session.update({ tools: [] });
+    await session.send(deny(id));
+    await session.idle();
+    expect(await session.results()).toEqual([expect.stringMatching(/restricted/), expect.stringMatching(/denied/)]);
+    expect((await session.saw("session.updated")).belay).toEqual({
+      updated_by: { id: "admin", name: "BELAY_API_KEY" },
+    });
+  });
+
   it("approval id changes after a crash: the id that a client saw still works", async () => {
     const world = new World();
     const session = await world.open([bash("append f ran")], ASKING);

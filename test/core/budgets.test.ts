@@ -190,6 +190,12 @@ describe("a key that is not an admin's", () => {
 });
 
 describe("stuck detection", () => {
+  it("sees through the random name of the file that long output is saved in", async () => {
+    const session = await new World().open(() => bash(`echo ${"x".repeat(LIMITS.toolResultBytes)}`));
+    await session.turn("go", "retries_exhausted");
+    expect(new Set(await session.results()).size).toBe(2 * LIMITS.stuckSteps);
+  });
+
   it.each([1, 2, 3, LIMITS.stuckCycleSteps])(
     "alternating loop goes unseen: a cycle of %i is warned of once, then stopped",
     async (period) => {

@@ -82,6 +82,14 @@ describe.each(Object.entries(KILLS))("when %s dies in a call", (_, kill) => {
   });
 });
 
+it("tells the model why a request was refused, even if the program that sent it does not", async () => {
+  const session = await new World().open([bash("post http://elsewhere.test/a"), bash("echo next")]);
+  await session.turn();
+  const [refused, next] = await session.results();
+  expect(refused).toMatch(/POST http:\/\/elsewhere.test\/a: The host is not allowed/);
+  expect(next).not.toContain("refused");
+});
+
 describe("a sandbox that dies", () => {
   it("under the same call each time is not tried a fourth time", async () => {
     const session = await new World().open([bash("die")]);

@@ -116,6 +116,15 @@ describe("a rewind", () => {
 });
 
 describe("a fork", () => {
+  it("ends with an idle event, also after a rewind to the middle of a turn", async () => {
+    const { session } = await twoTurns();
+    await session.rewind((await session.events("agent.tool_use"))[0].id);
+    const fork = await session.fork((await session.saw("belay.rewound")).id);
+    expect((await fork.events()).findLast(({ type }) => type.startsWith("session.status_")).type).toBe(
+      "session.status_idle",
+    );
+  });
+
   it("copies no stored object, starts with no spending, and outlives its parent", async () => {
     const { world, session, at } = await twoTurns();
     await session.rest();

@@ -94,14 +94,15 @@ class Simulation {
         return { type: "user.custom_tool_result", custom_tool_use_id: id };
       return { type: "user.tool_confirmation", tool_use_id: id, result: this.#pick(["allow", "allow", "deny"]) };
     };
-    const waiting = seen.findLast(({ stop_reason }) => stop_reason)?.stop_reason.event_ids ?? [];
+    const waiting = seen.findLast(({ type }) => type === "session.status_idle")?.stop_reason.event_ids ?? [];
     return Promise.all(waiting.map((id) => this.#send(witness, answerTo(id))));
   }
 
   #plan() {
     const tools = toolsWith(this.#pick(["always_allow", "always_allow", "always_ask"]));
     const budget = this.#pick([null, budgetOf(300)]);
-    return newSession({ agent: { tools }, budget, initialEvents: [message("go")] });
+    const roster = this.#pick([[], [{ name: "worker" }]]);
+    return newSession({ agent: { tools }, roster, budget, initialEvents: [message("go")] });
   }
 
   #raiseBudget(witness: Witness) {
@@ -163,7 +164,7 @@ class Simulation {
     await this.#rest();
     for (const witness of this.#live) {
       while (witness.log.state.threads[0].calls.length > 0) {
-        await finish(this.#answer(witness));
+        await finish(Promise.all([this.#answer(witness), this.#raiseBudget(witness)]));
         await this.#rest();
       }
       await finish(Promise.resolve(this.#raiseBudget(witness)));

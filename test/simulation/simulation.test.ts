@@ -8,14 +8,22 @@ const { SIMULATION_SEED, SIMULATION_RUNS } = process.env;
 const RUNS = Number(SIMULATION_RUNS ?? (SIMULATION_SEED ? 1 : 30));
 const SEEDS = Array.from({ length: RUNS }, (_, run) => Number(SIMULATION_SEED ?? 1) + run);
 
+/** Returns the types of all the events that were seen. */
 async function simulateAll(kills?) {
-  for (const seed of SEEDS) await simulate(seed, kills);
+  const types = new Set();
+  for (const seed of SEEDS) {
+    for (const { seen } of (await simulate(seed, kills)).hosts.values()) for (const { type } of seen) types.add(type);
+  }
+  return [...types];
 }
 
 it("keeps the promises under random faults", { timeout: RUNS * 20_000 }, async () => {
   const kills = new Map();
-  await simulateAll(kills);
+  const types = await simulateAll(kills);
   if (SIMULATION_SEED) return;
+  expect(types).toEqual(
+    expect.arrayContaining(["agent.thread_context_compacted", "agent.thread_message_received", "belay.sleeping"]),
+  );
   const calls = "storage.sync model.call sandbox.start runner.run runner.pack runner.restore bucket.put d1.batch".split(
     " ",
   );

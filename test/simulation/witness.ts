@@ -47,8 +47,9 @@ export class Witness {
   see(event) {
     if (event.type === "agent.tool_use" || event.type === "agent.custom_tool_use") this.#calls.set(event.id, event);
     if (event.type === "agent.tool_result" && !event.is_error) {
-      const { command } = this.#calls.get(event.tool_use_id).input;
-      this.owe(tokensIn(command ? /append ledger \w+/.exec(command)[0] : event.content[0].text));
+      const { name, input } = this.#calls.get(event.tool_use_id);
+      if (name === "bash") this.owe(tokensIn(/append ledger \w+/.exec(input.command)[0]));
+      if (name === "read") this.owe(tokensIn(event.content[0].text));
       this.#unchecked.push(event);
     }
     if (event.type === "belay.rewound") this.owed = this.owedAt.get(placeOf(event.to_event_id)) ?? new Set();
@@ -125,7 +126,12 @@ export class Witness {
   /** Once the faults have stopped and the session has come to rest. */
   checkFinished(sent: string[]) {
     const { seen } = this.host;
-    assert.deepEqual(this.log.state.threads[0].queue, [], "An accepted message was never read.");
+    const { threads } = this.log.state;
+    assert.deepEqual(threads[0].queue, [], "An accepted message was never read.");
+    assert.ok(
+      threads.every(({ status, task }) => status === "idle" && task === null),
+      "A subagent did not finish.",
+    );
     for (const [id, { input }] of this.#calls) {
       const results = seen.filter((event) => (event.tool_use_id ?? event.custom_tool_use_id) === id && event.content);
       const inherited = this.parent && results.length === 0 && seen.some(({ type }) => type === "belay.rewound");

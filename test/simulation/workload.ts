@@ -23,7 +23,14 @@ export function randomModel(random: () => number) {
   let tokens = 0;
   const command = () => COMMANDS[Math.floor(random() * COMMANDS.length)](`t${++tokens}`, Math.floor(random() * 2000));
   const read = ["read", { file_path: "ledger" }];
-  const reply = () => {
+  const task = ["delegate", { message: "go" }];
+  const reply = ({ tools }) => {
+    const has = (tool: string) => tools.some(({ name }) => name === tool);
+    if (tools.length === 0) return random() < 0.1 ? say("") : say("summary");
+    if (has("delegate") && random() < 0.25) return calls(task, ["delegate", { message: "go", thread: 1 }], task, read);
+    if (random() < 0.04) return fail({ kind: "context_overflow", retryable: false });
+    if (random() < 0.04) return calls(["sleep", { seconds: 1 + 1000 * random() ** 4 }], read);
+    if (has("recall") && random() < 0.04) return calls(["recall", { query: "ledger" }]);
     const draw = random();
     if (draw < 0.2) return say("done");
     if (draw < 0.25) return fail({ mayHaveCost: true });
@@ -31,5 +38,5 @@ export function randomModel(random: () => number) {
     if (draw < 0.45) return calls(read, read, ["bash", { command: command() }]);
     return draw < 0.55 ? calls(read) : bash(command());
   };
-  return () => ({ ...reply(), usage: USAGE });
+  return (request) => ({ ...reply(request), usage: USAGE });
 }

@@ -36,7 +36,7 @@ class Box {
       ...extraCommands(this),
     };
     const shell = { variables: {}, hasBackground: () => this.#jobs > 0, run: (command) => this.#run(command) };
-    const savedOutput = { folder: "/tmp/output", fileBytes: 1000, totalBytes: 1000 };
+    const savedOutput = { folder: "/tmp/belay-output", fileBytes: 1000, totalBytes: 1000 };
     const folders = { workspace: WORKSPACE_ROOT, shellStateFolder: SHELL_STATE_ROOT, savedOutput };
     this.runner = new ToolRunner({ files: memoryFiles(disk), shell, ...folders }, createMemoryMirror(disk));
   }

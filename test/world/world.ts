@@ -42,18 +42,20 @@ export function toolsWith(type: string) {
   ];
 }
 
-export function newSession({ agent: definition = {}, ...rest } = {}) {
+function frozenAgent(id: string, definition) {
+  const params = AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS, ...definition });
+  return freezeAgent(defineAgent(id, params, new Date().toISOString()), {});
+}
+
+export function newSession({ agent: definition = {}, roster = [], ...rest } = {}) {
   const now = new Date().toISOString();
-  const agent = defineAgent(
-    "agent_a",
-    AgentCreate.parse({ name: "a", model: "demo", tools: TOOLS, ...definition }),
-    now,
-  );
+  const agents = roster.map((member, index) => frozenAgent(`agent_${index}`, member));
+  const multiagent = agents.length > 0 ? { type: "coordinator", agents } : null;
   const { belay, config } = defineEnvironment("env_a", { name: "a" }, now);
   const networking = { ...config.networking, allowed_hosts: ["site.test"] };
   const environment = { id: "env_a", settings: belay, networking };
   return {
-    agent: freezeAgent(agent, {}),
+    agent: { ...frozenAgent("agent_a", definition), multiagent },
     environment,
     vaultIds: [],
     resources: [],

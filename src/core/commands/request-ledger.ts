@@ -5,6 +5,7 @@ import { eventId } from "../log/places.ts";
 import { isLive } from "../log/state.ts";
 import { judgeOutbound } from "../policy/grants.ts";
 import { isEffect } from "../policy/recovery.ts";
+import { withRefusals } from "../policy/refusals.ts";
 import type { Clock } from "../ports/clock.ts";
 
 /** Whether its record must be durable before it leaves. A grant is used up by that record. */
@@ -32,7 +33,9 @@ export class RequestLedger {
     }
     const request = this.#judge(asked);
     const waiting = this.#add(generation, request);
-    if (isUrgent(request) || waiting >= LIMITS.requestBatch) this.#flush();
+    // The result of the call that is running lists it.
+    const isNews = withRefusals(state.sandbox.refusals, [request]).length > state.sandbox.refusals.length;
+    if (isUrgent(request) || isNews || waiting >= LIMITS.requestBatch) this.#flush();
     if (isUrgent(request)) await this.#log.sync();
     return request.refusal;
   }

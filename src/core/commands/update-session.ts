@@ -7,6 +7,7 @@ import { patchSettings } from "../../protocol/run-settings.ts";
 import type { Log } from "../log/log.ts";
 import type { ConfigChanges } from "../log/records.ts";
 import type { SessionState } from "../log/state.ts";
+import { closedByBelay, POLICY_TIGHTENED } from "../loop/notices.ts";
 import type { PromptBuilder } from "../loop/ports.ts";
 import { loosenedField, raisedLimit } from "../policy/loosening.ts";
 import type { Actor } from "../ports/receipts.ts";
@@ -27,7 +28,8 @@ export function updateSession(
   const loosened = loosenedField(config, next);
   if (loosened && !actor.isAdmin)
     throw new ApiError(403, `${loosened}: only an admin key may loosen a session's policy.`);
-  log.append([{ type: "session.updated", changes }]);
+  log.append([{ type: "session.updated", changes, by: { id: actor.id, name: actor.name } }]);
+  if (loosenedField(next, config) === "agent.tools") closeAllowedCalls(log);
 
   if (!raisedLimit(config, next)) return;
   const before = log.state;
@@ -35,6 +37,19 @@ export function updateSession(
     if (held && status === "idle") log.append([{ type: "turn.resumed" }], thread);
   }
   settle(log, before, now);
+}
+
+/** A call that waits behind an approval was judged by the policy of its time, which has just been tightened. */
+function closeAllowedCalls(log: Log): void {
+  for (const [thread, { calls }] of log.state.threads.entries()) {
+    const allowed = calls.filter(
+      ({ kind, needsApproval }) => !needsApproval && kind !== "client" && kind !== "delegate",
+    );
+    log.append(
+      allowed.map((call) => closedByBelay(call, POLICY_TIGHTENED)),
+      thread,
+    );
+  }
 }
 
 function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: PromptBuilder): ConfigChanges {

@@ -37,8 +37,9 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
   const main = stamp.at();
   switch (record.type) {
     case "session.updated": {
-      const { agent, budget, title, metadata } = record.changes;
-      return [{ type: "session.updated", ...main, agent, budget, title, metadata }];
+      const { agent, budget, title, metadata, settings } = record.changes;
+      const belay = { ...settings, updated_by: record.by ?? null };
+      return [{ type: "session.updated", ...main, agent, budget, title, metadata, belay }];
     }
     case "session.archived":
       return [{ type: "session.status_terminated", ...main }];

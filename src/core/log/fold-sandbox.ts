@@ -1,4 +1,5 @@
 import { effectsOf, joinEffects } from "../policy/recovery.ts";
+import { withRefusals } from "../policy/refusals.ts";
 import type { Workspace } from "../ports/workspace.ts";
 import type { Entry, RecordType } from "./records.ts";
 import { NO_EFFECTS, type SandboxState } from "./state.ts";
@@ -15,6 +16,7 @@ export const NO_SANDBOX: SandboxState = {
   startedAt: null,
   idleSince: 0,
   requests: 0,
+  refusals: [],
   effects: NO_EFFECTS,
   settledEffects: 0,
   backgroundScannedAt: null,
@@ -72,8 +74,11 @@ export function foldSandbox(sandbox: SandboxState, { record, seq, at }: Entry, w
     case "requests.made": {
       if (record.generation === null) return sandbox;
       const effects = joinEffects(sandbox.effects, effectsOf(record.requests));
-      return { ...sandbox, effects, requests: sandbox.requests + record.requests.length };
+      const refusals = withRefusals(sandbox.refusals, record.requests);
+      return { ...sandbox, effects, refusals, requests: sandbox.requests + record.requests.length };
     }
+    case "call.finished":
+      return record.by === "sandbox" ? { ...sandbox, refusals: [] } : sandbox;
     case "setup.started":
       return { ...sandbox, settingUp: { key: record.key, seq, at } };
     case "setup.finished":

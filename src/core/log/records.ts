@@ -105,7 +105,7 @@ export type Stop = "end_turn" | "requires_action" | "retries_exhausted" | "budge
 
 type SessionRecord =
   | { type: "session.created"; config: SessionConfig }
-  | { type: "session.updated"; changes: ConfigChanges }
+  | { type: "session.updated"; changes: ConfigChanges; by?: Decider }
   | { type: "session.archived" }
   | { type: "session.deleted" }
   /** Ends the entries that a fork copied from its parent. Until then the fork does not exist for clients. */

@@ -144,6 +144,8 @@ export interface SandboxState {
   idleSince: number;
   /** Outbound requests of any kind, refused ones too. */
   requests: number;
+  /** The refusals that the model has not been told of. Many programs hide the gateway's reason. */
+  refusals: string[];
   effects: Effects;
   /** How many of `effects` came before the scan of the newest checkpoint began. */
   settledEffects: number;

@@ -6,7 +6,7 @@ import { type OpenCall, threadOf } from "../log/state.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
 import type { CallContent, CallProgress, CallResult } from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
-import { closedByBelay, replacedNotice, unsavedNotice } from "./notices.ts";
+import { closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner, pollRunner, requireLive } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
 
@@ -85,9 +85,11 @@ async function commitResults(step: StepContext, finished: Finished[]): Promise<v
 
 function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogRecord[] {
   const tiers = { described: log.state.config.promptTier, actual: log.state.sandbox.tier };
+  const { refusals } = log.state.sandbox;
   const { replacement } = threadOf(log.state, thread);
   return finished.map(({ call, result }, index) => {
     const content = result.content.map(resultBlock);
+    if (refusals.length > 0 && index === 0) content.push({ type: "text", text: `\n${refusedNotice(refusals)}` });
     if (replacement && index === 0)
       content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers)}` });
     return { type: "call.finished", call: call.id, by: "sandbox", content, isError: result.isError };

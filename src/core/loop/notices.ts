@@ -19,6 +19,8 @@ const GONE = "Running processes, and all files outside /workspace and /mnt, are 
 
 export const AFTER_LOSS = "Not run, because of what happened to an earlier call in this reply.";
 
+export const POLICY_TIGHTENED = "Not run: the agent's tools were restricted while this call waited its turn.";
+
 export const CLOSED_BY_TIME_TRAVEL =
   "Not run here: the session was taken back to before this call ended, and the files are as they were then. " +
   "It may have run before that, and whatever it did outside the sandbox still stands.";
@@ -72,6 +74,10 @@ export function outcomeUnknownNotice(call: OpenCall, replacement: Replacement | 
 
 export function revertedNotice(cause: string): string {
   return `Not run. ${cause} Look at the files before you go on.`;
+}
+
+export function refusedNotice(refusals: readonly string[]): string {
+  return `[Belay refused these requests:\n- ${refusals.join("\n- ")}]`;
 }
 
 export function grantedNotice({ method, url }: { method: string; url: string }): string {

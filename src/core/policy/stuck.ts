@@ -13,6 +13,9 @@ export interface Rhythm {
 
 export const NO_RHYTHM: Rhythm = { steps: [], open: 0, warned: false };
 
+/** Long output is saved under a random name, which its result mentions. */
+const SAVED_OUTPUT = /belay-output\/[0-9a-f]+\.txt/g;
+
 /** The model is warned at this many steps of a cycle, and stopped at twice as many. */
 function warningSteps(period: number): number {
   return Math.max(LIMITS.stuckSteps, LIMITS.stuckRepeats * period);
@@ -20,7 +23,7 @@ function warningSteps(period: number): number {
 
 /** FNV-1a. A false alarm would take many collisions in a row. */
 function fingerprint(value: unknown): number {
-  const text = JSON.stringify(value);
+  const text = JSON.stringify(value).replaceAll(SAVED_OUTPUT, "");
   let hash = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   return hash;

@@ -1,0 +1,304 @@
+import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { bash, calls, fail, HANG, say } from "../world/model.ts";
+import { finish, runUntil, sleep } from "../world/time.ts";
+import { budgetOf, message, textOf, toolsWith, World } from "../world/world.ts";
+
+const INTERRUPT = { type: "user.interrupt" };
+const allow = (id) => ({ type: "user.tool_confirmation", tool_use_id: id, result: "allow" });
+const delegate = (...messages: string[]) =>
+  calls(...messages.map((text) => ["delegate", { agent: "worker", message: text }]));
+const threadIn = (request) => Number(request.cacheKey.split("-").at(-1));
+const list = async (session, thread, type?) =>
+  (
+    await session.call("listEvents", {
+      limit: Infinity,
+      order: "asc",
+      includeBelay: false,
+      thread,
+      types: type && [type],
+    })
+  ).data;
+
+/** `scripts` has a list of replies for each thread, or one function for all children. */
+async function open(scripts, { worker = {}, ...options } = {}) {
+  const world = new World();
+  const script = (request) => {
+    const own = scripts[threadIn(request)] ?? scripts.children;
+    return typeof own === "function" ? own(request) : (own?.shift() ?? say(`done ${threadIn(request)}`));
+  };
+  const session = await world.open(script, {
+    ...options,
+    roster: [{ name: "worker", model: "compat/small", system: "Work.", ...worker }],
+  });
+  const threads = async () => (await session.call("listThreads", { limit: 100 })).data;
+  return { world, session, threads };
+}
+
+describe("subagents", () => {
+  it("work in parallel, each with its own context and model, on the same files", async () => {
+    const work = (line) => [bash(`sleep 5000; append f ${line}`)];
+    const { world, session, threads } = await open({
+      0: [delegate("first task", "second task"), bash("cat f")],
+      1: work("a"),
+      2: work("b"),
+    });
+    const startedAt = Date.now();
+    await session.turn("secret plan");
+    expect(Date.now() - startedAt).toBeLessThan(8000);
+    const results = (await list(session, undefined, "agent.tool_result")).map(textOf);
+    expect(results.slice(0, 2).sort()).toEqual(["done 1\n\n[From thread 1.]", "done 2\n\n[From thread 2.]"]);
+    expect(results[2].trim().split("\n").sort()).toEqual(["a", "b"]);
+
+    const first = world.model.requests.find((request) => threadIn(request) === 1);
+    expect(first).toMatchObject({ model: "compat/small", system: expect.stringMatching(/Work\.$/) });
+    expect(first.messages).toEqual([{ role: "user", content: [{ type: "text", text: "first task" }] }]);
+    const all = await threads();
+    expect(all.map(({ agent, parent_thread_id, status }) => [agent.name, parent_thread_id, status])).toEqual([
+      ["a", null, "idle"],
+      ["worker", all[0].id, "idle"],
+      ["worker", all[0].id, "idle"],
+    ]);
+    expect(all.reduce((sum, { usage }) => sum + usage.input_tokens, 0)).toBe(
+      (await session.call("retrieve")).usage.input_tokens,
+    );
+  });
+
+  it("show on the session's stream as the protocol has it, and in full on their own", async () => {
+    const { session, threads } = await open({ 0: [delegate("task")] });
+    await session.turn();
+    const types = async (thread) =>
+      (await list(session, thread)).map(({ type }) => type).filter((type) => !type.startsWith("span."));
+    expect((await types(undefined)).join(" ")).toBe(
+      "user.message session.status_running session.thread_status_running agent.tool_use session.thread_created " +
+        "agent.thread_message_sent session.thread_status_running session.thread_status_idle " +
+        "agent.thread_message_received agent.tool_result agent.message session.thread_status_idle session.usage session.status_idle",
+    );
+    expect((await types((await threads())[1].id)).join(" ")).toBe(
+      "session.thread_created agent.thread_message_received session.thread_status_running agent.message session.thread_status_idle",
+    );
+    const ids = (await list(session, "all")).map(({ id }) => id);
+    expect(new Set(ids).size).toBe(ids.length);
+  });
+
+  it("remember their work when they get more, until they are archived", async () => {
+    const again = () => calls(["delegate", { thread: 1, message: "more" }]);
+    const { world, session, threads } = await open({ 0: [delegate("task"), again(), say("ok"), again()] });
+    await session.turn();
+    expect(JSON.stringify(world.model.requests.findLast((request) => threadIn(request) === 1).messages)).toMatch(
+      /task.*done 1.*more/,
+    );
+    const [primary, child] = await threads();
+    await expect(session.call("archiveThread", primary.id)).rejects.toMatchObject({ status: 400 });
+    expect(await session.call("archiveThread", child.id)).toMatchObject({ status: "terminated" });
+    await session.turn();
+    expect((await session.results()).at(-1)).toMatch(/thread 1 is archived/);
+  });
+
+  it("tell their parent why they failed, and it goes on", async () => {
+    const { session } = await open({
+      0: [delegate("task")],
+      1: [fail({ retryable: false, message: "No such model." })],
+    });
+    await session.turn();
+    expect(await session.saw("agent.tool_result")).toMatchObject({
+      is_error: true,
+      content: [{ text: expect.stringMatching(/No such model/) }],
+    });
+  });
+
+  it("grandchild's request never surfaces: a child's approval is answered at the root, and it has no children", async () => {
+    const scripts = { 0: [delegate("task")], 1: [delegate("deeper"), bash("append f ran")] };
+    const { world, session, threads } = await open(scripts, { worker: { tools: toolsWith("always_ask") } });
+    const { stop_reason } = await session.turn("go", "requires_action");
+    await session.rest();
+    const asked = (await list(session, undefined, "agent.tool_use")).at(-1);
+    expect(asked).toMatchObject({
+      id: stop_reason.event_ids[0],
+      name: "bash",
+      session_thread_id: (await threads())[1].id,
+    });
+    expect(world.index.get(session.id).approvals).toMatchObject([{ tool_use_id: asked.id }]);
+    session.host.kill();
+    await session.send(allow(asked.id));
+    expect(await session.call("retrieve")).toMatchObject({ status: "running" });
+    await session.idle();
+    expect([await session.file("f"), (await threads()).length]).toEqual(["ran\n", 2]);
+  });
+
+  it("list what is left when only some of their custom calls are answered", async () => {
+    const { session } = await open({
+      0: [delegate("a", "b")],
+      1: [calls(["ask", {}], ["ask", {}])],
+      2: [calls(["ask", {}])],
+    });
+    let waiting = (await session.turn("go", "requires_action")).stop_reason.event_ids;
+    for (const left of [3, 2, 1]) {
+      expect(waiting).toHaveLength(left);
+      await session.send({ type: "user.custom_tool_result", custom_tool_use_id: waiting[0] });
+      waiting = (await session.idle(left > 1 ? "requires_action" : "end_turn")).stop_reason.event_ids;
+    }
+  });
+
+  it.each([
+    ["a rule", { belay: { rules: [{ action: "deny", command: "append" }] } }, "deny"],
+    [
+      "a tool that is off",
+      { tools: [{ type: "agent_toolset_20260401", configs: [{ name: "bash", enabled: false }] }] },
+      "deny",
+    ],
+    ["a tool that asks", { tools: toolsWith("always_ask") }, "ask"],
+    ["no tools", { tools: [] }, "allow"],
+  ])("child escapes the parent's deny rule: a parent with %s", async (_, agent, decision) => {
+    const worker = { belay: { rules: [{ action: "allow", command: "append" }] } };
+    const { session } = await open({ 0: [delegate("task")], 1: [bash("append f ran")] }, { agent, worker });
+    await session.turn("go", decision === "ask" ? "requires_action" : "end_turn");
+    expect((await session.saw("agent.tool_use")).evaluated_permission).toBe(decision);
+    expect(session.host.sandbox.isRunning).toBe(decision === "allow");
+  });
+
+  it("cancel does not cascade: an interrupt stops every child, and none that waited its turn starts", async () => {
+    const tasks = Array.from({ length: LIMITS.parallelThreads + 4 }, (_, index) => `task ${index}`);
+    const children = (request) =>
+      [HANG, bash("sleep 60000; append f late"), calls(["sleep", { seconds: 600 }]), calls(["ask", {}])][
+        threadIn(request) % 4
+      ];
+    const { world, session, threads } = await open({ 0: [delegate(...tasks)], children });
+    await session.send(message("go"));
+    await finish(sleep(5000));
+    expect(await threads()).toHaveLength(LIMITS.parallelThreads + 1);
+    const asked = world.model.requests.length;
+    await session.send(INTERRUPT);
+    await session.idle();
+    await session.rest();
+    expect((await threads()).map(({ status }) => status)).toEqual(Array(LIMITS.parallelThreads + 1).fill("idle"));
+    expect(await list(session, undefined, "agent.tool_result")).toHaveLength(tasks.length);
+    expect(world.model.requests).toHaveLength(asked);
+    await expect(session.file("f")).rejects.toMatchObject({ status: 404 });
+  });
+
+  it("can be interrupted one at a time", async () => {
+    const { session, threads } = await open({ 0: [delegate("a", "b")], 1: [HANG], 2: [bash("sleep 9000")] });
+    await session.send(message("go"));
+    await finish(sleep(1000));
+    await session.send({ ...INTERRUPT, session_thread_id: (await threads())[1].id });
+    await session.idle();
+    expect((await list(session, undefined, "agent.tool_result")).map(textOf)).toEqual([
+      expect.stringMatching(/Thread 1 .*interrupted/),
+      expect.stringMatching(/^done 2/),
+    ]);
+    await expect(session.send({ ...INTERRUPT, session_thread_id: "sthr_x" })).rejects.toMatchObject({ status: 400 });
+  });
+
+  it("share one budget, pause with the session, and go on when it is raised", async () => {
+    let isOver = false;
+    let step = 0;
+    const children = async ({ outputTokens }) => {
+      await sleep(100);
+      return {
+        ...(isOver ? say("done") : bash(`echo ${++step}`)),
+        usage: { input: 100, output: outputTokens, cacheRead: 0, cacheWrite: 0 },
+      };
+    };
+    const { session } = await open({ 0: [delegate("a", "b", "c", "d")], children }, { budget: budgetOf(700) });
+    await session.turn("go", "budget_reached");
+    const { cost_usd } = (await session.call("retrieve")).usage.belay;
+    expect(cost_usd).toBeLessThanOrEqual(7);
+    expect(cost_usd).toBeGreaterThan(5);
+    await expect(session.send(message("more"))).rejects.toMatchObject({ status: 400 });
+    isOver = true;
+    await session.update({ budget: budgetOf(5000) });
+    await session.idle();
+    expect((await list(session, undefined, "agent.tool_result")).map(({ is_error }) => is_error)).toEqual([
+      false,
+      false,
+      false,
+      false,
+    ]);
+  });
+
+  it("give way, the one that has been idle longest first, when there are too many", async () => {
+    const turns = Array.from({ length: LIMITS.liveThreads + 2 }, (_, index) => delegate(`task ${index}`));
+    const { session, threads } = await open({ 0: turns });
+    await session.turn();
+    expect((await threads()).flatMap(({ archived_at }, index) => (archived_at ? [index] : []))).toEqual([1, 2]);
+  });
+
+  it("cost no sandbox and no heartbeat while they sleep", async () => {
+    const { session } = await open({
+      0: [delegate("task")],
+      1: [bash("append f a"), calls(["sleep", { seconds: 36_000 }])],
+    });
+    await session.send(message("go"));
+    await finish(sleep(3_600_000));
+    expect([session.host.sandbox.isRunning, session.host.alarmAt - Date.now() > 30_000_000]).toEqual([false, true]);
+    session.host.kill();
+    await session.idle();
+    expect(await session.events("belay.recovery")).toEqual([]);
+  });
+
+  it.each(["fork", "rewind"])(
+    "that are open at the point of a %s are closed unrun, and later ones are gone",
+    async (way) => {
+      const again = calls(["delegate", { thread: 1, message: "more" }], ["delegate", { thread: 2, message: "more" }]);
+      const { world, session } = await open({
+        0: [delegate("a"), delegate("b"), say("ok"), again],
+        1: [bash("append f a")],
+      });
+      await session.turn();
+      const { id } = (await list(session, "all", "agent.tool_use"))[1];
+      const moved = way === "fork" ? await session.fork(id) : (await session.rewind(id), session);
+      await moved.turn();
+      await runUntil(() => moved.host.alarmAt === null, "rest");
+      await expect(moved.file("f")).rejects.toMatchObject({ status: 404 });
+      expect((await moved.results()).slice(-2).sort()).toEqual([
+        expect.stringMatching(/^Not run: th.* 2/),
+        expect.stringMatching(/^done 1/),
+      ]);
+      expect(
+        JSON.stringify(world.model.requests.findLast((request) => threadIn(request) === 1).messages),
+      ).not.toContain("done 1");
+    },
+  );
+});
+
+describe("sleep", () => {
+  it("parks the session on its alarm, with no sandbox, and does not count as running time", async () => {
+    const session = await new World().open([
+      bash("append f a"),
+      calls(["sleep", { seconds: 86_400 }], ["bash", { command: "cat f" }]),
+    ]);
+    await session.send(message("go"));
+    const { until } = await session.saw("belay.sleeping");
+    await finish(sleep(3_600_000));
+    expect([session.host.sandbox.isRunning, session.host.alarmAt]).toEqual([false, Date.parse(until)]);
+    expect(await session.call("retrieve")).toMatchObject({ status: "rescheduling" });
+    session.host.kill();
+    await session.idle();
+    expect((await session.results()).slice(1)).toEqual([
+      expect.stringContaining(`It is now ${until.slice(0, 16)}`),
+      expect.stringMatching(/^a/),
+    ]);
+    expect((await session.call("retrieve")).stats.active_seconds).toBeLessThan(60);
+  });
+
+  it.each([
+    [message("news"), /Woken \d+ s early/],
+    [INTERRUPT, /Interrupted/],
+  ])("ends early on a $type", async (input, result) => {
+    const session = await new World().open([calls(["sleep", { seconds: 86_400 }])]);
+    await session.send(message("go"));
+    await session.saw("belay.sleeping");
+    await session.send(input);
+    await session.idle();
+    expect(await session.results()).toEqual([expect.stringMatching(result)]);
+  });
+
+  it("refuses a time that is not one", async () => {
+    const session = await new World().open([
+      calls(...[-1, "soon", 1e9, null].map((seconds) => ["sleep", { seconds }])),
+    ]);
+    await session.turn();
+    expect(await session.results()).toEqual(Array(4).fill(expect.stringMatching(/^Not run: seconds/)));
+  });
+});
