@@ -4,6 +4,7 @@ import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
 import { gatewayFor, outsideOf } from "../src/egress/entrypoints.ts";
 import type { Env } from "../src/env.ts";
+import { memoryAccess } from "../src/memory/access.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
 import { sessionObject } from "../src/session/client.ts";
@@ -37,6 +38,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     vaults: vaultAccess(env),
     outside: outsideOf(env),
     files: libraryOf(env),
+    memories: memoryAccess(env.DB, id),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {

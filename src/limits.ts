@@ -426,12 +426,26 @@ export const LIMITS = {
   memoryPathBytes: 1024,
   /** Segments in a memory's path. */
   memoryPathSegments: 20,
-  /** Memories or versions that are read or written at a time with their content, as in a page with `view=full`. */
+  /** A page of memories or versions with `view=full`. */
   fullMemoryItems: 20,
   /** How long a version is kept at least, once it is no longer current. */
   memoryHistoryMs: 90 * DAY,
   /** Expired versions that each write to a store clears away. */
-  prunedMemoryVersions: 32,
+  prunedMemoryVersions: 200,
+  /** Memories that a session reads or writes at a time. */
+  memoryBatchItems: 100,
+  /** Such a batch ends early once it holds this much. */
+  memoryBatchBytes: MIB,
+  /** One read of a memory store at the start of a turn. */
+  memoryReadMs: 10 * SECOND,
+  /** How long a model call, or the end of an interrupted turn, waits for changes to reach their memory store. */
+  memoryPauseMs: 2 * SECOND,
+  /** How long the end of a turn waits for that, counted from the last progress. */
+  memorySaveMs: 2 * MINUTE,
+  /** Files that one report about memory names. */
+  memoryProblems: 10,
+  /** Files that their memory store refused, and that stay in the session's folder for it all the same. */
+  refusedMemoryFiles: 100,
 
   // MCP
 

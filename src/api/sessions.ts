@@ -40,7 +40,7 @@ const SessionListQuery = strictQuery({
   "statuses[]": arrayParam(SessionStatus),
   statuses: arrayParam(SessionStatus),
   deployment_id: MatchesNothing,
-  memory_store_id: MatchesNothing,
+  memory_store_id: Reference.optional(),
 });
 
 function toPatch({ title, vault_ids, metadata, agent, belay, budget }: SessionUpdate): SessionPatch {
@@ -89,12 +89,12 @@ sessionRoutes.openapi(
   }),
   async (c) => {
     const query = c.req.valid("query");
-    if (query.deployment_id || query.memory_store_id)
-      return c.json({ data: [], next_page: null, prev_page: null }, 200);
+    if (query.deployment_id) return c.json({ data: [], next_page: null, prev_page: null }, 200);
     const page = await listSessions(c.env.DB, {
       ...listFilter(query),
       order: query.order,
       agent: query.agent_id === undefined ? undefined : { id: query.agent_id, version: query.agent_version },
+      memoryStoreId: query.memory_store_id,
       statuses: [...(query["statuses[]"] ?? []), ...(query.statuses ?? [])],
     });
     return c.json(page, 200);

@@ -1,3 +1,4 @@
+import { attachStore } from "../memory/attach.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { FileMetadata } from "../protocol/files.ts";
 import { newId } from "../protocol/ids.ts";
@@ -40,6 +41,8 @@ export async function planResources(sources: ResourceSources, asked: ResourcePar
     switch (params.type) {
       case "file":
         return planFile(sources, params, `${field}.`);
+      case "memory_store":
+        return attachStore(sources.db, params, planned, field);
     }
   }
 

@@ -32,15 +32,20 @@ export async function wasDeleted(db: D1Database, id: string): Promise<boolean> {
 export interface SessionQuery extends ListFilter, PageRequest {
   order: "asc" | "desc";
   agent: { id: string; version: number | undefined } | undefined;
+  memoryStoreId?: string | undefined;
   /** Empty means any. */
   statuses: SessionStatus[];
 }
 
 export function listSessions(db: D1Database, query: SessionQuery): Promise<SessionPage> {
-  const { order, agent, statuses } = query;
+  const { order, agent, memoryStoreId, statuses } = query;
   const conditions = conditionsOf(query);
   if (agent) conditions.push(["agent_id = ?", agent.id]);
   if (agent?.version) conditions.push(["agent_version = ?", agent.version]);
+  if (memoryStoreId) {
+    const stores = "SELECT value ->> 'memory_store_id' FROM json_each(body, '$.resources')";
+    conditions.push([`? IN (${stores})`, memoryStoreId]);
+  }
   if (statuses.length > 0) conditions.push(["status IN (SELECT value FROM json_each(?))", JSON.stringify(statuses)]);
   return readPage(db, { table: "sessions", sortColumn: "created_at", order, conditions }, query);
 }

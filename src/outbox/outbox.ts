@@ -30,6 +30,11 @@ export class Outbox<Topic extends string> {
     this.#database.query(upsert, topic, key, this.#clock.now() + delayMs);
   }
 
+  /** Ends the backoff of a topic's items, because something has come to wait for them. */
+  hurry(topic: Topic): void {
+    this.#database.query("UPDATE outbox SET due_at = min(due_at, ?) WHERE topic = ?", this.#clock.now(), topic);
+  }
+
   has(topic: Topic, key: string): boolean {
     return this.#database.query("SELECT 1 FROM outbox WHERE topic = ? AND key = ?", topic, key).length > 0;
   }

@@ -1,10 +1,11 @@
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "./errors.ts";
 import { OUTPUTS_FOLDER } from "./files.ts";
+import { MEMORY_ROOT } from "./memory-stores.ts";
 import { type SessionResource, UPLOADS_FOLDER } from "./resources.ts";
 
 /** Folders that Belay itself fills or reads. */
-const RESERVED = [OUTPUTS_FOLDER, "/mnt/memory", "/mnt/skills"];
+const RESERVED = [OUTPUTS_FOLDER, MEMORY_ROOT, "/mnt/skills"];
 
 const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
 const bytesOf = (text: string): number => new TextEncoder().encode(text).length;

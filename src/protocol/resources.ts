@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { otherVariants, Reference, Timestamp } from "./fields.ts";
+import { MemoryResource, MemoryResourceParams } from "./memory-stores.ts";
 import { PageCursor } from "./paging.ts";
 
 /** Where a file goes unless its `mount_path` is absolute. */
@@ -34,13 +35,15 @@ export type FileResource = z.infer<typeof FileResource>;
 /** What a new session may be given. `catalog/plan-resources.ts` turns each into a `SessionResource`. */
 export const ResourceParams = z.discriminatedUnion(
   "type",
-  [FileResourceParams],
+  [FileResourceParams, MemoryResourceParams],
   otherVariants("Belay cannot mount a resource of this type"),
 );
 export type ResourceParams = z.infer<typeof ResourceParams>;
 
 /** Kept in the log as it is shown, so it never holds a secret. */
-export const SessionResource = z.discriminatedUnion("type", [FileResource]).meta({ id: "SessionResource" });
+export const SessionResource = z
+  .discriminatedUnion("type", [FileResource, MemoryResource])
+  .meta({ id: "SessionResource" });
 export type SessionResource = z.infer<typeof SessionResource>;
 
 export const ResourcePage = z

@@ -3,6 +3,7 @@ import { approvalsView } from "../core/events/approvals-view.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
+import { hasUnsavedMemory } from "../core/log/memory.ts";
 import type { Entry } from "../core/log/records.ts";
 import { claimsSandbox, type SessionState, statusOf } from "../core/log/state.ts";
 import { Checkpoints } from "../core/loop/checkpoints.ts";
@@ -18,6 +19,9 @@ import type { Outside } from "../egress/route.ts";
 import { type FileSource, mountFiles } from "../files/mounts.ts";
 import { LIMITS } from "../limits.ts";
 import { mcpAbilities } from "../mcp/abilities.ts";
+import type { MemoryAccess } from "../memory/access.ts";
+import { mountMemory } from "../memory/mount.ts";
+import { writeBack } from "../memory/write-back.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
 import type { Database } from "../storage/database.ts";
@@ -41,6 +45,7 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   pins: Pins;
   vaults: VaultAccess;
   files: FileSource;
+  memories: MemoryAccess;
   outside: Outside;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
@@ -54,7 +59,7 @@ export interface HostHooks {
   schedule: () => void;
 }
 
-type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox";
+type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox" | "memory";
 
 export interface SessionParts extends LoopPorts {
   id: string;
@@ -106,7 +111,17 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
   const mcp = mcpAbilities(platform.vaults.tokens, parts);
   return {
     // They run in this order: what puts files in place comes before what reads them.
-    briefings: [(step) => mountFiles(step, parts().workspace, platform.files), mcp.briefing],
+    briefings: [
+      (step) => mountFiles(step, parts().workspace, platform.files),
+      (step) => mountMemory({ ...step, workspace: parts().workspace, memories: platform.memories }),
+      mcp.briefing,
+    ],
+    flushMemory() {
+      const { log, outbox } = parts();
+      // A delivery that may be what kills the object keeps its backoff.
+      if (log.state.crashes.count === 0) outbox.hurry("memory");
+      return outbox.flush("memory");
+    },
     remoteTools: {
       recall,
       mcp: mcp.tool,
@@ -124,15 +139,20 @@ function fillOutbox(
   if (copying && !before) outbox.enqueue("fork");
   if (deleted || (!copying && before?.changed !== changed)) outbox.enqueue("session_index");
   if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
+  if (hasUnsavedMemory(log.state) && before?.memory !== log.state.memory) outbox.enqueue("memory");
   for (const { record } of entries) if (record.type === "checkpoint.saved") outbox.cancel("orphan", record.layer.key);
 }
 
 /** Each makes one outside store agree with the log, be the session live or deleted. */
-function deliveries(parts: SessionParts, { index, peer }: Platform): Record<Topic, (key: string) => Promise<void>> {
+function deliveries(
+  parts: SessionParts,
+  { index, peer, memories }: Platform,
+): Record<Topic, (key: string) => Promise<void>> {
   const { log, clock, driver, checkpoints, custody, outbox, sandbox, workspace } = parts;
   const erase = async (): Promise<void> => {
     await sandbox.destroy();
-    await checkpoints.inTurn(() => custody.erase());
+    // Memory is saved from these files. The record that says it is done brings this work back.
+    if (!hasUnsavedMemory(log.state)) await checkpoints.inTurn(() => custody.erase());
   };
   return {
     session_index: () =>
@@ -151,6 +171,7 @@ function deliveries(parts: SessionParts, { index, peer }: Platform): Record<Topi
       await sandbox.destroy();
       await parts.capacity.release(generation);
     },
+    memory: () => writeBack({ ...parts, memories }),
     fork: () => copyFromParent(log, clock, peer),
   };
 }

@@ -6,14 +6,15 @@ import { CutShort, Malformed, toStream } from "./bytes.ts";
 import { diffTrees } from "./files/diff.ts";
 import { type FileChanges, storeChanges } from "./files/put.ts";
 import { readFiles } from "./files/read.ts";
-import { fileAt, filesIn, foldersIn, type StoredFile } from "./files/stored.ts";
+import { changesIn, fileAt, filesIn, foldersIn, type StoredChange, type StoredFile, touches } from "./files/stored.ts";
 import { storeUpload } from "./files/upload.ts";
+import { IndexedLayer } from "./storage/indexed-layer.ts";
 import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
 import { Shelf, type ShelfParts } from "./storage/shelf.ts";
 import { Tree } from "./storage/tree.ts";
 
 export type { FileChange, FileChanges } from "./files/put.ts";
-export type { StoredFile } from "./files/stored.ts";
+export type { StoredChange, StoredFile } from "./files/stored.ts";
 
 /** The side of checkpoints that lives with the session. A layer stays readable until it is freed, even once it is merged. */
 export interface WorkspaceStore extends WorkspacePort {
@@ -33,6 +34,8 @@ export interface WorkspaceStore extends WorkspacePort {
   files(layers: readonly Layer[], folder: string): AsyncIterable<StoredFile>;
   /** The names of a folder's own subfolders, in order. */
   folders(layers: readonly Layer[], folder: string): Promise<string[]>;
+  /** The files and symlinks at and under a folder that were written or removed, in path order. It follows no symlink. */
+  changes(from: readonly Layer[], to: readonly Layer[], folder: string): AsyncIterable<StoredChange>;
   /** As `save`, for changes that Belay makes, in order. Parents are made, and whatever is in the way is replaced. */
   put(layers: readonly Layer[], changes: FileChanges): Promise<LayerChange>;
   /** The keys in R2 that this session wrote, a page at a time. */
@@ -87,15 +90,20 @@ export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
   }
 
   return {
-    async save(layers, pack) {
+    async save(layers, pack, watched) {
       const added = await shelf.store(bytesOf(pack)).catch(refusePack);
-      return putOnTop(layers, added, await keepAfterSave([...layers, added], added));
+      const touched = watched !== undefined && (await touches(await IndexedLayer.open(shelf, added), watched));
+      const change = await putOnTop(layers, added, await keepAfterSave([...layers, added], added));
+      return touched ? { ...change, touched } : change;
     },
     upload: async (layers, target, body) => putFromOutside(layers, await storeUpload(shelf, layers, target, body)),
     put: async (layers, changes) => putFromOutside(layers, await storeChanges(shelf, layers, changes)),
     file: async (layers, path) => fileAt(await Tree.open(shelf, layers), path),
     async *files(layers, folder) {
       yield* filesIn(await Tree.open(shelf, layers), folder);
+    },
+    async *changes(from, to, folder) {
+      yield* changesIn(await Tree.openPair(shelf, from, to), folder);
     },
     folders: async (layers, folder) => foldersIn(await Tree.open(shelf, layers), folder),
     open: (layers) => toStream(packsOf(layers)),

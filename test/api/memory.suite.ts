@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { Memory, MemoryVersion } from "../../src/protocol/memories.ts";
 import { MemoryStore } from "../../src/protocol/memory-stores.ts";
-import { clientWith, expectRefusal, idsOf, keyed } from "./support.ts";
+import { clientWith, expectRefusal, idsOf, keyed, sessionParams, sessions } from "./support.ts";
 
 const { memoryStores: stores } = clientWith().beta;
 const { memories, memoryVersions: versions } = stores;
@@ -58,6 +58,30 @@ describe("memory stores", () => {
     await expectRefusal(store.update(memory, { content: "x" }), 400, "archived");
     await memories.delete(memory.id, store.in);
     expect((await versions.redact(memory.memory_version_id, store.in)).path).toBeNull();
+  });
+
+  it("are attached to a session by name, which the list of sessions can then be asked for", async () => {
+    const [store, archived] = [await newStore(), await newStore()];
+    await stores.archive(archived.id);
+    const params = await sessionParams();
+    const start = (...ids) =>
+      sessions.create({
+        ...params,
+        resources: ids.map((memory_store_id) => ({ type: "memory_store", memory_store_id })),
+      });
+    const [session] = [await start(store.id), await start()];
+    await stores.update(store.id, { name: "renamed" });
+    const resource = { type: "memory_store", ...store.in, name: "s", description: "", mount_path: "/mnt/memory/s" };
+    expect((await sessions.resources.list(session.id)).data).toEqual([
+      { ...resource, access: "read_write", instructions: null },
+    ]);
+    expect(idsOf(await sessions.list(store.in))).toEqual([session.id]);
+
+    await expectRefusal(start(archived.id), 400, /^resources\[0\].memory_store_id: .* archived/);
+    await expectRefusal(start(store.id, store.id), 400, /^resources\[1\].memory_store_id: .* twice/);
+    await expectRefusal(start("memstore_none"), 404, "memstore_none");
+    const many = await Promise.all(Array.from({ length: LIMITS.sessionMemoryStores + 1 }, () => newStore()));
+    await expectRefusal(start(...many.map(({ id }) => id)), 400, "at most 8 memory stores");
   });
 
   it("keep a version of each change, and none of an update that changes nothing", async () => {

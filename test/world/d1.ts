@@ -17,6 +17,14 @@ export class MemoryD1 {
   }
 
   async batch(statements) {
-    return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values), meta: {} }));
+    this.sqlite.exec("SAVEPOINT batch");
+    try {
+      return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values), meta: {} }));
+    } catch (error) {
+      this.sqlite.exec("ROLLBACK TO batch");
+      throw error;
+    } finally {
+      this.sqlite.exec("RELEASE batch");
+    }
   }
 }

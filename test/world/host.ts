@@ -1,6 +1,7 @@
 import { createPins } from "../../src/catalog/pins.ts";
 import { project } from "../../src/core/events/project.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { memoryAccess } from "../../src/memory/access.ts";
 import { noSuchSession } from "../../src/protocol/errors.ts";
 import { isReachable, sessionApi } from "../../src/session/api.ts";
 import { assembleSession } from "../../src/session/parts.ts";
@@ -151,6 +152,7 @@ export class Host {
       vaults: vaultAccess({ DB: outside("d1", world.d1, ["batch"]), ...world.settings }),
       outside: { hosts: world.settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
       files: outside("files", world.files, ["findReadable"]),
+      memories: memoryAccess(outside("d1", world.d1, ["batch"]), id),
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

@@ -30,6 +30,7 @@ class Box {
       echo: (words) => `${words.join(" ")}\n`,
       append: ([file, line]) => disk.appendFile(`${WORKSPACE_ROOT}/${file}`, `${line}\n`),
       fill: ([file, size]) => disk.writeFile(`${WORKSPACE_ROOT}/${file}`, noise(Number(size))),
+      remove: ([file]) => disk.rm(`${WORKSPACE_ROOT}/${file}`, { recursive: true }),
       cat: ([file]) => disk.readFile(`${WORKSPACE_ROOT}/${file}`).catch(() => ""),
       sleep: ([ms], signal) => sleep(Number(ms), signal),
       die: () => this.end(),

@@ -75,6 +75,11 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return failureEvents(record, stamp);
     case "problem.reported":
       return [{ type: "session.error", ...main, error: record.error }];
+    case "memory.saved": {
+      if (record.problem === null) return [];
+      const error = { type: "unknown_error", message: record.problem, retry_status: { type: "retrying" } } as const;
+      return [{ type: "session.error", ...main, error }];
+    }
     case "context.noted":
       return [{ type: "belay.note", ...main, topic: record.topic, text: record.text }];
     case "news.told":
@@ -143,6 +148,7 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "checkpoint.confirmed":
     case "session.steady":
     case "checkpoint.due":
+    case "memory.changed":
     case "turn.resumed":
     case "request.granted":
     case "sandbox.offered":

@@ -1,7 +1,7 @@
 // What an entry does to threads other than its own. Sandbox, files and fate belong to them all.
 
 import { afterSandboxEnded, NOTHING_LOST } from "../policy/recovery.ts";
-import { blankThread } from "./fold-thread.ts";
+import { blankThread, withNews } from "./fold-thread.ts";
 import { type ContextState, type Entry, PRIMARY_THREAD } from "./records.ts";
 import { NOTHING_SPENT, type SessionState, type ThreadState } from "./state.ts";
 
@@ -21,6 +21,10 @@ export function afterSharedChange(thread: ThreadState, index: number, entry: Ent
       return afterCheckpoint(thread);
     case "workspace.reverted":
       return { ...thread, revertedBecause: record.message };
+    case "memory.saved":
+      // Any thread at work may have written the file.
+      if (record.problem === null || (index !== PRIMARY_THREAD && thread.task === null)) return thread;
+      return withNews(thread, { text: record.problem, wakes: false });
     case "call.delegated":
       return index === record.to ? { ...thread, task: record.call } : thread;
     case "call.finished":

@@ -4,6 +4,7 @@ import { spentAfter } from "./bills.ts";
 import { foldSandbox, foldWorkspace, NO_SANDBOX } from "./fold-sandbox.ts";
 import { afterSharedChange, withHaltsPassedOn } from "./fold-shared.ts";
 import { foldThread, newThread } from "./fold-thread.ts";
+import { foldMemory, NO_MEMORY } from "./memory.ts";
 import type { Entry } from "./records.ts";
 import { activeMsAt, EMPTY_WORKSPACE, NOTHING_SPENT, type SessionState, statusOf, totalsAt } from "./state.ts";
 
@@ -14,7 +15,7 @@ export function fold(before: SessionState | null, entry: Entry): SessionState {
   if (!before) return firstState(entry);
   const { seq, at } = entry;
   const workspace = foldWorkspace(before.workspace, entry);
-  const shared = { ...before, workspace };
+  const shared = { ...before, workspace, memory: foldMemory(before.memory, entry) };
   const known = entry.record.type === "thread.created" ? withThread(before, entry) : before.threads;
   const threads = withHaltsPassedOn(
     known.map((thread, index) => {
@@ -68,6 +69,7 @@ function firstState(entry: Entry): SessionState {
     threads: [newThread(entry)],
     sandbox: NO_SANDBOX,
     workspace: EMPTY_WORKSPACE,
+    memory: NO_MEMORY,
   };
 }
 

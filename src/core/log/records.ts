@@ -11,7 +11,7 @@ import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { CallPart, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
-import type { LayerChange, Workspace } from "../ports/workspace.ts";
+import type { Layer, LayerChange, Workspace } from "../ports/workspace.ts";
 
 /** Stored with every record. A change to a record's meaning needs a new version, and a reader for the old one. */
 export const RECORD_VERSION = 1;
@@ -230,12 +230,19 @@ type WorkspaceRecord =
   /** A stored object is damaged or missing, so the files go back to the newest checkpoint that is whole. */
   | { type: "workspace.reverted"; workspace: Workspace; message: string };
 
+type MemoryRecord =
+  /** Commits with a checkpoint of the sandbox that may have changed a memory store's files. A fork inherits none. */
+  | { type: "memory.changed"; layers: { before: Layer[]; after: Layer[] } }
+  /** The stores have what they could take of the entry `change`. `refused` has a mark for each file that they could not. */
+  | { type: "memory.saved"; change: number; refused: string[]; problem: string | null };
+
 export type LogRecord =
   | SessionRecord
   | InputRecord
   | TurnRecord
   | ThreadRecord
   | ContextRecord
+  | MemoryRecord
   | ModelRecord
   | CallRecord
   | SandboxRecord

@@ -155,6 +155,16 @@ export interface SandboxState {
   unsaved: { since: number; at: number } | null;
 }
 
+export interface MemoryState {
+  /** The seq of the latest `memory.changed`, and of the latest that is saved. */
+  changed: number;
+  saved: number;
+  /** When the wait for unsaved changes began, or last had reason to begin afresh. */
+  waitingSince: number;
+  /** The marks of the latest files that a store refused. */
+  refused: string[];
+}
+
 /** All that decisions need. Its size grows only with the number of threads. */
 export interface SessionState {
   seq: number;
@@ -182,6 +192,7 @@ export interface SessionState {
   threads: ThreadState[];
   sandbox: SandboxState;
   workspace: Workspace;
+  memory: MemoryState;
 }
 
 export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };

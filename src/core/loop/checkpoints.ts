@@ -1,5 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import { newId } from "../../protocol/ids.ts";
+import { MEMORY_ROOT } from "../../protocol/memory-stores.ts";
+import { memoryStoresOf } from "../log/memory.ts";
 import type { LogRecord } from "../log/records.ts";
 import { EMPTY_WORKSPACE, isBehind, isLive, type SandboxState } from "../log/state.ts";
 import { SandboxLost, StepFailed } from "../ports/faults.ts";
@@ -86,11 +88,17 @@ export class Checkpoints {
     runner: Runner,
     { checkpoint: base, layers } = this.#ports.log.state.workspace,
   ): Promise<LogRecord[]> {
+    const { log, workspace } = this.#ports;
+    const watched = memoryStoresOf(log.state).length > 0 ? MEMORY_ROOT : undefined;
     const id = newId("ckpt");
     const pack = await runner.pack({ base, id });
     if (!pack) return [];
     try {
-      return [{ type: "checkpoint.saved", id, source: "sandbox", ...(await this.#ports.workspace.save(layers, pack)) }];
+      const { touched, ...change } = await workspace.save(layers, pack, watched);
+      const saved = { type: "checkpoint.saved", id, source: "sandbox", ...change } as const;
+      if (!touched) return [saved];
+      const after = [...layers.slice(0, change.keep), change.layer];
+      return [saved, { type: "memory.changed", layers: { before: log.state.workspace.layers, after } }];
     } catch (error) {
       if (!(error instanceof StepFailed) || error.retryable || !(await findDamage(this.#ports, layers))) throw error;
       // A merge met a damaged layer. The sandbox still has every file, so it can start the layers afresh.

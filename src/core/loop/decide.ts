@@ -6,6 +6,7 @@ import { activeMsLeft, outOfTime } from "../policy/budget.ts";
 import { finalFailure } from "../policy/retry.ts";
 import { pendingSetup } from "../policy/setup.ts";
 import { beforeModelCall } from "../policy/turn-limits.ts";
+import { idleOnceSaved, pauseForMemory } from "./await-memory.ts";
 import { closeCalls, workOnCalls } from "./decide-calls.ts";
 import { prepareSandbox, restSandbox } from "./decide-sandbox.ts";
 import { record, type Step, WAIT } from "./steps.ts";
@@ -36,7 +37,9 @@ export function decide(state: SessionState, threadId: number, now: number): Step
 function decideTurn(state: SessionState, thread: ThreadState, now: number): Step {
   const idle = (stop: Stop): Step => {
     const waitingCalls = stop === "requires_action" ? awaitingClient(state, thread).map((call) => call.id) : [];
-    return record({ type: "turn.idle", stop, waitingCalls, totals: totalsAt(state, now) });
+    const end = { type: "turn.idle", stop, waitingCalls, totals: totalsAt(state, now) } as const;
+    const endsSessionTurn = thread.origin === null && thread.status !== "idle";
+    return endsSessionTurn ? idleOnceSaved(state, end, thread.halt === "interrupt", now) : record(end);
   };
   const pause = (): Step => idle(awaitingClient(state, thread).length > 0 ? "requires_action" : "budget_reached");
 
@@ -63,6 +66,8 @@ function decideTurn(state: SessionState, thread: ThreadState, now: number): Step
   if (activeMsLeft(state, now) <= 0) return record(outOfTime(state));
   if (callStep) return noLaterThan(nextDeadline(state.config, thread), callStep);
   if (thread.queue.length > 0) return readMessages(thread);
+  const saving = pauseForMemory(state, now);
+  if (saving) return saving;
   if (thread.news.length > 0)
     return record({ type: "news.told", text: thread.news.map(({ text }) => text).join("\n\n") });
   const bound = beforeModelCall(state.config, thread);

@@ -3,6 +3,7 @@ import { type CompactionPlan, planCompaction } from "../context/compaction.ts";
 import { shortened } from "../context/content.ts";
 import { summaryRequest } from "../context/summary-request.ts";
 import type { ThreadContext } from "../context/thread-context.ts";
+import { lacksMemory } from "../log/memory.ts";
 import type { LoggedCall, LogRecord } from "../log/records.ts";
 import { threadOf } from "../log/state.ts";
 import { agentOf } from "../log/threads.ts";
@@ -31,7 +32,7 @@ const NO_SUMMARY: ModelFailure = {
 /** Asks for the thread's next reply or, if its history no longer fits, for a summary of it. */
 export async function callModel(step: StepContext, context: ThreadContext): Promise<void> {
   const { log, model, thread, signal } = step;
-  if (threadOf(log.state, thread).steps === 0) {
+  if (threadOf(log.state, thread).steps === 0 || lacksMemory(log.state)) {
     for (const brief of step.briefings) if (!signal.aborted) await brief(step);
   }
   const terms = await model.terms(agentOf(log.state, thread).model.id);

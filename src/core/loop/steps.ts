@@ -24,6 +24,8 @@ export interface Abilities {
   briefings: readonly Briefing[];
   /** By `ToolRoute.via`. */
   remoteTools: Record<string, RemoteTool>;
+  /** Has the outbox try to save memory now. It does not fail. */
+  flushMemory: () => Promise<void>;
 }
 
 /** One step's view of the loop. */
@@ -49,6 +51,7 @@ export type Step =
   | { type: "send_call"; call: OpenCall }
   /** Carries out a call of one of the loop's own tools, which needs only the log. */
   | { type: "answer_call"; call: OpenCall }
+  | { type: "await_memory"; until: number }
   | { type: "stop_sandbox" }
   /** Ends the sandbox with no last checkpoint, and writes `records` with that news. */
   | { type: "abandon_sandbox"; message: string; records: LogRecord[] }

@@ -3,6 +3,7 @@ import type { ThreadContext } from "../context/thread-context.ts";
 import { threadOf } from "../log/state.ts";
 import { activeMsLeft, outOfTime } from "../policy/budget.ts";
 import { SandboxLost, StepFailed } from "../ports/faults.ts";
+import { awaitMemory } from "./await-memory.ts";
 import { cancelCall, runCalls } from "./call-steps.ts";
 import { saveFailed } from "./checkpoints.ts";
 import { callModel, failureRecord } from "./model-step.ts";
@@ -63,6 +64,8 @@ async function perform(work: Work, step: StepContext, context: ThreadContext): P
       return sendCall(step, work.call);
     case "answer_call":
       return answerCall(step, work.call);
+    case "await_memory":
+      return awaitMemory(step, work.until);
     case "stop_sandbox":
       return stopSandbox(step);
     case "abandon_sandbox":

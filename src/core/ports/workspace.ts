@@ -30,9 +30,10 @@ export interface LayerChange {
 export interface WorkspacePort {
   /**
    * Stores a pack durably on top of `layers`. To keep the list within `LIMITS.checkpointLayers`, it may merge the pack
-   * with the newest layers. A pack comes from a sandbox, so it is untrusted.
+   * with the newest layers. A pack comes from a sandbox, so it is untrusted. `touched` says that it may change
+   * something in the folder `watched`.
    */
-  save(layers: readonly Layer[], pack: Pack): Promise<LayerChange>;
+  save(layers: readonly Layer[], pack: Pack, watched?: string): Promise<LayerChange & { touched?: true }>;
   /** The packs of `layers`, one after the other. The stream errors on a damaged or missing object, and names it. */
   open(layers: readonly Layer[]): ReadableStream<Uint8Array>;
 }

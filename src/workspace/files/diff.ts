@@ -26,7 +26,7 @@ async function* pairsIn(folder: Pair<Folder>, afterName = ""): AsyncGenerator<Pa
 }
 
 /** The pairs at and under `top` that may differ, in path order, from the first after `last`. */
-async function* pairsUnder([before, after]: [Tree, Tree], top: string, last?: string): AsyncGenerator<Pair> {
+export async function* pairsUnder([before, after]: [Tree, Tree], top: string, last?: string): AsyncGenerator<Pair> {
   const open: AsyncGenerator<Pair>[] = [];
   let folder: Pair<Folder> = { path: "", before, after };
   for (const path of lineageOf(last ?? top)) {

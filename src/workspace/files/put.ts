@@ -14,7 +14,10 @@ import { NEW_FOLDER_MODE } from "./upload-plan.ts";
 import { refuseOverflow, RUN_BYTES } from "./upload.ts";
 
 /** `path` is absolute, under /workspace or /mnt. A removal takes a folder with all that it holds. */
-export type FileChange = { path: string; size: number; mode: number; body: Chunks } | { path: string; remove: true };
+export type FileChange =
+  | { path: string; size: number; mode: number; body: Chunks }
+  | { path: string; remove: true }
+  | { path: string; folder: true };
 export type FileChanges = AsyncIterable<FileChange> | Iterable<FileChange>;
 
 /** What a held entry costs in memory, besides its path and content. */
@@ -52,6 +55,10 @@ class Run {
     const path = placeOf(change.path);
     if ("remove" in change) {
       if (await this.#exists(path)) await this.#hold({ entry: newEntry("deleted", path), content: [] });
+      return;
+    }
+    if ("folder" in change) {
+      for (const folder of lineageOf(path)) await this.#holdFolder(folder);
       return;
     }
     const entry = newEntry("file", path, { mode: change.mode & MODE_BITS, mtimeUs: this.#mtimeUs });

@@ -2,8 +2,11 @@
 
 import { ApiError } from "../../protocol/errors.ts";
 import { toStream } from "../bytes.ts";
-import { fromText, isWithin, nameOf, toText, WORKSPACE } from "../paths.ts";
+import { hidesOlder } from "../pack/entry.ts";
+import { fromText, isWithin, lineageOf, nameOf, toText, WORKSPACE } from "../paths.ts";
+import type { IndexedLayer } from "../storage/indexed-layer.ts";
 import { childrenOf, descendantsOf, type Tree, type TreeNode } from "../storage/tree.ts";
+import { pairsUnder } from "./diff.ts";
 import { locate, namesOf } from "./locate.ts";
 
 export interface StoredFile {
@@ -14,6 +17,15 @@ export interface StoredFile {
   modifiedMs: number;
   /** May be called at any time, and again. The stream errors with `StepFailed`. */
   open(): ReadableStream<Uint8Array>;
+}
+
+/** What two checkpoints have at one path. Each side is null unless that is a regular file. */
+export interface StoredChange {
+  path: string;
+  before: StoredFile | null;
+  after: StoredFile | null;
+  /** The later one has a symlink there. */
+  isLink: boolean;
 }
 
 /** Within /workspace it follows symlinks, since a repository's AGENTS.md is often one. */
@@ -52,4 +64,29 @@ export async function foldersIn(tree: Tree, folder: string): Promise<string[]> {
     if (entry.kind === "folder") names.push(toText(nameOf(entry.path)));
   }
   return names;
+}
+
+function identityOf(node: TreeNode | undefined): string {
+  if (node?.entry.kind === "file") return `file ${node.sha256} ${node.entry.mtimeUs}`;
+  return node?.entry.kind === "symlink" ? `symlink ${node.entry.link}` : "";
+}
+
+export async function* changesIn(trees: [Tree, Tree], folder: string): AsyncGenerator<StoredChange> {
+  for await (const { before, after, ...pair } of pairsUnder(trees, namesOf(fromText(folder)).join("/"))) {
+    if (identityOf(before) === identityOf(after)) continue;
+    const path = `/${toText(pair.path)}`;
+    const fileOf = (node: TreeNode | undefined): StoredFile | null =>
+      node?.entry.kind === "file" ? stored(node, path) : null;
+    yield { path, before: fileOf(before), after: fileOf(after), isLink: after?.entry.kind === "symlink" };
+  }
+}
+
+/** Whether one layer may change anything in a folder. A pack has every parent of its entries. */
+export async function touches(layer: IndexedLayer, folder: string): Promise<boolean> {
+  for (const path of lineageOf(namesOf(fromText(folder)).join("/"))) {
+    const found = (await layer.seek(path))?.entry;
+    if (found?.path !== path) return false;
+    if (hidesOlder(found)) return true;
+  }
+  return true;
 }
