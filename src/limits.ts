@@ -377,6 +377,64 @@ export const LIMITS = {
   /** Redirects that one `curl` follows in the isolate tier. */
   isolateRedirects: 20,
 
+  // Web tools
+
+  /** Entries in `allowed_domains` or `blocked_domains`. */
+  webDomains: 64,
+  /** A URL that `web_fetch` is given. */
+  webUrlChars: 4096,
+  /** Redirects that one `web_fetch` follows. */
+  webRedirects: 10,
+  /** One `web_fetch`, with its redirects. */
+  webFetchMs: 30 * SECOND,
+  /** What `web_fetch` reads of an answer. A longer text is cut, and a larger image or PDF is refused. */
+  webFetchBytes: 3 * MIB,
+  /** Pages of a PDF that `web_fetch` shows. */
+  webPdfPages: 30,
+  /** Tags of a page that `web_fetch` reads. */
+  webHtmlTags: 60_000,
+  /** Nesting of the HTML elements that `web_fetch` reads. */
+  webHtmlLevels: 200,
+  /** Bytes of text that count as one token towards `max_content_tokens`. */
+  webTokenBytes: 4,
+  /** A query of `web_search`. */
+  searchQueryChars: 1000,
+  /** Searches that the provider may make for one `web_search`. Google takes no such limit. */
+  providerSearches: 3,
+  /** What a reservation allows for the results of each of them. */
+  searchResultTokens: 16_384,
+  /** The reply to one `web_search`, reasoning included. */
+  searchOutputTokens: 4096,
+  /** Sources that one `web_search` lists. */
+  searchSources: 20,
+
+  // Skills and instructions
+
+  /** Skills of one agent. */
+  agentSkills: 20,
+  /** The files of one skill, unpacked. */
+  skillBytes: 16 * MIB,
+  /** Files of one skill. */
+  skillFiles: 1000,
+  /** A path in a skill. */
+  skillPathBytes: 1024,
+  /** A skill's `name`. */
+  skillNameChars: 64,
+  /** A skill's `description`. */
+  skillDescriptionChars: 1024,
+  /** A skill's `display_name`. */
+  skillDisplayNameChars: 255,
+  /** The start of a SKILL.md, in which its front matter must end. */
+  frontMatterBytes: 16 * KIB,
+  /** Skills of a workspace that the model is told of. */
+  workspaceSkills: 50,
+  /** Folders directly in /workspace that are searched for skills and instructions. */
+  searchedProjects: 50,
+  /** What the model is given of one AGENTS.md. */
+  instructionFileBytes: 32 * KIB,
+  /** What the model is given of all of them. */
+  instructionsBytes: 64 * KIB,
+
   // Credentials
 
   /** Vaults of one session. */

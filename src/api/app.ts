@@ -23,6 +23,8 @@ import { limitBody, readPost } from "./posts.ts";
 import { resourceRoutes } from "./resources.ts";
 import { createRouter, jsonResponse } from "./router.ts";
 import { sessionRoutes } from "./sessions.ts";
+import { skillVersionRoutes } from "./skill-versions.ts";
+import { skillRoutes } from "./skills.ts";
 import { streamRoutes } from "./streams.ts";
 import { threadRoutes } from "./threads.ts";
 import { timeTravelRoutes } from "./time-travel.ts";
@@ -75,7 +77,10 @@ app.get("/openapi.json", (c) => {
 
 // Every route from here on needs a key or a token, and a line in src/identity/access.ts.
 app.use(admit);
+// These take forms, so they come before the middleware that reads a POST as JSON.
 app.route("/", fileUploadRoutes);
+app.route("/", skillRoutes);
+app.route("/", skillVersionRoutes);
 app.post("*", limitBody, readPost);
 app.post("/v1/sessions", inlineFiles("initial_events"));
 app.post("/v1/sessions/:id/events", inlineFiles("events"));

@@ -10,6 +10,7 @@ import { resolveModel } from "../protocol/model-config.ts";
 import { rosterOf, withMembers } from "../protocol/multiagent.ts";
 import { patchSettings } from "../protocol/run-settings.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
+import { checkSearch } from "../web/offer.ts";
 
 export function knownModel(field: string, params: ModelParams, previous?: ModelConfig): ModelConfig {
   const model = resolveModel(params, previous);
@@ -18,7 +19,8 @@ export function knownModel(field: string, params: ModelParams, previous?: ModelC
   throw new ApiError(400, `${typeof params === "string" ? field : `${field}.id`}: ${problem}`);
 }
 
-function withinSize<Definition>(agent: Definition): Definition {
+function checked<Definition extends Pick<Agent, "model" | "tools">>(agent: Definition): Definition {
+  checkSearch(agent);
   const bytes = jsonBytes(agent);
   if (bytes <= LIMITS.agentBytes) return agent;
   throw new ApiError(400, `An agent may be at most ${LIMITS.agentBytes} bytes as JSON. This one would be ${bytes}.`);
@@ -40,7 +42,7 @@ function patchText(current: string | null, patch: string | null | undefined): st
 type Pinned<Params> = Omit<Params, "multiagent"> & { multiagent?: Agent["multiagent"] | undefined };
 
 export function defineAgent(id: string, params: Pinned<AgentCreate>, now: string): Agent {
-  return withinSize({
+  return checked({
     type: "agent",
     id,
     version: 1,
@@ -49,7 +51,7 @@ export function defineAgent(id: string, params: Pinned<AgentCreate>, now: string
     model: knownModel("model", params.model),
     system: params.system || null,
     ...patchTools({ tools: [], mcp_servers: [] }, params),
-    skills: [],
+    skills: params.skills ?? [],
     multiagent: params.multiagent ?? null,
     execution_identity: { type: "service_account" },
     metadata: params.metadata ?? {},
@@ -72,6 +74,7 @@ export function reviseAgent(agent: Agent, params: Pinned<AgentUpdate>, now: stri
     description: patchText(agent.description, params.description),
     model: params.model ? knownModel("model", params.model, agent.model) : agent.model,
     system: patchText(agent.system, params.system),
+    skills: patched(agent.skills, params.skills, []),
     multiagent: patched(agent.multiagent, params.multiagent, null),
     ...patchTools(agent, params),
     metadata: patchMetadata(agent.metadata, params.metadata),
@@ -84,17 +87,18 @@ export function reviseAgent(agent: Agent, params: Pinned<AgentUpdate>, now: stri
     member.id === agent.id ? { ...member, version } : member,
   );
   const multiagent = revised.multiagent && withMembers(revised.multiagent, members);
-  return withinSize({ ...revised, multiagent, version, updated_at: now });
+  return checked({ ...revised, multiagent, version, updated_at: now });
 }
 
 /** Without its roster, which `withRoster` adds. */
 export function freezeAgent(agent: Agent, overrides: AgentOverrides): SessionAgent {
   const { created_at: _created, updated_at: _updated, archived_at: _archived, metadata: _metadata, ...frozen } = agent;
-  return withinSize({
+  return checked({
     ...frozen,
     multiagent: null,
     model: overrides.model ? knownModel("agent.model", overrides.model) : agent.model,
     system: patchText(agent.system, overrides.system),
     ...patchTools(agent, overrides, "agent."),
+    skills: patched(agent.skills, overrides.skills, []),
   });
 }

@@ -26,6 +26,8 @@ export interface Listing {
     | "keys"
     | "files"
     | "sessions"
+    | "skills"
+    | "skill_versions"
     | "memory_stores"
     | "memory_versions";
   sortColumn: "created_at" | "version";

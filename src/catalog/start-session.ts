@@ -6,6 +6,7 @@ import { newId } from "../protocol/ids.ts";
 import { patchSettings } from "../protocol/run-settings.ts";
 import type { Session, SessionCreate } from "../protocol/sessions.ts";
 import type { ForkParams } from "../protocol/time-travel.ts";
+import { withSkillsPinned } from "../skills/references.ts";
 import { freezeAgent, knownModel } from "./agent-definition.ts";
 import { getAgent } from "./agents.ts";
 import { getEnvironment } from "./environments.ts";
@@ -38,7 +39,7 @@ export async function planSession(sources: ResourceSources, params: SessionCreat
   }
   const frozen = freezeAgent(agent, choice.type === "agent_with_overrides" ? choice : {});
   return {
-    agent: await withRoster(frozen, agent.multiagent, getAgent.bind(null, db)),
+    agent: await withSkillsPinned(db, await withRoster(frozen, agent.multiagent, getAgent.bind(null, db))),
     environment: frozenEnvironment(environment),
     vaultIds: await Promise.all([...new Set(params.vault_ids)].map((id) => usableVault(db, id))),
     resources: await planResources(sources, params.resources ?? []),

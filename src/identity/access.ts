@@ -25,6 +25,9 @@ const SEND_OR_APPROVE: Access = { key: ["run", "approve"], token: ["send", "appr
 const ROUTES: Record<string, Access> = {
   "GET /v1/agents/**": BROWSE,
   "POST /v1/agents/**": ADMIN,
+  "GET /v1/skills/**": BROWSE,
+  "POST /v1/skills/**": ADMIN,
+  "DELETE /v1/skills/**": ADMIN,
   "GET /v1/environments/**": BROWSE,
   "POST /v1/environments/**": ADMIN,
   "DELETE /v1/environments/**": ADMIN,

@@ -34,8 +34,14 @@ async function connect(request: ModelRequest, { env, transport, watch }: Attempt
   const name = parseModelName(request.model);
   if (!name) throw new SettingError(modelNameProblem(request.model));
   const facts = readModelFacts(env, name);
-  const { effort, cacheKey } = request;
-  const target = { id: name.id, effort, cacheKey, maxOutputTokens: request.outputTokens ?? facts.max_output_tokens };
+  const { effort, cacheKey, search } = request;
+  const target = {
+    id: name.id,
+    effort,
+    cacheKey,
+    search,
+    maxOutputTokens: request.outputTokens ?? facts.max_output_tokens,
+  };
   let provider: Provider;
   if (name.provider === "workers-ai") {
     if (!env.AI) throw new SettingError(NO_AI_BINDING);
@@ -55,7 +61,8 @@ async function stream(request: ModelRequest, attempt: Attempt): Promise<ModelRep
   const provider = await connect(request, attempt);
   const prompt = toPrompt(request, provider.dialect);
   provider.markCache?.(prompt);
-  const tools = request.tools.map(toTool);
+  const own = provider.searchTool ? [{ type: "provider", name: "web_search", ...provider.searchTool } as const] : [];
+  const tools = [...request.tools.map(toTool), ...own];
   const response = await provider.model.doStream({ ...provider.options, prompt, tools, abortSignal: watch.signal });
   // Cancelling would send an error back through the SDK's pipes. The watch closes the connection.
   for await (const event of response.stream.values({ preventCancel: true })) {

@@ -1,5 +1,11 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Prompt } from "@ai-sdk/provider";
+import type {
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  LanguageModelV4Prompt,
+  LanguageModelV4ProviderTool,
+} from "@ai-sdk/provider";
 import type { Effort } from "../core/ports/model.ts";
+import type { SearchOptions } from "../protocol/web-tools.ts";
 import type { Endpoint } from "./settings.ts";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -21,6 +27,7 @@ export interface Target {
   effort?: Effort;
   cacheKey: string;
   maxOutputTokens?: number;
+  search?: SearchOptions;
 }
 
 export interface Connection extends Endpoint {
@@ -32,6 +39,8 @@ export interface Provider {
   model: LanguageModelV4;
   dialect: Dialect;
   options: Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning" | "providerOptions">;
+  /** The provider's own tool for `Target.search`. */
+  searchTool?: Pick<LanguageModelV4ProviderTool, "id" | "args">;
   markCache?(prompt: LanguageModelV4Prompt): void;
 }
 

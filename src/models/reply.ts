@@ -8,6 +8,7 @@ import type { ModelReply, RawCallPart, TextPart, Usage } from "../core/ports/mod
 import { LIMITS } from "../limits.ts";
 import { streamError, type Fault } from "./fault.ts";
 import { replayedData, toStoredText } from "./provider-data.ts";
+import { SearchWatch } from "./search.ts";
 
 type Part = TextPart | RawCallPart;
 
@@ -56,8 +57,8 @@ function openingUsage(metadata: SharedV4ProviderMetadata | undefined): Usage {
 
 /** Gathers the parts of an SDK's stream into a reply. */
 export class ReplyBuilder {
-  /** What the provider has reported so far. */
-  usage: Usage | undefined;
+  #tokens: Usage | undefined;
+  readonly #search = new SearchWatch();
   readonly #parts: Part[] = [];
   /** By the stream's ids, which a later block may use again. */
   readonly #texts = new Map<string, TextPart>();
@@ -71,10 +72,18 @@ export class ReplyBuilder {
     this.#onText = onText;
   }
 
+  /** What the provider has reported so far. */
+  get usage(): Usage | undefined {
+    const searches = this.#search.count;
+    return searches > 0 ? { ...(this.#tokens ?? NO_USAGE), searches } : this.#tokens;
+  }
+
   /** Returns a fault if the attempt cannot go on. */
   add(event: LanguageModelV4StreamPart): Fault | undefined {
     if (event.type === "error") return streamError(event.error);
-    this.#apply(event);
+    this.#search.add(event);
+    // A call that the provider runs itself is no part of the reply.
+    if (!("providerExecuted" in event && event.providerExecuted)) this.#apply(event);
     if (this.#bytes > LIMITS.modelReplyBytes) {
       return { type: "lasting", message: `The reply is larger than ${LIMITS.modelReplyBytes} bytes.` };
     }
@@ -98,7 +107,8 @@ export class ReplyBuilder {
     const parts = this.#parts
       .filter((part) => (part.type === "call" ? stop !== "refusal" : part.text || part.provider))
       .map((part) => (part.type === "call" ? part : toStoredText(part)));
-    return { type: "reply", parts, stop, usage: this.usage ?? NO_USAGE };
+    const { findings } = this.#search;
+    return { type: "reply", parts, stop, usage: this.usage ?? NO_USAGE, ...(findings && { findings }) };
   }
 
   #apply(event: LanguageModelV4StreamPart): void {
@@ -128,11 +138,11 @@ export class ReplyBuilder {
         return this.#sign(call, event.providerMetadata);
       }
       case "custom":
-        if (event.kind === "anthropic.message_start") this.usage = openingUsage(event.providerMetadata);
+        if (event.kind === "anthropic.message_start") this.#tokens = openingUsage(event.providerMetadata);
         return;
       case "finish":
         this.#finish = event.finishReason;
-        if (event.usage.inputTokens.total !== undefined) this.usage = toUsage(event.usage);
+        if (event.usage.inputTokens.total !== undefined) this.#tokens = toUsage(event.usage);
     }
   }
 

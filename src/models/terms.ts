@@ -2,6 +2,7 @@ import type { ModelTerms, Usage } from "../core/ports/model.ts";
 import type { Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { DEMO_MODEL, type ModelName, parseModelName, type ProviderName } from "./names.ts";
+import { NO_USAGE } from "./reply.ts";
 import { type ModelFacts, readModelFacts, SettingError } from "./settings.ts";
 
 /** A `compat/` server may serve anything under any name, so only `BELAY_MODELS` can price it. */
@@ -18,18 +19,21 @@ const UNPRICED: ModelTerms = {
   windowTokens: LIMITS.defaultWindowTokens,
 };
 
+/** What Anthropic and OpenAI list, for a model that the catalogue has no fee for. */
+const SEARCH_USD = 0.01;
+
 type ListPrice = (
   usage: Usage,
-) => { input_price: number; output_price: number; model: { context_window?: number } } | null;
+) => { input_price: number; output_price: number; total_price: number; model: { context_window?: number } } | null;
 
 async function listPriceOf({ provider, id }: ModelName): Promise<ListPrice> {
   const providerId = CATALOGUE_IDS[provider];
   if (!providerId) return () => null;
   // The catalogue is a megabyte of source, and a Worker has one second to start.
   const { calcPrice } = await import("@pydantic/genai-prices");
-  return ({ input, output, cacheRead, cacheWrite }) => {
-    const cache = { cache_read_tokens: cacheRead, cache_write_tokens: cacheWrite };
-    return calcPrice({ input_tokens: input + cacheRead + cacheWrite, output_tokens: output, ...cache }, id, {
+  return ({ input, output, cacheRead, cacheWrite, searches }) => {
+    const rest = { cache_read_tokens: cacheRead, cache_write_tokens: cacheWrite, web_searches: searches };
+    return calcPrice({ input_tokens: input + cacheRead + cacheWrite, output_tokens: output, ...rest }, id, {
       providerId,
     });
   };
@@ -59,7 +63,9 @@ export async function modelTerms(settings: Settings, model: string): Promise<Mod
     const listed = listPrice(usage);
     const ownOutput =
       facts.output_usd_per_mtok === undefined ? undefined : (usage.output * facts.output_usd_per_mtok) / 1e6;
-    return (ownInputUsd(facts, usage) ?? listed?.input_price ?? NaN) + (ownOutput ?? listed?.output_price ?? NaN);
+    const { searches } = usage;
+    const fee = searches ? listPrice({ ...NO_USAGE, searches })?.total_price || searches * SEARCH_USD : 0;
+    return (ownInputUsd(facts, usage) ?? listed?.input_price ?? NaN) + (ownOutput ?? listed?.output_price ?? NaN) + fee;
   };
   const sample = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
   const byDefault = name.provider === "workers-ai" ? LIMITS.workersAiOutputTokens : LIMITS.meteredOutputTokens;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { AgentTool } from "./agent-tools.ts";
-import { EmptyList } from "./fields.ts";
 import { McpServers } from "./mcp.ts";
 import { ModelConfig } from "./model-config.ts";
 import { AgentSettings } from "./run-settings.ts";
+import { AgentSkill } from "./skills.ts";
 
 /** What an agent is, wherever it shows: in the catalogue, in a session, or in one of its threads. */
 export const AGENT_DEFINITION = {
@@ -13,7 +13,7 @@ export const AGENT_DEFINITION = {
   system: z.string().nullable(),
   tools: z.array(AgentTool),
   mcp_servers: McpServers,
-  skills: EmptyList,
+  skills: z.array(AgentSkill),
   execution_identity: z.object({ type: z.literal("service_account") }),
   belay: AgentSettings,
 };

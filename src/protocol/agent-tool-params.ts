@@ -9,16 +9,13 @@ import {
   SANDBOX_TOOLS,
   TOOLSET_TYPE,
 } from "./agent-tools.ts";
-import { jsonBytes, Name, notSupported, otherVariants } from "./fields.ts";
+import { jsonBytes, Name, otherVariants } from "./fields.ts";
+import { FETCH_PARAMS, SEARCH_PARAMS, webOptionsOf } from "./web-tools.ts";
 
 const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
 const DEFAULT_MCP_STATE: ToolState = { enabled: true, permission_policy: { type: "always_ask" } };
 
 const StateParams = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: PermissionPolicy.nullish() });
-
-/** A web tool can only be switched off, so its options have no effect and are not kept. */
-const ignored = z.unknown().optional();
-const webOptions = { ...StateParams.shape, allowed_domains: ignored, blocked_domains: ignored };
 
 const ToolConfigParams = z
   .discriminatedUnion("name", [
@@ -26,15 +23,14 @@ const ToolConfigParams = z
     z.strictObject({
       name: z.literal("web_fetch"),
       type: z.literal("web_fetch").nullish(),
-      ...webOptions,
-      max_content_tokens: ignored,
-      url_sources: ignored,
+      ...StateParams.shape,
+      ...FETCH_PARAMS,
     }),
     z.strictObject({
       name: z.literal("web_search"),
       type: z.literal("web_search").nullish(),
-      ...webOptions,
-      user_location: ignored,
+      ...StateParams.shape,
+      ...SEARCH_PARAMS,
     }),
   ])
   .refine((config) => (config.type ?? config.name) === config.name, { path: ["type"], error: "must equal name" });
@@ -90,7 +86,7 @@ function resolveConfig(params: z.infer<typeof ToolConfigParams>, fallback: ToolS
   const { name } = params;
   const extra = name === "web_fetch" ? { url_sources: null } : {};
   // The compiler cannot see that `type` and `name` are the same member of their union.
-  return { type: name, name, ...resolveState(params, fallback), ...extra } as ToolConfig;
+  return { type: name, name, ...resolveState(params, fallback), ...webOptionsOf(params), ...extra } as ToolConfig;
 }
 
 function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
@@ -118,14 +114,16 @@ function checkToolset(toolset: Toolset, refuse: Refuse): void {
   for (const [index, config] of toolset.configs.entries()) {
     if (named.has(config.name)) refuse(["configs", index, "name"], `${config.name} is configured twice`);
     named.add(config.name);
-    if (config.enabled && (config.name === "web_fetch" || config.name === "web_search")) {
-      refuse(["configs", index], `${config.name} ${notSupported("leave it out, or set enabled to false")}`);
+    if ("allowed_domains" in config && "blocked_domains" in config) {
+      refuse(["configs", index, "blocked_domains"], "cannot be combined with allowed_domains");
     }
   }
 }
 
 function checkTools(tools: AgentTool[], refuse: Refuse): void {
-  const offered = new Set<string>(enabledSandboxTools(tools));
+  const configs = tools.flatMap((tool) => (tool.type === TOOLSET_TYPE ? tool.configs : []));
+  const named = configs.filter(({ enabled }) => enabled).map(({ name }) => name);
+  const offered = new Set<string>([...enabledSandboxTools(tools), ...named]);
   const firstToolset = tools.findIndex((tool) => tool.type === TOOLSET_TYPE);
   for (const [index, tool] of tools.entries()) {
     if (tool.type === "mcp_toolset") continue;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FetchOptions, SearchOptions, WEB_TOOLS, webOptionsOf, type WebToolName } from "./web-tools.ts";
 
 export const TOOLSET_TYPE = "agent_toolset_20260401";
 
@@ -35,8 +36,8 @@ const ToolConfig = z
     configOf("edit"),
     configOf("glob"),
     configOf("grep"),
-    configOf("web_fetch").extend({ url_sources: z.null() }),
-    configOf("web_search"),
+    configOf("web_fetch").extend({ ...FetchOptions.shape, url_sources: z.null() }),
+    configOf("web_search").extend(SearchOptions.shape),
   ])
   .meta({ id: "ToolConfig" });
 export type ToolConfig = z.infer<typeof ToolConfig>;
@@ -91,7 +92,8 @@ export function policiesOf(tools: AgentTool[]): Map<string, PolicyName> {
     tools.flatMap((tool): [string, PolicyName][] => {
       if (tool.type === "mcp_toolset") return [];
       if (tool.type === "custom") return [[tool.name, tool.permission_policy?.type ?? "always_allow"]];
-      return enabledSandboxTools([tool]).map((name) => [name, stateOf(tool, name).permission_policy.type]);
+      const names = [...enabledSandboxTools([tool]), ...enabledWebTools(tools).keys()];
+      return names.map((name) => [name, stateOf(tool, name).permission_policy.type]);
     }),
   );
 }
@@ -103,4 +105,19 @@ export function switchesOff(tools: AgentTool[], name: string): boolean {
 
 function stateOf(toolset: Toolset, name: string): ToolState {
   return toolset.configs.find((config) => config.name === name) ?? toolset.default_config;
+}
+
+/** `named` says that the toolset's `configs` enable it, and not merely its default. */
+export type WebTool = FetchOptions & SearchOptions & { named: boolean };
+
+/** A custom tool takes the place of the web tool of its name. The model and the network may leave out more. */
+export function enabledWebTools(tools: AgentTool[]): Map<WebToolName, WebTool> {
+  const toolset = tools.find((tool) => tool.type === TOOLSET_TYPE);
+  const isTaken = (name: string): boolean => tools.some((tool) => tool.type === "custom" && tool.name === name);
+  return new Map(
+    WEB_TOOLS.flatMap((name): [WebToolName, WebTool][] => {
+      const state = toolset && stateOf(toolset, name);
+      return state?.enabled && !isTaken(name) ? [[name, { ...webOptionsOf(state), named: "name" in state }]] : [];
+    }),
+  );
 }

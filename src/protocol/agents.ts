@@ -3,13 +3,14 @@ import { LIMITS } from "../limits.ts";
 import { AGENT_DEFINITION } from "./agent-fields.ts";
 import { ToolsParams } from "./agent-tool-params.ts";
 import { Description, Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
-import { unsupportedList, Version } from "./fields.ts";
+import { Version } from "./fields.ts";
 import { McpServers } from "./mcp.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { ModelParams } from "./model-config.ts";
 import { Multiagent, MultiagentParams } from "./multiagent.ts";
 import { PageCursor } from "./paging.ts";
 import { AgentSettingsParams } from "./run-settings.ts";
+import { SkillsParams } from "./skills.ts";
 
 export const Agent = z
   .object({
@@ -38,7 +39,7 @@ export const AgentOverrides = z.strictObject({
   system: z.string().max(LIMITS.systemPromptChars).nullish(),
   tools: ToolsParams.nullish(),
   mcp_servers: McpServers.nullish(),
-  skills: unsupportedList("Belay does not load skills"),
+  skills: SkillsParams.nullish(),
 });
 export type AgentOverrides = z.infer<typeof AgentOverrides>;
 

@@ -13,6 +13,7 @@ import type { DeletedMemory, MemoryPage, MemoryVersionPage } from "./memories.ts
 import type { DeletedMemoryStore, MemoryStorePage } from "./memory-stores.ts";
 import type { DeletedResource, ResourcePage } from "./resources.ts";
 import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
+import type { DeletedSkill, DeletedSkillVersion, Skill, SkillPage, SkillVersion, SkillVersionPage } from "./skills.ts";
 import type { Thread } from "./threads.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
 
@@ -28,6 +29,12 @@ type TypedError<Type = Exclude<ErrorBody["error"]["type"], "request_too_large">>
 export type Conformance = [
   Fits<Agent, Anthropic.Beta.BetaManagedAgentsAgent>,
   Fits<AgentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsAgent>>,
+  Fits<Skill, Anthropic.Beta.BetaSkill>,
+  Fits<SkillPage, PageCursorResponse<Anthropic.Beta.BetaSkill>>,
+  Fits<DeletedSkill, Anthropic.Beta.BetaDeletedSkill>,
+  Fits<SkillVersion, Anthropic.Beta.Skills.BetaSkillVersion>,
+  Fits<SkillVersionPage, PageCursorResponse<Anthropic.Beta.Skills.BetaSkillVersion>>,
+  Fits<DeletedSkillVersion, Anthropic.Beta.Skills.BetaDeletedSkillVersion>,
   Fits<Environment, Anthropic.Beta.BetaEnvironment>,
   Fits<EnvironmentPage, PageCursorResponse<Anthropic.Beta.BetaEnvironment>>,
   Fits<DeletedEnvironment, Anthropic.Beta.BetaEnvironmentDeleteResponse>,

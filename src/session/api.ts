@@ -20,6 +20,7 @@ import type { Input } from "../protocol/inputs.ts";
 import type { Session } from "../protocol/sessions.ts";
 import { earlierAnswer, onlyOnce } from "../storage/receipts.ts";
 import { traceResponse } from "../trace/read.ts";
+import { checkSearch } from "../web/offer.ts";
 import { filesApi } from "./files-api.ts";
 import { outputsApi } from "./outputs-api.ts";
 import type { SessionParts } from "./parts.ts";
@@ -81,6 +82,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     update(patch, request) {
+      if (patch.tools) checkSearch({ ...log.state.config.agent, tools: patch.tools });
       once(request, () => updateSession(log, patch, { actor: request.actor, now: clock.now(), buildPrompt }));
       return onceListed(view());
     },

@@ -24,11 +24,14 @@ import { mountMemory } from "../memory/mount.ts";
 import { writeBack } from "../memory/write-back.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { judgeCall } from "../rules/index.ts";
+import { briefOnWorkspace } from "../skills/briefing.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
 import { buildPrompt } from "../tools/prompt.ts";
 import type { VaultAccess } from "../vaults/access.ts";
 import { SessionSecrets } from "../vaults/session-secrets.ts";
+import { webFetch } from "../web/fetch.ts";
+import { webSearch } from "../web/search.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
 import { createWorkspaceStore, type WorkspaceStore } from "../workspace/store.ts";
 import { Custody } from "./custody.ts";
@@ -114,6 +117,7 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
     briefings: [
       (step) => mountFiles(step, parts().workspace, platform.files),
       (step) => mountMemory({ ...step, workspace: parts().workspace, memories: platform.memories }),
+      (step) => briefOnWorkspace(step, { bucket: platform.bucket, workspace: parts().workspace }),
       mcp.briefing,
     ],
     flushMemory() {
@@ -125,6 +129,8 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
     remoteTools: {
       recall,
       mcp: mcp.tool,
+      web_fetch: (call, step) => webFetch(parts().send)(call, step),
+      web_search: webSearch,
     },
   };
 }

@@ -9,6 +9,9 @@ import { canDelegate } from "../protocol/multiagent.ts";
 import { PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
+import { WEB_FETCH } from "../web/fetch.ts";
+import { offeredWebTools } from "../web/offer.ts";
+import { WEB_SEARCH } from "../web/search.ts";
 import { TOOLS } from "./index.ts";
 import { REQUEST_NETWORK } from "./request-network.ts";
 
@@ -44,6 +47,8 @@ them. Each value is a placeholder, which is swapped for the secret in HTTPS requ
 Use it as you would the secret, such as in a header or as the password in a git URL. It changes when the sandbox is \
 replaced, so use the variable each time. A secret that would be shown to you is replaced by asterisks.`;
 
+const WEB_SPECS = { web_fetch: WEB_FETCH, web_search: WEB_SEARCH };
+
 function describeNetwork(networking: Networking): string {
   const protocols = "No other protocol works, not even SSH.";
   if (networking.type === "unrestricted")
@@ -70,7 +75,8 @@ function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
 /** The same agent in the same kind of session always gives the same bytes, which keeps providers' caches warm. */
 export const buildPrompt: PromptBuilder = (agent, session) => {
   const { environment, promptTier, vaultIds } = session;
-  const tools = agent.tools.flatMap(specsOf);
+  const web = offeredWebTools(agent, environment.networking).map((name) => WEB_SPECS[name]);
+  const tools = [...agent.tools.flatMap(specsOf), ...web];
   const sandboxTools = tools.filter(({ kind }) => kind.startsWith("sandbox"));
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
   const aboutShell = [
@@ -82,7 +88,7 @@ export const buildPrompt: PromptBuilder = (agent, session) => {
   const sections = [CONDUCT, sandboxTools.length > 0 && SANDBOX, ...(hasShell ? aboutShell : []), agent.system];
   const own = [
     hasShell && SLEEP,
-    hasShell && asksAboutHosts(hostRulesOf(session)) && REQUEST_NETWORK,
+    (hasShell || web.includes(WEB_FETCH)) && asksAboutHosts(hostRulesOf(session)) && REQUEST_NETWORK,
     canDelegate(agent.multiagent) && delegateTool(agent.multiagent),
   ].flatMap((spec) => (spec ? [ownName(spec, tools)] : []));
   return { system: sections.filter(Boolean).join("\n\n"), tools: [...tools, ...own] };

@@ -47,17 +47,21 @@ export function failure(text: string): ToolOutcome {
   return { content: [{ type: "text", text }], isError: true };
 }
 
-export function defineTool<Shape extends z.ZodRawShape>(definition: ToolDefinition<Shape>): Tool {
-  const { name, kind, description } = definition;
-  const schema = z.strictObject(definition.input);
+export function inputSchemaOf(schema: z.ZodType): JsonObject {
   const { $schema: _, ...jsonSchema } = z.toJSONSchema(schema, {
     override({ jsonSchema: node }) {
       if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
       if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
     },
   });
+  return jsonSchema as JsonObject;
+}
+
+export function defineTool<Shape extends z.ZodRawShape>(definition: ToolDefinition<Shape>): Tool {
+  const { name, kind, description } = definition;
+  const schema = z.strictObject(definition.input);
   return {
-    spec: { name, kind, description, inputSchema: jsonSchema as JsonObject },
+    spec: { name, kind, description, inputSchema: inputSchemaOf(schema) },
     async run(input, context) {
       const parsed = parseInput(schema, input);
       if ("data" in parsed) return definition.run(parsed.data, context);

@@ -11,6 +11,7 @@ import "./idempotency.suite.ts";
 import "./memory.suite.ts";
 import "./paging.suite.ts";
 import "./sessions.suite.ts";
+import "./skills.suite.ts";
 import "./sockets.suite.ts";
 import "./streams.suite.ts";
 import "./time-travel.suite.ts";

@@ -37,6 +37,23 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       return requests.some(isLast) && requests;
     });
 
+  test.runIf(!isLinux)("web_fetch is under the same policy, with no sandbox", async () => {
+    site.kept = "<html><h1>Kept</h1>";
+    const paths = ["kept", "gzip", "here", "away", "drop"];
+    const session = await open([...paths.map((path) => call("web_fetch", { url: `https://${SITE}/${path}` })), DONE]);
+    await session.turn();
+    const said = [
+      /200\.\]\n# Kept$/,
+      /\nunpacked$/,
+      /\/echo answered 200/,
+      /refused GET https:..other/,
+      /not be fetched/,
+    ];
+    expect(await outputs(session)).toEqual(said.map((text) => expect.stringMatching(text)));
+    expect(seen()).toEqual(["kept", "gzip", "here", "echo", "away", "drop"].map((path) => `GET /${path}`));
+    expect(await session.events("belay.sandbox_started")).toEqual([]);
+  });
+
   test("curl reaches an allowed host, is refused another, and each request is on record", async () => {
     const { session, said } = await run(
       `curl -s http://${SITE}/echo; curl -s -d pay -H 'belay-sender: {}' -H 'X-Mine: 1' 'https://${SITE}/echo?to=a%20b'`,

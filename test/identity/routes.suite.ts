@@ -13,7 +13,7 @@ const TOKENS = ["read token", "send token", "upload token", "approve token"];
 
 /** Who gets in besides an admin, by the first line that matches. Written apart from the table that it checks. */
 const EXPECTED = [
-  [/^GET \/v1\/(agents|environments|memory_stores|vaults|sessions$)/, ["read", "run"]],
+  [/^GET \/v1\/(agents|skills|environments|memory_stores|vaults|sessions$)/, ["read", "run"]],
   [/^GET .*\/sessions\/{id}/, ["read", "run", "approve", ...TOKENS]],
   [/^GET \/v1\/belay\/approvals$|^POST .*\/tokens$/, ["read", "run", "approve"]],
   [/^POST .*\/sessions(\/{id}(\/archive|\/fork|\/rewind)?)?$/, ["run"]],

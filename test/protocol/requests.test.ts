@@ -28,7 +28,7 @@ const off = { type: "disabled" };
 
 describe("a feature that Belay would not honour", () => {
   it.each([
-    ["skills:", agent({ skills: [{ type: "anthropic", skill_id: "xlsx" }] })],
+    ["skills[0].type:", agent({ skills: [{ type: "anthropic", skill_id: "xlsx" }] })],
     [
       "multiagent.advisor.type:",
       agent({ multiagent: { type: "multiagent_20261001", advisor: { type: "enabled", model: "m" } } }),
@@ -41,8 +41,6 @@ describe("a feature that Belay would not honour", () => {
     ["model.speed:", model({ speed: "fast" })],
     ["model.inference_geo:", model({ inference_geo: "us" })],
     ["tools[0].type:", tools({ type: "computer" })],
-    ["tools[0].configs[0]: web_fetch", tools(toolset({ configs: [{ name: "web_fetch" }] }))],
-    ["tools[0].configs[0]: web_search", tools(toolset({ configs: [{ name: "web_search", enabled: true }] }))],
     ["config.type:", environment({ config: { type: "self_hosted" } })],
     ["config.packages.pip:", cloud({ packages: { pip: ["numpy"] } })],
     ["scope:", environment({ scope: "account" })],

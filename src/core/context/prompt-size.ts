@@ -24,7 +24,8 @@ const LIKELY: Gauge = {
 
 /** The most tokens that a request's prompt can have. */
 export function mostPromptTokens(request: ModelRequest, measuredTokens: number | null): number {
-  return promptTokens(request, measuredTokens, MOST) + LIMITS.framingTokens;
+  const results = request.search ? LIMITS.providerSearches * LIMITS.searchResultTokens : 0;
+  return promptTokens(request, measuredTokens, MOST) + LIMITS.framingTokens + results;
 }
 
 export function likelyPromptTokens(request: ModelRequest, measuredTokens: number | null): number {

@@ -1,5 +1,6 @@
 // One model call, whatever it is for: reserved against the budget, logged before it is made, and billed.
 
+import { LIMITS } from "../../limits.ts";
 import { mostPromptTokens } from "../context/prompt-size.ts";
 import type { Bill, LogRecord, RecordOf } from "../log/records.ts";
 import { NO_USAGE, tokensOf } from "../log/state.ts";
@@ -29,8 +30,9 @@ export async function attemptModel(
 ): Promise<Attempt | null> {
   const { log, model, thread, signal } = step;
   const { terms, purpose, measuredTokens = null } = options;
+  const searches = request.search ? LIMITS.providerSearches : 0;
   const planNow = (): Reservation | LimitReached | null =>
-    isMetered(log.state.config) ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens)) : null;
+    isMetered(log.state.config) ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens), searches) : null;
   let plan = planNow();
   // Other threads have set aside the worst case, and will give most of it back.
   while (isCramped(plan, terms) && log.state.threads.some(({ attempt }) => attempt?.reserved) && !signal.aborted) {

@@ -41,12 +41,13 @@ export function reserve(
   { config, spent, threads }: SessionState,
   terms: ModelTerms,
   promptTokens: number,
+  searches = 0,
 ): Reservation | LimitReached {
   const { price } = terms;
   if (config.budget && !price) return reached("budget", "The model has no price: give it one in BELAY_MODELS.");
   const worstUsd = (output: number): number => {
     const prompts = [{ input: promptTokens }, { cacheWrite: promptTokens }];
-    return Math.max(...prompts.map((prompt) => price?.({ ...NO_USAGE, ...prompt, output }) ?? 0));
+    return Math.max(...prompts.map((prompt) => price?.({ ...NO_USAGE, ...prompt, output, searches }) ?? 0));
   };
   const reserved = (unit: keyof Charge): number =>
     threads.reduce((sum, { attempt }) => sum + (attempt?.reserved?.[unit] ?? 0), 0);

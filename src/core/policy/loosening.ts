@@ -1,4 +1,4 @@
-import { policiesOf, type PolicyName, type ToolState } from "../../protocol/agent-tools.ts";
+import { enabledWebTools, policiesOf, type PolicyName, type ToolState } from "../../protocol/agent-tools.ts";
 import { budgetUsd } from "../../protocol/budget.ts";
 import { type McpSetup, mcpToolset, mcpToolsets, mcpToolState } from "../../protocol/mcp.ts";
 import type { RunLimits } from "../../protocol/run-settings.ts";
@@ -33,6 +33,15 @@ function freesMcpTool(before: McpSetup, after: McpSetup): boolean {
   });
 }
 
+/** Its options are bounds, and a search that is enabled by name is offered on any network. */
+function changesWebTool(before: SessionConfig, after: SessionConfig): boolean {
+  const old = enabledWebTools(before.agent.tools);
+  return [...enabledWebTools(after.agent.tools)].some(([name, { named, ...options }]) => {
+    const { named: wasNamed, ...earlier } = old.get(name) ?? { named: false };
+    return (named && !wasNamed && name === "web_search") || JSON.stringify(options) !== JSON.stringify(earlier);
+  });
+}
+
 /** The field in which `after` lets the agent do more than `before`, if there is one. */
 export function loosenedField(before: SessionConfig, after: SessionConfig): string | null {
   if (addsServer(before.agent, after.agent)) return "agent.mcp_servers";
@@ -42,5 +51,7 @@ export function loosenedField(before: SessionConfig, after: SessionConfig): stri
     const earlier = old.get(tool);
     return earlier === undefined || FREEDOM[policy] > FREEDOM[earlier];
   };
-  return policiesOf(after.agent.tools).entries().some(isFreer) ? "agent.tools" : raisedLimit(before, after);
+  return policiesOf(after.agent.tools).entries().some(isFreer) || changesWebTool(before, after)
+    ? "agent.tools"
+    : raisedLimit(before, after);
 }

@@ -1,3 +1,5 @@
+import type { SearchOptions } from "../../protocol/web-tools.ts";
+
 export type Json = string | number | boolean | null | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
@@ -84,6 +86,8 @@ export interface ModelRequest extends Prompt {
   effort?: Effort;
   /** The most that the reply may have, reasoning included. It is no higher than `ModelTerms` allows. */
   outputTokens?: number;
+  /** Has the provider search the web itself, up to `LIMITS.providerSearches` times. */
+  search?: SearchOptions;
   /** The same for all requests of one thread. */
   cacheKey: string;
   messages: ModelMessage[];
@@ -95,6 +99,15 @@ export interface Usage {
   output: number;
   cacheRead: number;
   cacheWrite: number;
+  /** Searches of the web, each of which has a fee. */
+  searches?: number;
+}
+
+/** What a provider's own searches gave. */
+export interface Findings {
+  sources: { url: string; title?: string }[];
+  /** The provider's code for a search that failed. */
+  failure?: string;
 }
 
 export interface ModelReply {
@@ -103,6 +116,7 @@ export interface ModelReply {
   /** With `length`, the output limit cut the last part short. */
   stop: "done" | "length" | "refusal";
   usage: Usage;
+  findings?: Findings;
 }
 
 export interface ModelFailure {

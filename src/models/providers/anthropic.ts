@@ -2,7 +2,9 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { getAnthropicLanguageModelEntry } from "@ai-sdk/anthropic/internal";
 import type { LanguageModelV4Prompt } from "@ai-sdk/provider";
 import type { Effort } from "../../core/ports/model.ts";
+import { LIMITS } from "../../limits.ts";
 import { IMAGE_TYPES, PDF_TYPE, type Connection, type Provider, type Target } from "../provider.ts";
+import { domainsOf, locationOf } from "../search.ts";
 
 const SMALLEST_BUDGET_TOKENS = 1024;
 const THINKING_SHARES: Record<Effort, number> = { low: 0.1, medium: 0.25, high: 0.5, xhigh: 0.65, max: 0.8 };
@@ -32,7 +34,7 @@ function markCache(prompt: LanguageModelV4Prompt): void {
   }
 }
 
-export function connect({ id, effort, maxOutputTokens }: Target, connection: Connection): Provider {
+export function connect({ id, effort, maxOutputTokens, search }: Target, connection: Connection): Provider {
   const { capabilities, providerOptions, requestConfig } = getAnthropicLanguageModelEntry(id);
   const { adaptive } = capabilities.language.reasoning;
   const takesSystem = adaptive && providerOptions.language.midConversationSystemMessages === true;
@@ -51,6 +53,10 @@ export function connect({ id, effort, maxOutputTokens }: Target, connection: Con
           providerOptions: { anthropic: { midConversationSystemMessages: takesSystem } },
         }
       : budgetOptions(effort, maxOutputTokens ?? requestConfig.language.maxOutputTokens),
+    searchTool: search && {
+      id: "anthropic.web_search_20250305",
+      args: { maxUses: LIMITS.providerSearches, ...domainsOf(search), userLocation: locationOf(search) },
+    },
     markCache,
   };
 }

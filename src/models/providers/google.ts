@@ -2,7 +2,7 @@ import { createGoogle } from "@ai-sdk/google";
 import { getGoogleLanguageModelEntry } from "@ai-sdk/google/internal";
 import { IMAGE_TYPES, PDF_TYPE, type Connection, type Provider, type Target } from "../provider.ts";
 
-export function connect({ id, effort, maxOutputTokens }: Target, connection: Connection): Provider {
+export function connect({ id, effort, maxOutputTokens, search }: Target, connection: Connection): Provider {
   const { reasoning, tools } = getGoogleLanguageModelEntry(id).capabilities.language;
   const thinks = reasoning.efforts !== undefined;
   return {
@@ -18,5 +18,6 @@ export function connect({ id, effort, maxOutputTokens }: Target, connection: Con
       // Without its thoughts, a model that thinks for minutes would look stalled.
       ...(thinks && { reasoning: effort, providerOptions: { google: { thinkingConfig: { includeThoughts: true } } } }),
     },
+    searchTool: search && { id: "google.google_search", args: {} },
   };
 }

@@ -1,9 +1,11 @@
 import { createOpenAI } from "@ai-sdk/openai";
+import { LIMITS } from "../../limits.ts";
 import { IMAGE_TYPES, PDF_TYPE, type Connection, type Provider, type Target } from "../provider.ts";
+import { domainsOf, locationOf } from "../search.ts";
 
 const CACHE_KEY_CHARS = 64;
 
-export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, connection: Connection): Provider {
+export function connect({ id, effort, cacheKey, maxOutputTokens, search }: Target, connection: Connection): Provider {
   return {
     model: createOpenAI(connection).responses(id),
     dialect: {
@@ -21,8 +23,13 @@ export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, conne
           store: false,
           promptCacheKey: cacheKey.slice(-CACHE_KEY_CHARS),
           reasoningSummary: effort && "auto",
+          maxToolCalls: search && LIMITS.providerSearches,
         },
       },
+    },
+    searchTool: search && {
+      id: "openai.web_search",
+      args: { filters: domainsOf(search), userLocation: locationOf(search) },
     },
   };
 }

@@ -52,6 +52,21 @@ const Said = [
 const message = (role: string, content: z.ZodType) =>
   z.strictObject({ role: z.literal(role), content: z.array(content).min(1) });
 
+const Tool = z.strictObject({
+  name,
+  description: z.string(),
+  input_schema: z.object({}),
+  eager_input_streaming: z.boolean().optional(),
+  cache_control,
+});
+const Search = block("web_search_20250305", {
+  name: z.literal("web_search"),
+  max_uses: z.int().positive().optional(),
+  allowed_domains: z.array(text).min(1).optional(),
+  blocked_domains: z.array(text).min(1).optional(),
+  user_location: z.record(z.string(), text).optional(),
+});
+
 const Body = z.strictObject({
   model: z.string(),
   stream: z.literal(true),
@@ -64,17 +79,7 @@ const Body = z.strictObject({
     ])
     .optional(),
   output_config: z.strictObject({ effort: z.string() }).optional(),
-  tools: z
-    .array(
-      z.strictObject({
-        name,
-        description: z.string(),
-        input_schema: z.object({}),
-        eager_input_streaming: z.boolean().optional(),
-        cache_control,
-      }),
-    )
-    .optional(),
+  tools: z.array(z.union([Tool, Search])).optional(),
   messages: z.array(
     z.discriminatedUnion("role", [
       message("user", z.discriminatedUnion("type", [...Shown, Result])),
@@ -97,7 +102,7 @@ function checkSettings(body: Loose): void {
   demand(!body.output_config || efforts.includes(body.output_config.effort), "the model lacks this effort");
   demand(!body.thinking || (body.thinking.type === "adaptive") === efforts.length > 0, "wrong type of thinking");
   demand((body.thinking?.budget_tokens ?? 0) < body.max_tokens, "max_tokens must exceed the thinking budget");
-  for (const tool of body.tools ?? []) demandObjectSchema(tool.input_schema);
+  for (const tool of body.tools ?? []) if (!tool.type) demandObjectSchema(tool.input_schema);
   const blocks = [body.system, body.tools, ...body.messages.map(({ content }: Loose) => content)].flat();
   demand(blocks.filter((block) => block?.cache_control).length <= 4, "more than 4 cache markers");
 }
@@ -127,7 +132,7 @@ function checkHistory(body: Loose): void {
   }
 }
 
-function stream({ model, serial, reasoning, text, calls, stop }: Turn, body: Loose) {
+function stream({ model, serial, reasoning, text, calls, search, stop }: Turn, body: Loose) {
   const signature = (thinking: string) => signThinking(body, body.messages.length, thinking);
   const blocks: [start: object, ...deltas: object[]][] = reasoning.map((thinking) =>
     thinking === REDACTED
@@ -138,6 +143,19 @@ function stream({ model, serial, reasoning, text, calls, stop }: Turn, body: Loo
           { type: "signature_delta", signature: signature(thinking) },
         ],
   );
+  if (search && body.tools?.some((tool: Loose) => tool.type)) {
+    const { query, sources, errorCode } = search;
+    const found = errorCode
+      ? { type: "web_search_tool_result_error", error_code: errorCode }
+      : sources.map((source) => ({ type: "web_search_result", ...source, encrypted_content: sign(source) }));
+    blocks.push(
+      [
+        { type: "server_tool_use", id: `srvtoolu_${serial}`, name: "web_search", input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify({ query }) },
+      ],
+      [{ type: "web_search_tool_result", tool_use_id: `srvtoolu_${serial}`, content: found }],
+    );
+  }
   if (text.length) blocks.push([{ type: "text", text: "" }, ...text.map((text) => ({ type: "text_delta", text }))]);
   for (const call of calls) {
     const deltas = halves(call.arguments).map((partial_json) => ({ type: "input_json_delta", partial_json }));

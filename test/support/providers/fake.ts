@@ -38,7 +38,7 @@ function toTurn(reply: ScriptedReply, model: string, serial: number): Turn {
     arguments: call.arguments ?? JSON.stringify(call.input ?? {}),
   }));
   const [reasoning, text] = [[reply.reasoning ?? []].flat(), [reply.text ?? []].flat()];
-  return { model, serial, reasoning, text, calls, stop: reply.stop };
+  return { model, serial, reasoning, text, calls, search: reply.search, stop: reply.stop };
 }
 
 function errorResponse(wire: Wire, { status, headers, message = "scripted failure", body }: ScriptedError): Response {

@@ -34,13 +34,17 @@ const Part = z
   })
   .partial();
 const Declaration = z.strictObject({ name, description: z.string(), parametersJsonSchema: z.object({}) });
+const Tool = z.union([
+  z.strictObject({ functionDeclarations: z.array(Declaration).min(1) }),
+  z.strictObject({ googleSearch: z.strictObject({}) }),
+]);
 const Thinking = z.strictObject({ includeThoughts: z.boolean(), thinkingLevel: z.string(), thinkingBudget: z.int() });
 const Body = z.strictObject({
   generationConfig: z
     .strictObject({ maxOutputTokens: z.int().positive(), thinkingConfig: Thinking.partial() })
     .partial(),
   systemInstruction: z.strictObject({ parts: z.array(z.strictObject({ text: z.string().min(1) })) }).optional(),
-  tools: z.array(z.strictObject({ functionDeclarations: z.array(Declaration).min(1) })).optional(),
+  tools: z.array(Tool).optional(),
   contents: z.array(z.strictObject({ role: z.enum(["user", "model"]), parts: z.array(Part).min(1) })).min(1),
 });
 
@@ -84,7 +88,7 @@ function toArgs(text: string): unknown {
   }
 }
 
-function stream({ model, serial, reasoning, text, calls, stop }: Turn) {
+function stream({ model, serial, reasoning, text, calls, search, stop }: Turn, body: Loose) {
   const chunk = (parts: object[], candidate = {}, rest = {}, isText = false) =>
     dataFrame(
       { responseId: `r${serial}`, candidates: [{ content: { role: "model", parts }, ...candidate }], ...rest },
@@ -107,7 +111,12 @@ function stream({ model, serial, reasoning, text, calls, stop }: Turn) {
   // A reply with no calls is signed last, on an empty text.
   const last = { text: "", thoughtSignature: calls.length || stop ? undefined : sign(model, "text") };
   const finishReason = stop ? { length: "MAX_TOKENS", refusal: "SAFETY" }[stop] : "STOP";
-  return { content, ending: [chunk([last], { finishReason }, { usageMetadata })] };
+  const groundingMetadata = body.tools?.[0].googleSearch &&
+    search && {
+      webSearchQueries: [search.query],
+      groundingChunks: search.sources.map(({ url, title }) => ({ web: { uri: url, title } })),
+    };
+  return { content, ending: [chunk([last], { finishReason, groundingMetadata }, { usageMetadata })] };
 }
 
 const STATUSES: Record<number, string> = { 400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED" };

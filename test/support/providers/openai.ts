@@ -49,18 +49,24 @@ const Item = z.discriminatedUnion("type", [
   item("function_call", { call_id, name, arguments: z.string() }),
   item("function_call_output", { call_id, output: z.union([z.string(), Shown]) }),
 ]);
+// Left out, `strict` is on, and then most schemas are refused.
+const Tool = item("function", { name, description: z.string(), parameters: z.object({}), strict: z.literal(false) });
+const Domains = z.array(z.string().regex(/^[\w.-]+$/)).optional();
+const Search = item("web_search", {
+  filters: z.strictObject({ allowed_domains: Domains, blocked_domains: Domains }).optional(),
+  user_location: z.record(z.string(), text).optional(),
+});
+const ENCRYPTED = "reasoning.encrypted_content";
 const Body = z.strictObject({
   model: z.string(),
   stream: z.literal(true),
   store: z.boolean().optional(),
-  include: z.array(z.literal("reasoning.encrypted_content")).optional(),
+  include: z.array(z.enum([ENCRYPTED, "web_search_call.action.sources"])).optional(),
   prompt_cache_key: z.string().max(64).optional(),
   max_output_tokens: z.int().min(16).optional(),
   reasoning: z.strictObject({ effort: z.string(), summary: z.enum(["auto", "detailed"]).optional() }).optional(),
-  // Left out, `strict` is on, and then most schemas are refused.
-  tools: z
-    .array(item("function", { name, description: z.string(), parameters: z.object({}), strict: z.literal(false) }))
-    .optional(),
+  tools: z.array(z.discriminatedUnion("type", [Tool, Search])).optional(),
+  max_tool_calls: z.int().positive().optional(),
   input: z.array(z.object({})).min(1),
 });
 
@@ -70,8 +76,8 @@ function check(body: Loose): void {
   demandShape(Body, body);
   const efforts = EFFORTS[body.model]!;
   demand(!body.reasoning || efforts.includes(body.reasoning.effort), "the model lacks this effort");
-  demand(!body.include || efforts.length > 0, "the model has no encrypted content");
-  for (const tool of body.tools ?? []) demandObjectSchema(tool.parameters);
+  demand(!body.include?.includes(ENCRYPTED) || efforts.length > 0, "the model has no encrypted content");
+  for (const tool of body.tools ?? []) if (tool.type === "function") demandObjectSchema(tool.parameters);
   const ledger = callLedger();
   for (const [index, entry] of body.input.entries()) {
     demandShape(entry.role ? Message : Item, entry);
@@ -100,7 +106,7 @@ function outputItem(opened: Loose, closed: object, events: [type: string, fields
 /** One item, with a summary part for each string. Its encrypted content is whole only at the end. */
 function reasoningItem({ model, serial, reasoning }: Turn, body: Loose): Output {
   const id = `rs_${serial}`;
-  const encrypted = body.include ? sign(model, id) : undefined;
+  const encrypted = body.include?.includes(ENCRYPTED) ? sign(model, id) : undefined;
   const events = reasoning
     .filter((summary) => summary && summary !== REDACTED)
     .flatMap((delta, summary_index): [string, object][] => [
@@ -113,8 +119,17 @@ function reasoningItem({ model, serial, reasoning }: Turn, body: Loose): Output 
 }
 
 function stream(turn: Turn, body: Loose) {
-  const { model, serial, reasoning, text, calls, stop } = turn;
+  const { model, serial, reasoning, text, calls, search, stop } = turn;
   const outputs = reasoning.length ? [reasoningItem(turn, body)] : [];
+  if (search && body.tools?.some((tool: Loose) => tool.type === "web_search")) {
+    const action = {
+      type: "search",
+      query: search.query,
+      sources: search.sources.map(({ url }) => ({ type: "url", url })),
+    };
+    const opened = { type: "web_search_call", id: `ws_${serial}`, status: "in_progress" };
+    outputs.push(outputItem(opened, { status: "completed", action }, []));
+  }
   if (text.length) {
     const message = { type: "message", id: `msg_${serial}`, phase: calls.length ? "commentary" : "final_answer" };
     outputs.push(

@@ -21,11 +21,20 @@ export interface ScriptedError {
   body?: string;
 }
 
+export interface ScriptedSearch {
+  query: string;
+  sources: { url: string; title: string }[];
+  /** Anthropic's code for a search that failed. */
+  errorCode?: string;
+}
+
 export interface ScriptedReply {
   /** One block for each string. Where the wire has redacted blocks, `REDACTED` makes one. */
   reasoning?: string | string[];
   text?: string | string[];
   calls?: ScriptedCall[];
+  /** One search by the provider's own tool, which the request must have, and what it finds. */
+  search?: ScriptedSearch;
   stop?: "length" | "refusal";
   /** Awaited after each chunk of text. `ping` sends bytes that carry nothing. */
   between?(index: number, ping: () => void): unknown;
@@ -52,6 +61,7 @@ export interface Turn {
   reasoning: string[];
   text: string[];
   calls: { id: string; name: string; arguments: string }[];
+  search?: ScriptedSearch;
   stop?: "length" | "refusal";
 }
 

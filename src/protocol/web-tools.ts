@@ -1,0 +1,81 @@
+// The options of `web_fetch` and `web_search`, in requests and in responses.
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { notSupported } from "./fields.ts";
+import { parseHost } from "./hosts.ts";
+
+export const WEB_TOOLS = ["web_fetch", "web_search"] as const;
+export type WebToolName = (typeof WEB_TOOLS)[number];
+
+function domains(
+  parse: (text: string) => string | null,
+  rule: string,
+): z.ZodOptional<z.ZodNullable<z.ZodArray<z.ZodString>>> {
+  const domain = z
+    .string()
+    .refine((text) => parse(text) !== null, `must be a domain such as docs.example.com, with no ${rule}`)
+    .overwrite((text) => parse(text) ?? text);
+  return z.array(domain).min(1, "must not be empty: leave the field out instead").max(LIMITS.webDomains).nullish();
+}
+
+function parseHostAndPath(text: string): string | null {
+  const [, name = "", path = ""] = /^([^/]*)(\/[!-~]{0,200})?$/.exec(text) ?? [];
+  const host = parseHost(name);
+  return host && host + path;
+}
+
+const FetchDomains = domains(parseHost, "scheme, port, path or wildcard");
+const SearchDomains = domains(parseHostAndPath, "scheme, port or wildcard");
+
+const ANY_URL = notSupported("Belay does not track where a URL came from. Use allowed_domains, or always_ask");
+const EverySource = z.union([z.literal("all", ANY_URL), z.strictObject({ type: z.literal("all", ANY_URL) })]).nullish();
+
+const Place = z.string().min(1).max(LIMITS.nameChars).nullish();
+const UserLocation = z
+  .strictObject({
+    type: z.literal("approximate"),
+    city: Place,
+    region: Place,
+    timezone: Place,
+    country: z
+      .string()
+      .regex(/^[A-Z]{2}$/, "must be a country's two capital letters, such as DE")
+      .nullish(),
+  })
+  .meta({ id: "UserLocation" });
+
+export const FETCH_PARAMS = {
+  allowed_domains: FetchDomains,
+  blocked_domains: FetchDomains,
+  max_content_tokens: z.int().min(1).nullish(),
+  url_sources: z
+    .strictObject({ user_input: EverySource, client_tool_results: EverySource, server_tool_results: EverySource })
+    .nullish(),
+};
+
+export const SEARCH_PARAMS = {
+  allowed_domains: SearchDomains,
+  blocked_domains: SearchDomains,
+  user_location: UserLocation.nullish(),
+};
+
+const filters = { allowed_domains: z.array(z.string()).optional(), blocked_domains: z.array(z.string()).optional() };
+
+export const FetchOptions = z.object({ ...filters, max_content_tokens: z.int().optional() });
+export type FetchOptions = z.infer<typeof FetchOptions>;
+
+export const SearchOptions = z.object({ ...filters, user_location: UserLocation.optional() });
+export type SearchOptions = z.infer<typeof SearchOptions>;
+
+/** The options that are set among a tool's parameters. */
+export function webOptionsOf(params: object): FetchOptions & SearchOptions {
+  const isOption = (key: string): boolean => key in FetchOptions.shape || key in SearchOptions.shape;
+  return Object.fromEntries(Object.entries(params).filter(([key, value]) => isOption(key) && value != null));
+}
+
+/** An entry covers its domain and every name under it. */
+export function domainRefusal({ allowed_domains, blocked_domains }: FetchOptions, host: string): string | null {
+  const covers = (domain: string): boolean => `.${host}`.endsWith(`.${domain}`);
+  if (blocked_domains?.some(covers)) return "The host is in the blocked_domains of web_fetch.";
+  return allowed_domains?.some(covers) === false ? "The host is not in the allowed_domains of web_fetch." : null;
+}

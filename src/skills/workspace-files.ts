@@ -1,0 +1,34 @@
+// What the briefings read of a checkpoint.
+import type { Layer } from "../core/ports/workspace.ts";
+import { LIMITS } from "../limits.ts";
+import { peekBody } from "../sandbox/peek.ts";
+import type { StoredFile } from "../workspace/files/stored.ts";
+import { WORKSPACE_ROOT } from "../workspace/mirror.ts";
+import type { WorkspaceStore } from "../workspace/store.ts";
+
+export interface Checkpoint {
+  file(path: string): Promise<StoredFile | null>;
+  folders(path: string): Promise<string[]>;
+}
+
+export function checkpointOf(store: Pick<WorkspaceStore, "file" | "folders">, layers: readonly Layer[]): Checkpoint {
+  return { file: (path) => store.file(layers, path), folders: (path) => store.folders(layers, path) };
+}
+
+/** /workspace, and the folders directly in it, where repositories are cloned. */
+export async function projectsIn(checkpoint: Checkpoint): Promise<string[]> {
+  const names = (await checkpoint.folders(WORKSPACE_ROOT)).filter((name) => !/^\.|^node_modules$/.test(name));
+  return [WORKSPACE_ROOT, ...names.slice(0, LIMITS.searchedProjects).map((name) => `${WORKSPACE_ROOT}/${name}`)];
+}
+
+export async function startOf(file: StoredFile, bytes: number): Promise<Uint8Array> {
+  return (await peekBody(new Response(file.open()), bytes)).head.subarray(0, bytes);
+}
+
+/** Text from a file, made to stay within one line of a note. */
+export function oneLine(text: string, chars: number): string {
+  return text
+    .replaceAll(/[\s\p{Cc}]+/gu, " ")
+    .slice(0, chars)
+    .toWellFormed();
+}

@@ -1,0 +1,154 @@
+import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { archiveKey } from "../../src/skills/archives.ts";
+import { bundleSkill } from "../../src/skills/bundle.ts";
+import { bash, say } from "../world/model.ts";
+import { World } from "../world/world.ts";
+
+const manifest = (description: string) => `---\ndescription: ${description}\n---\nThe body stays unread.\n`;
+const FORMS = { type: "custom", skill_id: "skill_a", version: "skillver_a" };
+
+async function open({ files = {}, skills = [], script = [] } = {}) {
+  const world = new World();
+  const { archive } = bundleSkill([{ path: "forms/SKILL.md", bytes: Buffer.from(manifest("Fills in forms.")) }]);
+  world.bucket.objects.set(archiveKey(FORMS.version), archive);
+  const session = await world.open(script, { agent: { skills } });
+  const write = (path, text) => session.call("upload", { path }, new Blob([text]).stream());
+  for (const [path, text] of Object.entries(files)) await write(path, text);
+  const notes = () => world.model.requests.at(-1).messages.flatMap(({ role, text }) => (role === "system" ? text : []));
+  return { world, session, write, notes };
+}
+
+describe("skills", () => {
+  it("of the agent and of each project are listed in one note, with no sandbox", async () => {
+    const files = {
+      ".claude/skills/lint/SKILL.md": manifest("|\n  Lints\n  code."),
+      ".agents/skills/lint/SKILL.md": manifest("|\n  Lints\n  code."),
+      "repo/.claude/skills/ship/SKILL.md": manifest("Ships."),
+      "repo/.claude/skills/broken/SKILL.md": manifest("Use when: asked"),
+      "repo/.claude/skills/deep/SKILL.md": manifest("[".repeat(10_000)),
+      "repo/sub/.claude/skills/far/SKILL.md": manifest("Too deep."),
+    };
+    const { session, notes } = await open({ files, skills: [FORMS] });
+    await session.turn();
+    expect(notes().map((note) => note.split("\n").slice(2))).toEqual([
+      [
+        "- forms (/mnt/skills/forms/SKILL.md): Fills in forms.",
+        "- lint (/workspace/.agents/skills/lint/SKILL.md): Lints code.",
+        expect.stringMatching(/faulty .*broken\/SKILL.md: line 2 \(description\)/),
+        expect.stringMatching(/faulty .*deep\/SKILL.md/),
+        "- ship (/workspace/repo/.claude/skills/ship/SKILL.md): Ships.",
+      ],
+    ]);
+    expect(await session.events("belay.sandbox_started")).toEqual([]);
+  });
+
+  it.each(["after bucket.head", "after bucket.get", "before model.call"])(
+    "are mounted once, despite a kill %s",
+    async (place) => {
+      const { world, session, notes } = await open({ skills: [FORMS] });
+      world.once(place, (host) => host.kill());
+      await session.turn();
+      expect(await session.events("belay.checkpoint")).toHaveLength(1);
+      expect(notes()).toEqual([expect.stringContaining("Fills in forms.")]);
+    },
+  );
+
+  it("stay with a session and its forks after they are deleted", async () => {
+    const { world, session, notes } = await open({ skills: [FORMS] });
+    const idle = await session.turn();
+    world.bucket.objects.delete(archiveKey(FORMS.version));
+    const fork = await session.fork(idle.id);
+    await fork.turn();
+    expect(notes()).toContainEqual(expect.stringContaining("Fills in forms."));
+    expect(await fork.events("session.error")).toEqual([]);
+  });
+
+  it("that were deleted too soon are reported once, and stop no turn", async () => {
+    const { session } = await open({ skills: [{ ...FORMS, version: "skillver_gone" }] });
+    await session.turn();
+    await session.turn();
+    const errors = (await session.events("session.error")).map(({ error }) => error.message);
+    expect(errors).toEqual([expect.stringMatching(/skillver_gone .* has been deleted/)]);
+  });
+
+  it("wait for R2 to come back", async () => {
+    const { world, session, notes } = await open({ skills: [FORMS] });
+    world.once("before bucket.head", () => Promise.reject(new Error("R2 is down")), 2);
+    await session.turn();
+    expect(notes()).toEqual([expect.stringContaining("Fills in forms.")]);
+  });
+});
+
+describe("instructions", () => {
+  it("come from each project's AGENTS.md, or else its CLAUDE.md", async () => {
+    const files = {
+      "AGENTS.md": "\uFEFFtop\r\nrules",
+      "CLAUDE.md": "shadowed",
+      "repo/CLAUDE.md": "repo rules",
+      "repo/src/AGENTS.md": "too deep",
+      "node_modules/AGENTS.md": "not ours",
+    };
+    const { session, notes } = await open({ files });
+    await session.turn();
+    expect(notes()[0].split("\n\n").slice(1)).toEqual([
+      '<file path="/workspace/AGENTS.md">\ntop\nrules\n</file>',
+      '<file path="/workspace/repo/CLAUDE.md">\nrepo rules\n</file>',
+    ]);
+  });
+
+  it("are cut to their limits, and say so", async () => {
+    const long = "€".repeat(LIMITS.instructionFileBytes);
+    const { session, notes } = await open({
+      files: { "a/AGENTS.md": long, "b/AGENTS.md": long, "c/AGENTS.md": "unread" },
+    });
+    await session.turn();
+    const [note] = notes();
+    expect(Buffer.byteLength(note)).toBeLessThan(LIMITS.instructionsBytes + 1000);
+    expect(note.match(/The file is longer/g)).toHaveLength(3);
+    expect(note).not.toMatch(/unread|\uFFFD/);
+  });
+
+  it("are added again only when they change, and withdrawn when they go", async () => {
+    const { world, session, write, notes } = await open({ files: { "AGENTS.md": "first" } });
+    await session.turn();
+    await write("other.txt", "x");
+    await session.turn();
+    const { messages } = world.model.requests.at(-1);
+    await write("AGENTS.md", "second");
+    await session.turn();
+    expect(world.model.requests.at(-1).messages.slice(0, messages.length)).toEqual(messages);
+    await write("AGENTS.md", "");
+    await session.turn();
+    expect(notes()).toEqual(["first", "second", "no longer applies"].map((text) => expect.stringContaining(text)));
+  });
+
+  it("cost no read while the checkpoint stays, even after a restart", async () => {
+    const { world, session } = await open({ files: { "AGENTS.md": "rules" } });
+    await session.turn();
+    await session.rest();
+    session.host.kill({ losingUnsynced: false });
+    const { reads } = world.bucket.counts;
+    await session.turn();
+    expect(world.bucket.counts.reads).toBe(reads);
+  });
+
+  it("are given again after a rewind to before them", async () => {
+    const { session, notes } = await open({ files: { "AGENTS.md": "rules" } });
+    await session.turn();
+    await session.rewind((await session.events("user.message"))[0].id);
+    await session.turn();
+    expect(notes()).toEqual([expect.stringContaining("rules")]);
+  });
+
+  it("in a damaged checkpoint stop no turn", async () => {
+    const { world, session, write } = await open({ script: [say("one"), bash("write a.txt a")] });
+    await session.turn();
+    await write("AGENTS.md", "rules");
+    await session.rest();
+    session.host.kill({ losingUnsynced: false });
+    world.bucket.objects.clear();
+    await session.turn();
+    expect(await session.results()).toHaveLength(1);
+  });
+});

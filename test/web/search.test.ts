@@ -1,0 +1,140 @@
+import { describe, expect, it } from "vitest";
+import { defineAgent, freezeAgent } from "../../src/catalog/agent-definition.ts";
+import { modelTerms } from "../../src/models/terms.ts";
+import { AgentCreate } from "../../src/protocol/agents.ts";
+import { offeredWebTools } from "../../src/web/offer.ts";
+import { rig } from "../models/rig.ts";
+import { WIRES } from "../support/providers/wires.ts";
+import { calls, fail, say, USAGE } from "../world/model.ts";
+import { budgetOf, World } from "../world/world.ts";
+
+const CLAUDE = "claude-opus-5-5";
+const toolset = (...configs) => ({ type: "agent_toolset_20260401", configs });
+const SEARCH = { name: "web_search" };
+const agentWith = (model: string, ...tools) => defineAgent("a", AgentCreate.parse({ name: "a", model, tools }), "");
+const sources = [{ url: "https://site.test/a", title: "A page" }];
+
+describe("a provider's own search", () => {
+  const models = (["anthropic", "openai", "google"] as const).flatMap((kind) =>
+    WIRES[kind].models.map((id) => [id, kind]),
+  );
+  it.each(models)("gives %s's account, its sources and a fee", async (id, kind) => {
+    const { provider, call } = await rig(kind);
+    provider.script = [{ search: { query: "q", sources }, text: "Found." }];
+    const model = `${kind}/${id}`;
+    const reply = await call({ model, tools: [], search: {}, effort: "low", outputTokens: 4096 });
+    expect(reply, reply.message).toMatchObject({
+      usage: { searches: 1 },
+      findings: { sources: [{ url: sources[0].url }] },
+    });
+    expect(reply.parts.map(({ text }) => text).join("")).toBe("Found.");
+    expect(reply.parts.filter(({ type }) => type === "call")).toEqual([]);
+
+    const { price } = await modelTerms(
+      { BELAY_MODELS: { [model]: { input_usd_per_mtok: 0, output_usd_per_mtok: 0 } } },
+      model,
+    );
+    expect([0.01, 0.014, 0.035]).toContain(price(reply.usage));
+  });
+
+  const user_location = { type: "approximate", country: "DE" };
+  it.each([
+    ["anthropic", { tools: [{ max_uses: 3, blocked_domains: ["ads.test"], user_location }] }],
+    ["openai", { max_tool_calls: 3, tools: [{ filters: { blocked_domains: ["ads.test"] }, user_location }] }],
+  ])("at %s gets its options and its limit", async (kind, body) => {
+    const search = { blocked_domains: ["ads.test"], user_location: { ...user_location, city: null } };
+    expect(await (await rig(kind)).send({ tools: [], search })).toMatchObject(body);
+  });
+
+  it("that fails has no fee", async () => {
+    const { provider, call } = await rig("anthropic");
+    provider.script = [{ search: { query: "q", sources: [], errorCode: "too_many_requests" }, text: "Sorry." }];
+    const { usage, findings } = await call({ tools: [], search: {} });
+    expect([usage.searches, findings]).toEqual([undefined, { sources: [], failure: "too_many_requests" }]);
+  });
+});
+
+describe("the web tools", () => {
+  const limited = (...allowed_hosts) => ({ type: "limited", allowed_hosts, allow_package_managers: false });
+  const custom = { type: "custom", name: "web_search", description: "Ours.", input_schema: { type: "object" } };
+  it.each([
+    [[toolset()], limited(), []],
+    [[toolset()], limited("site.test"), ["web_fetch"]],
+    [[toolset()], { type: "unrestricted" }, ["web_fetch", "web_search"]],
+    [[toolset(), custom], { type: "unrestricted" }, ["web_fetch"]],
+    [[toolset({ name: "web_fetch", enabled: false })], { type: "unrestricted" }, ["web_search"]],
+    [[toolset(SEARCH, { name: "web_fetch" })], limited(), ["web_fetch", "web_search"]],
+  ])("are offered as the agent and the network say (%#)", (tools, networking, offered) => {
+    expect(offeredWebTools(agentWith(CLAUDE, ...tools), networking)).toEqual(offered);
+  });
+
+  it.each([
+    ["compat/any", [toolset(SEARCH)], "compat/any has no search"],
+    ["gemini-3.5-flash", [toolset({ ...SEARCH, allowed_domains: ["a.test"] })], "takes no allowed_domains"],
+    ["gpt-5.5", [toolset({ ...SEARCH, allowed_domains: ["a.test/docs"] })], "takes no path"],
+    [CLAUDE, [toolset({ ...SEARCH, allowed_domains: ["a.test"], blocked_domains: ["b.test"] })], "cannot be combined"],
+    [CLAUDE, [toolset({ name: "web_fetch", allowed_domains: ["https://a.test"] })], "must be a domain"],
+    [CLAUDE, [toolset({ name: "web_fetch", url_sources: { user_input: "none" } })], "where a URL came from"],
+    [CLAUDE, [toolset(SEARCH), custom], "another enabled tool is named web_search"],
+  ])("are refused on %s if they would not be honoured (%#)", (model, tools, problem) => {
+    expect(() => agentWith(model, ...tools)).toThrow(problem);
+  });
+
+  it("refuse an override to a model with no search, which a fork merely loses", () => {
+    const agent = agentWith(CLAUDE, toolset(SEARCH));
+    expect(() => freezeAgent(agent, { model: "demo" })).toThrow("web_search is not supported");
+    expect(offeredWebTools({ ...agent, model: { id: "demo" } }, { type: "unrestricted" })).toEqual(["web_fetch"]);
+  });
+});
+
+describe("web_search", () => {
+  const found = { ...say("It is 42."), usage: { ...USAGE, searches: 2 }, findings: { sources } };
+  async function open(replies, options = {}) {
+    const world = new World();
+    world.model.price = ({ searches = 0 }) => searches;
+    const agent = { model: CLAUDE, tools: [toolset({ ...SEARCH, allowed_domains: ["site.test"] })] };
+    const session = await world.open([calls(["web_search", { query: "the answer" }]), ...replies], {
+      agent,
+      ...options,
+    });
+    return { world, session };
+  }
+
+  it("asks the model apart from the conversation, and bills the fee", async () => {
+    const { world, session } = await open([found], { budget: budgetOf(300) });
+    await session.turn();
+    expect(await session.results()).toEqual(["It is 42.\n\nSources:\n- A page: https://site.test/a"]);
+    expect(world.model.requests[1]).toMatchObject({
+      tools: [],
+      search: { allowed_domains: ["site.test"] },
+      messages: [{ content: [{ text: "the answer" }] }],
+    });
+    expect((await session.call("retrieve")).usage.belay.cost_usd).toBe(2);
+  });
+
+  it("is not made if the fees might pass the budget", async () => {
+    const { world, session } = await open([found], { budget: budgetOf(299) });
+    await session.turn("go", "budget_reached");
+    expect(world.model.requests).toHaveLength(1);
+  });
+
+  it("that a kill cut off is charged in full, and made again", async () => {
+    const { world, session } = await open([found, found], { budget: budgetOf(1000) });
+    world.at = (place, host) => place === "after model.call" && world.model.requests.length === 2 && host.kill();
+    await session.turn();
+    expect(await session.results()).toEqual([expect.stringContaining("It is 42.")]);
+    expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 5, assumed_cost_usd: 3 });
+  });
+
+  it.each([
+    [say("From memory."), "made no search"],
+    [{ ...say("Sorry."), findings: { sources: [], failure: "unavailable" } }, "failed: unavailable"],
+    [fail(), "may work later. Busy."],
+  ])("tells the model of a search that gave nothing, and the turn goes on (%#)", async (reply, text) => {
+    const { session } = await open([reply]);
+    await session.turn();
+    expect(await session.events("agent.tool_result")).toMatchObject([
+      { is_error: true, content: [{ text: expect.stringContaining(text) }] },
+    ]);
+  });
+});
