@@ -5,12 +5,13 @@ import { note } from "../core/loop/briefing.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import { StepFailed } from "../core/ports/faults.ts";
 import { enabledSandboxTools } from "../protocol/agent-tools.ts";
+import { untilAborted } from "../sandbox/deadline.ts";
 import { instructionsNote } from "./instructions.ts";
 import { skillsNote } from "./listing.ts";
 import { mountSkill, type SkillSources } from "./mount.ts";
-import { checkpointOf, projectsIn } from "./workspace-files.ts";
+import { type Checkpoint, checkpointOf, projectsIn } from "./workspace-files.ts";
 
-/** To wait for such a failure would end every turn, and the turn can do without what failed. */
+/** Such a failure would end every turn, and a turn can do without skills and notes. */
 function isLasting(error: unknown): error is StepFailed {
   return error instanceof StepFailed && !error.retryable;
 }
@@ -40,27 +41,35 @@ async function mountSkills(step: StepContext, sources: SkillSources): Promise<st
   return folders;
 }
 
-export async function briefOnWorkspace(step: StepContext, sources: SkillSources): Promise<void> {
-  const { log, thread } = step;
-  if (enabledSandboxTools(agentOf(log.state, thread).tools).length === 0) return;
-  const mounted = await mountSkills(step, sources);
-
-  // The mark says which checkpoint these very notes were made from, so it stays true through a rewind or a revert.
-  const { checkpoint: id, layers, mounts } = log.state.workspace;
-  const key = `noted:${thread}`;
-  const mark = (): string => {
-    const { skills = 0, instructions = 0 } = threadOf(log.state, thread).context.notes;
-    return `${id} ${skills} ${instructions}`;
+async function notesOf(checkpoint: Checkpoint, mounted: string[]): Promise<Record<"skills" | "instructions", string | null>> {
+  const projects = await projectsIn(checkpoint);
+  return {
+    skills: await skillsNote(checkpoint, mounted, projects),
+    instructions: await instructionsNote(checkpoint, projects),
   };
-  if (id === null ? mark() === "null 0 0" : mounts[key] === mark()) return;
+}
+
+async function updateNotes(step: StepContext, { workspace }: SkillSources, mounted: string[]): Promise<void> {
+  const { log, thread, signal } = step;
+  const { checkpoint: id, layers, mounts } = log.state.workspace;
+  // The mark says which checkpoint these very notes were made from, so it stays true through a rewind or a revert.
+  const key = `noted:${thread}`;
+  const markNow = (): string | null => {
+    const { skills = 0, instructions = 0 } = threadOf(log.state, thread).context.notes;
+    return id === null && skills + instructions === 0 ? null : `${id} ${skills} ${instructions}`;
+  };
+  if ((mounts[key] ?? null) === markNow()) return;
+  const notes = await untilAborted(signal, () => notesOf(checkpointOf(workspace, layers), mounted));
+  for (const [topic, text] of Object.entries(notes)) note(step, topic, text);
+  log.append([{ type: "workspace.mounted", key, version: markNow() }], thread);
+}
+
+export async function briefOnWorkspace(step: StepContext, sources: SkillSources): Promise<void> {
+  if (enabledSandboxTools(agentOf(step.log.state, step.thread).tools).length === 0) return;
   try {
-    const checkpoint = checkpointOf(sources.workspace, layers);
-    const projects = await projectsIn(checkpoint);
-    note(step, "skills", await skillsNote(checkpoint, mounted, projects));
-    note(step, "instructions", await instructionsNote(checkpoint, projects));
-    log.append([{ type: "workspace.mounted", key, version: mark() }], thread);
+    await updateNotes(step, sources, await mountSkills(step, sources));
   } catch (error) {
     // A damaged checkpoint is reported, and stepped over, when a sandbox is restored from it.
-    if (!isLasting(error)) throw error;
+    if (!step.signal.aborted && !isLasting(error)) throw error;
   }
 }

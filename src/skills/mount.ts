@@ -1,6 +1,7 @@
 import { mount } from "../core/loop/briefing.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import { StepFailed } from "../core/ports/faults.ts";
+import { untilAborted } from "../sandbox/deadline.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
 import type { WorkspaceStore } from "../workspace/store.ts";
 import { readArchive } from "./archives.ts";
@@ -32,7 +33,7 @@ export async function mountSkill(
   // A skill's mark is its folder, with the version's id.
   const [mounted] = Object.entries(step.log.state.workspace.mounts).find(([, mark]) => mark === version) ?? [];
   if (mounted) return mounted;
-  const files = await filesOf(bucket, version);
+  const files = await untilAborted(step.signal, () => filesOf(bucket, version));
   const folder = `${SKILLS_ROOT}/${files[0]?.path.split("/")[0]}`;
   const changes = files.map((file) => ({
     path: `${SKILLS_ROOT}/${file.path}`,

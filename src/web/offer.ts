@@ -18,8 +18,8 @@ function comesByDefault(name: WebToolName, networking: Networking): boolean {
 
 export function offeredWebTools({ model, tools }: Equipped, networking: Networking): WebToolName[] {
   return [...enabledWebTools(tools)]
-    .filter(([name, tool]) => name !== "web_search" || searchProblem(model.id, tool) === undefined)
     .filter(([name, { named }]) => named || comesByDefault(name, networking))
+    .filter(([name, tool]) => name !== "web_search" || searchProblem(model.id, tool) === undefined)
     .map(([name]) => name);
 }
 

@@ -72,7 +72,7 @@ describe("a turn", () => {
     const session = await world.open([bash("append f a"), say("ok"), bash("append f b")]);
     await session.turn();
     await session.rest();
-    world.once("before bucket.get", () => sleep(600_000));
+    world.once("after model.call", () => world.once("before bucket.get", () => sleep(600_000)));
     await session.send(message("go"));
     await finish(sleep(1000));
     const [{ processed_at }] = await session.send(INTERRUPT);

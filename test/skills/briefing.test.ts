@@ -2,8 +2,9 @@ import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { archiveKey } from "../../src/skills/archives.ts";
 import { bundleSkill } from "../../src/skills/bundle.ts";
-import { bash, say } from "../world/model.ts";
-import { World } from "../world/world.ts";
+import { bash, HANG, say } from "../world/model.ts";
+import { finish, sleep } from "../world/time.ts";
+import { message, World } from "../world/world.ts";
 
 const manifest = (description: string) => `---\ndescription: ${description}\n---\nThe body stays unread.\n`;
 const FORMS = { type: "custom", skill_id: "skill_a", version: "skillver_a" };
@@ -70,6 +71,16 @@ describe("skills", () => {
     await session.turn();
     const errors = (await session.events("session.error")).map(({ error }) => error.message);
     expect(errors).toEqual([expect.stringMatching(/skillver_gone .* has been deleted/)]);
+  });
+
+  it("do not hold up an interrupt while R2 is silent", async () => {
+    const { world, session } = await open({ skills: [FORMS] });
+    world.once("before bucket.head", () => HANG);
+    await session.send(message("go"));
+    await finish(sleep(1000));
+    await session.send({ type: "user.interrupt" });
+    await session.idle();
+    expect([world.model.requests, await session.events("session.error")]).toEqual([[], []]);
   });
 
   it("wait for R2 to come back", async () => {
