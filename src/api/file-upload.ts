@@ -11,9 +11,10 @@ import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { FileMetadata, FileUploadFields } from "../protocol/files.ts";
 import { withDeadline } from "../session/files-api.ts";
-import { ByteReader } from "../workspace/bytes.ts";
+import { ByteReader, toStream } from "../workspace/bytes.ts";
 import { tooLarge } from "../workspace/files/upload-plan.ts";
 import { receive } from "../workspace/files/upload.ts";
+import { inLargePieces } from "../workspace/large-pieces.ts";
 import { identify } from "./posts.ts";
 import { createRouter, NoQuery, queryOf, responsesOf } from "./router.ts";
 import { parseOrRefuse, quoted } from "./validation.ts";
@@ -67,7 +68,7 @@ fileUploadRoutes.post("/v1/files", async (c) => {
   const uploads = new Uploads(c.env.DB, c.env.BUCKET);
   const body = (c.req.raw.body ?? new Blob([]).stream()) as ReadableStream<Uint8Array>;
   sweepSoon(c.env);
-  const [draft, fields] = await withDeadline(body, (timed) =>
+  const [draft, fields] = await withDeadline(toStream(inLargePieces(body)), (timed) =>
     takeForm(uploads, readForm(new ByteReader(receive(timed, undefined)), boundary)),
   ).catch(blameBucket);
   // Each try of an upload has a boundary of its own, so what counts is what the form says.

@@ -7,6 +7,7 @@ import { say } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
 import { budgetOf, message, newSession, requestWith, toolsWith, World } from "../world/world.ts";
 import { randomFaults } from "./faults.ts";
+import { changeResources, checkMounts } from "./resources.ts";
 import { Witness } from "./witness.ts";
 import { randomModel, USAGE } from "./workload.ts";
 
@@ -138,6 +139,7 @@ class Simulation {
         ),
       () => point && this.#ask(witness, "rewind", point, requestWith()),
       () => this.#raiseBudget(witness),
+      () => this.#ask(witness, ...changeResources(witness)),
       fork,
       () => Promise.all([fork(), sleep(100 * this.world.random()).then(remove)]),
     ];
@@ -176,6 +178,7 @@ class Simulation {
     await this.#checkSafety();
     for (const witness of this.#live) {
       witness.checkFinished(this.world.sent);
+      await checkMounts(witness);
       assert.equal(this.world.index.get(witness.host.id).status, "idle", "A session did not finish.");
       assert.ok(!witness.host.sandbox.isRunning, "An idle session has a sandbox.");
     }
