@@ -26,7 +26,7 @@ interface Found {
 
 /** The body has not been validated yet. A list that is too long is about to be refused. */
 function itemsOf(parent: unknown, name: string, most: number): [number, unknown][] {
-  const list: unknown = Object(parent)[name];
+  const list = (parent as Record<string, unknown> | null)?.[name];
   return Array.isArray(list) && list.length <= most ? [...list.entries()] : [];
 }
 
