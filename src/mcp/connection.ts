@@ -28,7 +28,9 @@ export class Connection {
     const send = this.#transport.send.bind(this.#transport);
     this.#transport.send = (message, options) => this.#watch(send, [message, options]);
     // The client calls this before its own handler.
-    this.#transport.onmessage = (message) => void ("method" in message || this.#unanswered.delete(message.id));
+    this.#transport.onmessage = (message) => {
+      if (!("method" in message)) this.#unanswered.delete(message.id);
+    };
   }
 
   /** Whether the server keeps state for this connection. */

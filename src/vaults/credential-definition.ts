@@ -43,11 +43,11 @@ export function reviseSecret(
 ): string | null {
   if (!patch || patch.type === "environment_variable") return patch?.secret_value ?? null;
   const given = secretsIn(patch);
-  const count = Object.keys(given).length;
-  if (count === 0) return null;
-  const client = auth.type === "mcp_oauth" ? auth.refresh?.token_endpoint_auth.type : undefined;
-  const held = 1 + Number(client !== undefined) + Number(client !== undefined && client !== "none");
-  return JSON.stringify(count === held ? given : { ...parseSecrets(current()), ...given });
+  if (Object.keys(given).length === 0) return null;
+  const refresh = auth.type === "mcp_oauth" ? auth.refresh : null;
+  const keepsClientSecret = refresh && refresh.token_endpoint_auth.type !== "none" && !given.clientSecret;
+  const keepsSome = !given.accessToken || (refresh && !given.refreshToken) || keepsClientSecret;
+  return JSON.stringify(keepsSome ? { ...parseSecrets(current()), ...given } : given);
 }
 
 export function defineCredential(id: string, vaultId: string, params: CredentialCreate, now: string): Credential {

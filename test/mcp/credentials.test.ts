@@ -26,7 +26,7 @@ async function open(auth: object = oauth()) {
   const clock = { now: () => time.now, sleep: () => new Promise(setImmediate) };
   const send = (url, init) => server.fetch(new Request(url, init));
   return {
-    ...{ db, server, credential, add, time, tokens },
+    db, server, credential, add, time, tokens,
     stored: async () => (await tokens.load(credential.id))?.secrets,
     bearer: async () => new Bearer(await tokens.load(credential.id), { clock, tokens, send, learn() {} }),
     update: (auth) => credentials.updateCredential(store, credential, CredentialUpdate.parse({ auth }), requestWith()),
@@ -114,7 +114,7 @@ describe("a refresh", () => {
       access_token: "dummy-new-access",
       refresh: { refresh_token: "dummy-new-refresh" },
     };
-    server.intercept = async () => void (await update(auth));
+    server.intercept = () => update(auth).then(() => undefined);
     expect(await (await bearer()).replace("dummy-access-0", signal)).toBe("dummy-new-access");
     expect((await stored()).refreshToken).toBe("dummy-new-refresh");
   });

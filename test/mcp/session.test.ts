@@ -11,7 +11,7 @@ import { DESK, mcpWorld, policy, toolset, use, withDesk } from "./world.ts";
 const DONE = say("done");
 const said = async (session) => (await session.events("agent.mcp_tool_result")).map(textOf);
 const errors = async (session) => (await session.events("session.error")).map(({ error }) => error);
-const offered = (world) => world.model.requests.map(({ prompt }) => prompt.tools.map(({ name }) => name));
+const offered = (world) => world.model.requests.map(({ tools }) => tools.map(({ name }) => name));
 const parsed = (more) => ToolsParams.parse([toolset(more)]);
 
 it.each([

@@ -21,7 +21,7 @@ export function mcpWorld(seed?: number, kind?: TestServer["kind"]) {
   return {
     world,
     server,
-    async vaultWith(auth: object) {
+    vaultWith: async (auth: object) => {
       const { id } = await createVault(world.d1, { display_name: "v" }, requestWith());
       const store = vaultStore({ DB: world.d1, ...world.settings });
       await createCredential(store, id, CredentialCreate.parse({ auth }), requestWith());
