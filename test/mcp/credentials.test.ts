@@ -26,7 +26,12 @@ async function open(auth: object = oauth()) {
   const clock = { now: () => time.now, sleep: () => new Promise(setImmediate) };
   const send = (url, init) => server.fetch(new Request(url, init));
   return {
-    db, server, credential, add, time, tokens,
+    db,
+    server,
+    credential,
+    add,
+    time,
+    tokens,
     stored: async () => (await tokens.load(credential.id))?.secrets,
     bearer: async () => new Bearer(await tokens.load(credential.id), { clock, tokens, send, learn() {} }),
     update: (auth) => credentials.updateCredential(store, credential, CredentialUpdate.parse({ auth }), requestWith()),

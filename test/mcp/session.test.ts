@@ -1,8 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { networkRefusal } from "../../src/core/policy/network.ts";
 import { ToolsParams } from "../../src/protocol/agent-tool-params.ts";
-import { mcpPolicy } from "../../src/protocol/mcp.ts";
-import { say } from "../world/model.ts";
+import { calls, say } from "../world/model.ts";
 import { finish, sleep } from "../world/time.ts";
 import { newSession, requestWith, textOf } from "../world/world.ts";
 import { AUTH_HOST, MCP_HOST, MCP_URL, oauth } from "./server.ts";
@@ -128,9 +127,15 @@ describe("policy", () => {
     expect([await said(session), server.ran]).toEqual([[expect.stringContaining("Not run")], []]);
   });
 
-  it("hazard: a child does not escape the session's policy by another name for the server", () => {
-    const parent = { mcp_servers: [DESK], tools: parsed({ configs: [{ name: "send", enabled: false }] }) };
-    const child = { mcp_servers: [{ ...DESK, name: "other", url: `${MCP_URL}/` }], tools: [] };
-    expect(mcpPolicy(parent, { server: "other", tool: "send" }, child)).toBe("off");
+  it("hazard: a child does not escape the session's policy by another name for the server", async () => {
+    const { world, server } = mcpWorld();
+    const parent = withDesk({ tools: [toolset({ configs: [{ name: "send", enabled: false }] })] });
+    const mcp_servers = [{ ...DESK, name: "other", url: `${MCP_URL}/` }];
+    const roster = [{ name: "child", mcp_servers, tools: [toolset({ mcp_server_name: "other" })] }];
+    const uses = ["send", "lookup"].map((tool) => calls([`mcp__other__${tool}`, { text: "x" }]));
+    const script = [calls(["delegate", { agent: "child", message: "go" }]), ...uses, DONE, DONE];
+    await (await world.open(script, { ...parent, roster })).turn();
+    expect(offered(world)[1]).toContain("mcp__other__send");
+    expect(server.ran).toEqual(["lookup x"]);
   });
 });
