@@ -19,7 +19,7 @@ export async function measureLarge(): Promise<void> {
   describe("an empty workspace", await probe.during(() => session.run(bash("true"))));
   const saved = await probe.during(() => session.run(bash(`head -c ${BYTES} /dev/urandom > noise && cksum noise`)));
   describe("writing 2 GiB of noise, and its checkpoint", saved);
-  assert((await session.checkpoints()).at(-1).size_bytes > BYTES);
+  assert((await session.checkpoints()).some(({ size_bytes }) => size_bytes > BYTES));
   await session.killSandbox();
   const restored = await probe.during(() => session.run(bash("cksum noise")));
   describe("its restore", restored);

@@ -49,7 +49,7 @@ function pickFiles(folder: string, count: number): string[] {
     .map((file) => path.relative(folder, file))
     .filter((file) => /^[\w@./-]+\.js$/.test(file))
     .sort();
-  return Array.from({ length: count }, (_, at) => small[Math.floor((at * small.length) / count)]);
+  return Array.from({ length: count }, (_, at) => small[Math.floor((at * small.length) / count)] ?? []).flat();
 }
 
 async function archiveMs(folder: string, archive: string): Promise<number> {
@@ -64,7 +64,10 @@ export async function measureSaving(): Promise<void> {
   await using rig = await Rig.start();
   const { session, folder } = await sessionWith(rig, projectPath());
   const files = pickFiles(folder, ARCHIVES * EDITS_PER_ARCHIVE);
-  const ms = { archive: [], shell: [], write: [], edit: [], read: [] } as Record<string, number[]>;
+  const ms = { archive: [], shell: [], write: [], edit: [], read: [] } as Record<
+    "archive" | "shell" | "write" | "edit" | "read",
+    number[]
+  >;
   const overheads: number[] = [];
   for (const [at, file] of files.entries()) {
     if (at % EDITS_PER_ARCHIVE === 0)
@@ -77,11 +80,13 @@ export async function measureSaving(): Promise<void> {
     const added = (await session.checkpoints()).slice(before);
     assert.equal(added.length, 3, "Each change must make a checkpoint.");
     const changed = [file, file, `${file}.note`].map((name) => statSync(path.join(folder, name)).size);
-    overheads.push(...added.map(({ size_bytes }, step) => size_bytes - changed[step]));
+    overheads.push(...added.map(({ size_bytes }, step) => size_bytes - (changed[step] ?? NaN)));
   }
   const archive = summarize("tar + zstd", ms.archive, "ms");
   summarize("read, which takes no checkpoint", ms.read, "ms");
-  const [shell, written, edited] = ["shell", "write", "edit"].map((name) => summarize(name, ms[name], "ms"));
+  const shell = summarize("shell", ms.shell, "ms");
+  const written = summarize("write", ms.write, "ms");
+  const edited = summarize("edit", ms.edit, "ms");
   summarize("stored beyond the changed file's size", overheads, "bytes");
   const over = overheads.filter((bytes) => bytes > MOST_OVERHEAD_BYTES).length;
   console.log(
@@ -123,10 +128,10 @@ export async function measureRestore(): Promise<void> {
     for (const session of round % 2 ? [one, many] : [many, one]) {
       await session.killSandbox();
       await run("sync", ["-f", rig.belay.home]);
-      ms.get(session).push((await session.run(read("node_modules/zod/package.json"))).ms);
+      ms.get(session)?.push((await session.run(read("node_modules/zod/package.json"))).ms);
     }
   }
   for (const session of [many, one]) assert.equal(await fingerprintOf(session), fingerprint);
-  const afterMany = summarize(`restore after ${CHECKPOINTS} checkpoints`, ms.get(many), "ms");
-  expectAtMost("ratio of restores", afterMany / summarize("restore from one", ms.get(one), "ms"), 1.5);
+  const afterMany = summarize(`restore after ${CHECKPOINTS} checkpoints`, ms.get(many) ?? [], "ms");
+  expectAtMost("ratio of restores", afterMany / summarize("restore from one", ms.get(one) ?? [], "ms"), 1.5);
 }

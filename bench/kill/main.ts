@@ -47,7 +47,7 @@ async function killAtRandom(rig: Rig, kills: Kill[], signal: AbortSignal): Promi
       // Spreads the kills over the whole run, so that they also meet a long history.
       await untilAcknowledged((options.checkpoints * kills.length) / options.kills);
       kills.push(...(await strike(rig, victim, aim, random(), signal)));
-      const { landed, resumeMs } = kills.at(-1);
+      const { landed, resumeMs } = kills.at(-1) ?? {};
       const progress = `${kills.length} kills, ${rig.site.acknowledged.size} checkpoints`;
       console.error(`${progress}: ${victim}, landed: ${landed}, resumed in ${resumeMs} ms`);
     }
@@ -70,17 +70,17 @@ function report(verdict: Verdict, kills: Kill[], effects: number): string[] {
     ["Mid-restore", tally(landedIn("restore"))],
     ...VICTIMS.map((name) => [`Resume, ${name}`, resume(usual.filter(({ victim }) => victim === name))]),
     ["Resume, long call", resume(landedIn("long call"))],
-    ["Run", `${showDuration(process.uptime())}, ${availableParallelism()} cores, load ${loadavg()[1].toFixed(1)}`],
+    ["Run", `${showDuration(process.uptime())}, ${availableParallelism()} cores, load ${loadavg()[1]?.toFixed(1)}`],
   ];
   console.log(table(rows, Infinity).join("\n"));
-  const slow = kills.filter((k) => k.resumeMs > (k.landed === "long call" ? LONG_CALL_RESUME_MS : RESUME_MS));
+  const slow = kills.filter((k) => (k.resumeMs ?? 0) > (k.landed === "long call" ? LONG_CALL_RESUME_MS : RESUME_MS));
   return [
     !verdict.passed && "Work was lost or repeated.",
     effects === 0 && "No outside effect was sent.",
     landedIn("checkpoint").length === 0 && "No kill landed in a checkpoint.",
     landedIn("restore").length === 0 && "No kill landed in a restore.",
     slow.length > 0 && `Work resumed too slowly after these kills: ${tally(slow)}.`,
-  ].filter(Boolean);
+  ].filter((miss) => miss !== false);
 }
 
 async function showLastEvents({ api, sessionId, server }: Rig): Promise<void> {

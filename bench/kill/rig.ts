@@ -50,7 +50,7 @@ export async function startRig(random: () => number) {
   const collected = Promise.withResolvers<void>();
   provider.script = ({ messages }) => {
     // The provider would otherwise keep every request, and each holds the whole conversation.
-    provider.requests[provider.requests.length - 1] = null;
+    for (const request of provider.requests.slice(-1)) request.body = null;
     const result = messages.at(-1).role === "tool" ? String(messages.at(-1).content) : "";
     const write = /^\d+-result [\d.]+/.exec(result)?.[0];
     if (write) site.acknowledge(write);

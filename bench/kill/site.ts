@@ -39,10 +39,10 @@ export class Site extends EventEmitter {
   }
 
   async #answer(request: IncomingMessage): Promise<string> {
-    const { pathname, searchParams } = new URL(request.url, "http://site");
+    const { pathname, searchParams } = new URL(request.url ?? "", "http://site");
     this.reports++;
     this.saving = Number(searchParams.get("left")) > 0;
-    if (pathname === "/saved") this.acknowledge(searchParams.get("write"));
+    if (pathname === "/saved") this.acknowledge(searchParams.get("write") ?? "");
     if (pathname === "/effect") this.emit("effect", this.effects.push(await text(request)));
     if (pathname !== "/began") return "";
     const pause = this.pauseSeconds;

@@ -95,7 +95,10 @@ export class RuntimeProbe implements Disposable {
     const ended = Promise.allSettled([working]);
     do {
       usage.isolateBytes = Math.max(usage.isolateBytes, await inspector.liveBytes());
-      usage.processBytes = Math.max(usage.processBytes, 1024 * Number(/VmRSS:\s+(\d+)/.exec(this.#proc("status"))[1]));
+      usage.processBytes = Math.max(
+        usage.processBytes,
+        1024 * Number(/VmRSS:\s+(\d+)/.exec(this.#proc("status"))?.[1]),
+      );
     } while (!(await Promise.race([ended, setTimeout(SAMPLE_MS)])));
     usage.processCpuMs += this.#cpuMs();
     return { ...(await working), ...usage };

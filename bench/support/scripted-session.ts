@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -13,7 +14,7 @@ export interface Call {
 export const bash = (command: string): Call => ({ name: "bash", input: { command } });
 
 /** What `cksum` printed, without the notices that may follow it. */
-export const checksumIn = (output: string): string => /\d+ \d+/.exec(output)[0];
+export const checksumIn = (output: string): string => /\d+ \d+/.exec(output)?.[0] ?? assert.fail(output);
 
 const POLL_MS = 10;
 const RARE_POLL_MS = 2000;
@@ -73,7 +74,7 @@ export class ScriptedSession {
       askedAt ??= performance.now();
       if (isFirst) return { calls };
       ms = performance.now() - askedAt;
-      results = body.messages.at(-1).content.filter(({ type }) => type === "tool_result");
+      results = body.messages.at(-1).content.filter(({ type }: { type: string }) => type === "tool_result");
       answered.resolve();
       return { text: "Done." };
     };

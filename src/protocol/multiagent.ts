@@ -28,7 +28,7 @@ function rosterSchema<Member>(member: z.ZodType<Member>): z.ZodType<Roster<Membe
       workflows: Disabled,
       advisor: Disabled,
     }),
-  ]) as z.ZodType<Roster<Member>>;
+  ]);
 }
 
 const AgentReference = z.object({ type: z.literal("agent"), id: z.string(), version: Version });

@@ -16,7 +16,7 @@ const EXPECTED = [
   [/^GET \/v1\/(agents|skills|environments|memory_stores|vaults|sessions$)/, ["read", "run"]],
   [/^GET .*\/sessions\/{id}/, ["read", "run", "approve", ...TOKENS]],
   [/^GET \/v1\/belay\/approvals$|^POST .*\/tokens$/, ["read", "run", "approve"]],
-  [/^POST .*\/sessions(\/{id}(\/archive|\/fork|\/rewind)?)?$/, ["run"]],
+  [/^POST .*\/sessions(\/{id}(\/archive|\/threads\/{thread_id}\/archive|\/fork|\/rewind)?)?$/, ["run"]],
   [/^POST .*\/events$/, ["run", "approve", "send token", "approve token"]],
   [/^PUT .*\/workspace\//, ["run", "upload token"]],
   [/^GET \/v1\/files/, ["read", "run"]],

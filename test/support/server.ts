@@ -28,7 +28,11 @@ export function family(root: number) {
     .split("\n")
     .map((line) => line.trim().split(/\s+/))
     .map(([pid, parent, command]) => ({ pid: Number(pid), parent: Number(parent), command }));
-  const withChildren = (member) => [member, ...processes.filter((p) => p.parent === member.pid).flatMap(withChildren)];
+  type Member = (typeof processes)[number];
+  const withChildren = (member: Member): Member[] => [
+    member,
+    ...processes.filter((p) => p.parent === member.pid).flatMap(withChildren),
+  ];
   return processes.filter(({ pid }) => pid === root).flatMap(withChildren);
 }
 
@@ -36,7 +40,7 @@ function signalUnlessGone(pid: number, signal: NodeJS.Signals) {
   try {
     process.kill(pid, signal);
   } catch (error) {
-    if (error.code !== "ESRCH") throw error;
+    if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
   }
 }
 
@@ -69,7 +73,7 @@ export function spawnDev(home: string, args: string[], settings = {}, program = 
     async kill() {
       if (child.exitCode === null && child.signalCode === null) {
         signalUnlessGone(-child.pid!, "SIGSTOP");
-        for (const { pid } of family(child.pid)) signalUnlessGone(pid, "SIGKILL");
+        for (const { pid } of family(child.pid!)) signalUnlessGone(pid, "SIGKILL");
         signalUnlessGone(-child.pid!, "SIGKILL");
       }
       await dev.exited;
@@ -89,16 +93,16 @@ export function spawnDev(home: string, args: string[], settings = {}, program = 
 export async function launchBelay({ tier, settings = {} }: { tier: Tier; settings?: Record<string, string> }) {
   const home = mkdtempSync(path.join(tmpdir(), "belay-"));
   const apiKey = settings.BELAY_API_KEY ?? API_KEY;
-  const runs = [];
+  const runs: ReturnType<typeof spawnDev>[] = [];
   const start = (port: string) => {
     const args = ["--port", port, "--sandbox", tier === "container" ? "docker" : tier];
     runs.push(spawnDev(home, args, { ...settings, BELAY_API_KEY: apiKey }));
-    return runs.at(-1).listening();
+    return runs.at(-1)!.listening();
   };
-  const kill = () => runs.at(-1).kill();
+  const kill = () => runs.at(-1)!.kill();
   const close = async () => {
-    runs.at(-1).child.kill("SIGTERM");
-    await runs.at(-1).exited;
+    runs.at(-1)!.child.kill("SIGTERM");
+    await runs.at(-1)!.exited;
     rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   };
   const url: string = await start("0").catch(async (error) => {
