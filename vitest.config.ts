@@ -33,6 +33,7 @@ export default defineConfig({
               compatibilityDate: "2026-12-01",
               durableObjects: {
                 CAPACITY: { className: "Capacity", useSQLite: true },
+                DEPLOYMENTS: { className: "Deployment", useSQLite: true },
                 SESSIONS: { className: "Session", useSQLite: true },
                 RATE_LIMITERS: { className: "RateLimiter", useSQLite: true },
               },

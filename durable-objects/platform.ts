@@ -7,6 +7,7 @@ import type { Env } from "../src/env.ts";
 import { memoryAccess } from "../src/memory/access.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
+import { reportToDeployment, schedulePorts } from "../src/schedules/client.ts";
 import { sessionObject } from "../src/session/client.ts";
 import { libraryOf } from "../src/session/library.ts";
 import type { Platform } from "../src/session/parts.ts";
@@ -42,7 +43,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
     index: {
-      put: (row) => indexSession(env.DB, row),
+      put: (row) => indexSession(env.DB, row).then(() => reportToDeployment(schedulePorts(env), row)),
       remove: () => unindexSession(env.DB, id),
     },
   };

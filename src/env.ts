@@ -23,6 +23,7 @@ export interface Env extends Settings {
   SESSIONS: DurableObjectNamespace;
   RATE_LIMITERS: DurableObjectNamespace;
   CAPACITY: DurableObjectNamespace;
+  DEPLOYMENTS: DurableObjectNamespace;
   DB: D1Database;
   BUCKET: R2Bucket;
   /** Absent under `belay dev`, because this binding always calls Cloudflare. */

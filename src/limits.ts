@@ -552,6 +552,31 @@ export const LIMITS = {
   /** An access token is refreshed this long before it expires. */
   tokenMarginMs: 30 * SECOND,
 
+  // Schedules
+
+  /** A deployment as JSON, with the files that its first events hold. */
+  deploymentBytes: 512 * KIB,
+  /** A cron expression. */
+  cronChars: 256,
+  /** The slots that a schedule shows ahead. */
+  upcomingRuns: 5,
+  /** The budget of a run whose deployment has none, in US dollars. */
+  defaultRunUsd: 5,
+  /** The tokens of a run on a model with no price, unless its agent or deployment sets `max_tokens`. */
+  defaultRunTokens: 5_000_000,
+  /** Runs of one deployment that may be working or waiting at once. */
+  openRuns: 20,
+  /** Scheduled runs that fail in a row before their schedule pauses. */
+  failedRuns: 3,
+  /** Failures in a row to start or reach a run's session before the run fails. */
+  runMisses: 10,
+  /** The longest wait between a schedule's tries to reach D1. */
+  reviewBackoffMs: MINUTE,
+  /** How soon a schedule notices a change whose request was cut short. */
+  deploymentWriteMs: 30 * SECOND,
+  /** Schedules that are woken at once, when their key is revoked or their alarms were lost. */
+  wokenDeployments: 500,
+
   // Storage
 
   /** Files in a workspace. */

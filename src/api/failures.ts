@@ -39,7 +39,7 @@ export function failureJson(error: unknown, c: Context<ApiEnv>): string {
 
 /** The SDK's routes that Belay lacks. The group that matches is the feature's name. */
 const LACKING = [
-  /^\/v1\/(deployments|deployment_runs|dreams|messages|models)(?:\/|$)/,
+  /^\/v1\/(dreams|messages|models)(?:\/|$)/,
   /^\/v1\/(tunnels|user_profiles|organizations|compliance)(?:\/|$)/,
   /^\/v1\/sessions\/[^/]+\/(threads)(?:\/|$)/,
   /^\/v1\/environments\/[^/]+\/(work)(?:\/|$)/,

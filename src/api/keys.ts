@@ -1,6 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { createKey, getKey, listKeys, revokeKey } from "../identity/keys.ts";
 import { ApiKey, ApiKeyCreate, ApiKeyPage, NewApiKey } from "../protocol/keys.ts";
+import { pauseSchedulesOf, schedulePorts } from "../schedules/client.ts";
 import { PAGE_PARAMS } from "./list-query.ts";
 import { createRouter, EMPTY_BODY, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
 
@@ -52,10 +53,14 @@ keyRoutes.openapi(
     method: "post",
     path: "/v1/belay/keys/{id}/revoke",
     operationId: "revokeKey",
-    summary: "Revoke a key and its tokens, for good",
+    summary: "Revoke a key and its tokens, for good, and pause its schedules",
     tags,
     request: { params: IdParam, query: NoQuery, body: EMPTY_BODY },
     responses,
   }),
-  async (c) => c.json(await revokeKey(c.env.DB, c.req.valid("param").id, c.get("identity")), 200),
+  async (c) => {
+    const key = await revokeKey(c.env.DB, c.req.valid("param").id, c.get("identity"));
+    await pauseSchedulesOf(schedulePorts(c.env), key.id);
+    return c.json(key, 200);
+  },
 );

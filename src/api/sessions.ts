@@ -30,8 +30,6 @@ export const sessionRoutes = createRouter();
 const tags = ["Sessions"];
 const responses = responsesOf(Session, "The session.");
 
-const MatchesNothing = Reference.optional().describe("No session has one, so the list is empty.");
-
 const SessionListQuery = strictQuery({
   ...LIST_PARAMS,
   order: z.enum(["asc", "desc"]).default("desc"),
@@ -39,7 +37,7 @@ const SessionListQuery = strictQuery({
   agent_version: VersionParam.describe("Applies only together with `agent_id`."),
   "statuses[]": arrayParam(SessionStatus),
   statuses: arrayParam(SessionStatus),
-  deployment_id: MatchesNothing,
+  deployment_id: Reference.optional(),
   memory_store_id: Reference.optional(),
 });
 
@@ -89,10 +87,10 @@ sessionRoutes.openapi(
   }),
   async (c) => {
     const query = c.req.valid("query");
-    if (query.deployment_id) return c.json({ data: [], next_page: null, prev_page: null }, 200);
     const page = await listSessions(c.env.DB, {
       ...listFilter(query),
       order: query.order,
+      deploymentId: query.deployment_id,
       agent: query.agent_id === undefined ? undefined : { id: query.agent_id, version: query.agent_version },
       memoryStoreId: query.memory_store_id,
       statuses: [...(query["statuses[]"] ?? []), ...(query.statuses ?? [])],

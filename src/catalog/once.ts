@@ -9,6 +9,8 @@ export interface Change<Outcome> {
   /** What the request answers, now and when it is repeated. */
   outcome: Outcome;
   statements: Statement[];
+  /** Runs just before the commit, and so never for a request that is refused or is a repeat. */
+  beforeCommit?: () => Promise<void>;
 }
 
 async function earlierOutcome(db: D1Database, request: RequestIdentity): Promise<string | undefined> {
@@ -60,7 +62,8 @@ export function once<Outcome>(
     if (earlier !== undefined) return JSON.parse(earlier) as Outcome;
     if (planned.status === "rejected") throw planned.reason;
 
-    const { outcome, statements } = planned.value;
+    const { outcome, statements, beforeCommit } = planned.value;
+    await beforeCommit?.();
     await transact(db, [...storeReceipt(request, outcome), ...statements]);
     return outcome;
   });

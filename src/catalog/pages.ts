@@ -21,6 +21,8 @@ export interface Listing {
     | "agents"
     | "agent_versions"
     | "environments"
+    | "deployments"
+    | "deployment_runs"
     | "vaults"
     | "credentials"
     | "keys"

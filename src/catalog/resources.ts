@@ -1,5 +1,6 @@
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Agent } from "../protocol/agents.ts";
+import type { Deployment } from "../protocol/deployments.ts";
 import type { Environment } from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { MemoryStore } from "../protocol/memory-stores.ts";
@@ -10,9 +11,10 @@ import { once } from "./once.ts";
 import type { ListFilter, PageRequest } from "./pages.ts";
 import { conditionsOf, readPage } from "./pages.ts";
 
-/** Agents, environments, memory stores and vaults are stored alike, each kind in the table named for its plural. */
+/** These are stored alike, each kind in the table named for its plural. */
 interface Resources {
   agent: Agent;
+  deployment: Deployment;
   environment: Environment;
   memory_store: MemoryStore;
   vault: Vault;

@@ -33,6 +33,7 @@ export interface SessionQuery extends ListFilter, PageRequest {
   order: "asc" | "desc";
   agent: { id: string; version: number | undefined } | undefined;
   memoryStoreId?: string | undefined;
+  deploymentId?: string | undefined;
   /** Empty means any. */
   statuses: SessionStatus[];
 }
@@ -46,6 +47,7 @@ export function listSessions(db: D1Database, query: SessionQuery): Promise<Sessi
     const stores = "SELECT value ->> 'memory_store_id' FROM json_each(body, '$.resources')";
     conditions.push([`? IN (${stores})`, memoryStoreId]);
   }
+  if (query.deploymentId) conditions.push(["json_extract(body, '$.deployment_id') = ?", query.deploymentId]);
   if (statuses.length > 0) conditions.push(["status IN (SELECT value FROM json_each(?))", JSON.stringify(statuses)]);
   return readPage(db, { table: "sessions", sortColumn: "created_at", order, conditions }, query);
 }

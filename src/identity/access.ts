@@ -70,6 +70,11 @@ const ROUTES: Record<string, Access> = {
   "POST /v1/belay/sessions/:id/tokens": ANY_KEY,
   "POST /v1/belay/sessions/:id/faults": ADMIN,
 
+  // A key that is no admin may change or run only the deployments that act as it.
+  "POST /v1/deployments/**": RUN,
+  "GET /v1/deployments/**": BROWSE,
+  "GET /v1/deployment_runs/**": BROWSE,
+
   "GET /v1/belay/approvals": ANY_KEY,
   "GET /v1/belay/keys/**": ADMIN,
   "POST /v1/belay/keys/**": ADMIN,

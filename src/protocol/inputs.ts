@@ -19,7 +19,7 @@ export const UserMessageInput = z
   .meta({ id: "UserMessageInput" });
 export type UserMessageInput = z.infer<typeof UserMessageInput>;
 
-const SystemMessageInput = z
+export const SystemMessageInput = z
   .strictObject({
     type: z.literal("system.message"),
     content: z.array(TextBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
@@ -69,7 +69,7 @@ export const Input = z.discriminatedUnion(
 );
 export type Input = z.infer<typeof Input>;
 
-function checkSystemMessages(inputs: Input[], context: z.RefinementCtx): void {
+export function checkSystemMessages(inputs: Input[], context: z.RefinementCtx): void {
   for (const [index, input] of inputs.entries()) {
     if (input.type !== "system.message") continue;
     const before = inputs[index - 1]?.type;

@@ -4,6 +4,8 @@ import type { Anthropic } from "@anthropic-ai/sdk";
 import type { BidirectionalPageCursorResponse, PageCursorResponse } from "@anthropic-ai/sdk/pagination";
 import type { Agent, AgentPage } from "./agents.ts";
 import type { Credential, CredentialPage, DeletedCredential } from "./credentials.ts";
+import type { DeploymentRunPage } from "./deployment-runs.ts";
+import type { DeploymentPage } from "./deployments.ts";
 import type { DeletedEnvironment, Environment, EnvironmentPage } from "./environments.ts";
 import type { ErrorBody } from "./errors.ts";
 import type { EventPage, PreviewEvent, SessionEvent } from "./events.ts";
@@ -55,6 +57,8 @@ export type Conformance = [
   Fits<ResourcePage, PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionResource>>,
   Fits<DeletedResource, Anthropic.Beta.Sessions.BetaManagedAgentsDeleteSessionResource>,
   Fits<CredentialValidation, Anthropic.Beta.Vaults.BetaManagedAgentsCredentialValidation>,
+  Fits<DeploymentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeployment>>,
+  Fits<DeploymentRunPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeploymentRun>>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
   Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
   Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,

@@ -51,7 +51,7 @@ export const Session = z
     stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
     async_tools: z.object({ type: z.literal("disabled") }),
     budget: Budget.nullable(),
-    deployment_id: z.null(),
+    deployment_id: z.string().nullable(),
     outcome_evaluations: EmptyList,
     resources: z.array(SessionResource),
     vault_ids: z.array(z.string()),

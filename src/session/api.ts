@@ -6,6 +6,7 @@ import { updateSession } from "../core/commands/update-session.ts";
 import { pointAfter } from "../core/events/cursors.ts";
 import { listEvents } from "../core/events/list-events.ts";
 import { project } from "../core/events/project.ts";
+import { runStanding } from "../core/events/run-standing.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { listThreads, threadView } from "../core/events/threads-view.ts";
 import type { Log } from "../core/log/log.ts";
@@ -147,7 +148,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async planFork(eventId) {
-      const { id: sessionId, prompt: _prompt, promptTier: _tier, ...plan } = log.state.config;
+      const { id: sessionId, prompt: _prompt, promptTier: _tier, deploymentId: _run, ...plan } = log.state.config;
       return { ...plan, origin: { ...pointAfter(log, eventId, "at"), sessionId } };
     },
 
@@ -164,6 +165,11 @@ export function sessionApi(parts: SessionParts): SessionApi {
       if (phase === "off") log.append([{ type: "sandbox.offered" }]);
       else if (isContended && !wanted) log.append([{ type: "sandbox.wanted" }]);
       return true;
+    },
+
+    async reviewRun(stopIfWaiting) {
+      if (stopIfWaiting && runStanding(log).status === "waiting") manage.archiveSession(log);
+      return runStanding(log);
     },
 
     killSandbox: () => sandbox.destroy(),

@@ -55,6 +55,7 @@ export function sessionObject(env: Env, id: string): SessionApi {
     admitRequest: method("admitRequest", always),
     checkpoint: method("checkpoint", always),
     reviewClaim: method("reviewClaim", always),
+    reviewRun: method("reviewRun", always),
     killSandbox: method("killSandbox", never),
   };
 }

@@ -29,6 +29,7 @@ test("the Worker gets its bindings but not AI, text for SQL, and imports that st
     "BUCKET",
     "CAPACITY",
     "DB",
+    "DEPLOYMENTS",
     "GEMINI_API_KEY",
     "PUBLIC_INTERNET",
     "RATE_LIMITERS",

@@ -22,6 +22,8 @@ const EXPECTED = [
   [/^GET \/v1\/files/, ["read", "run"]],
   [/^POST \/v1\/files$/, ["run"]],
   [/^(POST|DELETE) .*\/resources/, ["run"]],
+  [/^GET \/v1\/deployment/, ["read", "run"]],
+  [/^POST \/v1\/deployments/, ["run"]],
   [/./, []],
 ];
 

@@ -44,7 +44,7 @@ export function sessionView(state: SessionState, now: number): Session {
     archived_at: archivedAt === null ? null : timestamp(archivedAt),
     async_tools: { type: "disabled" },
     budget: config.budget,
-    deployment_id: null,
+    deployment_id: config.deploymentId ?? null,
     outcome_evaluations: [],
     resources: config.resources,
     vault_ids: config.vaultIds,

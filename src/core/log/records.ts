@@ -44,6 +44,8 @@ export interface SessionConfig {
   /** The tier that `prompt` describes. */
   promptTier: Tier;
   origin: Origin | null;
+  /** The deployment of which it is a run. */
+  deploymentId?: string;
 }
 
 export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "vaultIds" | "origin">>;

@@ -3,7 +3,7 @@ import type { Budget } from "../../protocol/budget.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
-import type { Input, UserMessageInput } from "../../protocol/inputs.ts";
+import type { Input } from "../../protocol/inputs.ts";
 import type { FileResource } from "../../protocol/resources.ts";
 import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
 import type { Session, SessionAgent } from "../../protocol/sessions.ts";
@@ -24,7 +24,7 @@ import type { SecretsAsked, SecretsLent } from "./secrets.ts";
 
 /** What a session starts with. Its agent and environment are frozen. */
 export type SessionPlan = Omit<SessionConfig, "id" | "prompt" | "promptTier">;
-export type NewSession = SessionPlan & { initialEvents: UserMessageInput[] };
+export type NewSession = SessionPlan & { initialEvents: Input[] };
 
 /** A field that is left out stays as it is. */
 export interface SessionPatch {
@@ -50,6 +50,14 @@ export interface IndexRow {
   approvals: Approval[];
   revision: number;
 }
+
+export interface RunEnding {
+  status: "succeeded" | "failed" | "cancelled";
+  message: string | null;
+}
+
+/** How a deployment's run is doing. One that is `waiting` goes on only if someone answers it or raises a limit. */
+export type RunStanding = { status: "working" } | { status: "waiting" } | RunEnding;
 
 /** What the Worker can ask of a session. Every method throws `ApiError`, with 404 if there is no such session. */
 export interface SessionApi extends OutputsApi {
@@ -85,6 +93,8 @@ export interface SessionApi extends OutputsApi {
   checkpoint(generation: number): Promise<void>;
   /** For the queue for sandboxes: the session may have one, and others may be waiting. Does it still want it? */
   reviewClaim(isContended: boolean): Promise<boolean>;
+  /** For its deployment. With `stopIfWaiting`, a session that waits for someone is archived, and so has failed. */
+  reviewRun(stopIfWaiting: boolean): Promise<RunStanding>;
   /** A drill: ends the sandbox with no checkpoint, and tells the loop nothing. */
   killSandbox(): Promise<void>;
 }

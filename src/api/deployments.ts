@@ -1,0 +1,119 @@
+import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { loadResource } from "../catalog/resources.ts";
+import { DeploymentRun } from "../protocol/deployment-runs.ts";
+import { Deployment, DeploymentCreate, DeploymentPage } from "../protocol/deployments.ts";
+import { DeploymentStatus, DeploymentUpdate } from "../protocol/deployments.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { Reference } from "../protocol/fields.ts";
+import { schedulePorts } from "../schedules/client.ts";
+import { deploymentView } from "../schedules/definition.ts";
+import { DeploymentRequests } from "../schedules/requests.ts";
+import { listDeployments } from "../schedules/rows.ts";
+import { LIST_PARAMS, listFilter } from "./list-query.ts";
+import type { ApiEnv } from "./router.ts";
+import { createRouter, EMPTY_BODY, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
+
+export const deploymentRoutes = createRouter();
+const tags = ["Deployments"];
+const responses = responsesOf(Deployment, "The deployment.");
+
+function requests(c: Context<ApiEnv>): DeploymentRequests {
+  return new DeploymentRequests(schedulePorts(c.env), c.get("identity"));
+}
+
+deploymentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/deployments",
+    operationId: "createDeployment",
+    summary: "Create a deployment, which starts sessions on a schedule or on request",
+    tags,
+    request: { query: NoQuery, body: jsonBody(DeploymentCreate) },
+    responses,
+  }),
+  async (c) => c.json(await requests(c).create(c.req.valid("json")), 200),
+);
+
+deploymentRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/deployments",
+    operationId: "listDeployments",
+    summary: "List deployments",
+    tags,
+    request: {
+      query: strictQuery({ ...LIST_PARAMS, agent_id: Reference.optional(), status: DeploymentStatus.optional() }),
+    },
+    responses: responsesOf(DeploymentPage, "A page of deployments."),
+  }),
+  async (c) => {
+    const { agent_id, status, ...query } = c.req.valid("query");
+    const filter = listFilter(query);
+    if (status && filter.includeArchived) {
+      throw new ApiError(400, "query parameter status: cannot be combined with include_archived");
+    }
+    return c.json(await listDeployments(c.env.DB, { ...filter, agentId: agent_id, status }), 200);
+  },
+);
+
+deploymentRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/deployments/{id}",
+    operationId: "getDeployment",
+    summary: "Get a deployment",
+    tags,
+    request: { params: IdParam, query: NoQuery },
+    responses,
+  }),
+  async (c) => {
+    const { resource } = await loadResource(c.env.DB, "deployment", c.req.valid("param").id);
+    return c.json(deploymentView(resource, Date.now()), 200);
+  },
+);
+
+deploymentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/deployments/{id}",
+    operationId: "updateDeployment",
+    summary: "Update a deployment, for the runs that have not started",
+    tags,
+    request: { params: IdParam, query: NoQuery, body: jsonBody(DeploymentUpdate) },
+    responses,
+  }),
+  async (c) => c.json(await requests(c).update(c.req.valid("param").id, c.req.valid("json")), 200),
+);
+
+for (const [action, summary] of [
+  ["pause", "Pause a deployment's schedule"],
+  ["unpause", "Resume a deployment's schedule, from its next slot"],
+  ["archive", "Archive a deployment, which ends its schedule for good"],
+] as const) {
+  deploymentRoutes.openapi(
+    createRoute({
+      method: "post",
+      path: `/v1/deployments/{id}/${action}`,
+      operationId: `${action}Deployment`,
+      summary,
+      tags,
+      request: { params: IdParam, query: NoQuery, body: EMPTY_BODY },
+      responses,
+    }),
+    async (c) => c.json(await requests(c)[action](c.req.valid("param").id), 200),
+  );
+}
+
+deploymentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/deployments/{id}/run",
+    operationId: "runDeployment",
+    summary: "Run a deployment now, even if it is paused",
+    tags,
+    request: { params: IdParam, query: NoQuery, body: EMPTY_BODY },
+    responses: responsesOf(DeploymentRun, "The run, with its session or the reason that it has none."),
+  }),
+  async (c) => c.json(await requests(c).run(c.req.valid("param").id), 200),
+);

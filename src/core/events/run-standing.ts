@@ -1,0 +1,37 @@
+import type { Log } from "../log/log.ts";
+import { PRIMARY_THREAD } from "../log/records.ts";
+import { threadOf } from "../log/state.ts";
+import { awaitingClient } from "../policy/approvals.ts";
+import type { RunStanding } from "../ports/session.ts";
+
+/** What stands between an idle session and the rest of its turn, if anything. */
+function awaited({ state }: Log): string | null {
+  const primary = threadOf(state, PRIMARY_THREAD);
+  const [call] = awaitingClient(state, primary);
+  if (call) return call.needsApproval ? "an approval" : "the result of a custom tool";
+  return primary.held && !primary.held.takesMessages ? "a higher budget or limit" : null;
+}
+
+/** How a session is doing, for the deployment that started it. */
+export function runStanding(log: Log): RunStanding {
+  const { status } = threadOf(log.state, PRIMARY_THREAD);
+  if (status !== "idle") return { status: "working" };
+  const wait = awaited(log);
+  if (wait !== null && log.state.archivedAt === null) return { status: "waiting" };
+  if (wait !== null) return { status: "failed", message: `It was stopped while it waited for ${wait}.` };
+
+  const types = ["turn.running", "turn.idle", "step.failed", "interrupt.received"] as const;
+  for (const { record } of log.read({ from: 1, descending: true, types, thread: PRIMARY_THREAD })) {
+    if (record.type === "turn.running") break;
+    if (record.type === "turn.idle" && record.stop === "refusal") {
+      return { status: "failed", message: "The model refused." };
+    }
+    if (record.type === "step.failed" && threadOf(log.state, PRIMARY_THREAD).stalled) {
+      return { status: "failed", message: record.message };
+    }
+    if (record.type === "interrupt.received" && record.effective) {
+      return { status: "cancelled", message: "It was interrupted." };
+    }
+  }
+  return { status: "succeeded", message: null };
+}

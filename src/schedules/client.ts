@@ -1,0 +1,52 @@
+import type { IndexRow } from "../core/ports/session.ts";
+import type { Env } from "../env.ts";
+import { LIMITS } from "../limits.ts";
+import { modelTerms } from "../models/terms.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { newId } from "../protocol/ids.ts";
+import { sessionObject } from "../session/client.ts";
+import { libraryOf } from "../session/library.ts";
+import type { DeploymentEndpoint, SchedulePorts } from "./ports.ts";
+import { activeAs, overdue } from "./rows.ts";
+
+function deploymentObject(env: Env, id: string): DeploymentEndpoint {
+  const stub = (): DeploymentEndpoint => env.DEPLOYMENTS.getByName(id) as DurableObjectStub & DeploymentEndpoint;
+  const unavailable = (cause: unknown): never => {
+    throw Object.assign(new ApiError(503, "The deployment is restarting. Try again."), { cause });
+  };
+  return {
+    wakeFor: (reason, delayMs) => stub().wakeFor(reason, delayMs).catch(unavailable),
+    review: (reason) => stub().review(reason).catch(unavailable),
+  };
+}
+
+export function schedulePorts(env: Env): SchedulePorts {
+  return {
+    sources: { db: env.DB, files: libraryOf(env) },
+    terms: (model) => modelTerms(env, model),
+    session: (id) => sessionObject(env, id),
+    deployment: (id) => deploymentObject(env, id),
+  };
+}
+
+/** For a session's outbox. It does not wait for the review, which may be waiting for this very session. */
+export async function reportToDeployment(
+  ports: Pick<SchedulePorts, "deployment">,
+  { session }: IndexRow,
+): Promise<void> {
+  const hasStopped = session.status === "idle" || session.status === "terminated";
+  if (hasStopped && session.deployment_id !== null) await ports.deployment(session.deployment_id).wakeFor("run", 0);
+}
+
+/** Has each schedule of a revoked key pause now. One that is missed here does so at its next slot, and runs nothing. */
+export async function pauseSchedulesOf(ports: SchedulePorts, keyId: string): Promise<void> {
+  const reason = newId("req");
+  const objects = (await activeAs(ports.sources.db, keyId)).map((id) => ports.deployment(id));
+  await Promise.allSettled(objects.map((object) => object.wakeFor(reason, 0).then(() => object.review(reason))));
+}
+
+/** The last defence against a lost alarm. */
+export async function wakeOverdue(ports: SchedulePorts): Promise<void> {
+  const late = await overdue(ports.sources.db, Date.now() - LIMITS.deploymentWriteMs);
+  await Promise.allSettled(late.map((id) => ports.deployment(id).wakeFor("overdue", 0)));
+}

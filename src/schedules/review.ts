@@ -1,0 +1,108 @@
+// A review reads a deployment from D1 and does whatever is due. It remembers nothing, so one that comes early, twice
+// or after a kill needs no path of its own.
+
+import { transact } from "../catalog/d1.ts";
+import { untilUnopposed } from "../catalog/once.ts";
+import { loadResource, replaceResource } from "../catalog/resources.ts";
+import { wasDeleted } from "../catalog/session-index.ts";
+import { backoffMs } from "../core/policy/retry.ts";
+import { messageOf } from "../core/ports/faults.ts";
+import type { RunStanding } from "../core/ports/session.ts";
+import { LIMITS } from "../limits.ts";
+import type { DeploymentRun } from "../protocol/deployment-runs.ts";
+import type { Deployment } from "../protocol/deployments.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { ended, isDue, isOpen, type Move, notStarted, runErrorOf, started, takeSlot } from "./decide.ts";
+import { pause } from "./definition.ts";
+import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
+import type { SchedulePorts } from "./ports.ts";
+import { type OpenRun, openRuns, putRun } from "./rows.ts";
+
+/** Null if there is no such session. */
+async function standingOf(ports: SchedulePorts, id: string, stopIfWaiting: boolean): Promise<RunStanding | null> {
+  try {
+    return await ports.session(id).reviewRun(stopIfWaiting);
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return null;
+    throw error;
+  }
+}
+
+async function start(ports: SchedulePorts, at: Move, sessionId: string): Promise<Move> {
+  try {
+    await ports.session(sessionId).create(await planRun(ports, { ...at.deployment, agent: at.run.agent }));
+    return started(at, Date.now());
+  } catch (error) {
+    if (error instanceof ApiError && error.status < 500) return notStarted(at, runErrorOf(error), Date.now());
+    throw error;
+  }
+}
+
+/** Brings a run's record up to date with its session, which it starts if need be. Returns `at` if nothing is new. */
+async function follow(ports: SchedulePorts, at: Move, isSlotDue: boolean): Promise<Move> {
+  const sessionId = at.run.session_id ?? "";
+  const isStarting = at.run.belay.status === "starting";
+  // The session is asked first: an earlier try may have made it, from an agent that has been archived since.
+  const standing = await standingOf(ports, sessionId, isSlotDue);
+  if (!standing && isStarting && !(await wasDeleted(ports.sources.db, sessionId))) return start(ports, at, sessionId);
+  const begun = isStarting ? started(at, Date.now()) : at;
+  if (standing?.status === "working" || standing?.status === "waiting") return begun;
+  return ended(begun, standing ?? { status: "cancelled", message: "Its session was deleted." }, Date.now());
+}
+
+function giveUp(at: Move, error: unknown): Move {
+  const message = `Its session was out of reach ${LIMITS.runMisses} times in a row: ${messageOf(error)}`;
+  if (at.run.belay.status === "starting") return notStarted(at, { type: "unknown_error", message }, Date.now());
+  return ended(at, { status: "failed", message }, Date.now());
+}
+
+/** Throws `LostRace` if a request changes the deployment meanwhile. */
+async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | null> {
+  const { db } = ports.sources;
+  let { resource: deployment, revision } = await loadResource(db, "deployment", id);
+  const wakes: number[] = [];
+  const now = Date.now();
+
+  async function commit(next: Deployment, run?: DeploymentRun, misses = 0): Promise<void> {
+    await transact(db, [replaceResource(next, revision++), ...(run ? [putRun(run, misses)] : [])]);
+    deployment = next;
+  }
+
+  /** One session that cannot be reached must not hold up the schedule, or be asked for ever. */
+  async function advance({ run, misses }: OpenRun): Promise<DeploymentRun> {
+    const at = { deployment, run };
+    const next = await follow(ports, at, isDue(deployment, now)).catch((error: unknown) => {
+      console.warn(JSON.stringify({ message: "A run is out of reach.", run_id: run.id, cause: messageOf(error) }));
+      return misses + 1 < LIMITS.runMisses ? null : giveUp(at, error);
+    });
+    if (next === null) {
+      await commit(deployment, run, misses + 1);
+      wakes.push(Date.now() + backoffMs(misses, LIMITS.outboxBackoffMs, 0));
+    } else if (next !== at || misses > 0) await commit(next.deployment, next.run);
+    return next?.run ?? run;
+  }
+
+  if (deployment.status === "active" && deployment.archived_at === null && !(await liveKey(db, deployment))) {
+    await commit(pause(deployment, { type: "error", error: { type: "unknown_error" } }, keyRevoked(deployment), now));
+  }
+  const runs: DeploymentRun[] = [];
+  for (const open of await openRuns(db, id)) runs.push(await advance(open));
+
+  const slot = takeSlot(deployment, runs.filter(isOpen), now);
+  if (slot) await commit(slot.deployment, slot.run);
+  if (slot && isOpen(slot.run)) await advance({ run: slot.run, misses: 0 });
+
+  if (deployment.belay.next_slot_at !== null) wakes.push(Date.parse(deployment.belay.next_slot_at));
+  return wakes.length > 0 ? Math.min(...wakes) : null;
+}
+
+/** Returns when the next review is due, or null. A run that is going needs none: its session asks for one as it ends. */
+export async function review(ports: SchedulePorts, id: string): Promise<number | null> {
+  try {
+    return await untilUnopposed(() => reviewOnce(ports, id));
+  } catch (error) {
+    // The request that was about to create it never did.
+    if (error instanceof ApiError && error.status === 404) return null;
+    throw error;
+  }
+}

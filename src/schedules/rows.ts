@@ -1,0 +1,82 @@
+import { bodyColumns, select, type Statement } from "../catalog/d1.ts";
+import { conditionsOf, type ListFilter, type PageRequest, readPage } from "../catalog/pages.ts";
+import { timestamp } from "../core/events/session-view.ts";
+import { LIMITS } from "../limits.ts";
+import type { DeploymentRun, DeploymentRunPage } from "../protocol/deployment-runs.ts";
+import type { Deployment, DeploymentPage } from "../protocol/deployments.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { deploymentView } from "./definition.ts";
+
+export interface OpenRun {
+  run: DeploymentRun;
+  /** Failures in a row to reach its session. */
+  misses: number;
+}
+
+export function putRun(run: DeploymentRun, misses = 0): Statement {
+  const sql = `
+    INSERT INTO deployment_runs (id, created_at, deployment_id, misses, body_bytes, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+    ON CONFLICT (id) DO UPDATE SET misses = ?4, body_bytes = ?5, body = ?6`;
+  return [sql, run.id, Date.parse(run.created_at), run.deployment_id, misses, ...bodyColumns(run)];
+}
+
+/** Oldest first. */
+export async function openRuns(db: D1Database, deploymentId: string): Promise<OpenRun[]> {
+  const sql = `
+    SELECT misses, body FROM deployment_runs INDEXED BY open_runs
+    WHERE deployment_id = ? AND status IN ('starting', 'running') ORDER BY created_at`;
+  const rows = await select<{ misses: number; body: string }>(db, sql, deploymentId);
+  return rows.map(({ misses, body }) => ({ misses, run: JSON.parse(body) as DeploymentRun }));
+}
+
+export async function getRun(db: D1Database, id: string): Promise<DeploymentRun> {
+  const [row] = await select<{ body: string }>(db, "SELECT body FROM deployment_runs WHERE id = ?", id);
+  if (!row) throw new ApiError(404, `There is no deployment run with the id ${JSON.stringify(id)}.`);
+  return JSON.parse(row.body) as DeploymentRun;
+}
+
+export interface RunQuery extends Omit<ListFilter, "includeArchived">, PageRequest {
+  deploymentId: string | undefined;
+  hasError: boolean | undefined;
+  trigger: DeploymentRun["trigger_context"]["type"] | undefined;
+}
+
+/** Newest first. A run is listed once it has its session, or never will. */
+export async function listRuns(db: D1Database, query: RunQuery): Promise<DeploymentRunPage> {
+  const { deploymentId, hasError, trigger } = query;
+  const conditions: Statement[] = [...conditionsOf({ ...query, includeArchived: true }), ["status <> 'starting'"]];
+  if (deploymentId !== undefined) conditions.push(["deployment_id = ?", deploymentId]);
+  if (hasError !== undefined) conditions.push(["has_error = ?", Number(hasError)]);
+  if (trigger !== undefined) conditions.push(["(scheduled_at IS NULL) = ?", Number(trigger === "manual")]);
+  const listing = { table: "deployment_runs", sortColumn: "created_at", order: "desc", conditions } as const;
+  const { data, next_page } = await readPage<DeploymentRun>(db, listing, query);
+  return { data, next_page };
+}
+
+export interface DeploymentQuery extends ListFilter, PageRequest {
+  agentId: string | undefined;
+  status: Deployment["status"] | undefined;
+}
+
+/** Newest first. */
+export async function listDeployments(db: D1Database, query: DeploymentQuery): Promise<DeploymentPage> {
+  const conditions = conditionsOf(query);
+  if (query.agentId !== undefined) conditions.push(["agent_id = ?", query.agentId]);
+  if (query.status !== undefined) conditions.push(["status = ?", query.status]);
+  const listing = { table: "deployments", sortColumn: "created_at", order: "desc", conditions } as const;
+  const { data, next_page } = await readPage<Deployment>(db, listing, query);
+  return { data: data.map((deployment) => deploymentView(deployment, Date.now())), next_page };
+}
+
+async function idsWhere(db: D1Database, condition: string, value: string): Promise<string[]> {
+  const sql = `SELECT id FROM deployments WHERE ${condition} LIMIT ?`;
+  return (await select<{ id: string }>(db, sql, value, LIMITS.wokenDeployments)).map(({ id }) => id);
+}
+
+export function activeAs(db: D1Database, keyId: string): Promise<string[]> {
+  return idsWhere(db, "key_id = ? AND status = 'active' AND NOT archived", keyId);
+}
+
+export function overdue(db: D1Database, now: number): Promise<string[]> {
+  return idsWhere(db, "next_slot_at < ?", timestamp(now));
+}
