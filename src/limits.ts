@@ -228,7 +228,7 @@ export const LIMITS = {
 
   // Tools
 
-  /** A `bash` call with no `timeout_ms`. */
+  /** A `bash` call with no `timeout_ms` that cannot become a job, because too many are running. */
   defaultCommandMs: 10 * MINUTE,
   /** The highest `timeout_ms`. */
   commandMs: 6 * HOUR,
@@ -298,6 +298,23 @@ export const LIMITS = {
   isolateTrafficBytes: 2048 * MIB,
   /** A path, or the target of a link, in the isolate tier. */
   isolatePathChars: 1024,
+
+  // Jobs
+
+  /** A `bash` call with no `timeout_ms`, before it becomes a job. */
+  foregroundMs: 2 * MINUTE,
+  /** A job, from the start of its command. */
+  jobMs: DAY,
+  /** Jobs that run at a time in one sandbox. */
+  runningJobs: 16,
+  /** Ended jobs whose output a sandbox keeps. */
+  endedJobs: 32,
+  /** A wait for a job with no `timeout_ms`. */
+  defaultJobWaitMs: HOUR,
+  /** The output that comes with the news of a job's end. */
+  jobNoticeBytes: 4 * KIB,
+  /** What events and notices show of a job's command. */
+  jobLabelChars: 200,
 
   // Sandboxes
 

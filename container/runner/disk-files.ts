@@ -47,12 +47,13 @@ export const diskFiles: Files = {
     return entries.map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }));
   },
   readLink: (path) => readlink(path).catch(ignoring("EINVAL", "ENOENT", "ENOTDIR")),
-  async *read(path) {
+  async *read(path, offset = 0) {
     const file = await open(path, READ);
     try {
-      for (;;) {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
+      for (let position = offset; ;) {
+        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), { position });
         if (bytesRead === 0) return;
+        position += bytesRead;
         yield buffer.subarray(0, bytesRead);
       }
     } finally {

@@ -27,6 +27,10 @@ export function createRunnerServer(runner: Runner, transferFolder: string): Serv
       }
       case "cancel":
         return runner.cancel(INPUTS.cancel.parse(input).callId);
+      case "jobs": {
+        const { ids, waitMs } = INPUTS.jobs.parse(input);
+        return runner.jobs(ids, { waitMs, signal });
+      }
       case "pack":
         return transfers.pack(INPUTS.pack.parse(input));
       case "expect":

@@ -12,6 +12,7 @@ function mortal(runner: Runner, ended: AbortSignal): Runner {
   return {
     run: (call, options) => guard("Polling a call", options.waitMs + runnerAnswerMs, () => runner.run(call, options)),
     cancel: (callId) => guard("Cancelling a call", runnerAnswerMs, () => runner.cancel(callId)),
+    jobs: (ids, options) => guard("Polling jobs", options.waitMs + runnerAnswerMs, () => runner.jobs(ids, options)),
     pack: (step) => guard("Packing the workspace", packingMs, () => runner.pack(step)),
     restore: (step, packs) => guard("Restoring the workspace", packingMs, () => runner.restore(step, packs)),
   };

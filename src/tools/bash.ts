@@ -1,33 +1,59 @@
 import { z } from "zod";
+import { jobIdOf } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
-import { CommandOutput } from "./command-output.ts";
+import { Command, settlesWithin } from "./command.ts";
 import type { ShellExit } from "./machine.ts";
 import { ThreadShell } from "./shell-state.ts";
-import { withNotes } from "./text.ts";
+import { duration, withNotes } from "./text.ts";
 import { defineTool, failure, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 
-function statusNotes(status: ShellExit["status"], timeoutMs: number): string[] {
-  if (status === "cancel") return ["The command was interrupted."];
-  if (status === "timeout")
-    return [`The command timed out after ${timeoutMs} ms. If it needs longer, raise timeout_ms.`];
-  return status === 0 ? [] : [`Exit code ${status}`];
+const TOO_MANY_JOBS = `${LIMITS.runningJobs} jobs are running, which is the limit. Wait for one, or kill one.`;
+
+interface Timing {
+  background: boolean;
+  timeoutMs: number | undefined;
 }
 
-async function runCommand(script: string, timeoutMs: number, context: ToolContext): Promise<ToolOutcome> {
+function statusNotes(status: ShellExit["status"], { limitMs }: Command, { timeoutMs }: Timing): string[] {
+  if (status === "cancel") return ["The command was interrupted."];
+  if (status !== "timeout") return status === 0 ? [] : [`Exit code ${status}`];
+  const advice = timeoutMs ? "If it needs longer, raise timeout_ms." : `It could not become a job: ${TOO_MANY_JOBS}`;
+  return [`The command timed out after ${limitMs} ms. ${advice}`];
+}
+
+/** Whether the command has outlasted the wait for it. One with a timeout of its own is waited for to its end. */
+async function runsOn(command: Command, { background, timeoutMs }: Timing): Promise<boolean> {
+  return background || (!timeoutMs && !(await settlesWithin(command.exit, LIMITS.foregroundMs)));
+}
+
+/** The job's shell state is never saved: by its end, later commands have moved on. */
+function makeJob(command: Command, limitMs: number, notes: string[], { jobs, callId }: ToolContext): ToolOutcome {
+  command.limitMs = limitMs;
+  const { id, label } = jobs.add(jobIdOf(callId), command);
+  const news =
+    `The command is running as the job ${id}, for at most ${duration(limitMs)}. You will be told when it ends. ` +
+    "The job tool can wait for it, read its output or kill it.";
+  return { ...success(withNotes(command.output.summary(), [...notes, news])), job: { id, command: label } };
+}
+
+async function runCommand(script: string, timing: Timing, context: ToolContext): Promise<ToolOutcome> {
+  const { jobs, signal } = context;
   const thread = new ThreadShell(context);
   const state = await thread.load();
-  context.signal.throwIfAborted();
+  signal.throwIfAborted();
+  if (timing.background && jobs.isFull) throw new ToolError(`Nothing was run. ${TOO_MANY_JOBS}`);
 
-  const output = new CommandOutput(context);
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), timeoutMs);
-  const exit = await context.machine.shell
-    .run({ script, state, timeout: timeout.signal, cancel: context.signal, onOutput: (bytes) => output.add(bytes) })
-    .finally(() => clearTimeout(timer));
+  const command = new Command(script, state, timing.timeoutMs ?? LIMITS.defaultCommandMs, context);
+  const cancel = (): void => command.cancel();
+  signal.addEventListener("abort", cancel);
+  if ((await runsOn(command, timing)) && !jobs.isFull && !signal.aborted) {
+    signal.removeEventListener("abort", cancel);
+    return makeJob(command, timing.timeoutMs ?? LIMITS.jobMs, thread.notes, context);
+  }
 
-  const shown = await output.finish();
+  const exit = await command.exit;
   await thread.save(exit.state ?? state);
-  const text = withNotes(shown, [...thread.notes, ...statusNotes(exit.status, timeoutMs)]);
+  const text = withNotes(command.output.summary(), [...thread.notes, ...statusNotes(exit.status, command, timing)]);
   return exit.status === 0 ? success(text.trim() === "" ? "[No output]" : text) : failure(text);
 }
 
@@ -52,13 +78,17 @@ export const bash = defineTool({
       .min(0)
       .max(LIMITS.commandMs)
       .optional()
-      .describe(`Stop the command after this many milliseconds. The default is ${LIMITS.defaultCommandMs}.`),
+      .describe(
+        "Stop the command after this many milliseconds. With none, a command that is still running after " +
+          `${duration(LIMITS.foregroundMs)} becomes a job.`,
+      ),
+    background: z.boolean().optional().describe("Make the command a job at once, and return without waiting."),
   },
-  async run({ command, restart, timeout_ms }, context) {
+  async run({ command, restart, timeout_ms, background = false }, context) {
     if (!command && !restart) throw new ToolError("Give a command to run, or set restart to true.");
     context.willChange();
     if (restart) await new ThreadShell(context).reset();
     if (!command) return success("The working directory and exported variables were reset.");
-    return runCommand(command.toWellFormed(), timeout_ms || LIMITS.defaultCommandMs, context);
+    return runCommand(command.toWellFormed(), { background, timeoutMs: timeout_ms || undefined }, context);
   },
 });

@@ -1,5 +1,7 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../limits.ts";
+import { fittingEnd, fittingStart, wholeCharacters } from "./byte-ranges.ts";
+import { readStart } from "./file-access.ts";
 import type { SavedOutput } from "./saved-outputs.ts";
 import { BODY_ROOM, headOf, type Room, tailOf } from "./text.ts";
 import type { ToolContext } from "./tool.ts";
@@ -10,6 +12,13 @@ const TAIL_ROOM: Room = { bytes: BODY_ROOM.bytes - HEAD_ROOM.bytes, lines: BODY_
 /** More than either end shows, so that a character that is split at its edge is never among what is shown. */
 const KEPT_BYTES = BODY_ROOM.bytes + 4;
 
+/** The bytes from `start` to `end` of an output. */
+export interface Excerpt {
+  text: string;
+  start: number;
+  end: number;
+}
+
 /** Takes any amount of a command's output in bounded memory: the two ends for the result, and the whole for a file. */
 export class CommandOutput {
   readonly #context: ToolContext;
@@ -19,9 +28,14 @@ export class CommandOutput {
   #chunkBytes = 0;
   #size = 0;
   #saved: SavedOutput | undefined;
+  #isClosed = false;
 
   constructor(context: ToolContext) {
     this.#context = context;
+  }
+
+  get size(): number {
+    return this.#size;
   }
 
   add(bytes: Uint8Array): void {
@@ -34,17 +48,60 @@ export class CommandOutput {
     if (this.#chunkBytes > 2 * KEPT_BYTES) this.#dropMiddle();
   }
 
-  /** The text for the result. Nothing may be added after this. */
-  async finish(): Promise<string> {
+  /** Nothing may be added after this. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
     if (this.#size <= LIMITS.liveOutputBytes) this.#context.emit(this.#live.decode());
-    const recent = Buffer.concat(this.#chunks).toString();
-    if (!this.#saved && headOf(recent, BODY_ROOM) === recent) return recent;
-
-    const saved = this.#dropMiddle();
-    saved.close();
+    if (this.#wholeText() !== undefined) return;
+    this.#dropMiddle().close();
     await this.#context.savedOutputs.prune();
-    const gap = `[The middle of the output is left out. ${this.#whereabouts(saved)}]`;
+  }
+
+  /** The output so far, or its two ends, for a result. */
+  summary(): string {
+    const whole = this.#wholeText();
+    if (whole !== undefined) return whole;
+    const gap = `[The middle of the output is left out. ${this.#whereabouts(this.#dropMiddle())}]`;
+    const recent = Buffer.concat(this.#chunks).toString();
     return [headOf(this.#head.toString(), HEAD_ROOM), gap, tailOf(recent, TAIL_ROOM)].join("\n");
+  }
+
+  /** As much as fits of the end, from no earlier than `offset`. */
+  tail(offset: number, room: Room): Excerpt {
+    const recent = this.#recent(offset);
+    const whole = this.#isClosed ? recent : wholeCharacters(recent);
+    const end = this.#size - recent.length + whole.length;
+    const bytes = fittingEnd(whole, room);
+    return { text: bytes.toString(), start: end - bytes.length, end };
+  }
+
+  /** As much as fits from `offset` on. If the file lacks that place, it starts at the first byte still in memory. */
+  async read(offset: number): Promise<Excerpt> {
+    const stored = offset < this.#size - this.#chunkBytes ? await this.#readSaved(offset) : undefined;
+    const available = stored ?? this.#recent(offset);
+    const start = stored ? offset : this.#size - available.length;
+    const isFinal = this.#isClosed && start + available.length === this.#size;
+    const bytes = fittingStart(isFinal ? available : wholeCharacters(available), BODY_ROOM);
+    return { text: bytes.toString(), start, end: start + bytes.length };
+  }
+
+  #recent(offset: number): Buffer {
+    return Buffer.concat(this.#chunks).subarray(Math.max(0, offset - (this.#size - this.#chunkBytes)));
+  }
+
+  async #readSaved(offset: number): Promise<Buffer | undefined> {
+    if (!this.#saved) return undefined;
+    const { files } = this.#context.machine;
+    const bytes = await readStart(files, this.#saved.path, KEPT_BYTES, offset).catch(() => undefined);
+    // The file may end inside a character.
+    return bytes && wholeCharacters(bytes).length > 0 ? bytes : undefined;
+  }
+
+  /** Undefined if it is too long for a result. */
+  #wholeText(): string | undefined {
+    if (this.#saved) return undefined;
+    const text = Buffer.concat(this.#chunks).toString();
+    return headOf(text, BODY_ROOM) === text ? text : undefined;
   }
 
   #dropMiddle(): SavedOutput {

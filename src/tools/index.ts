@@ -5,12 +5,13 @@ import { bash } from "./bash.ts";
 import { edit } from "./edit.ts";
 import { glob } from "./glob.ts";
 import { grep } from "./grep.ts";
+import { job } from "./job.ts";
 import { read } from "./read.ts";
 import { headOf } from "./text.ts";
 import { failure, type Tool, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 import { write } from "./write.ts";
 
-export const TOOLS: readonly Tool[] = [bash, read, write, edit, glob, grep];
+export const TOOLS: readonly Tool[] = [bash, read, write, edit, glob, grep, job];
 
 async function attempt(name: string, input: JsonObject, context: ToolContext): Promise<ToolOutcome> {
   const tool = TOOLS.find(({ spec }) => spec.name === name);
@@ -30,10 +31,10 @@ async function attempt(name: string, input: JsonObject, context: ToolContext): P
 
 /** Never fails. Tools shorten their own results, and say so; the cap here catches an error that quotes its input. */
 export async function runTool(name: string, input: JsonObject, context: ToolContext): Promise<ToolOutcome> {
-  const { content, isError } = await attempt(name, input, context);
+  const { content, ...rest } = await attempt(name, input, context);
   const room = { bytes: LIMITS.toolResultBytes, lines: LIMITS.toolResultLines };
   return {
     content: content.map((part) => (part.type === "text" ? { ...part, text: headOf(part.text, room) } : part)),
-    isError,
+    ...rest,
   };
 }

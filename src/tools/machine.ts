@@ -21,8 +21,8 @@ export interface Files {
   list(folder: string): Promise<{ name: string; kind: FileKind }[]>;
   /** Undefined if the path is not a link. */
   readLink(path: string): Promise<string | undefined>;
-  /** A regular file's bytes, in small chunks. */
-  read(path: string): AsyncIterable<Uint8Array>;
+  /** A regular file's bytes from `offset` on, in small chunks. */
+  read(path: string, offset?: number): AsyncIterable<Uint8Array>;
   /** Makes missing folders, and keeps the mode of an existing file. A full disk leaves the file as it was. */
   write(path: string, bytes: Uint8Array): Promise<void>;
   /** Makes missing folders and a new file. */

@@ -9,7 +9,7 @@ export interface Room {
 /** What is left of a result once there is room for the notes around it. */
 export const BODY_ROOM: Room = { bytes: LIMITS.toolResultBytes - 2048, lines: LIMITS.toolResultLines - 10 };
 
-const isContinuation = (byte = 0): boolean => (byte & 0xc0) === 0x80;
+export const isContinuation = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
 /** The longest start of `text` that fits, in whole code points. */
 export function headOf(text: string, room: Room): string {
@@ -45,6 +45,14 @@ export function sliceWhole(text: string, start: number, end: number): string {
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Such as `1 h 5 s`, to the second. */
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  const parts = { h: Math.floor(seconds / 3600), min: Math.floor(seconds / 60) % 60, s: seconds % 60 };
+  const words = Object.entries(parts).flatMap(([unit, amount]) => (amount > 0 ? `${amount} ${unit}` : []));
+  return words.join(" ") || "0 s";
 }
 
 /** One word of a shell command that stands for `text`, whatever it holds. */

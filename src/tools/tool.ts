@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
-import type { CallContent } from "../core/ports/sandbox.ts";
+import type { CallResult } from "../core/ports/sandbox.ts";
 import { parseInput } from "./input.ts";
+import type { Jobs } from "./jobs.ts";
 import type { Machine, Variables } from "./machine.ts";
 import type { SavedOutputs } from "./saved-outputs.ts";
 
@@ -11,6 +12,8 @@ export class ToolError extends Error {}
 export interface ToolContext {
   machine: Machine;
   savedOutputs: SavedOutputs;
+  jobs: Jobs;
+  callId: string;
   thread: number;
   /** What a fresh shell exports beyond the machine's own: the placeholders of credentials. */
   variables: Variables;
@@ -21,10 +24,7 @@ export interface ToolContext {
   willChange: (path?: string) => void;
 }
 
-export interface ToolOutcome {
-  content: CallContent[];
-  isError: boolean;
-}
+export type ToolOutcome = Omit<CallResult, "background">;
 
 export interface Tool {
   spec: ToolSpec;

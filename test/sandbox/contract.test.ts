@@ -134,6 +134,55 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
   });
 
+  describe("jobs", () => {
+    const GATE = "until [ -e /tmp/go ]; do sleep 0.05; done";
+
+    test("a job runs beside later calls, and its end is polled for", async () => {
+      const sandbox = await started();
+      const command = `cd /tmp; export A=job; ${GATE}; echo done; echo late > /workspace/late; exit 3`;
+      const { job, background } = await sandbox.tool("bash", { command, background: true });
+      expect({ job, background }).toEqual({ job: { id: "job_call_1", command }, background: true });
+      expect(await sandbox.send("jobs", { ids: [job.id], waitMs: 0 })).toEqual([]);
+      await sandbox.pack(null, "one");
+
+      const polling = sandbox.send("jobs", { ids: [job.id], waitMs: 50_000 });
+      await sandbox.sh("export A=mine; touch /tmp/go");
+      const text = expect.stringMatching(/^done\n\[job_call_1 ended with exit code 3 after/);
+      expect(await polling).toEqual([{ id: job.id, text, reported: false }]);
+      expect(await sandbox.tool("bash", { command: "pwd; echo $A; cat late" })).toMatchObject({
+        text: "/workspace\nmine\nlate\n",
+        background: false,
+      });
+    });
+
+    test("a kill ends the job, and counts as telling the model", async () => {
+      const sandbox = await started();
+      const { job } = await sandbox.tool("bash", { command: "sleep 300", background: true });
+      const killed = await sandbox.tool("job", { action: "kill", id: job.id });
+      expect(killed).toMatchObject({ isError: false, background: false, text: expect.stringContaining("was killed") });
+      expect(await sandbox.send("jobs", { ids: [job.id], waitMs: 0 })).toMatchObject([{ reported: true }]);
+    });
+
+    test("Old handle reaches a new container: a job is lost with its sandbox", async () => {
+      const sandbox = await started();
+      const { handle } = sandbox;
+      const { job } = await sandbox.tool("bash", { command: "sleep 300", background: true });
+      await sandbox.start();
+      await expect(sandbox.send("jobs", { handle, ids: [job.id], waitMs: 0 })).rejects.toMatchObject(LOST);
+      expect((await sandbox.tool("job", { action: "wait", id: job.id })).text).toMatch(/has no job/);
+    });
+
+    test.runIf(isReal)("Output stops after reattach: a job and a wait for it outlive the object", async () => {
+      const sandbox = await started();
+      const { job } = await sandbox.tool("bash", { command: `echo one; ${GATE}; echo two`, background: true });
+      const wait = sandbox.newCall("job", { action: "wait", id: job.id });
+      await sandbox.poll(wait, { waitMs: 0 });
+      await sandbox.killObject();
+      await sandbox.sh("touch /tmp/go", 1);
+      expect((await sandbox.finish(wait)).text).toMatch(/^one\ntwo\n\[\w+ ended with exit code 0/);
+    });
+  });
+
   describe("checkpoints", () => {
     test("files, deletions and the shell's state reach a new sandbox", async () => {
       const sandbox = await started();

@@ -52,6 +52,7 @@ export class Session extends DurableObject {
       return this.#runner(args).run(args.call, { offset: args.offset, waitMs: args.waitMs, signal });
     },
     cancel: (args) => this.#runner(args).cancel(args.id),
+    jobs: (args) => this.#runner(args).jobs(args.ids, { waitMs: args.waitMs }),
     pack: async (args) => {
       const pack = await this.#runner(args).pack(args.step);
       if (!pack || args.unread) return pack && { size: pack.size };

@@ -59,6 +59,20 @@ async function failureOf(work: Promise<unknown>) {
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
+describe("answers about jobs", () => {
+  const job = { id: "job_a", text: "", reported: false };
+
+  test.each([
+    ["a job that was not asked about", [{ ...job, id: "job_other" }]],
+    ["one job twice", [job, job]],
+    ["too much text", [{ ...job, text: "x".repeat(100_000) }]],
+    ["no list", job],
+  ])("%s loses the sandbox", async (_, answer) => {
+    const runner = await runnerThat({ jobs: () => says(answer) });
+    expect(await failureOf(runner.jobs(["job_a", "job_b"], { waitMs: 0 }))).toBeInstanceOf(SandboxLost);
+  });
+});
+
 describe("starting a container", () => {
   test("it gets the environment's size and no internet, and leaves no timer to keep the object awake", async () => {
     const container = scriptedContainer({});

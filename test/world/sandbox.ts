@@ -115,6 +115,7 @@ export class FakeSandbox {
     return {
       run: (call, options) => box.whileAlive(() => box.runner.run(call, options)),
       cancel: (id) => box.whileAlive(() => box.runner.cancel(id)),
+      jobs: (ids, options) => box.whileAlive(() => box.runner.jobs(ids, options)),
       pack: (step) => box.whileAlive(() => box.runner.pack(step)),
       // As in the real tiers, packs have arrived whole before any is applied.
       restore: (step, packs) => box.whileAlive(async () => box.runner.restore(step, streamOf(await bytesOf(packs)))),

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../limits.ts";
 import type { Instance, Tier } from "../../protocol/sandbox.ts";
 import type { JsonObject } from "./model.ts";
 import type { Pack } from "./workspace.ts";
@@ -21,6 +22,27 @@ export interface CallResult {
   isError: boolean;
   /** Some process outlives its call, so files may change at any time. */
   background: boolean;
+  /** The call's command runs on as this job. */
+  job?: { id: string; command: string };
+}
+
+/** Call ids are never used twice, so a job's id cannot name a job of another sandbox. */
+export function jobIdOf(callId: string): string {
+  return `job_${callId}`;
+}
+
+/** The start of a job's command, on one line. */
+export function jobLabel(command: string): string {
+  const line = command.trim().replaceAll(/\s+/g, " ");
+  return line.length > LIMITS.jobLabelChars ? `${line.slice(0, LIMITS.jobLabelChars - 1)}…`.toWellFormed() : line;
+}
+
+export interface EndedJob {
+  id: string;
+  /** For the model: the end of the output, and how the job ended. */
+  text: string;
+  /** A `job` call of the thread that started it has told the model, or is about to. */
+  reported: boolean;
 }
 
 export interface CallProgress {
@@ -32,11 +54,14 @@ export interface CallProgress {
   result?: CallResult;
 }
 
-export interface PollOptions {
-  offset: number;
+export interface WaitOptions {
   waitMs: number;
-  /** Ends the wait by rejecting. The call goes on. */
+  /** Ends the wait by rejecting. What was waited for goes on. */
   signal?: AbortSignal;
+}
+
+export interface PollOptions extends WaitOptions {
+  offset: number;
 }
 
 /** A move from the checkpoint `base`, or from an empty workspace, to the checkpoint `id`. */
@@ -54,6 +79,8 @@ export interface Runner {
   run(call: SandboxCall, options: PollOptions): Promise<CallProgress>;
   /** Kills the call's processes and returns its result. A call that had not started never will. */
   cancel(callId: string): Promise<CallResult>;
+  /** Those of these jobs that have ended. If none has, it waits up to `waitMs` for one to. */
+  jobs(ids: string[], options: WaitOptions): Promise<EndedJob[]>;
   /**
    * Packs what differs from `base`, or returns null if nothing does. The pack becomes the checkpoint `id` only when a
    * later step names that as its base, so a pack that gets lost loses no change.

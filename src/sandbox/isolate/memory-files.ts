@@ -19,9 +19,9 @@ export function memoryFiles(disk: MemoryDisk): Files {
       }));
     },
     readLink: (path) => disk.linkTarget(path),
-    async *read(path) {
+    async *read(path, offset = 0) {
       const bytes = await disk.readFileBuffer(path);
-      for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
+      for (let at = offset; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
     },
     // A copy, since a small Buffer would keep the whole pool that it came from alive.
     write: (path, bytes) => disk.writeFile(path, new Uint8Array(bytes)),

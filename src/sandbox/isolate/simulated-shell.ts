@@ -31,7 +31,7 @@ const EXECUTION_LIMITS: BashOptions["executionLimits"] = {
   maxQueryElements: isolateSteps,
   maxBraceExpansionResults: isolateSteps,
   maxWorkUnits: 100 * isolateSteps,
-  maxExecutionTimeMs: LIMITS.commandMs,
+  maxExecutionTimeMs: LIMITS.jobMs,
 };
 
 /**

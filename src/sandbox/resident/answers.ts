@@ -1,6 +1,6 @@
 // What an honest runner may answer.
 import { z } from "zod";
-import type { CallProgress, CallResult } from "../../core/ports/sandbox.ts";
+import type { CallProgress, CallResult, EndedJob } from "../../core/ports/sandbox.ts";
 import { LIMITS } from "../../limits.ts";
 import { type PackOutcome, PENDING, RESTORED } from "./wire.ts";
 
@@ -41,7 +41,23 @@ export const CallResultAnswer: z.ZodType<CallResult> = z.object({
   content: z.array(z.unknown()).max(LIMITS.contentBlocks).pipe(Content),
   isError: z.boolean(),
   background: z.boolean(),
+  job: z
+    .object({ id: z.string().regex(/^job_[\w-]{1,64}$/), command: z.string().max(LIMITS.jobLabelChars).pipe(Text) })
+    .optional(),
 });
+
+/** Only jobs that were asked about, each at most once. */
+export function jobsAnswer(asked: readonly string[]): z.ZodType<EndedJob[]> {
+  const text = z
+    .string()
+    .max(LIMITS.jobNoticeBytes + resultNoticeBytes)
+    .pipe(Text);
+  return z
+    .array(z.unknown())
+    .max(asked.length)
+    .pipe(z.array(z.object({ id: z.enum(asked), text, reported: z.boolean() })))
+    .refine((jobs) => new Set(jobs.map(({ id }) => id)).size === jobs.length, "names a job twice");
+}
 
 const Progress = z.object({
   output: Text,

@@ -1,5 +1,5 @@
 import type { Runner } from "../../core/ports/sandbox.ts";
-import { CallResultAnswer, progressAnswer } from "./answers.ts";
+import { CallResultAnswer, jobsAnswer, progressAnswer } from "./answers.ts";
 import type { RunnerChannel } from "./channel.ts";
 import { fetchPack } from "./fetch-pack.ts";
 import { sendPacks } from "./send-packs.ts";
@@ -13,6 +13,8 @@ export function createRunnerClient(channel: RunnerChannel, files: PackFiles): Ru
       return channel.ask({ operation: "run", input, expected: progressAnswer(offset), waitMs, signal });
     },
     cancel: (callId) => channel.ask({ operation: "cancel", input: { callId }, expected: CallResultAnswer }),
+    jobs: (ids, { waitMs, signal }) =>
+      channel.ask({ operation: "jobs", input: { ids, waitMs }, expected: jobsAnswer(ids), waitMs, signal }),
     pack: (step) => fetchPack(new Transfer(channel, files), step),
     restore: (step, packs) => sendPacks(new Transfer(channel, files), step, packs),
   };

@@ -3,7 +3,7 @@
 import { z } from "zod";
 
 /** Raise it with any change to this protocol, because a container outlives a deploy. */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 /** Started by this path alone, so that `pkill -f node` matches the command line of no parent. */
 export const RUNNER_PATH = "/opt/belay/runner.mjs";
@@ -30,6 +30,7 @@ export const INPUTS = {
   ping: z.null(),
   run: z.object({ call: Call, offset: z.int().nonnegative(), waitMs: WaitMs }),
   cancel: z.object({ callId: z.string() }),
+  jobs: z.object({ ids: z.array(z.string()), waitMs: WaitMs }),
   /** Starts packing unless the transfer is known, then waits for it. */
   pack: z.object({ transfer: TransferId, step: Step, waitMs: WaitMs }),
   /** Readies the transfer's file to be written. */

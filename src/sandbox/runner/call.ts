@@ -20,7 +20,7 @@ export class Call {
   }
 
   emit(text: string): void {
-    if (text === "" || this.#outputRoom <= 0) return;
+    if (text === "" || this.#result || this.#outputRoom <= 0) return;
     const bytes = Buffer.byteLength(text);
     this.#output +=
       bytes <= this.#outputRoom ? text : headOf(text, { bytes: this.#outputRoom, lines: text.length + 1 });

@@ -2,13 +2,16 @@ import type {
   CallProgress,
   CallResult,
   CheckpointStep,
+  EndedJob,
   PollOptions,
   Runner,
   SandboxCall,
+  WaitOptions,
 } from "../../core/ports/sandbox.ts";
 import type { Pack } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
 import { runTool } from "../../tools/index.ts";
+import { Jobs } from "../../tools/jobs.ts";
 import type { Machine } from "../../tools/machine.ts";
 import { SavedOutputs } from "../../tools/saved-outputs.ts";
 import { failure } from "../../tools/tool.ts";
@@ -30,6 +33,7 @@ export class ToolRunner implements Runner {
   readonly #machine: Machine;
   readonly #mirror: WorkspaceMirror;
   readonly #savedOutputs: SavedOutputs;
+  readonly #jobs = new Jobs();
   readonly #changes = new ChangeTracker();
   readonly #running = new Map<string, Entry>();
   /** The latest calls to end, oldest first. */
@@ -61,14 +65,19 @@ export class ToolRunner implements Runner {
     return this.#failed(tombstone);
   }
 
-  /** Stops the calls that are running. */
+  jobs(ids: string[], options: WaitOptions): Promise<EndedJob[]> {
+    return this.#jobs.awaitEnded(ids, options);
+  }
+
+  /** Stops the calls and jobs that are running. */
   cancelAll(): void {
     for (const { controller } of this.#running.values()) controller.abort();
+    for (const { command } of this.#jobs.running) command.cancel();
   }
 
   pack(step: CheckpointStep): Promise<Pack | null> {
     return this.#inTurn(async () => {
-      const isStill = this.#running.size === 0 && !this.#machine.shell.hasBackground();
+      const isStill = this.#running.size === 0 && !this.#hasBackground();
       try {
         return await this.#mirror.pack(step, this.#changes.take(isStill));
       } catch (error) {
@@ -95,8 +104,12 @@ export class ToolRunner implements Runner {
     return this.#running.get(id) ?? this.#ended.get(id);
   }
 
+  #hasBackground(): boolean {
+    return this.#jobs.running.length > 0 || this.#machine.shell.hasBackground();
+  }
+
   #failed(text: string): CallResult {
-    return { ...failure(text), background: this.#machine.shell.hasBackground() };
+    return { ...failure(text), background: this.#hasBackground() };
   }
 
   #start({ id, thread, tool, input, variables = {} }: SandboxCall): Entry {
@@ -105,13 +118,15 @@ export class ToolRunner implements Runner {
     const result = runTool(tool, input, {
       machine: this.#machine,
       savedOutputs: this.#savedOutputs,
+      jobs: this.#jobs,
+      callId: id,
       thread,
       variables,
       signal: controller.signal,
       emit: (text) => call.emit(text),
       willChange: (path) => this.#changes.add(path),
     }).then((outcome) => {
-      const ending = { ...outcome, background: this.#machine.shell.hasBackground() };
+      const ending = { ...outcome, background: outcome.job !== undefined || this.#hasBackground() };
       call.end(ending);
       this.#retire(id, entry);
       return ending;

@@ -1,0 +1,68 @@
+import { CommandOutput } from "./command-output.ts";
+import type { ShellExit, ShellState } from "./machine.ts";
+import type { ToolContext } from "./tool.ts";
+
+/** A script in a shell of its own. It may outlive the call that started it, so it stops only when told to. */
+export class Command {
+  readonly script: string;
+  readonly thread: number;
+  readonly startedAt = Date.now();
+  readonly output: CommandOutput;
+  /** Settles once the output is complete. It fails if no shell could be started. */
+  readonly exit: Promise<ShellExit>;
+  readonly #timeout = new AbortController();
+  readonly #cancel = new AbortController();
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #limitMs = 0;
+  #hasExited = false;
+
+  constructor(script: string, state: ShellState, limitMs: number, context: ToolContext) {
+    this.script = script;
+    this.thread = context.thread;
+    this.output = new CommandOutput(context);
+    this.limitMs = limitMs;
+    const signals = { timeout: this.#timeout.signal, cancel: this.#cancel.signal };
+    this.exit = context.machine.shell
+      .run({ script, state, ...signals, onOutput: (bytes) => this.output.add(bytes) })
+      .finally(() => {
+        this.#hasExited = true;
+        this.#clearTimer();
+        return this.output.close();
+      });
+  }
+
+  /** How long it may run, counted from its start. */
+  get limitMs(): number {
+    return this.#limitMs;
+  }
+
+  set limitMs(ms: number) {
+    this.#clearTimer();
+    this.#limitMs = ms;
+    if (!this.#hasExited) this.#timer = setTimeout(() => this.#timeout.abort(), this.startedAt + ms - Date.now());
+  }
+
+  cancel(): void {
+    this.#cancel.abort();
+  }
+
+  #clearTimer(): void {
+    if (this.#timer !== undefined) clearTimeout(this.#timer);
+  }
+}
+
+/** Waits until `work` settles, `ms` have passed or `signal` aborts, and says whether it was the first. Never fails. */
+export async function settlesWithin(work: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
+  const { promise, resolve } = Promise.withResolvers<boolean>();
+  const settled = (): void => resolve(true);
+  const giveUp = (): void => resolve(false);
+  const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+  signal?.addEventListener("abort", giveUp);
+  work.then(settled, settled);
+  try {
+    return await promise;
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", giveUp);
+  }
+}
