@@ -316,6 +316,17 @@ export const LIMITS = {
   /** What events and notices show of a job's command. */
   jobLabelChars: 200,
 
+  // Setup and repositories
+
+  /** Packages of one manager in an environment. */
+  managerPackages: 128,
+  /** A package's name with its version. */
+  packageChars: 256,
+  /** An environment's `belay.setup`. */
+  setupScriptChars: 32 * KIB,
+  /** A repository's URL. */
+  repositoryUrlChars: 400,
+
   // Sandboxes
 
   /** Idle time before a sandbox stops, unless `belay.idle_timeout_s` says otherwise. */

@@ -25,10 +25,22 @@ const GIT_CONFIG = `[user]
 \tpath = /etc/gitconfig
 `;
 
+/** An environment's packages are installed under ~/.local. */
+function withPackages(variables: Variables): Variables {
+  const { HOME, PATH } = variables;
+  if (!HOME || !PATH) return variables;
+  return { ...variables, PATH: `${HOME}/.local/bin:${PATH}`, NODE_PATH: `${HOME}/.local/lib/node_modules` };
+}
+
 /** What a fresh shell exports. `folder` gets a file that those variables refer to. */
 export async function prepareEnvironment(inherited: NodeJS.ProcessEnv, folder: string): Promise<Variables> {
   const gitConfig = `${folder}/gitconfig`;
   await writeFile(gitConfig, GIT_CONFIG);
   const given = Object.entries(inherited).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  return { LANG: "C.UTF-8", ...Object.fromEntries(given), ...NON_INTERACTIVE, GIT_CONFIG_SYSTEM: gitConfig };
+  return {
+    LANG: "C.UTF-8",
+    ...withPackages(Object.fromEntries(given)),
+    ...NON_INTERACTIVE,
+    GIT_CONFIG_SYSTEM: gitConfig,
+  };
 }

@@ -1,5 +1,5 @@
+import { shellQuote } from "../../src/core/shell-quote.ts";
 import type { ShellState } from "../../src/tools/machine.ts";
-import { shellQuote } from "../../src/tools/text.ts";
 
 export interface ScriptFiles {
   /** Holds the command, which can be too long for an argument. */

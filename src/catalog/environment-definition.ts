@@ -1,37 +1,60 @@
+import { packagesProblem } from "../core/policy/setup-needs.ts";
 import { LIMITS } from "../limits.ts";
 import { CodedError } from "../protocol/coded-error.ts";
 import type { Environment, EnvironmentCreate, EnvironmentSettings } from "../protocol/environments.ts";
 import type { EnvironmentUpdate } from "../protocol/environments.ts";
+import { ApiError } from "../protocol/errors.ts";
 import { patched } from "../protocol/fields.ts";
 import type { MetadataPatch } from "../protocol/metadata.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
+import { byManager, NO_PACKAGES, type Packages } from "../protocol/packages.ts";
 
 const DEFAULT_SETTINGS: EnvironmentSettings = {
   tier: null,
   instance: "standard-1",
   idle_timeout_s: LIMITS.defaultSandboxIdleMs / 1000,
+  setup: null,
 };
 
-const OFFLINE_CONFIG: Environment["config"] = {
+type Config = Environment["config"];
+type ConfigPatch = NonNullable<EnvironmentUpdate["config"]>;
+
+const OFFLINE_CONFIG: Config = {
   type: "cloud",
   networking: { type: "limited", allowed_hosts: [], allow_mcp_servers: false, allow_package_managers: false },
-  packages: { type: "packages", apt: [], cargo: [], gem: [], go: [], npm: [], pip: [] },
+  packages: NO_PACKAGES,
 };
 
-/** `networking` is replaced as a whole, so that an update never leaves a host allowed that it did not name. */
-function patchConfig(current: Environment["config"], patch: EnvironmentUpdate["config"]): Environment["config"] {
-  if (patch !== null && patch?.networking === undefined) return current;
-  const asked = patch?.networking;
-  if (asked?.type === "unrestricted") return { ...current, networking: asked };
+/** It is replaced as a whole, so that an update never leaves a host allowed that it did not name. */
+function patchNetworking(current: Config["networking"], asked: ConfigPatch["networking"]): Config["networking"] {
+  if (asked === undefined) return current;
+  if (asked?.type === "unrestricted") return asked;
   return {
-    ...current,
-    networking: {
-      type: "limited",
-      allowed_hosts: [...new Set(asked?.allowed_hosts)],
-      allow_mcp_servers: asked?.allow_mcp_servers ?? false,
-      allow_package_managers: asked?.allow_package_managers ?? false,
-    },
+    type: "limited",
+    allowed_hosts: [...new Set(asked?.allowed_hosts)],
+    allow_mcp_servers: asked?.allow_mcp_servers ?? false,
+    allow_package_managers: asked?.allow_package_managers ?? false,
   };
+}
+
+function patchPackages(current: Packages, patch: ConfigPatch["packages"]): Packages {
+  if (patch === null) return NO_PACKAGES;
+  return { type: "packages", ...byManager((manager) => patched(current[manager], patch?.[manager], [])) };
+}
+
+function patchConfig(current: Config, patch: EnvironmentUpdate["config"]): Config {
+  if (patch === null) return OFFLINE_CONFIG;
+  return {
+    type: "cloud",
+    networking: patchNetworking(current.networking, patch?.networking),
+    packages: patchPackages(current.packages, patch?.packages),
+  };
+}
+
+function checked(environment: Environment): Environment {
+  const problem = packagesProblem(environment.config, environment.belay.tier);
+  if (problem !== null) throw new ApiError(400, problem);
+  return environment;
 }
 
 function patchSettings(current: EnvironmentSettings, patch: EnvironmentUpdate["belay"]): EnvironmentSettings {
@@ -40,6 +63,7 @@ function patchSettings(current: EnvironmentSettings, patch: EnvironmentUpdate["b
     tier: patched(current.tier, patch?.tier, DEFAULT_SETTINGS.tier),
     instance: patched(current.instance, patch?.instance, DEFAULT_SETTINGS.instance),
     idle_timeout_s: patched(current.idle_timeout_s, patch?.idle_timeout_s, DEFAULT_SETTINGS.idle_timeout_s),
+    setup: patched(current.setup, patch?.setup, DEFAULT_SETTINGS.setup),
   };
 }
 
@@ -49,7 +73,7 @@ function emptyAsNull(patch: MetadataPatch): MetadataPatch {
 }
 
 export function defineEnvironment(id: string, params: EnvironmentCreate, now: string): Environment {
-  return {
+  return checked({
     type: "environment",
     id,
     name: params.name,
@@ -61,7 +85,7 @@ export function defineEnvironment(id: string, params: EnvironmentCreate, now: st
     created_at: now,
     updated_at: now,
     archived_at: null,
-  };
+  });
 }
 
 export function reviseEnvironment(environment: Environment, params: EnvironmentUpdate, now: string): Environment {
@@ -69,7 +93,7 @@ export function reviseEnvironment(environment: Environment, params: EnvironmentU
     const message = `Environment ${environment.id} is archived, so it cannot be updated.`;
     throw new CodedError(400, "environment_archived", message);
   }
-  return {
+  return checked({
     ...environment,
     name: params.name ?? environment.name,
     description: patched(environment.description, params.description, null),
@@ -77,5 +101,5 @@ export function reviseEnvironment(environment: Environment, params: EnvironmentU
     metadata: patchMetadata(environment.metadata, params.metadata && emptyAsNull(params.metadata)),
     belay: patchSettings(environment.belay, params.belay),
     updated_at: now,
-  };
+  });
 }

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Description, EmptyList, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
-import { unsupportedList } from "./fields.ts";
+import { Description, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
 import { HostPattern } from "./hosts.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
+import { Packages, PackagesParams, SetupScript } from "./packages.ts";
 import { PageCursor } from "./paging.ts";
 import { Instance, Tier } from "./sandbox.ts";
 
@@ -15,7 +15,7 @@ const IdleTimeout = z
 
 /** The `belay` object of an environment. A null `tier` means the strongest that the server has. */
 export const EnvironmentSettings = z
-  .object({ tier: Tier.nullable(), instance: Instance, idle_timeout_s: IdleTimeout })
+  .object({ tier: Tier.nullable(), instance: Instance, idle_timeout_s: IdleTimeout, setup: SetupScript.nullable() })
   .meta({ id: "EnvironmentSettings" });
 export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
 
@@ -35,15 +35,7 @@ export type Networking = z.infer<typeof Networking>;
 const CloudConfig = z.object({
   type: z.literal("cloud"),
   networking: Networking,
-  packages: z.object({
-    type: z.literal("packages"),
-    apt: EmptyList,
-    cargo: EmptyList,
-    gem: EmptyList,
-    go: EmptyList,
-    npm: EmptyList,
-    pip: EmptyList,
-  }),
+  packages: Packages,
 });
 
 export const Environment = z
@@ -70,8 +62,6 @@ export const DeletedEnvironment = z
   .meta({ id: "DeletedEnvironment" });
 export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
 
-const noPackages = unsupportedList("set networking.allow_package_managers, and let the agent install what it needs");
-
 const NetworkingParams = z.discriminatedUnion("type", [
   Unrestricted,
   z.strictObject({
@@ -81,16 +71,6 @@ const NetworkingParams = z.discriminatedUnion("type", [
     allow_package_managers: z.boolean().nullish(),
   }),
 ]);
-
-const PackagesParams = z.strictObject({
-  type: z.literal("packages").nullish(),
-  apt: noPackages,
-  cargo: noPackages,
-  gem: noPackages,
-  go: noPackages,
-  npm: noPackages,
-  pip: noPackages,
-});
 
 const ConfigParams = z.discriminatedUnion(
   "type",
@@ -110,7 +90,12 @@ const definition = {
   config: ConfigParams.nullish(),
   scope: z.literal("organization", notSupported("the only scope is organization")).nullish(),
   belay: z
-    .strictObject({ tier: Tier.nullish(), instance: Instance.nullish(), idle_timeout_s: IdleTimeout.nullish() })
+    .strictObject({
+      tier: Tier.nullish(),
+      instance: Instance.nullish(),
+      idle_timeout_s: IdleTimeout.nullish(),
+      setup: SetupScript.nullish(),
+    })
     .nullish(),
 };
 

@@ -55,11 +55,6 @@ export function duration(ms: number): string {
   return words.join(" ") || "0 s";
 }
 
-/** One word of a shell command that stands for `text`, whatever it holds. */
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
-}
-
 /** A line of a file as `read` shows it. */
 export function numbered(number: number, line: string): string {
   return `${String(number).padStart(6)}\t${line}`;

@@ -7,7 +7,7 @@ import { environments, expectRefusal, idsOf, newEnvironment } from "./support.ts
 describe("environments", () => {
   it("has no network and the default settings unless told otherwise", async () => {
     const environment = await newEnvironment();
-    expect(environment.belay).toEqual({ tier: null, instance: "standard-1", idle_timeout_s: 300 });
+    expect(environment.belay).toEqual({ tier: null, instance: "standard-1", idle_timeout_s: 300, setup: null });
     expect(environment.config.networking).toMatchObject({ type: "limited", allowed_hosts: [] });
     expect(Environment.parse(await environments.retrieve(environment.id))).toEqual(environment);
     expect((await newEnvironment({ config: environment.config })).config).toEqual(environment.config);
@@ -25,7 +25,7 @@ describe("environments", () => {
       name: "e",
       description: "",
       metadata: { c: "3" },
-      belay: { tier: "isolate", instance: "standard-1", idle_timeout_s: 9 },
+      belay: { tier: "isolate", instance: "standard-1", idle_timeout_s: 9, setup: null },
     });
   });
 
@@ -39,6 +39,25 @@ describe("environments", () => {
     await expectRefusal(hostsAfter(limited(Array(LIMITS.allowedHosts + 1).fill("a.test"))), 400, "allowed_hosts");
     expect(await hostsAfter({ name: "x" })).toEqual(["b.test"]);
     expect(await hostsAfter({ config: { type: "cloud", networking: null } })).toEqual([]);
+  });
+
+  it("merges packages by manager, and refuses those that it could not install", async () => {
+    const cloud = (config) => ({ config: { type: "cloud", ...config } });
+    const networking = { type: "limited", allow_package_managers: true };
+    await expectRefusal(newEnvironment(cloud({ packages: { pip: ["a"] } })), 400, "allow_package_managers");
+    const { id } = await newEnvironment(
+      cloud({ networking, packages: { pip: ["a>=1"], npm: ["@b/c@2"], apt: ["d"] } }),
+    );
+
+    await expectRefusal(environments.update(id, cloud({ networking: null })), 400, "allow_package_managers");
+    await expectRefusal(environments.update(id, { belay: { tier: "local" } }), 400, "config.packages.apt");
+    const { config } = await environments.update(id, {
+      ...cloud({ packages: { apt: null } }),
+      belay: { tier: "local" },
+    });
+    expect(config.packages).toMatchObject({ apt: [], npm: ["@b/c@2"], pip: ["a>=1"] });
+    await expectRefusal(environments.update(id, { belay: { tier: "isolate" } }), 400, "config.packages.npm");
+    expect((await environments.update(id, { config: null })).config.packages.pip).toEqual([]);
   });
 
   it("refuses to update an archived one, with the SDK's own error class", async () => {

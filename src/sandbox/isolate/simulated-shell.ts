@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import { Bash, type BashOptions, type Command, defineCommand } from "just-bash/browser";
 import { messageOf } from "../../core/ports/faults.ts";
+import { shellQuote } from "../../core/shell-quote.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../tools/machine.ts";
-import { shellQuote } from "../../tools/text.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 import { checkpointCommand, curlFetch, type Send } from "./network.ts";
 
