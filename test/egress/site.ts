@@ -26,7 +26,7 @@ function createContent(): string {
   return folder;
 }
 
-function serveGit(folder: string, request, response) {
+export function serveGit(folder: string, request, response) {
   const advertised = /service=git-([\w-]+)/.exec(request.url)?.[1];
   const service = advertised ?? request.url.split("/git-")[1];
   response.setHeader("content-type", `application/x-git-${service}-${advertised ? "advertisement" : "result"}`);
