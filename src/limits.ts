@@ -305,6 +305,8 @@ export const LIMITS = {
   foregroundMs: 2 * MINUTE,
   /** A job, from the start of its command. */
   jobMs: DAY,
+  /** Further time for the runner to stop a job and for its files to be saved, before its sandbox is ended. */
+  jobGraceMs: 30 * MINUTE,
   /** Jobs that run at a time in one sandbox. */
   runningJobs: 16,
   /** Ended jobs whose output a sandbox keeps. */

@@ -155,6 +155,19 @@ const BELAY_EVENTS = [
   z.object({ type: z.literal("belay.note"), ...stamped, topic: z.string().nullable(), text: z.string() }),
   z.object({ type: z.literal("belay.compaction"), ...stamped, summary: z.string() }),
   z.object({ type: z.literal("belay.sleeping"), ...stamped, tool_use_id: z.string(), until: z.iso.datetime() }),
+  z.object({
+    type: z.literal("belay.job_started"),
+    ...stamped,
+    job_id: z.string(),
+    tool_use_id: z.string(),
+    command: z.string().describe("Its start, on one line."),
+  }),
+  z.object({
+    type: z.literal("belay.job_ended"),
+    ...stamped,
+    job_id: z.string(),
+    text: z.string().nullable().describe("The end of its output, and how it ended. Null if its sandbox ended first."),
+  }),
   z.object({ type: z.literal("belay.sandbox_queued"), ...stamped, position: z.int() }),
   z.object({ type: z.literal("belay.sandbox_started"), ...stamped, generation: z.int(), tier: Tier }),
   z.object({

@@ -1,5 +1,6 @@
 import { checkpointDueAt } from "../core/loop/checkpoints.ts";
 import { takeTimedCheckpoint } from "../core/loop/timed-checkpoint.ts";
+import { hasJobs, watchJobs } from "../core/loop/watch-jobs.ts";
 import type { SessionParts } from "./parts.ts";
 
 /** Work that the alarm drives. Its time is derived from stored state, never remembered. */
@@ -29,6 +30,7 @@ export function sessionTasks(parts: SessionParts, erase: () => Promise<void>): R
       dueAt: () => (log.state.deleted ? null : checkpointDueAt(log.state.sandbox)),
       run: () => takeTimedCheckpoint(parts),
     },
+    jobs: { dueAt: () => (hasJobs(log.state) ? clock.now() : null), run: () => watchJobs(parts) },
     outbox: {
       dueAt: () => (onlyTombstoneLeft() ? clock.now() : outbox.dueAt()),
       run: () => (onlyTombstoneLeft() ? erase() : outbox.drain()),

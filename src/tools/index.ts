@@ -11,10 +11,12 @@ import { headOf } from "./text.ts";
 import { failure, type Tool, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 import { write } from "./write.ts";
 
-export const TOOLS: readonly Tool[] = [bash, read, write, edit, glob, grep, job];
+/** Those of the SDK's toolset. */
+export const TOOLS: readonly Tool[] = [bash, read, write, edit, glob, grep];
 
 async function attempt(name: string, input: JsonObject, context: ToolContext): Promise<ToolOutcome> {
-  const tool = TOOLS.find(({ spec }) => spec.name === name);
+  // `ownName` renames the job tool if the agent has one of that name.
+  const tool = /^(belay_)*job$/.test(name) ? job : TOOLS.find(({ spec }) => spec.name === name);
   if (!tool) {
     const names = TOOLS.map(({ spec }) => spec.name).join(", ");
     return failure(`The sandbox has no tool named ${JSON.stringify(name)}. It has ${names}.`);

@@ -13,6 +13,7 @@ import { WEB_FETCH } from "../web/fetch.ts";
 import { offeredWebTools } from "../web/offer.ts";
 import { WEB_SEARCH } from "../web/search.ts";
 import { TOOLS } from "./index.ts";
+import { job } from "./job.ts";
 import { REQUEST_NETWORK } from "./request-network.ts";
 
 const CONDUCT = `You are an agent that carries out tasks for a user, who may not be watching. Keep going until the task \
@@ -32,8 +33,9 @@ have to create. The user can download whatever is there.`;
 const CHECKPOINTS = `Files are saved after each call. To save progress in the middle of a long command or a background \
 job, run \`belay-checkpoint\`, which exits with 0 once the files are safe.`;
 
-const LINUX_SHELL = `The sandbox runs Linux. To keep a server or a long job running after its command returns, start it \
-in the background with its output sent to a file: \`command > /tmp/command.log 2>&1 &\`.`;
+const LINUX_SHELL = `The sandbox runs Linux. Run long work as a job, which keeps the sandbox up and tells you when it \
+ends. Start a server, which never ends, in the background with its output sent to a file: \
+\`command > /tmp/command.log 2>&1 &\`.`;
 
 const SIMULATED_SHELL = `The shell is a simulation of bash, with the usual file and text commands, such as find, grep, \
 rg, sed, awk, jq, diff and curl. It cannot run native programs: there is no git, node, python, compiler or package manager, \
@@ -87,6 +89,7 @@ export const buildPrompt: PromptBuilder = (agent, session) => {
   ];
   const sections = [CONDUCT, sandboxTools.length > 0 && SANDBOX, ...(hasShell ? aboutShell : []), agent.system];
   const own = [
+    hasShell && { ...job.spec, exempt: true as const },
     hasShell && SLEEP,
     (hasShell || web.includes(WEB_FETCH)) && asksAboutHosts(hostRulesOf(session)) && REQUEST_NETWORK,
     canDelegate(agent.multiagent) && delegateTool(agent.multiagent),

@@ -45,7 +45,11 @@ export async function startCodeHost() {
   };
   const dist = { tarball: "https://registry.npmjs.org/greeter.tgz" };
   const files = {
-    "/greeter": JSON.stringify({ "dist-tags": { latest: "1.0.0" }, name: "greeter", versions: { "1.0.0": { ...MANIFEST, dist } } }),
+    "/greeter": JSON.stringify({
+      "dist-tags": { latest: "1.0.0" },
+      name: "greeter",
+      versions: { "1.0.0": { ...MANIFEST, dist } },
+    }),
     "/greeter.tgz": readFileSync(path.join(folder, "greeter.tgz")),
     "/simple/waver/": `<a href="/${WHEEL_NAME}">wheel</a>`,
     [`/${WHEEL_NAME}`]: zipSync(Object.fromEntries(Object.entries(WHEEL).map(([name, text]) => [name, strToU8(text)]))),
@@ -61,7 +65,8 @@ export async function startCodeHost() {
     else if (!url.startsWith("/acme/app.git/")) response.writeHead(404).end();
     else if (isOwner) serveGit(folder, request, response);
     // As a careless server might, it shows what it was sent.
-    else response.writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" }).end(headers.authorization);
+    else
+      response.writeHead(401, { "www-authenticate": "Basic", "content-type": "text/plain" }).end(headers.authorization);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   host.url = `http://127.0.0.1:${server.address().port}`;

@@ -16,7 +16,7 @@ test("the tools have the names and fields of the SDK's toolset", () => {
     return `${kind} ${name}: ${fields.map((field) => (inputSchema.required?.includes(field) ? field : `${field}?`)).join(" ")}`;
   });
   expect(shapes).toEqual([
-    "sandbox_write bash: command? restart? timeout_ms?",
+    "sandbox_write bash: command? restart? timeout_ms? background?",
     "sandbox_read read: file_path view_range?",
     "sandbox_write write: file_path content",
     "sandbox_write edit: file_path old_string new_string replace_all?",

@@ -9,6 +9,7 @@ import type { Log } from "../log/log.ts";
 import type { ContextState, Entry, Origin, Point, RecordType } from "../log/records.ts";
 import { EMPTY_CONTEXT, NO_USAGE, threadOf, totalsAt } from "../log/state.ts";
 import { CLOSED_BY_TIME_TRAVEL, closedByBelay } from "../loop/notices.ts";
+import { endRecords } from "../loop/sandbox-steps.ts";
 import type { ForkPage } from "../ports/session.ts";
 import { refuseUnlessIdle } from "./manage-session.ts";
 
@@ -58,9 +59,9 @@ export function adoptPage(log: Log, origin: Origin, { entries, isLast }: ForkPag
 /** It ends the sandbox in the log, and leaves it to the caller to destroy it. */
 export function rewind(log: Log, to: Point, now: number): void {
   refuseUnlessIdle(log.state, "rewind it");
-  const { phase, generation } = log.state.sandbox;
+  const { sandbox } = log.state;
   log.transaction(() => {
-    if (phase !== "off") log.append([{ type: "sandbox.stopped", generation, reason: "rewound", message: null }]);
+    if (sandbox.phase !== "off") log.append(endRecords(sandbox, "rewound", null));
     closeTurns(log, now);
     log.append([
       { type: "session.rewound", to, workspace: workspaceAt(log, to.seq), contexts: contextsAt(log, to.seq) },

@@ -129,6 +129,12 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
         ? [{ type: "user.custom_tool_result", ...result, custom_tool_use_id: stamp.idOf(record.call) }]
         : [{ type: "agent.tool_result", ...result, tool_use_id: stamp.idOf(record.call) }];
     }
+    case "job.started": {
+      const { job: job_id, call, command } = record;
+      return [{ type: "belay.job_started", ...main, job_id, tool_use_id: stamp.idOf(call), command }];
+    }
+    case "job.ended":
+      return [{ type: "belay.job_ended", ...main, job_id: record.job, text: record.text }];
     case "sandbox.started":
       return [{ type: "belay.sandbox_started", ...main, generation: record.generation, tier: record.tier }];
     case "sandbox.stopped": {
@@ -157,6 +163,7 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "thread.archived":
     case "tools.listed":
     case "workspace.mounted":
+    case "job.saving":
     case "setup.started":
     case "setup.finished":
     case "call.delegated":

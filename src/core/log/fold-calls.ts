@@ -45,6 +45,10 @@ function afterResult(thread: ThreadState, record: RecordOf<"call.finished">): Th
     announced: false,
     rhythm: calls.length > 0 ? rhythm : closeStep(rhythm),
     failures: 0,
+    news:
+      record.by === "sandbox" && !diedUnderIt
+        ? thread.news.filter(({ toldBy }) => toldBy !== record.call)
+        : thread.news,
     // These are the results that carry the news.
     replacement: record.by === "sandbox" || diedUnderIt ? null : thread.replacement,
     revertedBecause: record.by === "belay" && !thread.halt ? null : thread.revertedBecause,

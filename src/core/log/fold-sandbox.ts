@@ -1,6 +1,7 @@
 import { effectsOf, joinEffects } from "../policy/recovery.ts";
 import { withRefusals } from "../policy/refusals.ts";
 import type { Workspace } from "../ports/workspace.ts";
+import { foldJobs } from "./fold-jobs.ts";
 import type { Entry, RecordType } from "./records.ts";
 import { NO_EFFECTS, type SandboxState } from "./state.ts";
 
@@ -12,6 +13,7 @@ export const NO_SANDBOX: SandboxState = {
   used: false,
   setUp: [],
   settingUp: null,
+  jobs: [],
   wanted: false,
   startedAt: null,
   idleSince: 0,
@@ -42,7 +44,8 @@ export function foldWorkspace(workspace: Workspace, { record }: Entry): Workspac
 }
 
 /** `workspace` is the one after this entry. */
-export function foldSandbox(sandbox: SandboxState, { record, seq, at }: Entry, workspace: Workspace): SandboxState {
+export function foldSandbox(sandbox: SandboxState, entry: Entry, workspace: Workspace): SandboxState {
+  const { record, seq, at } = entry;
   const head = { checkpoint: workspace.checkpoint, layers: workspace.layers.length };
   switch (record.type) {
     case "sandbox.starting":
@@ -79,6 +82,10 @@ export function foldSandbox(sandbox: SandboxState, { record, seq, at }: Entry, w
     }
     case "call.finished":
       return record.by === "sandbox" ? { ...sandbox, refusals: [] } : sandbox;
+    case "job.started":
+    case "job.saving":
+    case "job.ended":
+      return { ...sandbox, jobs: foldJobs(sandbox.jobs, entry), idleSince: at };
     case "setup.started":
       return { ...sandbox, settingUp: { key: record.key, seq, at } };
     case "setup.finished":

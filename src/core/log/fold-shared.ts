@@ -1,6 +1,7 @@
 // What an entry does to threads other than its own. Sandbox, files and fate belong to them all.
 
 import { afterSandboxEnded, NOTHING_LOST } from "../policy/recovery.ts";
+import { afterJobEnded } from "./fold-jobs.ts";
 import { blankThread, withNews } from "./fold-thread.ts";
 import { type ContextState, type Entry, PRIMARY_THREAD } from "./records.ts";
 import { NOTHING_SPENT, type SessionState, type ThreadState } from "./state.ts";
@@ -11,6 +12,8 @@ export function afterSharedChange(thread: ThreadState, index: number, entry: Ent
   switch (record.type) {
     case "sandbox.stopped":
       return state.sandbox.used ? afterSandboxEnded(thread, state.sandbox, at) : thread;
+    case "job.ended":
+      return afterJobEnded(thread, index, record, state);
     case "sandbox.starting":
       return thread.queued ? { ...thread, queued: false } : thread;
     case "sandbox.offered":

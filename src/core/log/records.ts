@@ -195,6 +195,14 @@ type CallRecord =
       isError: boolean;
     };
 
+type JobRecord =
+  /** It commits with the result of its call. */
+  | { type: "job.started"; job: string; call: string; command: string; settledEffects: number }
+  /** These have ended, and their files are about to be saved. Counted first, in case that kills the object. */
+  | { type: "job.saving"; jobs: string[] }
+  /** With no `text`, it was lost with its sandbox. */
+  | { type: "job.ended"; job: string; text: string | null; reported: boolean };
+
 type SandboxRecord =
   | { type: "sandbox.starting"; generation: number }
   /** The deployment has no room, so that start is called off. */
@@ -247,6 +255,7 @@ export type LogRecord =
   | MemoryRecord
   | ModelRecord
   | CallRecord
+  | JobRecord
   | SandboxRecord
   | WorkspaceRecord;
 export type RecordType = LogRecord["type"];

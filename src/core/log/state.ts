@@ -68,6 +68,20 @@ export interface News {
   text: string;
   /** It is worth a turn of its own. */
   wakes: boolean;
+  /** A running call whose result will say the same, if it arrives. */
+  toldBy?: string;
+}
+
+/** A job whose end is not in the log. */
+export interface RunningJob {
+  id: string;
+  command: string;
+  thread: number;
+  startedAt: number;
+  /** As for the call that started it. */
+  settledEffects: number;
+  /** Tries to commit its end. */
+  saves: number;
 }
 
 /** What no fork or rewind changes about a thread. */
@@ -138,6 +152,7 @@ export interface SandboxState {
   /** The keys of the setup tasks that have succeeded in this generation. */
   setUp: string[];
   settingUp: { key: string; seq: number; at: number } | null;
+  jobs: RunningJob[];
   /** Other sessions wait for its place. */
   wanted: boolean;
   startedAt: number | null;

@@ -4,7 +4,7 @@ import { loggedCalls } from "../log/logged-calls.ts";
 import type { LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
-import type { CallContent, CallProgress, CallResult } from "../ports/sandbox.ts";
+import { type CallContent, type CallProgress, type CallResult, jobIdOf, jobLabel } from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
 import { closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner, pollRunner, requireLive } from "./runner.ts";
@@ -64,15 +64,17 @@ export async function cancelCall(step: StepContext, call: OpenCall): Promise<voi
     await commitResults(step, [{ call, result }]);
   } catch (error) {
     if (!(error instanceof StepFailed)) throw error;
-    step.log.append([saveFailed(error), closedByBelay(call, unsavedNotice(error.message))], step.thread);
+    const withheld = closedByBelay(call, unsavedNotice(error.message));
+    step.log.append([saveFailed(error), ...jobStarted(step, { call, result }), withheld], step.thread);
   }
 }
 
 /** Results commit in one transaction with the files behind them, so nobody sees one without the other. */
 async function commitResults(step: StepContext, finished: Finished[]): Promise<void> {
   const { log, checkpoints, thread } = step;
-  const commit = (): void => void log.append(resultRecords(step, finished), thread);
-  const background = finished.some(({ result }) => result.background);
+  const commit = (): void =>
+    void log.append([...finished.flatMap((one) => jobStarted(step, one)), ...resultRecords(step, finished)], thread);
+  const background = finished.some(({ result }) => result.background || result.job);
   const { backgroundScannedAt, unsaved } = log.state.sandbox;
   const isBeingWritten = log.state.threads.some(({ calls }) =>
     calls.some(({ kind, run }) => run && kind === "sandbox_write"),
@@ -81,6 +83,17 @@ async function commitResults(step: StepContext, finished: Finished[]): Promise<v
   const drifted = background || backgroundScannedAt !== null || unsaved !== null;
   if (drifted || isBeingWritten) await checkpoints.take({ background, commit });
   else commit();
+}
+
+/** The runner's word is taken only that there is a job. An honest one never has more than it runs and keeps. */
+function jobStarted({ log, thread }: StepContext, { call, result }: Finished): LogRecord[] {
+  const { jobs, effects } = log.state.sandbox;
+  if (!result.job || jobs.length >= LIMITS.runningJobs + LIMITS.endedJobs) return [];
+  const { command } = loggedCalls(log)(call.id).input;
+  if (typeof command !== "string") return [];
+  const run = threadOf(log.state, thread).calls.find(({ id }) => id === call.id)?.run;
+  const settledEffects = run?.settledEffects ?? effects.count;
+  return [{ type: "job.started", job: jobIdOf(call.id), call: call.id, command: jobLabel(command), settledEffects }];
 }
 
 function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogRecord[] {

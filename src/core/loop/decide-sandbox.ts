@@ -21,9 +21,10 @@ function mayUseSandbox({ status, calls: [first] }: ThreadState): boolean {
 
 /** What happens to the sandbox while the primary thread waits. */
 export function restSandbox(state: SessionState, now: number): Step {
-  const { phase, idleSince, unsaved, wanted, backgroundScannedAt } = state.sandbox;
+  const { phase, idleSince, unsaved, wanted, backgroundScannedAt, jobs } = state.sandbox;
   if (phase === "off" || state.threads.some(mayUseSandbox)) return WAIT;
   if (phase === "stopping") return { type: "stop_sandbox" };
+  if (jobs.length > 0 && state.archivedAt === null) return WAIT;
   const givesWay = state.archivedAt !== null || (wanted && backgroundScannedAt === null);
   const idleMs = givesWay ? 0 : state.config.environment.settings.idle_timeout_s * 1000;
   const stopAt = idleSince + (unsaved ? LIMITS.unsavedSandboxMs : idleMs);

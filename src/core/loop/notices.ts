@@ -72,6 +72,19 @@ export function outcomeUnknownNotice(call: OpenCall, replacement: Replacement | 
   );
 }
 
+/** What follows the job's name. */
+export function lostJobNotice(effects: Effects): string {
+  return sentences(
+    "was lost with its sandbox, and was not run again. Outcome unknown:",
+    "files are as they were at the last checkpoint, which may hold a part of its work.",
+    effects.count > 0 && `Since it began, it or another process used the network. ${sent(effects)}`,
+  );
+}
+
+export const UNSAVED_JOB =
+  "[It is withheld, because the workspace could not be saved. The job's changes are still in the sandbox, and are " +
+  "saved with the next call that succeeds. The job tool can then show the output.]";
+
 export function revertedNotice(cause: string): string {
   return `Not run. ${cause} Look at the files before you go on.`;
 }

@@ -1,6 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import type { StopCause } from "../../protocol/sandbox.ts";
 import type { LogRecord } from "../log/records.ts";
+import type { SandboxState } from "../log/state.ts";
 import { StepFailed } from "../ports/faults.ts";
 import { revertIfDamaged } from "./damage.ts";
 import type { LoopPorts } from "./ports.ts";
@@ -42,8 +43,15 @@ export async function endSandbox(
   reason: StopCause,
   message: string | null,
 ): Promise<LogRecord[]> {
-  const { phase, generation } = log.state.sandbox;
-  if (phase === "off") return [];
+  if (log.state.sandbox.phase === "off") return [];
   await sandbox.destroy();
-  return [{ type: "sandbox.stopped", generation, reason, message }];
+  return endRecords(log.state.sandbox, reason, message);
+}
+
+/** A sandbox takes its jobs with it. */
+export function endRecords({ generation, jobs }: SandboxState, reason: StopCause, message: string | null): LogRecord[] {
+  return [
+    ...jobs.map(({ id }): LogRecord => ({ type: "job.ended", job: id, text: null, reported: false })),
+    { type: "sandbox.stopped", generation, reason, message },
+  ];
 }

@@ -24,7 +24,7 @@ export function joinEffects(earlier: Effects, later: Effects): Effects {
   };
 }
 
-function effectsAfter({ count, latest }: Effects, settled: number): Effects {
+export function effectsAfter({ count, latest }: Effects, settled: number): Effects {
   return count > settled ? { count: count - settled, latest: latest.slice(settled - count) } : NO_EFFECTS;
 }
 

@@ -4,7 +4,7 @@ import type { Redactor } from "./redactor.ts";
 
 /** Fields that Belay or a provider acts on. A secret that happens to match must not change what they mean. */
 const STRUCTURAL = new Set([
-  ..."type kind role stop by cause limit policy tier id call model".split(" "),
+  ..."type kind role stop by cause limit policy tier id call job jobs model".split(" "),
   ..."provider environment rules layer layers refused workspace".split(" "),
 ]);
 /** Fields whose keys, too, are someone's text. */
