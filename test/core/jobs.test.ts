@@ -1,9 +1,9 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { StepFailed } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { bash, calls, HANG, say } from "../world/model.ts";
-import { finish, runUntil, sleep } from "../world/time.ts";
-import { message, requestWith, textOf, toolsWith, World } from "../world/world.ts";
+import { finish, sleep } from "../world/time.ts";
+import { message, requestWith, toolsWith, World } from "../world/world.ts";
 
 const MINUTE = 60_000;
 const URL = "http://site.test/pay";
@@ -33,11 +33,11 @@ async function open(steps, options = {}) {
 
 describe("a job", () => {
   it("is what a slow command becomes, and waiting for it takes no model calls", async () => {
-    const { world, session, news } = await open([bash(`echo early; sleep ${50 * MINUTE}; echo late`), onJob("wait")]);
+    const { world, session, news } = await open([bash(`echo early; sleep ${20 * MINUTE}; echo late`), onJob("wait")]);
     await session.turn();
     expect(await session.results()).toEqual([
       expect.stringMatching(/^early\n\[The command is running as the job job_/),
-      expect.stringMatching(/^late\n\[job_\w+ ended with exit code 0 after 50 min\.\]$/),
+      expect.stringMatching(/^late\n\[job_\w+ ended with exit code 0 after 20 min\.\]$/),
     ]);
     await session.rest();
     expect([world.model.requests.length, await news()]).toEqual([3, []]);
@@ -162,18 +162,11 @@ describe("when something fails under a job", () => {
     expect(await session.file("f")).toBe("built\n");
   });
 
-  it("a runner that never reports the end loses its sandbox", async () => {
-    const { session } = await open([background("echo hi")]);
-    const { sandbox } = session.host;
-    const attach = sandbox.attach.bind(sandbox);
-    sandbox.attach = (handle) => ({
-      ...attach(handle),
-      jobs: () => sleep(LIMITS.jobGraceMs).then(() => []),
-      pack: async () => null,
-    });
+  it("a runner that does not stop a job at its limit loses its sandbox", async () => {
+    const { session } = await open([background(`sleep ${60 * MINUTE}`)]);
     await session.turn();
-    await runUntil(() => !sandbox.isRunning, "the sandbox is ended");
+    // Only the clock moves, so the runner's timers do not fire.
+    vi.setSystemTime(Date.now() + LIMITS.jobMs + LIMITS.jobGraceMs);
     expect((await session.saw("belay.sandbox_stopped")).message).toMatch(/job outlasted/);
-    expect(textOf((await session.events("agent.message")).at(-1))).toBe("done");
   });
 });

@@ -9,6 +9,7 @@ import { budgetUsd } from "../../src/protocol/budget.ts";
 import { SqliteLog } from "../../src/storage/sqlite-log.ts";
 import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { textOf } from "../world/world.ts";
+import { checkJobs, finishedJob } from "./jobs.ts";
 import { BILL_USD } from "./workload.ts";
 
 const tokensIn = (text: string) => text.match(/\bt\d+[ab]?\b/g) ?? [];
@@ -46,7 +47,11 @@ export class Witness {
 
   see(event) {
     if (event.type === "agent.tool_use" || event.type === "agent.custom_tool_use") this.#calls.set(event.id, event);
-    if (event.type === "agent.tool_result" && !event.is_error) {
+    const job = finishedJob(event, this.host.seen);
+    if (job) {
+      this.owe(tokensIn(job));
+      this.#unchecked.push(event);
+    } else if (event.type === "agent.tool_result" && !event.is_error && !textOf(event).includes("as the job")) {
       const { name, input } = this.#calls.get(event.tool_use_id);
       if (name === "bash") this.owe(tokensIn(/append ledger \w+/.exec(input.command)[0]));
       if (name === "read") this.owe(tokensIn(event.content[0].text));
@@ -132,6 +137,7 @@ export class Witness {
       threads.every(({ status, task }) => status === "idle" && task === null),
       "A subagent did not finish.",
     );
+    checkJobs(seen, sent);
     for (const [id, { input }] of this.#calls) {
       const results = seen.filter((event) => (event.tool_use_id ?? event.custom_tool_use_id) === id && event.content);
       const inherited = this.parent && results.length === 0 && seen.some(({ type }) => type === "belay.rewound");

@@ -1,4 +1,5 @@
 import { bash, calls, fail, say } from "../world/model.ts";
+import { jobReply } from "./jobs.ts";
 
 /** Each command has a token of its own, which it writes to a file once and sends to the outside at most once. */
 const COMMANDS = [
@@ -24,7 +25,8 @@ export function randomModel(random: () => number) {
   const command = () => COMMANDS[Math.floor(random() * COMMANDS.length)](`t${++tokens}`, Math.floor(random() * 2000));
   const read = ["read", { file_path: "ledger" }];
   const task = ["delegate", { message: "go" }];
-  const reply = ({ tools }) => {
+  const reply = (request) => {
+    const { tools } = request;
     const has = (tool: string) => tools.some(({ name }) => name === tool);
     if (tools.length === 0) return random() < 0.1 ? say("") : say("summary");
     if (has("delegate") && random() < 0.25) return calls(task, ["delegate", { message: "go", thread: 1 }], task, read);
@@ -36,6 +38,7 @@ export function randomModel(random: () => number) {
     if (draw < 0.25) return fail({ mayHaveCost: true });
     if (draw < 0.3) return calls(["ask", {}], ["bash", { command: command() }]);
     if (draw < 0.45) return calls(read, read, ["bash", { command: command() }]);
+    if (draw > 0.85) return jobReply(random, `t${++tokens}`, request);
     return draw < 0.55 ? calls(read) : bash(command());
   };
   return (request) => ({ ...reply(request), usage: USAGE });

@@ -80,7 +80,7 @@ function textOf({ record }: Entry): string {
       .map((part) => (part.type === "call" ? `${part.name} ${JSON.stringify(part.input)}` : part.text))
       .join("\n");
   }
-  if (!("content" in record)) return "text" in record ? record.text : "";
+  if (!("content" in record)) return "text" in record ? (record.text ?? "") : "";
   return modelContent(record.content)
     .map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`))
     .join("\n");
