@@ -326,6 +326,10 @@ export const LIMITS = {
   packageChars: 256,
   /** An environment's `belay.setup`. */
   setupScriptChars: 32 * KIB,
+  /** One step of a sandbox's setup: a clone, one manager's packages, or `belay.setup`. */
+  setupStepMs: 30 * MINUTE,
+  /** What the error of such a step quotes of its output. */
+  setupErrorChars: 2000,
   /** A repository's URL. */
   repositoryUrlChars: 400,
 

@@ -9,6 +9,8 @@ import { DeletedResource, FileResource, ResourceAdd, ResourcePage } from "../pro
 import { ResourceUpdate, SessionResource } from "../protocol/resources.ts";
 import { sessionObject } from "../session/client.ts";
 import { libraryOf } from "../session/library.ts";
+import { concealed } from "../vaults/credentials.ts";
+import { Keyring } from "../vaults/keyring.ts";
 import { PageParam } from "./list-query.ts";
 import { createRouter, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
 
@@ -93,8 +95,9 @@ resourceRoutes.openapi(
   }),
   async (c) => {
     const { id, resource_id } = c.req.valid("param");
-    const { type } = findResource((await sessionObject(c.env, id).retrieve()).resources, resource_id);
-    throw new ApiError(400, `authorization_token: a resource of type ${type} has no token`);
+    const identity = concealed(c.get("identity"), new Keyring(c.env.BELAY_VAULT_KEY));
+    const token = c.req.valid("json").authorization_token;
+    return c.json(await sessionObject(c.env, id).replaceToken(resource_id, token, identity), 200);
   },
 );
 

@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
+import { tokenIn, tokensOf } from "../catalog/plan-repositories.ts";
 import { listSessions } from "../catalog/session-index.ts";
 import { planSession, startSession } from "../catalog/start-session.ts";
 import type { SessionPatch } from "../core/ports/session.ts";
@@ -14,6 +15,8 @@ import {
 } from "../protocol/sessions.ts";
 import { sessionObject } from "../session/client.ts";
 import { libraryOf } from "../session/library.ts";
+import { concealed } from "../vaults/credentials.ts";
+import { Keyring } from "../vaults/keyring.ts";
 import { LIST_PARAMS, listFilter, VersionParam } from "./list-query.ts";
 import {
   arrayParam,
@@ -65,11 +68,17 @@ sessionRoutes.openapi(
   }),
   async (c) => {
     const params = c.req.valid("json");
+    const asked = params.resources ?? [];
+    const identity = c.get("identity");
     const session = await startSession(
       c.env.DB,
-      c.get("identity"),
+      asked.some(tokenIn) ? concealed(identity, new Keyring(c.env.BELAY_VAULT_KEY)) : identity,
       () => planSession({ db: c.env.DB, files: libraryOf(c.env) }, params),
-      (id, plan) => sessionObject(c.env, id).create({ ...plan, initialEvents: params.initial_events ?? [] }),
+      (id, plan) =>
+        sessionObject(c.env, id).create(
+          { ...plan, initialEvents: params.initial_events ?? [] },
+          tokensOf(asked, plan.resources),
+        ),
     );
     return c.json(session, 200);
   },

@@ -5,6 +5,7 @@ import { newId } from "../protocol/ids.ts";
 import { mountPath, refuseClash } from "../protocol/mount-paths.ts";
 import type { FileResource, FileResourceParams, ResourceParams, SessionResource } from "../protocol/resources.ts";
 import { UPLOADS_FOLDER } from "../protocol/resources.ts";
+import { planRepository } from "./plan-repositories.ts";
 
 /** Where what a resource names is looked up. */
 export interface ResourceSources {
@@ -37,12 +38,14 @@ export async function planFile(
 export async function planResources(sources: ResourceSources, asked: ResourceParams[]): Promise<SessionResource[]> {
   const planned: SessionResource[] = [];
 
-  function plan(params: ResourceParams, field: string): Promise<SessionResource> {
+  async function plan(params: ResourceParams, field: string): Promise<SessionResource> {
     switch (params.type) {
       case "file":
         return planFile(sources, params, `${field}.`);
       case "memory_store":
         return attachStore(sources.db, params, planned, field);
+      case "github_repository":
+        return planRepository(params, field);
     }
   }
 

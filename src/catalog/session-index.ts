@@ -22,6 +22,7 @@ export async function unindexSession(db: D1Database, id: string): Promise<void> 
   await transact(db, [
     ["INSERT OR IGNORE INTO deleted_sessions (id) VALUES (?)", id],
     ["DELETE FROM sessions WHERE id = ?", id],
+    ["DELETE FROM repository_tokens WHERE session_id = ?", id],
   ]);
 }
 

@@ -18,7 +18,7 @@ import { wasDeleted } from "./session-index.ts";
 
 function frozenEnvironment({ id, archived_at, belay, config }: Environment): SessionPlan["environment"] {
   if (archived_at !== null) throw new ApiError(400, `environment_id: ${id} is archived, so it cannot start a session`);
-  return { id, settings: belay, networking: config.networking };
+  return { id, settings: belay, networking: config.networking, packages: config.packages };
 }
 
 async function usableVault(db: D1Database, id: string): Promise<string> {

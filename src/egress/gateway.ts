@@ -75,9 +75,11 @@ async function admit(request: Request, url: URL, ports: GatewayPorts): Promise<A
   const route = tryRoute(url, hosts);
   const safe = isSafe(request);
   const content = await readContent(request);
-  const lent = await session.lendSecrets(generation, secretsAsked(url.origin, content));
+  const lent = await session.lendSecrets(generation, secretsAsked(url, content));
   const objection = "refusal" in route ? route.refusal : (lent.refusal ?? excessIn(lent));
-  const credentials = [...new Set([...lent.header, ...lent.body].map(({ name }) => name))];
+  const credentials = [...new Set([...lent.header, ...lent.body].map(({ name }) => name))].concat(
+    lent.repository?.id ?? [],
+  );
   const refusal =
     (await session.admitRequest(generation, {
       method: request.method,

@@ -26,9 +26,9 @@ function loginIn(name: string, value: string): string | null {
   return encoded === undefined ? null : Buffer.from(encoded, "base64").toString("latin1");
 }
 
-export function secretsAsked(origin: string, { headers, body }: Content): SecretsAsked {
+export function secretsAsked({ origin, pathname }: URL, { headers, body }: Content): SecretsAsked {
   const texts = [...headers].map(([name, value]) => `${value}\n${loginIn(name, value) ?? ""}`);
-  return { origin, header: placeholdersIn(texts.join("\n")), body: placeholdersIn(body ?? "") };
+  return { url: origin + pathname, header: placeholdersIn(texts.join("\n")), body: placeholdersIn(body ?? "") };
 }
 
 /** Bounds what swapping can make of a request. */
@@ -59,6 +59,7 @@ function encodingFor(contentType: string | null): ((secret: string) => string) |
 
 export function withSecrets({ headers, body }: Content, lent: SecretsLent): Content {
   const swapped = new Headers([...headers].map(([name, value]) => [name, swapInHeader(name, value, lent.header)]));
+  if (lent.repository) swapped.set("authorization", lent.repository.authorization);
   if (body === null) return { headers: swapped, body };
   const content = swapIn(body, lent.body, encodingFor(headers.get("content-type")));
   swapped.set("content-length", String(content.length));

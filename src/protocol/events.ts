@@ -4,6 +4,7 @@ import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
 import { SessionSettings } from "./run-settings.ts";
+import { RepositoryErrorType } from "./repositories.ts";
 import { StopCause, Tier } from "./sandbox.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 
@@ -61,6 +62,7 @@ const problem = { message: z.string(), retry_status: RetryStatus };
 export const SessionError = z.union([
   z.object({ type: ErrorKind, ...problem }),
   z.object({ type: z.literal("file_not_found_error"), ...problem, event_id: z.null(), content_index: z.null() }),
+  z.object({ type: RepositoryErrorType, ...problem, repository_url: z.string() }),
   z.object({ type: z.literal("mcp_connection_failed_error"), ...problem, mcp_server_name: z.string() }),
   z.object({ type: z.literal("mcp_authentication_failed_error"), ...problem, mcp_server_name: z.string() }),
 ]);

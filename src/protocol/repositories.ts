@@ -71,13 +71,23 @@ export const RepositoryResource = z
   .meta({ id: "RepositoryResource" });
 export type RepositoryResource = z.infer<typeof RepositoryResource>;
 
-export const RepositoryParams = z.strictObject({
-  type: z.literal("github_repository"),
-  url: RepositoryUrl,
-  authorization_token: RepositoryToken.nullish(),
-  checkout: Checkout.nullish(),
-  mount_path: z.string().nullish(),
-});
+export function repositoriesIn(resources: readonly { type: string }[]): RepositoryResource[] {
+  return resources.filter((resource): resource is RepositoryResource => resource.type === "github_repository");
+}
+
+export const RepositoryParams = z
+  .strictObject({
+    type: z.literal("github_repository"),
+    url: RepositoryUrl,
+    authorization_token: RepositoryToken.nullish(),
+    checkout: Checkout.nullish(),
+    mount_path: z
+      .string()
+      .max(LIMITS.pathBytes)
+      .nullish()
+      .describe("Under /workspace or /mnt. By default /workspace/NAME."),
+  })
+  .meta({ id: "RepositoryParams" });
 export type RepositoryParams = z.infer<typeof RepositoryParams>;
 
 export const RepositoryErrorType = z.enum([

@@ -3,6 +3,7 @@ import { LIMITS } from "../limits.ts";
 import { otherVariants, Reference, Timestamp } from "./fields.ts";
 import { MemoryResource, MemoryResourceParams } from "./memory-stores.ts";
 import { PageCursor } from "./paging.ts";
+import { RepositoryParams, RepositoryResource, RepositoryToken } from "./repositories.ts";
 
 /** Where a file goes unless its `mount_path` is absolute. */
 export const UPLOADS_FOLDER = "/mnt/session/uploads";
@@ -35,14 +36,14 @@ export type FileResource = z.infer<typeof FileResource>;
 /** What a new session may be given. `catalog/plan-resources.ts` turns each into a `SessionResource`. */
 export const ResourceParams = z.discriminatedUnion(
   "type",
-  [FileResourceParams, MemoryResourceParams],
+  [FileResourceParams, MemoryResourceParams, RepositoryParams],
   otherVariants("Belay cannot mount a resource of this type"),
 );
 export type ResourceParams = z.infer<typeof ResourceParams>;
 
 /** Kept in the log as it is shown, so it never holds a secret. */
 export const SessionResource = z
-  .discriminatedUnion("type", [FileResource, MemoryResource])
+  .discriminatedUnion("type", [FileResource, MemoryResource, RepositoryResource])
   .meta({ id: "SessionResource" });
 export type SessionResource = z.infer<typeof SessionResource>;
 
@@ -57,7 +58,7 @@ export const ResourceAdd = z.discriminatedUnion(
   otherVariants("only a file can be added to a session that exists"),
 );
 
-export const ResourceUpdate = z.strictObject({ authorization_token: z.string() }).meta({ id: "ResourceUpdate" });
+export const ResourceUpdate = z.strictObject({ authorization_token: RepositoryToken }).meta({ id: "ResourceUpdate" });
 
 export const DeletedResource = z
   .object({ type: z.literal("session_resource_deleted"), id: z.string(), session_resource_id: z.string() })

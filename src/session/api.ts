@@ -30,6 +30,7 @@ import type { SessionParts } from "./parts.ts";
 export function sessionApi(parts: SessionParts): SessionApi {
   const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, secrets, ledger, model, buildPrompt } =
     parts;
+  const { repositories } = parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
 
@@ -57,20 +58,22 @@ export function sessionApi(parts: SessionParts): SessionApi {
     ...filesApi(parts),
     ...outputsApi(parts),
 
-    async create(session) {
+    async create(session, tokens = {}) {
       for (const agent of log.isEmpty && session.budget ? agentsOf(session) : []) {
         if ((await model.terms(agent.model.id)).price) continue;
         const problem = `${agent.model.id} has no list price. Give it one in BELAY_MODELS, or set belay.limits.max_tokens`;
         throw new CodedError(400, "model_not_budgetable", `budget: ${problem}.`);
       }
       const credentials = log.isEmpty ? await secrets.read(session.vaultIds) : [];
-      if (log.isEmpty) {
+      const commit = (stored: string[]): void =>
         log.transaction(() => {
+          if (!log.isEmpty) return;
           secrets.learn(credentials);
+          secrets.learnTokens(stored);
           manage.createSession(log, id, session, { tiers: sandbox.tiers, buildPrompt });
           accept(session.initialEvents, null);
         });
-      }
+      if (log.isEmpty) await repositories.create(session, tokens, commit);
       if (log.state.copying) await outbox.flush("fork");
       if (log.state.deleted) throw new ApiError(404, "The session was deleted before its fork was made.");
       if (log.state.copying) throw new ApiError(503, "The fork is not finished yet. Send this request again.");
@@ -106,7 +109,14 @@ export function sessionApi(parts: SessionParts): SessionApi {
       return onceListed(added?.type === "file" ? added : resource);
     },
 
-    removeResource(resourceId) {
+    async replaceToken(resourceId, token, request) {
+      if (earlierAnswer(database, request, clock.now()) === null) await repositories.replaceToken(resourceId, token);
+      once(request, () => repositories.markReplaced(resourceId, clock.now()));
+      return onceListed(repositories.find(resourceId));
+    },
+
+    async removeResource(resourceId) {
+      await repositories.eraseToken(resourceId);
       removeResource(log, resourceId);
       return onceListed(undefined);
     },
@@ -154,7 +164,8 @@ export function sessionApi(parts: SessionParts): SessionApi {
 
     shareWithFork: (forkId, span) => custody.share(forkId, span),
 
-    lendSecrets: (generation, asked) => secrets.lend(log.state.config.vaultIds, generation, asked),
+    lendSecrets: async (generation, asked) =>
+      repositories.lend(new URL(asked.url), await secrets.lend(log.state.config.vaultIds, generation, asked)),
 
     admitRequest: (generation, request) => ledger.admit(generation, request),
 

@@ -33,6 +33,8 @@ export function sessionObject(env: Env, id: string): SessionApi {
     archive: method("archive", always),
     remove: method("remove", never),
     addResource: (resource, request) => method("addResource", always)(resource, identified(request)),
+    replaceToken: (resourceId, token, request) =>
+      method("replaceToken", always)(resourceId, token, identified(request)),
     removeResource: method("removeResource", never),
     send: (inputs, request) => method("send", always)(inputs, identified(request)),
     listEvents: method("listEvents", always),

@@ -36,6 +36,7 @@ import type { Bucket } from "../workspace/storage/bucket.ts";
 import { createWorkspaceStore, type WorkspaceStore } from "../workspace/store.ts";
 import { Custody } from "./custody.ts";
 import { copyFromParent } from "./fork.ts";
+import { noteRepositories, SessionRepositories } from "./repositories.ts";
 
 /** All that a session needs from the place where it runs. */
 export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" | "capacity"> {
@@ -72,6 +73,7 @@ export interface SessionParts extends LoopPorts {
   driver: Driver;
   custody: Custody;
   secrets: SessionSecrets;
+  repositories: SessionRepositories;
   ledger: RequestLedger;
   send: HarnessFetch;
   outbox: Outbox<Topic>;
@@ -100,6 +102,7 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     checkpoints,
     driver: new Driver({ ...ports, checkpoints, ...abilitiesOf(platform, () => parts) }),
     custody: new Custody(log, workspace, platform.pins),
+    repositories: new SessionRepositories(id, log, platform.vaults.repositories, secrets),
     ledger,
     send: harnessFetch(ledger, platform.outside),
     outbox: new Outbox(database, clock, (topic, key) => deliveries(parts, platform)[topic](key)),
@@ -115,6 +118,7 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
   return {
     // They run in this order: what puts files in place comes before what reads them.
     briefings: [
+      noteRepositories,
       (step) => mountFiles(step, parts().workspace, platform.files),
       (step) => mountMemory({ ...step, workspace: parts().workspace, memories: platform.memories }),
       (step) => briefOnWorkspace(step, { bucket: platform.bucket, workspace: parts().workspace }),

@@ -2,6 +2,7 @@ import type { Env, Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import type { CredentialAuth } from "../protocol/credentials.ts";
 import { Keyring, vaultKeys } from "./keyring.ts";
+import { RepositoryTokens } from "./repository-tokens.ts";
 import { activeCredentials, openSecret } from "./rows.ts";
 import { TokenStore } from "./token-store.ts";
 
@@ -21,6 +22,7 @@ export interface VaultAccess {
   /** In the order of the vaults. Throws if D1 is down, or any one cannot be decrypted. */
   read: (vaultIds: readonly string[]) => Promise<OpenCredential[]>;
   tokens: TokenStore;
+  repositories: RepositoryTokens;
 }
 
 function serverKeysIn(settings: Settings): string[] {
@@ -38,6 +40,7 @@ export function vaultAccess(env: Settings & Pick<Env, "DB">): VaultAccess {
     serverKeys: serverKeysIn(env),
     keyring,
     tokens: new TokenStore(env.DB, keyring),
+    repositories: new RepositoryTokens(env.DB, keyring),
     async read(vaultIds) {
       return (await activeCredentials(env.DB, vaultIds)).map((row) => {
         const { id, vault_id, auth } = row.credential;

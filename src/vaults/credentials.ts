@@ -35,7 +35,7 @@ function notFound({ vault_id, id }: CredentialPath): ApiError {
 }
 
 /** A plain hash of a body with a secret in it would let a reader of the database test guesses. */
-function concealed(request: RequestIdentity, keyring: Keyring): RequestIdentity {
+export function concealed(request: RequestIdentity, keyring: Keyring): RequestIdentity {
   return { ...request, fingerprint: keyring.digest(request.fingerprint) };
 }
 

@@ -1,30 +1,58 @@
-import { type Statement, transact } from "../catalog/d1.ts";
+import { select, type Statement, transact } from "../catalog/d1.ts";
 import { LIMITS } from "../limits.ts";
 import type { Reencryption } from "../protocol/vaults.ts";
 import type { VaultStore } from "./credentials.ts";
+import { placeOfToken } from "./repository-tokens.ts";
 import { placeOf, selectActive } from "./rows.ts";
 
 const UNDER_ANOTHER_KEY = "AND instr(sealed, ?) <> 1";
 /** Those under a lost key come last, so that they hold up no others. */
 const OPENABLE_FIRST = "ORDER BY EXISTS (SELECT 1 FROM json_each(?) WHERE instr(sealed, value) = 1) DESC LIMIT ?";
 /** A secret that was replaced or erased since it was read stays so. */
-const RESEAL = "UPDATE credentials SET sealed = ? WHERE id = ? AND sealed = ?";
+const RESEAL_CREDENTIAL = "UPDATE credentials SET sealed = ? WHERE id = ? AND sealed = ?";
+const RESEAL_TOKEN = "UPDATE repository_tokens SET sealed = ? WHERE resource_id = ? AND sealed = ? AND session_id = ?";
+const TOKENS = "FROM repository_tokens WHERE true";
 
-/** Moves one batch of secrets to the first key. It may be repeated, and may run beside any other write. */
-export async function reencrypt({ db, keyring }: VaultStore): Promise<Reencryption> {
+interface Stale {
+  id: string;
+  sealed: string;
+  place: string;
+  reseal: (fresh: string) => Statement;
+}
+
+/** Credentials and the tokens of repositories, up to a batch of each. */
+async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
   const [current = "", ...older] = keyring.prefixes;
   const clauses = `${UNDER_ANOTHER_KEY} ${OPENABLE_FIRST}`;
-  const stale = await selectActive(db, clauses, current, JSON.stringify(older), LIMITS.reencryptedSecrets);
+  const values = [current, JSON.stringify(older), LIMITS.reencryptedSecrets];
+  const credentials = await selectActive(db, clauses, ...values);
+  const sql = `SELECT session_id, resource_id AS id, sealed ${TOKENS} ${clauses}`;
+  const tokens = await select<{ session_id: string; id: string; sealed: string }>(db, sql, ...values);
+  return [
+    ...credentials.map(({ credential, sealed }): Stale => {
+      const { id } = credential;
+      return { id, sealed, place: placeOf(credential), reseal: (fresh) => [RESEAL_CREDENTIAL, fresh, id, sealed] };
+    }),
+    ...tokens.map(({ session_id, id, sealed }): Stale => {
+      return { id, sealed, place: placeOfToken(id), reseal: (fresh) => [RESEAL_TOKEN, fresh, id, sealed, session_id] };
+    }),
+  ];
+}
 
+/** Moves one batch of secrets to the first key. It may be repeated, and may run beside any other write. */
+export async function reencrypt(store: VaultStore): Promise<Reencryption> {
+  const { db, keyring } = store;
   const updates: Statement[] = [];
   const unreadable: string[] = [];
-  for (const { credential, sealed } of stale) {
-    const secret = keyring.open(sealed, placeOf(credential));
-    if (secret === null) unreadable.push(credential.id);
-    else updates.push([RESEAL, keyring.seal(secret, placeOf(credential)), credential.id, sealed]);
+  for (const { id, sealed, place, reseal } of await findStale(store)) {
+    const secret = keyring.open(sealed, place);
+    if (secret === null) unreadable.push(id);
+    else updates.push(reseal(keyring.seal(secret, place)));
   }
-  const count = `SELECT count(*) AS remaining FROM credentials WHERE NOT archived ${UNDER_ANOTHER_KEY}`;
-  const results = await transact<{ remaining: number }>(db, [...updates, [count, current]]);
+  const [current = ""] = keyring.prefixes;
+  const count = `SELECT (SELECT count(*) FROM credentials WHERE NOT archived ${UNDER_ANOTHER_KEY})
+    + (SELECT count(*) ${TOKENS} ${UNDER_ANOTHER_KEY}) AS remaining`;
+  const results = await transact<{ remaining: number }>(db, [...updates, [count, current, current]]);
   const remaining = results.pop()?.results[0]?.remaining ?? 0;
   const reencrypted = results.filter(({ meta }) => meta.changes > 0).length;
   return { type: "vault_reencryption", reencrypted, remaining, unreadable };

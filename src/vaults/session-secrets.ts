@@ -65,6 +65,10 @@ export class SessionSecrets implements SecretsPort {
     this.#known.add(unnamed(secrets));
   }
 
+  learnTokens(tokens: string[]): void {
+    this.#known.add(tokens.map((secret) => ({ secret, name: null })));
+  }
+
   /** Learns of new credentials if it can. What is known already will do, so a failure stops nothing. */
   async refresh(vaultIds: readonly string[]): Promise<void> {
     try {
@@ -83,7 +87,7 @@ export class SessionSecrets implements SecretsPort {
     const credentials = needsVaults ? await this.read(vaultIds) : [];
     // So a secret is known, durably, before it leaves.
     if (needsVaults) this.learn(credentials);
-    const url = new URL(asked.origin);
+    const url = new URL(asked.url);
     const judge = (place: "header" | "body"): (Swap | string)[] =>
       asked[place].map((found) => {
         const credential = credentials.find(({ auth }) => "secret_name" in auth && auth.secret_name === found.name);

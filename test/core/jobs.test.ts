@@ -106,8 +106,7 @@ describe("a job", () => {
 
   it("of a subagent that has answered reports to the primary thread", async () => {
     const delegate = calls(["delegate", { agent: "a", message: "build" }]);
-    const multiagent = { type: "coordinator", agents: [{ type: "self" }] };
-    const { session, news } = await open([delegate, background(`sleep ${MINUTE}`)], { agent: { multiagent } });
+    const { session, news } = await open([delegate, background(`sleep ${MINUTE}`)], { roster: [{ name: "a" }] });
     await session.turn();
     await session.rest();
     expect(await news()).toEqual([expect.stringMatching(/^\[A subagent's job .* has ended/)]);

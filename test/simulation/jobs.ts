@@ -12,7 +12,9 @@ const COMMANDS = [
 /** Starts a job, or does something to the latest that the model has heard of. */
 export function jobReply(random: () => number, token: string, request) {
   const pick = (items) => items[Math.floor(random() * items.length)];
-  const id = JSON.stringify(request.messages.slice(-6)).match(/job_\w{9}/g)?.at(-1);
+  const id = JSON.stringify(request.messages.slice(-6))
+    .match(/job_\w{9}/g)
+    ?.at(-1);
   if (id && random() < 0.6) return calls(["job", { action: pick(["wait", "wait", "read", "kill"]), id }]);
   // The longest of them become jobs without being asked to.
   const ms = Math.floor(random() ** 3 * 150_000);

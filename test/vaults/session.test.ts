@@ -28,7 +28,7 @@ async function open(script = []) {
   await session.call("create", { ...newSession(), vaultIds: [vault.id] });
   const mine = placeholdersIn(session.host.parts.secrets.placeholders(1).TOKEN);
   const lend = (asked = {}, generation = 1, from = session) =>
-    from.call("lendSecrets", generation, { origin: "https://site.test", header: mine, body: [], ...asked });
+    from.call("lendSecrets", generation, { url: "https://site.test", header: mine, body: [], ...asked });
   return { world, session, add, credential, mine, lend };
 }
 
@@ -43,8 +43,8 @@ it("lends a secret only for its hosts, over HTTPS, in its place, to the sandbox 
   expect(await lend()).toMatchObject({ refusal: null, header: [{ secret: SECRET }] });
   expect(await lend({ header: [], body: mine })).toMatchObject({ refusal: null, body: [] });
   for (const [lent, why] of [
-    [await lend({ origin: "https://other.test" }), "not for this host"],
-    [await lend({ origin: "http://site.test" }), "only over HTTPS"],
+    [await lend({ url: "https://other.test" }), "not for this host"],
+    [await lend({ url: "http://site.test" }), "only over HTTPS"],
     [await lend({}, 2), "from another sandbox"],
     [await lend({}, 1, fork), "from another sandbox"],
   ]) {

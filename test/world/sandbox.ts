@@ -27,6 +27,7 @@ class Box {
     const { disk } = this;
     for (const folder of DURABLE_ROOTS) disk.mkdirSync(folder, { recursive: true });
     this.#commands = {
+      set: () => {},
       echo: (words) => `${words.join(" ")}\n`,
       append: ([file, line]) => disk.appendFile(`${WORKSPACE_ROOT}/${file}`, `${line}\n`),
       fill: ([file, size]) => disk.writeFile(`${WORKSPACE_ROOT}/${file}`, noise(Number(size))),

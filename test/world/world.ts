@@ -53,7 +53,7 @@ export function newSession({ agent: definition = {}, roster = [], ...rest } = {}
   const multiagent = agents.length > 0 ? { type: "coordinator", agents } : null;
   const { belay, config } = defineEnvironment("env_a", { name: "a" }, now);
   const networking = { ...config.networking, allowed_hosts: ["site.test"] };
-  const environment = { id: "env_a", settings: belay, networking };
+  const environment = { id: "env_a", settings: belay, networking, packages: config.packages };
   return {
     agent: { ...frozenAgent("agent_a", definition), multiagent },
     environment,

@@ -5,6 +5,7 @@ import { PRIMARY_THREAD } from "../log/records.ts";
 import { type SessionState, statusOf, threadOf } from "../log/state.ts";
 import { threadNamed } from "../log/threads.ts";
 import type { PromptBuilder } from "../loop/ports.ts";
+import { refuseImpossibleSetup } from "../policy/setup-needs.ts";
 import type { NewSession } from "../ports/session.ts";
 
 export function createSession(
@@ -18,6 +19,7 @@ export function createSession(
     const problem = `its belay.tier is ${promptTier}, but this deployment has only: ${tiers.join(", ")}`;
     throw new ApiError(400, `environment_id: ${problem}.`);
   }
+  refuseImpossibleSetup(plan, promptTier);
   const session = { ...plan, id, promptTier };
   const config = { ...session, prompt: buildPrompt(plan.agent, session) };
   const record = { type: "session.created", config } as const;

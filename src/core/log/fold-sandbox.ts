@@ -89,7 +89,7 @@ export function foldSandbox(sandbox: SandboxState, entry: Entry, workspace: Work
     case "setup.started":
       return { ...sandbox, settingUp: { key: record.key, seq, at } };
     case "setup.finished":
-      return { ...sandbox, settingUp: null, setUp: record.succeeded ? [...sandbox.setUp, record.key] : sandbox.setUp };
+      return { ...sandbox, settingUp: null, setUp: [...sandbox.setUp, record.key] };
     case "sandbox.stopping":
       return { ...sandbox, phase: "stopping" };
     case "sandbox.queued":

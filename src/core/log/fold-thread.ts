@@ -92,6 +92,8 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
       return { ...thread, queue: [] };
     case "news.told":
       return { ...thread, news: [], owesReply: true };
+    case "setup.finished":
+      return record.problem === null ? thread : withNews(thread, { text: `[${record.problem}]`, wakes: false });
     case "interrupt.received":
       return record.effective ? { ...thread, halt: "interrupt", retryAt: 0, held: null } : thread;
     case "turn.running":

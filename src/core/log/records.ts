@@ -5,6 +5,7 @@ import type { MessageBlock, ResultBlock, TextBlock } from "../../protocol/conten
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
 import type { ErrorKind, SessionError } from "../../protocol/events.ts";
+import type { Packages } from "../../protocol/packages.ts";
 import type { SessionResource } from "../../protocol/resources.ts";
 import type { SessionSettings } from "../../protocol/run-settings.ts";
 import type { StopCause, Tier } from "../../protocol/sandbox.ts";
@@ -33,7 +34,7 @@ export interface Origin extends Point {
 export interface SessionConfig {
   id: string;
   agent: SessionAgent;
-  environment: { id: string; settings: EnvironmentSettings; networking: Networking };
+  environment: { id: string; settings: EnvironmentSettings; networking: Networking; packages: Packages };
   vaultIds: string[];
   resources: SessionResource[];
   title: string | null;
@@ -215,7 +216,8 @@ type SandboxRecord =
   /** The sandbox now holds the newest checkpoint. */
   | { type: "sandbox.restored" }
   | { type: "setup.started"; key: string }
-  | { type: "setup.finished"; key: string; succeeded: boolean }
+  /** The thread that it held up is told of a `problem`. */
+  | { type: "setup.finished"; key: string; problem: string | null }
   | { type: "sandbox.stopping" }
   | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
   /**

@@ -149,7 +149,7 @@ export interface SandboxState {
   base: { checkpoint: string | null; layers: number };
   /** A call was started in this generation. */
   used: boolean;
-  /** The keys of the setup tasks that have succeeded in this generation. */
+  /** The keys of the setup tasks that have been tried in this generation. */
   setUp: string[];
   settingUp: { key: string; seq: number; at: number } | null;
   jobs: RunningJob[];

@@ -12,7 +12,8 @@ const SETUP_SHELL = -1;
 /** A task runs by id as a call does, so after a kill of the object this step finds it again. */
 export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
   const { log, clock, checkpoints, thread } = step;
-  const { key, script, timeoutMs, mount } = task;
+  const { key, script, mount } = task;
+  const timeoutMs = LIMITS.setupStepMs;
   if (log.state.sandbox.settingUp?.key !== key) log.append([{ type: "setup.started", key }]);
   const { seq = 0, at = 0 } = log.state.sandbox.settingUp ?? {};
   if (clock.now() - at > timeoutMs + LIMITS.sandboxStartMs) throw new SandboxLost("Its setup outlasted its timeout.");
@@ -24,11 +25,12 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
   ]);
   if (!poll?.result) return;
   const { content, isError, background } = poll.result;
-  const finished: LogRecord = { type: "setup.finished", key, succeeded: !isError };
   if (isError) {
-    const output = content.map((part) => (part.type === "text" ? part.text : "")).join("");
-    return void log.append([finished, task.failure(output)], thread);
+    const error = task.failure(content.map((part) => (part.type === "text" ? part.text : "")).join(""));
+    const finished: LogRecord = { type: "setup.finished", key, problem: error.message };
+    return void log.append([finished, { type: "problem.reported", error }], thread);
   }
-  const mounted: LogRecord[] = mount === undefined ? [] : [{ type: "workspace.mounted", key, version: mount }];
-  await checkpoints.take({ background, commit: () => void log.append([...mounted, finished]) });
+  const mounted: LogRecord[] = mount ? [{ type: "workspace.mounted", ...mount }] : [];
+  const commit = (): void => void log.append([...mounted, { type: "setup.finished", key, problem: null }]);
+  await checkpoints.take({ background, commit });
 }

@@ -40,7 +40,7 @@ mkdir -p "$mount"
 tar -cf - . | tar -xf - -C "$mount" --skip-old-files
 rm -rf "$mount/.git.partial"
 mv "$draft/git" "$mount/.git.partial"
-mv "$mount/.git.partial" "$mount/.git"`;
+mv -T "$mount/.git.partial" "$mount/.git"`;
 }
 
 /** The first that matches git's output. The gateway's own refusal is a 403 too, but not the host's. */

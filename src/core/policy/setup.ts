@@ -1,25 +1,67 @@
 // What a sandbox must run before any call.
 
-import type { RecordOf } from "../log/records.ts";
+import { LIMITS } from "../../limits.ts";
+import type { SessionError } from "../../protocol/events.ts";
+import { managersUsed } from "../../protocol/packages.ts";
+import { repositoriesIn, type RepositoryResource } from "../../protocol/repositories.ts";
+import type { SessionConfig } from "../log/records.ts";
 import type { SessionState } from "../log/state.ts";
+import { cloneFailure, cloneScript } from "./clone-script.ts";
+import { packageScript } from "./package-scripts.ts";
 
 export interface SetupTask {
+  /** A sandbox tries each key once. */
   key: string;
   script: string;
-  timeoutMs: number;
-  /** Its work is among the files, so it is done once. The workspace then has this version of `key`. */
-  mount?: string;
-  /** What the log says if the script fails with this output. */
-  failure(output: string): RecordOf<"step.failed">;
+  /** Its work is among the files, so it is needed only until the workspace has this mark. */
+  mount?: { key: string; version: string };
+  /** What the client and the model are told if the script fails with this output. */
+  failure(output: string): SessionError;
 }
 
-/** In the order in which they run. */
-function setupTasks(_state: SessionState): SetupTask[] {
-  return [];
+/** The session goes on, and the next sandbox tries again. */
+function problem(what: string, output: string): Pick<SessionError, "message" | "retry_status"> {
+  const end = output.trim().slice(-LIMITS.setupErrorChars).toWellFormed();
+  return { message: `${what} The end of the output:\n${end}`, retry_status: { type: "retrying" } };
 }
 
-export function pendingSetup(state: SessionState): SetupTask[] {
-  return setupTasks(state).filter(({ key, mount }) =>
-    mount === undefined ? !state.sandbox.setUp.includes(key) : state.workspace.mounts[key] !== mount,
+export function cloneMark({ id }: RepositoryResource): string {
+  return `repository:${id}`;
+}
+
+function cloneTask(repository: RepositoryResource): SetupTask {
+  const { url, mount_path, updated_at } = repository;
+  return {
+    // So a new token gives it another try.
+    key: `${cloneMark(repository)} ${updated_at}`,
+    script: cloneScript(repository),
+    mount: { key: cloneMark(repository), version: mount_path },
+    failure: (output) => ({
+      type: cloneFailure(output),
+      repository_url: url,
+      ...problem(`${url} could not be cloned to ${mount_path}.`, output),
+    }),
+  };
+}
+
+function environmentTask(key: string, script: string, failed: string): SetupTask {
+  return { key, script, failure: (output) => ({ type: "unknown_error", ...problem(failed, output) }) };
+}
+
+/** In the order in which they run: `belay.setup` may need all the others. */
+function setupTasks({ environment: { packages, settings }, resources }: SessionConfig): SetupTask[] {
+  const installs = managersUsed(packages).map((manager) => {
+    const failed = `The environment's ${manager} packages could not be installed.`;
+    return environmentTask(manager, packageScript(manager, packages[manager]), failed);
+  });
+  const own = settings.setup
+    ? [environmentTask("setup", `set -e; ${settings.setup}`, "The environment's belay.setup failed.")]
+    : [];
+  return [...repositoriesIn(resources).map(cloneTask), ...installs, ...own];
+}
+
+export function pendingSetup({ config, sandbox, workspace }: SessionState): SetupTask[] {
+  return setupTasks(config).filter(
+    ({ key, mount }) => !sandbox.setUp.includes(key) && !(mount && mount.key in workspace.mounts),
   );
 }

@@ -11,7 +11,8 @@ export interface SecretsPort {
 
 /** The placeholders in a request of a sandbox. */
 export interface SecretsAsked {
-  origin: string;
+  /** Without its query. */
+  url: string;
   header: Placeholder[];
   body: Placeholder[];
 }
@@ -24,6 +25,8 @@ export interface SecretsLent {
   refusal: string | null;
   header: Swap[];
   body: Swap[];
+  /** The repository that the request belongs to, and the header that carries its token. */
+  repository?: { id: string; authorization: string };
   /** All that the answer must not hold. */
   known: string[];
 }

@@ -4,6 +4,7 @@ import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import type { Input } from "../../protocol/inputs.ts";
+import type { RepositoryResource } from "../../protocol/repositories.ts";
 import type { FileResource } from "../../protocol/resources.ts";
 import type { SessionSettingsParams } from "../../protocol/run-settings.ts";
 import type { Session, SessionAgent } from "../../protocol/sessions.ts";
@@ -61,13 +62,14 @@ export type RunStanding = { status: "working" } | { status: "waiting" } | RunEnd
 
 /** What the Worker can ask of a session. Every method throws `ApiError`, with 404 if there is no such session. */
 export interface SessionApi extends OutputsApi {
-  /** Returns the session as it is, if it exists already. */
-  create(session: NewSession): Promise<Session>;
+  /** Returns the session as it is, if it exists already. `tokens` are its repositories', by resource id. */
+  create(session: NewSession, tokens?: Record<string, string>): Promise<Session>;
   retrieve(): Promise<Session>;
   update(patch: SessionPatch, request: RequestIdentity): Promise<Session>;
   archive(request: RequestIdentity): Promise<Session>;
   remove(): Promise<void>;
   addResource(resource: FileResource, request: RequestIdentity): Promise<FileResource>;
+  replaceToken(resourceId: string, token: string, request: RequestIdentity): Promise<RepositoryResource>;
   removeResource(resourceId: string): Promise<void>;
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
   listEvents(query: EventQuery): Promise<EventPage>;

@@ -1,0 +1,124 @@
+import { readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { HOSTS, startCodeHost } from "../setup/code-host.ts";
+import { testTiers } from "../support/server.ts";
+import { bash, sessionHandle, useBelay } from "./support.ts";
+
+const DONE = { text: "done" };
+const TOKEN = "dummy-token-0123456789";
+const NEXT_TOKEN = "dummy-token-abcdefghij";
+const login = (token: string) => btoa(`x-access-token:${token}`);
+
+const networking = { type: "limited", allowed_hosts: ["github.com", "api.github.com"], allow_package_managers: true };
+const repository = (name: string, more = {}) => ({
+  type: "github_repository",
+  url: `https://github.com/acme/${name}`,
+  ...more,
+});
+
+describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s tier", (tier) => {
+  let host;
+  const rig = useBelay(tier, {
+    async settings() {
+      host = await startCodeHost();
+      return { BELAY_EGRESS_HOSTS: JSON.stringify(Object.fromEntries(HOSTS.map((name) => [name, host.url]))) };
+    },
+  });
+  beforeEach(() => void Object.assign(host, { hits: [], token: TOKEN }));
+  afterAll(() => host.close());
+
+  const open = (script, resources, packages = {}, belay = {}) =>
+    rig.open(script, { config: { type: "cloud", networking, packages }, belay }, { resources });
+  const outputs = async (session) => (await session.results()).map(({ text }) => text.trim());
+  const errors = async (session) => (await session.events("session.error")).map(({ error }) => error);
+
+  async function expectNoTrace(session) {
+    const state = path.join(rig.belay.home, ".belay");
+    const files = readdirSync(state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    expect(files.some(({ name }) => name.endsWith(".sqlite"))).toBe(true);
+    const seen = [
+      JSON.stringify([await session.events(), rig.model.requests]),
+      await (await session.fetch("workspace/?format=tar")).text(),
+      rig.belay.output,
+      ...files.map(({ parentPath, name }) => readFileSync(path.join(parentPath, name), "latin1")),
+    ];
+    const forms = ["dummy-token", login(TOKEN), login(NEXT_TOKEN)];
+    expect(seen.filter((text) => forms.some((form) => text.includes(form))).length).toBe(0);
+  }
+
+  test("Token in a clone URL reaches logs: git push and the API work, and the token is nowhere", async () => {
+    const api = (name: string) => `curl -s https://api.github.com/repos/acme/${name}/pulls`;
+    const session = await open(
+      [
+        bash("cd app; git status -sb; cat version; echo mine > version; git commit -qam mine; env > ../env"),
+        DONE,
+        bash(`git push -q; ${api("APP")}; ${api("app-other")}`),
+        DONE,
+      ],
+      [repository("app", { authorization_token: TOKEN, checkout: { type: "branch", name: "feature/one" } })],
+    );
+    const { id: at } = await session.turn();
+    expect(JSON.stringify(rig.model.requests[0])).toContain("https://github.com/acme/app at");
+
+    // A fork has the clone and the token, also once its parent is gone.
+    const fork = sessionHandle(rig.belay, (await (await session.post("fork", { at })).json()).id);
+    await rig.belay.client.beta.sessions.delete(session.id);
+    await fork.turn();
+    const [status, pushed] = await outputs(fork);
+    expect(status).toBe("## feature/one...origin/feature/one\nthird");
+    expect(pushed).toContain(`saw Bearer ${"*".repeat(TOKEN.length)}\nsaw undefined`);
+    expect(host.git("log -1 --format=%s feature/one")).toBe("mine");
+    expect(host.hits.filter(({ url }) => url.endsWith("/git-upload-pack"))).toHaveLength(1);
+    await expectNoTrace(fork);
+  });
+
+  test("each failed clone has its own error, the others go on, and a new token is tried", async () => {
+    const sha = host.git("rev-parse main~");
+    const session = await open(
+      [bash("ls; cat /mnt/old/version public/version"), DONE, bash("cat app/version"), DONE],
+      [
+        repository("app", { authorization_token: NEXT_TOKEN }),
+        repository("forbidden"),
+        repository("missing"),
+        repository("public", { mount_path: "branch", checkout: { type: "branch", name: "it's-gone" } }),
+        repository("public.git", { mount_path: "/mnt/old", checkout: { type: "commit", sha } }),
+        repository("public"),
+      ],
+    );
+    await session.turn();
+    const kinds = ["authentication", "forbidden", "not_found", "checkout"];
+    expect((await errors(session)).map(({ type }) => type)).toEqual(kinds.map((kind) => `repository_${kind}_error`));
+    expect(JSON.stringify(rig.model.requests[0])).toContain("acme/missing could not be cloned");
+
+    const { sessions } = rig.belay.client.beta;
+    const [{ id, updated_at }] = (await sessions.retrieve(session.id)).resources;
+    const updated = await sessions.resources.update(id, { session_id: session.id, authorization_token: TOKEN });
+    expect(updated.updated_at > updated_at).toBe(true);
+    await session.turn();
+    expect(await outputs(session)).toEqual(["public\nfirst\nsecond", "second"]);
+    expect(await errors(session)).toHaveLength(4);
+    await expectNoTrace(session);
+  });
+
+  test("packages and belay.setup are there again after the sandbox is killed", async () => {
+    const check = bash("greet; wave; cat ~/greeting; pwd; ls");
+    const packages = { npm: ["greeter@1"], pip: ["waver>=1,<2"] };
+    const session = await open([check, DONE, check, DONE], [], packages, { setup: "cd ~\ngreet > greeting" });
+    await session.turn();
+    await session.post("faults", { kill: "sandbox" });
+    await session.turn();
+    const said = expect.stringMatching(
+      /^hello from npm\nhello from pip\nhello from npm\n\/workspace(\s+\[The sandbox was replaced.*)?$/s,
+    );
+    expect([await errors(session), await outputs(session)]).toEqual([[], [said, said]]);
+    expect(await session.events("belay.sandbox_started")).toHaveLength(2);
+  });
+
+  test("a package that cannot be installed names its cause, and its name stays data", async () => {
+    const session = await open([bash("ls -A ~ /workspace"), DONE], [], { pip: ["a'; touch ran; '$(touch ran)"] });
+    await session.turn();
+    expect((await errors(session))[0].message).toMatch(/pip packages could not be installed.*Invalid requirement/s);
+    expect((await outputs(session))[0]).not.toContain("ran");
+  });
+});
