@@ -3,8 +3,8 @@ import { Decider } from "./approvals.ts";
 import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
-import { SessionSettings } from "./run-settings.ts";
 import { RepositoryErrorType } from "./repositories.ts";
+import { SessionSettings } from "./run-settings.ts";
 import { StopCause, Tier } from "./sandbox.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 

@@ -41,7 +41,10 @@ async function mountSkills(step: StepContext, sources: SkillSources): Promise<st
   return folders;
 }
 
-async function notesOf(checkpoint: Checkpoint, mounted: string[]): Promise<Record<"skills" | "instructions", string | null>> {
+async function notesOf(
+  checkpoint: Checkpoint,
+  mounted: string[],
+): Promise<Record<"skills" | "instructions", string | null>> {
   const projects = await projectsIn(checkpoint);
   return {
     skills: await skillsNote(checkpoint, mounted, projects),

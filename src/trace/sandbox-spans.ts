@@ -23,7 +23,8 @@ export const SANDBOX_RULES: Rules = {
     draft.begin("setup", { name: "setup", attributes: { "belay.setup.key": record.key } });
     draft.state.emptySince = null;
   },
-  "setup.finished": (draft, { record }) => draft.end("setup", record.succeeded ? {} : { error: { type: "failed" } }),
+  "setup.finished": (draft, { record }) =>
+    draft.end("setup", record.problem === null ? {} : { error: { type: "failed", message: record.problem } }),
   "sandbox.stopped"(draft, { record: { generation, reason, message }, at }) {
     const cause = { type: "sandbox_lost", message: message ?? undefined };
     for (const key of ["start", "setup", ...draft.keys("command ")]) draft.end(key, { error: cause });

@@ -118,7 +118,7 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
   test("a package that cannot be installed names its cause, and its name stays data", async () => {
     const session = await open([bash("ls -A ~ /workspace"), DONE], [], { pip: ["a'; touch ran; '$(touch ran)"] });
     await session.turn();
-    expect((await errors(session))[0].message).toMatch(/pip packages could not be installed.*Invalid requirement/s);
+    expect((await errors(session))[0].message).toMatch(/pip packages could not be installed.*touch ran/s);
     expect((await outputs(session))[0]).not.toContain("ran");
   });
 });

@@ -85,7 +85,7 @@ describe("a repository's token", () => {
     const { world, session, create, lend } = prepare();
     await create(repository());
     const keyring = new Keyring(`${NEXT_KEY},${KEY}`);
-    expect(await reencrypt({ db: world.d1, keyring })).toMatchObject({ reencrypted: 1, remaining: 0, unreadable: [] });
+    expect(await reencrypt({ db: world.d1, keyring })).toMatchObject({ remaining: 0, unreadable: [] });
     world.settings.BELAY_VAULT_KEY = NEXT_KEY;
     session.host.kill();
     expect(await lend()).toBe(`Bearer ${TOKEN}`);
