@@ -17,7 +17,7 @@ interface StoreRow {
 
 export const sha256Of = (content: string): string => createHash("sha256").update(content).digest("hex");
 
-export const overlaps = (a: string, b: string): boolean => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+const overlaps = (a: string, b: string): boolean => `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
 
 /** Finds the memories at a path, above it and below it. */
 function overlapping(storeId: string, path: string): Statement {
@@ -130,12 +130,17 @@ export class Draft {
       this.#byPath.delete(old.path);
       this.#statements.push(["UPDATE memory_versions SET ended_at = ? WHERE id = ?", now, old.memory_version_id]);
     }
+    const lineage = [version.memory_id, old?.created_at ?? version.created_at, old?.memory_version_id ?? null];
+    const lifetime = [now, content === null ? now : null];
     this.#statements.push(count, [
       `INSERT INTO memory_versions
         (id, store_id, version, memory_id, memory_created_at, follows, created_at, ended_at, path, body_bytes, body, content)
         VALUES (?1, ?2, (SELECT changes FROM memory_stores WHERE id = ?2), ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)`,
-      ...[version.id, this.#storeId, version.memory_id, old?.created_at ?? version.created_at],
-      ...[old?.memory_version_id ?? null, now, content === null ? now : null, text.path],
+      version.id,
+      this.#storeId,
+      ...lineage,
+      ...lifetime,
+      text.path,
       ...bodyColumns(version),
       content,
     ]);
@@ -154,7 +159,10 @@ export class Draft {
     return [
       `UPDATE memory_stores SET memories = memories + ?, bytes = bytes + ?,
         changes = CASE WHEN memories <= ? AND bytes <= ? AND ${condition} THEN changes + 1 END WHERE id = ?`,
-      ...[memories, bytes, LIMITS.storeMemories - memories, LIMITS.memoryStoreBytes - bytes],
+      memories,
+      bytes,
+      LIMITS.storeMemories - memories,
+      LIMITS.memoryStoreBytes - bytes,
       ...values,
       this.#storeId,
     ];

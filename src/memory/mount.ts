@@ -3,7 +3,9 @@
 import { Buffer } from "node:buffer";
 import { hasUnsavedMemory, memoryStoresOf, mountKeyOf } from "../core/log/memory.ts";
 import { PRIMARY_THREAD } from "../core/log/records.ts";
+import { awaitMemory } from "../core/loop/await-memory.ts";
 import { mount, note } from "../core/loop/briefing.ts";
+import { checkpointDueAt } from "../core/loop/checkpoints.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { Layer } from "../core/ports/workspace.ts";
@@ -64,6 +66,14 @@ async function* catchUp(step: Mounting, store: MemoryResource, layers: readonly 
   }
 }
 
+/** A process that outlives its call may have written what no checkpoint holds, and the mount would write over that. */
+async function saveDrift(step: Mounting): Promise<void> {
+  const { log, clock, checkpoints } = step;
+  if (checkpointDueAt(log.state.sandbox) === null) return;
+  await checkpoints.take();
+  if (hasUnsavedMemory(log.state)) await awaitMemory(step, clock.now() + LIMITS.memoryPauseMs);
+}
+
 /** A copy that came back with a rewind or a fork may hold text that was since redacted, so it is never good enough. */
 async function refresh(step: Mounting, store: MemoryResource): Promise<Condition> {
   const { log, workspace, memories } = step;
@@ -75,7 +85,9 @@ async function refresh(step: Mounting, store: MemoryResource): Promise<Condition
     const condition = status === null ? "deleted" : status.isArchived ? "archived" : "current";
     // A subagent starts while others are at work, whose latest writes no checkpoint holds yet.
     if (hasCopy && step.thread !== PRIMARY_THREAD) return condition;
-    await mount(step, key, `${branch}${log.state.memory.saved} ${status?.changes ?? "deleted"}`, (layers) => {
+    const version = (): string => `${branch}${log.state.memory.saved} ${status?.changes ?? "deleted"}`;
+    if (log.state.workspace.mounts[key] !== version()) await saveDrift(step);
+    await mount(step, key, version(), (layers) => {
       // No checkpoint commits while this runs, so a store that has all of the session's changes now is safe to copy.
       if (store.access === "read_write" && hasUnsavedMemory(log.state)) {
         throw new Unreachable(store, "The session's own changes have not reached it yet.");

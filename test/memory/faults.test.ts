@@ -21,7 +21,9 @@ describe("a turn that changes memory", () => {
       return step ? bash(step) : DONE;
     });
     let atIdle;
-    world.onSeen = (_, { type }) => void (type === "session.status_idle" && (atIdle ??= store.history()));
+    world.onSeen = (_, { type }) => {
+      if (type === "session.status_idle") atIdle ??= store.history();
+    };
     await session.send(message("go"));
     world.at = fault;
     await runUntil(() => atIdle, "the turn ends");

@@ -34,7 +34,7 @@ export async function worldWithStore() {
     remove: async (path) => deleteMemory(db, await addressOf(path), undefined, { type: "api_actor", api_key_id: "k" }),
     contents: () => Object.fromEntries(rows("ended_at IS NULL").map(({ path, content }) => [path, content])),
     /** Oldest first. */
-    history: () => rows("true").map(({ path, content }) => `${path} ${content}`),
+    history: () => rows("true").map(({ path, content }) => [path, content].map(String).join(" ")),
     authors: async () =>
       (await listVersions(db, id, all)).data.toReversed().map(({ created_by }) => created_by.session_id),
   };

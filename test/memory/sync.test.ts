@@ -5,7 +5,8 @@ import { attachStore } from "../../src/memory/attach.ts";
 import { createStore, deleteStore } from "../../src/memory/stores.ts";
 import { redactVersion } from "../../src/memory/versions.ts";
 import { bash, calls, say } from "../world/model.ts";
-import { requestWith } from "../world/world.ts";
+import { runUntil } from "../world/time.ts";
+import { message, requestWith } from "../world/world.ts";
 import { DIR, errorsOf, FOLDER, folderOf, worldWithStore, write } from "./support.ts";
 
 const DONE = say("done");
@@ -89,6 +90,34 @@ describe("a memory that changed elsewhere during the turn", () => {
     const { store } = await race(write("b", "ours"));
     expect(store.contents()).toEqual({ "/a": "theirs", "/b": "ours" });
   });
+});
+
+it("does not mount over what a background process has just written", async () => {
+  const { world, store, open } = await worldWithStore();
+  const session = await open([bash(`& sleep 5000; append ${DIR}/a ours; report now; sleep 99000`)]);
+  let isWritten = false;
+  world.onReport = () => (isWritten = true);
+  await session.turn();
+  await runUntil(() => isWritten);
+  await store.put("/a", "theirs");
+  await session.turn();
+  expect([store.history(), await folderOf(session)]).toEqual([["/a theirs", "/a ours\n"], { "/a": "ours\n" }]);
+});
+
+it("keeps every text of two sessions that write one memory, over many merges of their checkpoints", async () => {
+  const { store, open } = await worldWithStore();
+  const steps = LIMITS.checkpointLayers + 8;
+  const script = ({ messages }) => {
+    const step = messages.filter(({ role }) => role === "tool").length;
+    return step < steps ? write("a", `${messages[0].content[0].text}${step}`) : DONE;
+  };
+  const sessions = { x: await open(script), y: await open(script) };
+  for (const [name, session] of Object.entries(sessions)) await session.send(message(name));
+  for (const session of Object.values(sessions)) await session.idle();
+  for (const name of Object.keys(sessions)) {
+    const written = Array.from({ length: steps }, (_, step) => `/a ${name}${step}`);
+    expect(store.history().filter((version) => version.startsWith(`/a ${name}`))).toEqual(written);
+  }
 });
 
 it("never writes to a read-only store, and puts its folder right before the model's next step", async () => {
