@@ -107,6 +107,13 @@ describe("subagents", () => {
     });
   });
 
+  it("stop at their own agent's max_steps", async () => {
+    const scripts = { 0: [delegate("task")], 1: [1, 2, 3].map((step) => bash(`echo ${step}`)) };
+    const { session } = await open(scripts, { worker: { belay: { limits: { max_steps: 2 } } } });
+    await session.turn();
+    expect(await session.results()).toEqual([expect.stringMatching(/Thread 1 stopped.*limit of 2 steps/)]);
+  });
+
   it("grandchild's request never surfaces: a child's approval is answered at the root, and it has no children", async () => {
     const scripts = { 0: [delegate("task")], 1: [delegate("deeper"), bash("append f ran")] };
     const { world, session, threads } = await open(scripts, { worker: { tools: toolsWith("always_ask") } });

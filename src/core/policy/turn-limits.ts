@@ -1,4 +1,5 @@
 import { LIMITS } from "../../limits.ts";
+import { rosterOf } from "../../protocol/multiagent.ts";
 import type { LogRecord, SessionConfig } from "../log/records.ts";
 import type { ThreadState } from "../log/state.ts";
 import { limitsOf } from "./budget.ts";
@@ -7,7 +8,9 @@ import { type Cycle, cycleOf } from "./stuck.ts";
 
 /** What must be logged before another model call in this turn, if anything: the bound that ends it, or a warning. */
 export function beforeModelCall(config: SessionConfig, thread: ThreadState): LogRecord | null {
-  const maxSteps = limitsOf(config).max_steps;
+  const subagent = rosterOf(config.agent.multiagent)[thread.origin?.roster ?? -1];
+  const ownSteps = subagent?.id === config.agent.id ? undefined : subagent?.belay.limits?.max_steps;
+  const maxSteps = Math.min(limitsOf(config).max_steps, ownSteps ?? Infinity);
   if (thread.steps >= maxSteps) {
     const message = `The turn reached its limit of ${maxSteps} steps. Raise belay.limits.max_steps, or send a message, to go on.`;
     return finalFailure("tool_use_limit_reached_error", message);
