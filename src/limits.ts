@@ -417,6 +417,8 @@ export const LIMITS = {
   webDomains: 64,
   /** A URL that `web_fetch` is given. */
   webUrlChars: 4096,
+  /** The newest entries of the log, in whose tool results `url_sources` looks for a URL. */
+  urlSourceEntries: 2000,
   /** Redirects that one `web_fetch` follows. */
   webRedirects: 10,
   /** One `web_fetch`, with its redirects. */

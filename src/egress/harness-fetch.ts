@@ -18,7 +18,7 @@ export interface HarnessFetchOptions {
 }
 
 /**
- * Sends a request at most once, after it is judged and recorded, or throws `RequestRefused`. A redirect comes back
+ * Sends a request, with no retry, after it is judged and recorded, or throws `RequestRefused`. A redirect comes back
  * unfollowed, so that each hop is judged. The answer is not redacted until it is logged.
  */
 export type HarnessFetch = (request: Request, options?: HarnessFetchOptions) => Promise<Response>;

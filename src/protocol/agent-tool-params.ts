@@ -10,6 +10,7 @@ import {
   TOOLSET_TYPE,
 } from "./agent-tools.ts";
 import { jsonBytes, Name, otherVariants } from "./fields.ts";
+import { toolsNamedBy } from "./url-sources.ts";
 import { FETCH_PARAMS, SEARCH_PARAMS, webOptionsOf } from "./web-tools.ts";
 
 const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
@@ -86,7 +87,7 @@ function resolveConfig(params: z.infer<typeof ToolConfigParams>, fallback: ToolS
   const { name } = params;
   const extra = name === "web_fetch" ? { url_sources: null } : {};
   // The compiler cannot see that `type` and `name` are the same member of their union.
-  return { type: name, name, ...resolveState(params, fallback), ...webOptionsOf(params), ...extra } as ToolConfig;
+  return { type: name, name, ...resolveState(params, fallback), ...extra, ...webOptionsOf(params) } as ToolConfig;
 }
 
 function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
@@ -109,13 +110,17 @@ function resolveTool(params: z.infer<typeof ToolParams>): AgentTool {
 
 type Refuse = (path: PropertyKey[], message: string) => void;
 
-function checkToolset(toolset: Toolset, refuse: Refuse): void {
+function checkToolset(toolset: Toolset, tools: AgentTool[], refuse: Refuse): void {
   const named = new Set<string>();
   for (const [index, config] of toolset.configs.entries()) {
     if (named.has(config.name)) refuse(["configs", index, "name"], `${config.name} is configured twice`);
     named.add(config.name);
     if ("allowed_domains" in config && "blocked_domains" in config) {
       refuse(["configs", index, "blocked_domains"], "cannot be combined with allowed_domains");
+    }
+    for (const name of config.name === "web_fetch" ? toolsNamedBy(config.url_sources?.client_tool_results) : []) {
+      if (tools.some((tool) => tool.type === "custom" && tool.name === name)) continue;
+      refuse(["configs", index, "url_sources", "client_tool_results"], "may name only custom tools of this agent");
     }
   }
 }
@@ -129,7 +134,7 @@ function checkTools(tools: AgentTool[], refuse: Refuse): void {
     if (tool.type === "mcp_toolset") continue;
     if (tool.type === TOOLSET_TYPE) {
       if (index !== firstToolset) refuse([index], `${TOOLSET_TYPE} may be listed only once`);
-      checkToolset(tool, (path, message) => refuse([index, ...path], message));
+      checkToolset(tool, tools, (path, message) => refuse([index, ...path], message));
       continue;
     }
     if (offered.has(tool.name)) refuse([index, "name"], `another enabled tool is named ${tool.name}`);

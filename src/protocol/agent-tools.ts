@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { UrlSources } from "./url-sources.ts";
 import { FetchOptions, SearchOptions, WEB_TOOLS, webOptionsOf, type WebToolName } from "./web-tools.ts";
 
 export const TOOLSET_TYPE = "agent_toolset_20260401";
@@ -36,7 +37,7 @@ const ToolConfig = z
     configOf("edit"),
     configOf("glob"),
     configOf("grep"),
-    configOf("web_fetch").extend({ ...FetchOptions.shape, url_sources: z.null() }),
+    configOf("web_fetch").extend({ ...FetchOptions.shape, url_sources: UrlSources.nullable() }),
     configOf("web_search").extend(SearchOptions.shape),
   ])
   .meta({ id: "ToolConfig" });

@@ -1,8 +1,8 @@
 // The options of `web_fetch` and `web_search`, in requests and in responses.
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { notSupported } from "./fields.ts";
 import { parseHost } from "./hosts.ts";
+import { UrlSources, UrlSourcesParams } from "./url-sources.ts";
 
 export const WEB_TOOLS = ["web_fetch", "web_search"] as const;
 export type WebToolName = (typeof WEB_TOOLS)[number];
@@ -27,9 +27,6 @@ function parseHostAndPath(text: string): string | null {
 const FetchDomains = domains(parseHost, "scheme, port, path or wildcard");
 const SearchDomains = domains(parseHostAndPath, "scheme, port or wildcard");
 
-const ANY_URL = notSupported("Belay does not track where a URL came from. Use allowed_domains, or always_ask");
-const EverySource = z.union([z.literal("all", ANY_URL), z.strictObject({ type: z.literal("all", ANY_URL) })]).nullish();
-
 const Place = z.string().min(1).max(LIMITS.nameChars).nullish();
 const UserLocation = z
   .strictObject({
@@ -48,9 +45,7 @@ export const FETCH_PARAMS = {
   allowed_domains: FetchDomains,
   blocked_domains: FetchDomains,
   max_content_tokens: z.int().min(1).nullish(),
-  url_sources: z
-    .strictObject({ user_input: EverySource, client_tool_results: EverySource, server_tool_results: EverySource })
-    .nullish(),
+  url_sources: UrlSourcesParams.nullish(),
 };
 
 export const SEARCH_PARAMS = {
@@ -61,7 +56,11 @@ export const SEARCH_PARAMS = {
 
 const filters = { allowed_domains: z.array(z.string()).optional(), blocked_domains: z.array(z.string()).optional() };
 
-export const FetchOptions = z.object({ ...filters, max_content_tokens: z.int().optional() });
+export const FetchOptions = z.object({
+  ...filters,
+  max_content_tokens: z.int().optional(),
+  url_sources: UrlSources.nullish(),
+});
 export type FetchOptions = z.infer<typeof FetchOptions>;
 
 export const SearchOptions = z.object({ ...filters, user_location: UserLocation.optional() });

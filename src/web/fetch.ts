@@ -6,6 +6,7 @@ import { LIMITS } from "../limits.ts";
 import { within } from "../sandbox/deadline.ts";
 import { ToolError } from "../tools/tool.ts";
 import { download } from "./download.ts";
+import { cameFrom } from "./provenance.ts";
 import { readable } from "./readable.ts";
 import { optionsOf, runWebTool, webToolSpec } from "./tool.ts";
 
@@ -22,6 +23,9 @@ export const WEB_FETCH = webToolSpec(
   Input,
 );
 
+const NOT_GIVEN =
+  "Nothing was sent. This agent may fetch only a URL that it was given, exactly, by one of its url_sources.";
+
 function explained(error: unknown): never {
   if (error instanceof ToolError || error instanceof RequestRefused) throw error;
   throw new ToolError(`The page could not be fetched. ${messageOf(error)}`);
@@ -31,6 +35,9 @@ export function webFetch(send: HarnessFetch): RemoteTool {
   return ({ input }, step) =>
     runWebTool(Input, input, async ({ url, offset = 0 }) => {
       const options = optionsOf(step, "web_fetch");
+      if (options.some(({ url_sources }) => url_sources && !cameFrom(step.log, step.thread, url_sources, url))) {
+        throw new ToolError(NOT_GIVEN);
+      }
       const deadline = { what: "It", ms: LIMITS.webFetchMs, signal: step.signal };
       const page = await within(deadline, (signal) => download(url, options, send, signal)).catch(explained);
       const maxTokens = options[0].max_content_tokens ?? Infinity;

@@ -39,7 +39,7 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
 
   test.runIf(!isLinux)("web_fetch is under the same policy, with no sandbox", async () => {
     site.kept = "<html><h1>Kept</h1>";
-    const paths = ["kept", "gzip", "here", "away", "drop"];
+    const paths = ["kept", "gzip", "here", "away", "cut"];
     const session = await open([...paths.map((path) => call("web_fetch", { url: `https://${SITE}/${path}` })), DONE]);
     await session.turn();
     const said = [
@@ -50,7 +50,7 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       /not be fetched/,
     ];
     expect(await outputs(session)).toEqual(said.map((text) => expect.stringMatching(text)));
-    expect(seen()).toEqual(["kept", "gzip", "here", "echo", "away", "drop"].map((path) => `GET /${path}`));
+    expect(seen()).toEqual(["kept", "gzip", "here", "echo", "away", "cut"].map((path) => `GET /${path}`));
     expect(await session.events("belay.sandbox_started")).toEqual([]);
   });
 

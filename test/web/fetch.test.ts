@@ -90,6 +90,42 @@ describe("web_fetch", () => {
     expect(world.sent).toEqual([url]);
   });
 
+  it("fetches only what its url_sources gave it, and a refusal is no source", async () => {
+    const [given, linked, madeUp] = ["given_(1)", "linked", "given_(1)?secret=1"].map(
+      (path) => `https://site.test/${path}`,
+    );
+    const script = [linked, given, linked, madeUp, madeUp].map(fetching);
+    const only = (name) => ({ type: "only", tools: [{ type: "tool_reference", name }] });
+    for (const [url_sources, sent] of [
+      [{}, [given, linked]],
+      [{ server_tool_results: only("web_fetch") }, [given, linked]],
+      [{ server_tool_results: only("web_search") }, [given]],
+      [{ user_input: "none" }, []],
+    ]) {
+      const { world, session } = await open(script, configured({ url_sources }));
+      world.web = ({ url }) => (
+        world.sent.push(url),
+        new Response('<html><a href="/linked">More</a>', { headers: { "content-type": "text/html" } })
+      );
+      await session.turn(`Read this (${given}#top).`);
+      expect(world.sent).toEqual(sent);
+    }
+  });
+
+  it("binds a subagent by the domains of the session's agent", async () => {
+    const delegating = calls(["delegate", { message: "Read it." }]);
+    const options = {
+      ...configured({ blocked_domains: ["site.test"] }),
+      roster: [{ name: "worker", tools: toolsWith() }],
+    };
+    const { world, session, logged } = await open([delegating, fetching("https://site.test/")], options);
+    await session.turn();
+    expect(world.model.requests[1].messages).toMatchObject([
+      { content: [{ text: expect.stringContaining("Read it.") }] },
+    ]);
+    expect([world.sent, await logged()]).toMatchObject([[], [{ refusal: expect.stringContaining("blocked_domains") }]]);
+  });
+
   it("runs again after a kill", async () => {
     const { world, session } = await open([fetching("https://site.test/")]);
     world.once("after web.fetch", (host) => host.kill());

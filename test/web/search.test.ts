@@ -74,7 +74,16 @@ describe("the web tools", () => {
     ["gpt-5.5", [toolset({ ...SEARCH, allowed_domains: ["a.test/docs"] })], "takes no path"],
     [CLAUDE, [toolset({ ...SEARCH, allowed_domains: ["a.test"], blocked_domains: ["b.test"] })], "cannot be combined"],
     [CLAUDE, [toolset({ name: "web_fetch", allowed_domains: ["https://a.test"] })], "must be a domain"],
-    [CLAUDE, [toolset({ name: "web_fetch", url_sources: { user_input: "none" } })], "where a URL came from"],
+    [
+      CLAUDE,
+      [
+        toolset({
+          name: "web_fetch",
+          url_sources: { client_tool_results: { type: "only", tools: [{ type: "tool_reference", name: "x" }] } },
+        }),
+      ],
+      "only custom tools",
+    ],
     [CLAUDE, [toolset(SEARCH), custom], "another enabled tool is named web_search"],
   ])("are refused on %s if they would not be honoured (%#)", (model, tools, problem) => {
     expect(() => agentWith(model, ...tools)).toThrow(problem);

@@ -45,13 +45,11 @@ function changesWebTool(before: SessionConfig, after: SessionConfig): boolean {
 /** The field in which `after` lets the agent do more than `before`, if there is one. */
 export function loosenedField(before: SessionConfig, after: SessionConfig): string | null {
   if (addsServer(before.agent, after.agent)) return "agent.mcp_servers";
-  if (freesMcpTool(before.agent, after.agent)) return "agent.tools";
+  if (freesMcpTool(before.agent, after.agent) || changesWebTool(before, after)) return "agent.tools";
   const old = policiesOf(before.agent.tools);
   const isFreer = ([tool, policy]: [string, PolicyName]): boolean => {
     const earlier = old.get(tool);
     return earlier === undefined || FREEDOM[policy] > FREEDOM[earlier];
   };
-  return policiesOf(after.agent.tools).entries().some(isFreer) || changesWebTool(before, after)
-    ? "agent.tools"
-    : raisedLimit(before, after);
+  return policiesOf(after.agent.tools).entries().some(isFreer) ? "agent.tools" : raisedLimit(before, after);
 }
