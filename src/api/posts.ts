@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { HonoRequest } from "hono";
+import type { HonoRequest, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
@@ -11,7 +11,7 @@ import { parseJsonText, quoted } from "./validation.ts";
 
 const JSON_TYPE = "application/json";
 
-export const limitBody = bodyLimit({
+export const limitBody: MiddlewareHandler<ApiEnv> = bodyLimit({
   maxSize: LIMITS.requestBodyBytes,
   onError: () => {
     throw new ApiError(413, `The request body is larger than ${LIMITS.requestBodyBytes} bytes.`);

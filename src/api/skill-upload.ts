@@ -37,7 +37,7 @@ async function fieldsOf(request: Request): Promise<object> {
 }
 
 export async function readSkillUpload(
-  c: Context<ApiEnv>,
+  c: Context<ApiEnv, string>,
   schema: z.ZodType<z.infer<typeof SkillForm>>,
 ): Promise<{ bundle: Bundle; label: string; identity: RequestIdentity }> {
   const { files, display_name: label = "" } = parseOrRefuse(schema, await fieldsOf(c.req.raw));
