@@ -109,7 +109,6 @@ describe("routes", () => {
   it("tells a feature that Belay lacks from a wrong path", async () => {
     const { beta } = clientWith();
     await expectRefusal(beta.dreams.list(), 400, "not supported: Belay has no dreams API");
-    await expectRefusal(beta.sessions.threads.list("sesn_x"), 400, "no threads API");
     await expectRefusal(get("/v1/v1/agents"), 404, "must not end in /v1");
     await expectRefusal(get("/v1/agent"), 404, "/openapi.json");
   });

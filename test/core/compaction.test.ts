@@ -90,11 +90,8 @@ describe("compaction", () => {
   it("gets past one result, or one message, that is larger than the window", async () => {
     const huge = "x ".repeat(24_000);
     const script = provider({ steps: 0, window: 10_000 });
-    let asked = false;
-    const { session, requests } = await open(
-      (request) => (asked ? script(request) : (asked = true) && bash(`echo ${huge}`)),
-      { windowTokens: 10_000 },
-    );
+    const first = [bash(`echo ${huge}`)];
+    const { session, requests } = await open((request) => first.pop() ?? script(request), { windowTokens: 10_000 });
     await session.turn();
     await session.turn(huge);
     expect(shown(requests().at(-1))).toContain("THE-SUMMARY");

@@ -11,7 +11,7 @@ import type { NewSession } from "../ports/session.ts";
 export function createSession(
   log: Log,
   id: string,
-  { initialEvents: _, ...plan }: NewSession,
+  { initialEvents: _events, ...plan }: NewSession,
   { tiers, buildPrompt }: { tiers: readonly [Tier, ...Tier[]]; buildPrompt: PromptBuilder },
 ): void {
   const promptTier = plan.environment.settings.tier ?? tiers[0];

@@ -20,8 +20,9 @@ const TURN_OVER = {
 
 /** A thread with nothing to do, and no history. */
 export function blankThread({ origin, createdAt, changedAt, archivedAt, spent, activeMs }: ThreadLife): ThreadState {
+  const life = { origin, createdAt, changedAt, archivedAt, spent, activeMs };
   return {
-    ...{ origin, createdAt, changedAt, archivedAt, spent, activeMs },
+    ...life,
     ...TURN_OVER,
     status: "idle",
     task: null,
