@@ -3,6 +3,7 @@ import manifest from "../package.json" with { type: "json" };
 import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
 import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
 import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand } from "./commands/past.ts";
+import { schedulesCommand } from "./commands/schedules-command.ts";
 import { devCommand } from "./dev/command.ts";
 
 const HELP = `
@@ -26,6 +27,7 @@ export function createProgram(): Command {
   const commands = [
     [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
     [historyCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
+    [schedulesCommand()],
   ].flat();
 
   // Each command imports its own work only when it runs, so none pays for another's start-up.

@@ -92,20 +92,20 @@ function tally({ deployment, run }: Move, now: number): Move {
   return { deployment: pause(counted, { type: "error", error: { type: lasting ?? "unknown_error" } }, why, now), run };
 }
 
-/** By the prefix of the id that a refusal names: its error if that is archived, and if it is not found. */
-const GONE: Record<string, [archived: LastingError | null, missing: LastingError | null]> = {
-  agent: ["agent_archived_error", null],
-  env: ["environment_archived_error", "environment_not_found_error"],
-  vlt: ["vault_archived_error", "vault_not_found_error"],
-  file: [null, "file_not_found_error"],
-  memstore: ["memory_store_archived_error", "session_resource_not_found_error"],
-  skill: [null, "skill_not_found_error"],
-};
+const REFUSALS: [RegExp, LastingError][] = [
+  [/^agent: \S+ is archived/, "agent_archived_error"],
+  [/^environment_id: \S+ is archived/, "environment_archived_error"],
+  [/^vault_ids: \S+ is archived/, "vault_archived_error"],
+  [/\.memory_store_id: .*\barchived/, "memory_store_archived_error"],
+  [/There is no environment /, "environment_not_found_error"],
+  [/There is no vault /, "vault_not_found_error"],
+  [/There is no file /, "file_not_found_error"],
+  [/There is no skill /, "skill_not_found_error"],
+  [/There is no memory.store /, "session_resource_not_found_error"],
+];
 
-/** The SDK's name for the refusal to start a session. */
-export function runErrorOf({ status, message }: ApiError): RunError {
-  const prefix = /\b([a-z]+)_(?:id\b(?=: There)|[0-9a-v]{24}\b)/.exec(message)?.[1] ?? "";
-  const [archived = null, missing = null] = GONE[prefix] ?? [];
-  const lasting = status === 404 ? missing : /\barchived\b/.test(message) ? archived : null;
-  return { type: lasting ?? "session_creation_rejected_error", message };
+/** Gives the refusal to start a session the SDK's name for it. */
+export function runErrorOf({ message }: ApiError): RunError {
+  const [, type] = REFUSALS.find(([pattern]) => pattern.test(message)) ?? [];
+  return { type: type ?? "session_creation_rejected_error", message };
 }

@@ -3,6 +3,7 @@ import { afterEach, beforeEach, vi } from "vitest";
 import "./agents.suite.ts";
 import "./alarms.suite.ts";
 import "./approvals.suite.ts";
+import "./deployments.suite.ts";
 import "./environments.suite.ts";
 import "./events.suite.ts";
 import "./files.suite.ts";

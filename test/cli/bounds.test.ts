@@ -150,3 +150,30 @@ test("a key works until it is revoked, and only an admin manages keys", async ()
   expect((await belay("keys")).stdout).toMatch(new RegExp(`^${id} +revoked .* read,run +ci$`, "m"));
   expect((await asKey("sessions")).stderr).toContain("HTTP 401");
 });
+
+test("schedules are listed, paused and run, and a run that cannot start says why", async () => {
+  const { beta } = rig.belay.client;
+  const [, agent] = await agentWith({}, DONE);
+  const { id } = await beta.deployments.create({
+    name: "nightly\x1b[2J",
+    agent,
+    environment_id: (await beta.environments.create({ name: "e" })).id,
+    initial_events: [{ type: "user.message", content: [{ type: "text", text: "go" }] }],
+    schedule: { type: "cron", expression: "0 9 29 2 *", timezone: "UTC" },
+  });
+  expect((await belay("schedules", "pause", id)).stdout).not.toContain("\x1b");
+  expect((await belay("schedules")).stdout).toMatch(/depl_\w+ +paused +0 9 29 2 \* UTC +- +nightly/);
+  expect((await belay("schedules", "unpause", id)).stdout).toMatch(/next at \d{4}-02-29T09:00Z/);
+
+  const session = (await belay("schedules", "run", id)).stdout.trim();
+  await until(async () => (await belay("schedules", "runs", id)).stdout.includes(`succeeded  ${session}`));
+  await beta.agents.archive(agent);
+  expect(await belay("schedules", "run", id)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("is archived"),
+  });
+  expect((await belay("schedules", "runs", "--limit", "1")).stdout).toMatch(
+    /WHY\n.* failed .*cannot start a session\n$/,
+  );
+  expect(await belay("schedules", "runs", "depl_typo")).toMatchObject({ code: 1 });
+});

@@ -14,22 +14,22 @@ function awaited({ state }: Log): string | null {
 
 /** How a session is doing, for the deployment that started it. */
 export function runStanding(log: Log): RunStanding {
-  const { status } = threadOf(log.state, PRIMARY_THREAD);
+  const { status, stalled } = threadOf(log.state, PRIMARY_THREAD);
   if (status !== "idle") return { status: "working" };
   const wait = awaited(log);
   if (wait !== null && log.state.archivedAt === null) return { status: "waiting" };
   if (wait !== null) return { status: "failed", message: `It was stopped while it waited for ${wait}.` };
 
   const types = ["turn.running", "turn.idle", "step.failed", "interrupt.received"] as const;
-  for (const { record } of log.read({ from: 1, descending: true, types, thread: PRIMARY_THREAD })) {
+  for (const { record } of log.read({ from: log.state.seq, descending: true, types, thread: PRIMARY_THREAD })) {
     if (record.type === "turn.running") break;
     if (record.type === "turn.idle" && record.stop === "refusal") {
       return { status: "failed", message: "The model refused." };
     }
-    if (record.type === "step.failed" && threadOf(log.state, PRIMARY_THREAD).stalled) {
+    if (record.type === "step.failed" && stalled) {
       return { status: "failed", message: record.message };
     }
-    if (record.type === "interrupt.received" && record.effective) {
+    if (record.type === "interrupt.received" && record.effective && stalled) {
       return { status: "cancelled", message: "It was interrupted." };
     }
   }

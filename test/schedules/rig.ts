@@ -1,0 +1,192 @@
+// Real schedules, starting real sessions, in the virtual time of test/world.
+
+import { vi } from "vitest";
+import { createAgent } from "../../src/catalog/agents.ts";
+import { createEnvironment } from "../../src/catalog/environments.ts";
+import { loadResource } from "../../src/catalog/resources.ts";
+import { AgentCreate } from "../../src/protocol/agents.ts";
+import { DeploymentCreate } from "../../src/protocol/deployments.ts";
+import { reportToDeployment } from "../../src/schedules/client.ts";
+import { DeploymentRequests } from "../../src/schedules/requests.ts";
+import { review } from "../../src/schedules/review.ts";
+import { Wakeups } from "../../src/schedules/wakeups.ts";
+import { memoryDatabase } from "../support/database.ts";
+import { Killed } from "../world/host.ts";
+import { finish, runUntil, sleep } from "../world/time.ts";
+import { message, requestWith, toolsWith, World } from "../world/world.ts";
+
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const cron = (expression: string, timezone = "UTC") => ({ type: "cron", expression, timezone });
+
+const NEVER = new Promise(() => {});
+
+/** A Worker's request, or one life of an object. Once it has ended, nothing that it began gets any further. */
+function newLife() {
+  const life = { isOver: false, ended: Promise.withResolvers(), end: () => {} };
+  life.ended.promise.catch(() => {});
+  life.end = () => ((life.isOver = true), life.ended.reject(new Killed()));
+  return life;
+}
+
+/** Plays the part of a deployment's Durable Object. */
+class ScheduleHost {
+  readonly database = memoryDatabase("deployment");
+  alarmAt: number | null = null;
+  #life = null;
+  #timer;
+
+  constructor(
+    readonly rig: Schedules,
+    readonly id: string,
+  ) {}
+
+  get #awake() {
+    if (this.#life) return this.#life;
+    const life = (this.#life = newLife());
+    const ports = this.rig.portsOf(life, () => this.kill());
+    // The alarm commits with each write.
+    const query = (...statement) => {
+      const rows = this.database.query(...statement);
+      if (!statement[0].startsWith("SELECT")) this.#arm();
+      return rows;
+    };
+    life.wakeups = new Wakeups({ ...this.database, query }, () => review(ports, this.id));
+    this.#arm();
+    return life;
+  }
+
+  wakeFor = async (reason: string, delayMs: number) => this.#awake.wakeups.add(reason, Date.now() + delayMs);
+
+  review = (reason?: string) => Promise.race([this.#awake.ended.promise, this.#awake.wakeups.run(reason)]);
+
+  kill() {
+    this.#life?.end();
+    this.#life = null;
+  }
+
+  loseAlarm() {
+    clearTimeout(this.#timer);
+    this.alarmAt = null;
+  }
+
+  #arm() {
+    this.loseAlarm();
+    this.alarmAt = this.database.query("SELECT MIN(due_at) AS at FROM wakeups")[0].at;
+    if (this.alarmAt === null) return;
+    this.#timer = setTimeout(() => this.review().catch(() => {}), Math.max(1, this.alarmAt - Date.now()));
+  }
+}
+
+export class Schedules {
+  readonly world = new World();
+  readonly db = this.world.d1;
+  readonly hosts = new Map<string, ScheduleHost>();
+  /** Runs before and after each call that a schedule or a request makes. It may wait, throw, or `kill` the caller. */
+  at = (_place: string, _kill: () => void): unknown => {};
+  readonly ports = this.portsOf(newLife(), () => {});
+
+  constructor(start = "2030-01-01T00:00:30Z") {
+    vi.setSystemTime(start);
+    const { index } = this.world;
+    index.set = (id, session) => {
+      void reportToDeployment({ deployment: (depl) => this.host(depl) }, { session });
+      return Map.prototype.set.call(index, id, session);
+    };
+  }
+
+  host(id: string) {
+    if (!this.hosts.has(id)) this.hosts.set(id, new ScheduleHost(this, id));
+    return this.hosts.get(id);
+  }
+
+  portsOf(life, kill: () => void) {
+    const pass = async (place: string) => {
+      if (!life.isOver) await this.at(place, kill);
+      if (life.isOver) await NEVER;
+    };
+    const outside =
+      (name: string, call) =>
+      async (...args) => {
+        await pass(`before ${name}`);
+        const [outcome] = await Promise.allSettled([call(...args)]);
+        await pass(`after ${name}`);
+        if (outcome.status === "rejected") throw outcome.reason;
+        return outcome.value;
+      };
+    const { db, world } = this;
+    const batch = (statements) => {
+      const isRead = statements.every(({ sql }) => sql.trim().startsWith("SELECT"));
+      return outside(isRead ? "read" : "write", () => db.batch(statements))();
+    };
+    return {
+      sources: { db: { prepare: (sql) => db.prepare(sql), batch }, files: world.files },
+      terms: () => world.model.terms(),
+      session: (id) => ({
+        create: outside("create", (session) => world.host(id).invoke("create", session)),
+        reviewRun: outside("reviewRun", (stop) => world.host(id).invoke("reviewRun", stop)),
+      }),
+      deployment: (id) => ({
+        wakeFor: outside("wakeFor", (reason, delayMs) => this.host(id).wakeFor(reason, delayMs)),
+        review: outside("review", (reason) => this.host(id).review(reason)),
+      }),
+    };
+  }
+
+  /** One request, in a Worker of its own. Fails with `Killed` if that dies. */
+  ask(method: string, args: unknown[], request = requestWith()) {
+    const life = newLife();
+    const requests = new DeploymentRequests(this.portsOf(life, life.end), request);
+    return finish(Promise.race([life.ended.promise, requests[method](...args)]));
+  }
+
+  async params({ agent: definition = {}, ...rest } = {}) {
+    const tools = toolsWith("always_allow");
+    const settings = AgentCreate.parse({ name: "a", model: "demo", tools, ...definition });
+    return DeploymentCreate.parse({
+      name: "nightly",
+      agent: (await createAgent(this.db, settings, requestWith())).id,
+      environment_id: (await createEnvironment(this.db, { name: "e" }, requestWith())).id,
+      initial_events: [message("go")],
+      schedule: cron("0 * * * *"),
+      ...rest,
+    });
+  }
+
+  /** By default it runs on the hour. */
+  async create(params = {}, request = requestWith()) {
+    return this.handle((await this.ask("create", [await this.params(params)], request)).id);
+  }
+
+  handle(id: string) {
+    const sql = "SELECT body FROM deployment_runs WHERE deployment_id = ? ORDER BY rowid";
+    const runs = () =>
+      this.db.sqlite
+        .prepare(sql)
+        .all(id)
+        .map(({ body }) => JSON.parse(body));
+    return {
+      id,
+      host: this.host(id),
+      runs,
+      statuses: () => runs().map(({ belay }) => belay.status),
+      slots: () => runs().map(({ trigger_context }) => trigger_context.scheduled_at),
+      session: (run: number) => this.world.session(runs()[run].session_id),
+      get: async () => (await loadResource(this.db, "deployment", id)).resource,
+      ask: (method: string, ...args) => this.ask(method, [id, ...args]),
+    };
+  }
+
+  /** Every session that exists. */
+  sessionIds() {
+    return [...this.world.hosts.values()].filter((host) => !host.parts.log.isEmpty).map(({ id }) => id);
+  }
+
+  wait(ms: number) {
+    return finish(sleep(ms));
+  }
+
+  until(isDone: () => unknown) {
+    return runUntil(isDone);
+  }
+}

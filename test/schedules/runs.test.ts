@@ -1,0 +1,190 @@
+import { describe, expect, it } from "vitest";
+import { createKey, revokeKey } from "../../src/identity/keys.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { pauseSchedulesOf } from "../../src/schedules/client.ts";
+import { bash, calls, fail, HANG, say } from "../world/model.ts";
+import { sleep } from "../world/time.ts";
+import { budgetOf, message, requestWith, toolsWith } from "../world/world.ts";
+import { cron, HOUR, MINUTE, Schedules } from "./rig.ts";
+
+const BROKEN = fail({ retryable: false, message: "No such model." });
+const ASKING = { agent: { tools: toolsWith("always_ask") } };
+
+describe("a slot that comes while a run is working", () => {
+  it.each([
+    ["is skipped, on record", {}, ["succeeded", "skipped", "succeeded"]],
+    ["runs beside it, if that is allowed", { belay: { overlap: "allow" } }, ["succeeded", "succeeded", "succeeded"]],
+  ])("%s", async (_, params, statuses) => {
+    const rig = new Schedules();
+    rig.world.model.script = [sleep(2.5 * HOUR).then(() => say("late"))];
+    const schedule = await rig.create(params);
+    await rig.wait(3 * HOUR);
+    expect(schedule.statuses()).toEqual(statuses);
+    const [first, second] = schedule.runs();
+    expect(second.error?.message).toBe(second.session_id ? undefined : `The run ${first.id} was still going.`);
+  });
+
+  it("is skipped all the same once too many are, and so is running now", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = () => HANG;
+    const schedule = await rig.create({ schedule: cron("* * * * *"), belay: { overlap: "allow" } });
+    await rig.wait((LIMITS.openRuns + 1) * MINUTE);
+    expect(schedule.statuses()).toEqual([...Array(LIMITS.openRuns).fill("running"), "skipped"]);
+    await expect(schedule.ask("run")).rejects.toMatchObject({ status: 429 });
+  });
+});
+
+describe("a run that still waits at the next slot", () => {
+  it.each([
+    ["an approval", ASKING, [bash("echo hi")]],
+    ["the result of a custom tool", {}, [calls(["ask", {}])]],
+    ["a higher budget or limit", { budget: budgetOf(1) }, []],
+  ])("for %s fails, and can never go on", async (wait, params, script) => {
+    const rig = new Schedules();
+    rig.world.model.script = script;
+    const schedule = await rig.create(params);
+    await rig.wait(1.5 * HOUR);
+    expect(schedule.statuses()).toEqual(["running"]);
+    await schedule.ask("update", { budget: null });
+    await rig.wait(HOUR);
+    expect(schedule.runs().map(({ belay }) => [belay.status, belay.message])).toEqual([
+      ["failed", `It was stopped while it waited for ${wait}.`],
+      ["succeeded", null],
+    ]);
+    const session = schedule.session(0);
+    await expect(session.update({ budget: budgetOf(900) })).rejects.toThrow("archived");
+    await expect(session.send(message("go on"))).rejects.toThrow("archived");
+    expect([rig.world.index.get(session.id).approvals, session.host.alarmAt]).toEqual([[], null]);
+  });
+
+  it("fails once, if a kill comes between stopping it and saying so", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = () => bash("echo hi");
+    const schedule = await rig.create(ASKING);
+    await rig.wait(1.5 * HOUR);
+    rig.at = (place, kill) => place === "after reviewRun" && ((rig.at = () => {}), kill());
+    await rig.wait(HOUR);
+    expect(schedule.statuses()).toEqual(["failed", "running"]);
+    expect((await schedule.get()).belay.consecutive_failures).toBe(1);
+  });
+
+  it("succeeds if it is answered in time", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [bash("echo hi")];
+    const schedule = await rig.create(ASKING);
+    await rig.wait(1.5 * HOUR);
+    const [{ id }] = await schedule.session(0).events("agent.tool_use");
+    await schedule.session(0).send({ type: "user.tool_confirmation", tool_use_id: id, result: "allow" });
+    await rig.wait(MINUTE);
+    expect(schedule.statuses()).toEqual(["succeeded"]);
+  });
+});
+
+describe("failure", () => {
+  it("three times in a row pauses the schedule with the reason, and unpausing starts afresh", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [BROKEN, BROKEN, say("fine"), BROKEN, BROKEN, BROKEN, BROKEN];
+    const schedule = await rig.create();
+    await rig.wait(9 * HOUR);
+    expect(schedule.statuses()).toEqual(["failed", "failed", "succeeded", "failed", "failed", "failed"]);
+    expect(await schedule.get()).toMatchObject({
+      paused_reason: { type: "error", error: { type: "unknown_error" } },
+      belay: { paused_message: "3 runs in a row failed. The last: No such model." },
+    });
+    expect(schedule.host.alarmAt).toBeNull();
+    await schedule.ask("unpause");
+    await rig.wait(2 * HOUR);
+    expect(schedule.statuses().slice(6)).toEqual(["failed", "succeeded"]);
+  });
+
+  it("to reach a session is retried for a while, and then counts", async () => {
+    const rig = new Schedules();
+    const schedule = await rig.create();
+    rig.at = (place) => place === "before create" && Promise.reject(new Error("Overloaded."));
+    await rig.wait(5 * HOUR);
+    expect(schedule.runs().map(({ session_id, error }) => [session_id, error.type])).toEqual(
+      Array.from({ length: 3 }, () => [null, "unknown_error"]),
+    );
+    expect([(await schedule.get()).belay.paused_message, schedule.host.alarmAt]).toEqual([
+      expect.stringContaining("Overloaded."),
+      null,
+    ]);
+  });
+
+  it("because something is gone pauses it at once", async () => {
+    const rig = new Schedules();
+    const { file_id } = rig.world.files.resource("/mnt/a", "a");
+    const schedule = await rig.create({ resources: [{ type: "file", file_id }] });
+    rig.world.files.stored.clear();
+    await rig.wait(3 * HOUR);
+    expect(schedule.runs()).toMatchObject([{ session_id: null, error: { type: "file_not_found_error" } }]);
+    expect((await schedule.get()).paused_reason).toEqual({ type: "error", error: { type: "file_not_found_error" } });
+  });
+
+  it("does not count for a manual run, or for one that someone interrupts", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [BROKEN, HANG];
+    const schedule = await rig.create();
+    await schedule.ask("run");
+    await rig.wait(HOUR);
+    await schedule.session(1).send({ type: "user.interrupt" });
+    await rig.wait(MINUTE);
+    expect([schedule.statuses(), (await schedule.get()).belay.consecutive_failures]).toEqual([
+      ["failed", "cancelled"],
+      0,
+    ]);
+  });
+
+  it("of a model call that then succeeds is none", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [fail()];
+    const schedule = await rig.create();
+    await rig.wait(1.5 * HOUR);
+    expect(schedule.statuses()).toEqual(["succeeded"]);
+  });
+});
+
+describe("a run's session", () => {
+  it.each([
+    ["its deployment's budget", true, { budget: budgetOf(700) }, budgetOf(700), {}],
+    ["a default budget", true, {}, budgetOf(LIMITS.defaultRunUsd * 100), {}],
+    ["a default cap on tokens, with no price", false, {}, null, { limits: { max_tokens: LIMITS.defaultRunTokens } }],
+    [
+      "its agent's cap",
+      false,
+      { agent: { belay: { limits: { max_tokens: 9e6 } } } },
+      null,
+      { limits: { max_tokens: 9e6 } },
+    ],
+    ["its deployment's cap", false, { belay: { limits: { max_tokens: 8e6 } } }, null, { limits: { max_tokens: 8e6 } }],
+  ])("has %s", async (_, isPriced, params, budget, settings) => {
+    const rig = new Schedules();
+    if (!isPriced) rig.world.model.price = null;
+    const schedule = await rig.create(params);
+    await schedule.ask("run");
+    const session = await schedule.session(0).call("retrieve");
+    expect([session.budget, session.belay, session.deployment_id]).toEqual([budget, settings, schedule.id]);
+  });
+
+  it("passes no deployment on to a fork", async () => {
+    const schedule = await new Schedules().create();
+    await schedule.ask("run");
+    const fork = await schedule.session(0).fork((await schedule.session(0).idle()).id);
+    expect((await fork.call("retrieve")).deployment_id).toBeNull();
+  });
+});
+
+describe("revoking a schedule's key", () => {
+  it.each([
+    ["pauses it at once", true],
+    ["starts no run, even if the request dies before it tells the schedule", false],
+  ])("%s", async (_, isTold) => {
+    const rig = new Schedules();
+    const { id } = await createKey(rig.db, { name: "ci", scopes: ["run"] }, requestWith());
+    const schedule = await rig.create({}, { ...requestWith(), actor: { id, name: "ci", isAdmin: false } });
+    await revokeKey(rig.db, id, requestWith());
+    await (isTold ? pauseSchedulesOf(rig.ports, id) : rig.wait(HOUR));
+    expect([schedule.runs(), schedule.host.alarmAt]).toEqual([[], null]);
+    expect((await schedule.get()).belay.paused_message).toContain(`${id}, was revoked`);
+  });
+});
