@@ -38,6 +38,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     capacity: createCapacity(env, id),
     vaults: vaultAccess(env),
     outside: outsideOf(env),
+    toolEnv: { ...env },
     files: libraryOf(env),
     memories: memoryAccess(env.DB, id),
     pins: createPins(env.DB, id),

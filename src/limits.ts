@@ -541,6 +541,17 @@ export const LIMITS = {
   /** Files that their memory store refused, and that stay in the session's folder for it all the same. */
   refusedMemoryFiles: 100,
 
+  // Server tools
+
+  /** Entries in one agent's `belay.tools`. */
+  agentServerTools: 64,
+  /** A server tool's description. */
+  serverToolDescriptionChars: 4096,
+  /** One call of a server tool that sets no `timeoutMs`. */
+  serverToolMs: MINUTE,
+  /** The largest `timeoutMs` of a server tool. */
+  serverToolMaxMs: 5 * MINUTE,
+
   // MCP
 
   /** MCP servers of one agent. */

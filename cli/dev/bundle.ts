@@ -1,5 +1,6 @@
 import { builtinModules } from "node:module";
 import { build, type Plugin } from "esbuild";
+import type { WorkerEntry } from "../project/worker-entry.ts";
 import { projectPath } from "./project.ts";
 
 const NODE_MODULE = new RegExp(`^(node:.+|${builtinModules.join("|")})$`);
@@ -18,14 +19,26 @@ const nodeModules: Plugin = {
   },
 };
 
+/** As in wrangler, and unlike in esbuild, an alias leaves a package's subpaths alone. */
+function aliases(alias: WorkerEntry["alias"]): Plugin {
+  return {
+    name: "aliases",
+    setup(bundler) {
+      for (const [name, path] of Object.entries(alias)) {
+        bundler.onResolve({ filter: new RegExp(`^${name}$`) }, () => ({ path }));
+      }
+    },
+  };
+}
+
 /**
  * The Worker as one module, with the settings that `wrangler deploy` gives esbuild. A dynamic import is still
  * evaluated only when it is reached. Nothing is written, so runs cannot disturb each other.
  */
-export async function bundleWorker(entry: string): Promise<string> {
+export async function bundleWorker({ main, alias }: WorkerEntry): Promise<string> {
   const { outputFiles } = await build({
     absWorkingDir: projectPath(),
-    entryPoints: [entry],
+    entryPoints: [main],
     bundle: true,
     write: false,
     format: "esm",
@@ -36,7 +49,7 @@ export async function bundleWorker(entry: string): Promise<string> {
     external: ["cloudflare:*"],
     loader: { ".sql": "text", ".txt": "text", ".html": "text" },
     define: { "process.env.NODE_ENV": '"production"', "navigator.userAgent": '"Cloudflare-Workers"' },
-    plugins: [nodeModules],
+    plugins: [nodeModules, aliases(alias)],
     logLevel: "silent",
   });
   return outputFiles.map((file) => file.text).join("");

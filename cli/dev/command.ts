@@ -8,7 +8,8 @@ Examples:
   belay dev
   belay dev --port 9000 --state ~/belay-state --sandbox local
 
-Settings such as ANTHROPIC_API_KEY come from the environment, or from .dev.vars beside wrangler.toml.`;
+Settings such as ANTHROPIC_API_KEY come from the environment, or from .dev.vars in this folder.
+If this folder has a belay.config.ts, the server has its tools.`;
 
 function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("A port is 0 to 65535.");

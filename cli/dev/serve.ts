@@ -4,11 +4,12 @@ import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
 import { BELAY } from "../output/invocation.ts";
+import { variablesFile } from "../project/variables.ts";
+import { hasConfig, workerEntry } from "../project/worker-entry.ts";
 import { banner } from "./banner.ts";
 import { beginRun, type Run } from "./discovery.ts";
-import { projectPath } from "./project.ts";
 import { startServer } from "./server.ts";
-import { readVariables, resolveSettings, type Settings, unknownNames } from "./settings.ts";
+import { readVariables, resolveSettings, type Settings, teamVariables, unknownNames } from "./settings.ts";
 import { keptApiKey, keptVaultKey, keyPath } from "./state.ts";
 import { chooseTier, type SandboxFlag, type TierProbes } from "./tier.ts";
 
@@ -18,7 +19,7 @@ export interface DevOptions {
   sandbox?: SandboxFlag;
 }
 
-const SETTINGS_FILE = projectPath(".dev.vars");
+const SETTINGS_FILE = variablesFile(".");
 
 const PROBES: TierProbes = {
   async container() {
@@ -34,8 +35,11 @@ const PROBES: TierProbes = {
 
 async function loadSettings(): Promise<Settings> {
   const file = await readVariables(SETTINGS_FILE);
-  for (const name of unknownNames(file)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);
-  return resolveSettings(process.env, file);
+  const forTools = hasConfig(".") ? teamVariables(file) : {};
+  for (const name of unknownNames(file)) {
+    if (!(name in forTools)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);
+  }
+  return { ...forTools, ...resolveSettings(process.env, file) };
 }
 
 /** The server works without its record, as it must where the home folder is read-only. */
@@ -83,6 +87,7 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
     port,
     state,
     tier: choice.tier,
+    entry: await workerEntry("."),
     settings: { ...settings, BELAY_API_KEY: apiKey, BELAY_VAULT_KEY: vaultKey },
   });
   try {

@@ -3,6 +3,7 @@ import path from "node:path";
 import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
 import { parseHostMap } from "../../src/egress/host-map.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
+import type { WorkerEntry } from "../project/worker-entry.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";
 import { hasCode } from "./failure.ts";
@@ -20,7 +21,7 @@ export interface ServerOptions {
   tier: Tier;
   settings: Settings;
   /** Replaces `src/worker.ts`. It must export the class `Session`, and for the local tier `LocalGateway`. */
-  entry?: string;
+  entry?: WorkerEntry;
 }
 
 export interface Server {
@@ -79,7 +80,7 @@ export async function startServer({ port, state, tier, settings, entry }: Server
   const storage = path.resolve(storagePath(state));
 
   const [script, config] = await Promise.all([
-    bundleWorker(entry ? path.resolve(entry) : projectPath("src/worker.ts")),
+    bundleWorker(entry ?? { main: projectPath("src/worker.ts"), alias: {} }),
     loadWorkerConfig(),
   ]);
   await migrate(config, storage);

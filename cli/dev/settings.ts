@@ -50,3 +50,9 @@ export function unknownNames(file: Variables): string[] {
   const known = new Set<string>(SETTING_NAMES);
   return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !known.has(name));
 }
+
+/** What the file holds for a team's own tools: all that is not, and does not look like, one of Belay's settings. */
+export function teamVariables(file: Variables): Variables {
+  const known = new Set<string>(SETTING_NAMES);
+  return Object.fromEntries(Object.entries(file).filter(([name]) => !known.has(name) && !name.startsWith("BELAY_")));
+}

@@ -9,6 +9,7 @@ import type { ModelConfig, ModelParams } from "../protocol/model-config.ts";
 import { resolveModel } from "../protocol/model-config.ts";
 import { rosterOf, withMembers } from "../protocol/multiagent.ts";
 import { patchSettings } from "../protocol/run-settings.ts";
+import { checkServerToolNames } from "../protocol/server-tools.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 import { checkSearch } from "../web/offer.ts";
 
@@ -19,8 +20,9 @@ export function knownModel(field: string, params: ModelParams, previous?: ModelC
   throw new ApiError(400, `${typeof params === "string" ? field : `${field}.id`}: ${problem}`);
 }
 
-function checked<Definition extends Pick<Agent, "model" | "tools">>(agent: Definition): Definition {
+function checked<Definition extends Pick<Agent, "model" | "tools" | "belay">>(agent: Definition): Definition {
   checkSearch(agent);
+  checkServerToolNames(agent);
   const bytes = jsonBytes(agent);
   if (bytes <= LIMITS.agentBytes) return agent;
   throw new ApiError(400, `An agent may be at most ${LIMITS.agentBytes} bytes as JSON. This one would be ${bytes}.`);

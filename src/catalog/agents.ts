@@ -2,6 +2,8 @@ import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { Agent, AgentCreate, AgentPage, AgentUpdate } from "../protocol/agents.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { newId } from "../protocol/ids.ts";
+import { installedTools } from "../server-tools/installed.ts";
+import { checkInstalled } from "../server-tools/offer.ts";
 import { resolveSkills } from "../skills/references.ts";
 import { defineAgent, reviseAgent } from "./agent-definition.ts";
 import type { Statement } from "./d1.ts";
@@ -27,6 +29,7 @@ export function createAgent(db: D1Database, params: AgentCreate, request: Reques
     const self = { type: "agent", id: newId("agent"), version: 1 } as const;
     const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, db));
     await resolveSkills(db, "skills", params.skills ?? []);
+    checkInstalled(installedTools(), params.belay?.tools ?? [], "belay.tools");
     const agent = defineAgent(self.id, { ...params, multiagent }, new Date().toISOString());
     return { outcome: agent, statements: [insertResource(agent), insertVersion(agent)] };
   });
@@ -38,6 +41,7 @@ export function updateAgent(db: D1Database, id: string, params: AgentUpdate, req
     const self = { type: "agent", id, version: resource.version } as const;
     const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, db));
     await resolveSkills(db, "skills", params.skills ?? []);
+    checkInstalled(installedTools(), params.belay?.tools ?? [], "belay.tools");
     const agent = reviseAgent(resource, { ...params, multiagent }, new Date().toISOString());
     const statements = agent === resource ? [] : [replaceResource(agent, revision), insertVersion(agent)];
     return { outcome: agent, statements };

@@ -1,3 +1,4 @@
+import { agentsOf } from "../core/log/threads.ts";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import type { SessionPlan } from "../core/ports/session.ts";
 import type { Environment } from "../protocol/environments.ts";
@@ -6,6 +7,8 @@ import { newId } from "../protocol/ids.ts";
 import { patchSettings } from "../protocol/run-settings.ts";
 import type { Session, SessionCreate } from "../protocol/sessions.ts";
 import type { ForkParams } from "../protocol/time-travel.ts";
+import { installedTools } from "../server-tools/installed.ts";
+import { checkInstalled } from "../server-tools/offer.ts";
 import { withSkillsPinned } from "../skills/references.ts";
 import { freezeAgent, knownModel } from "./agent-definition.ts";
 import { getAgent } from "./agents.ts";
@@ -38,8 +41,13 @@ export async function planSession(sources: ResourceSources, params: SessionCreat
     throw new ApiError(400, `agent: ${agent.id} is archived, so it cannot start a session`);
   }
   const frozen = freezeAgent(agent, choice.type === "agent_with_overrides" ? choice : {});
+  const whole = await withRoster(frozen, agent.multiagent, getAgent.bind(null, db));
+  // A deploy may have taken a tool away since the agent was saved.
+  for (const { id, belay } of agentsOf({ agent: whole })) {
+    checkInstalled(installedTools(), belay.tools ?? [], `agent: belay.tools of ${id}`);
+  }
   return {
-    agent: await withSkillsPinned(db, await withRoster(frozen, agent.multiagent, getAgent.bind(null, db))),
+    agent: await withSkillsPinned(db, whole),
     environment: frozenEnvironment(environment),
     vaultIds: await Promise.all([...new Set(params.vault_ids)].map((id) => usableVault(db, id))),
     resources: await planResources(sources, params.resources ?? []),

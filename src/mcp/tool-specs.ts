@@ -27,7 +27,7 @@ export function portableName(server: string, tool: string, taken: ReadonlySet<st
 }
 
 /** One tool that a provider refuses would fail every request. */
-function flawOf({ name, inputSchema }: Tool): string | null {
+export function flawOf({ name, inputSchema }: Tool): string | null {
   if (name.length > LIMITS.mcpToolNameChars) return "its name is too long";
   if (!fitsDepth(inputSchema as JsonObject, LIMITS.jsonDepthLevels)) return "its schema is nested too deeply";
   if (jsonBytes(inputSchema) > LIMITS.mcpSchemaBytes) return "its schema is too large";

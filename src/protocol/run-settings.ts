@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Rules } from "./rules.ts";
+import { ServerToolChoice, ServerToolsParams } from "./server-tools.ts";
 
 const LIMIT_FIELDS = {
   max_steps: z.int().min(1).max(LIMITS.turnSteps).describe("Model calls in one turn."),
@@ -22,7 +23,7 @@ export type SessionSettings = z.infer<typeof SessionSettings>;
 
 /** The `belay` object of an agent. */
 export const AgentSettings = z
-  .object({ limits: RunLimits, rules: Rules, approval_timeout_s: ApprovalTimeout })
+  .object({ limits: RunLimits, rules: Rules, tools: z.array(ServerToolChoice), approval_timeout_s: ApprovalTimeout })
   .partial()
   .meta({ id: "AgentSettings" });
 export type AgentSettings = z.infer<typeof AgentSettings>;
@@ -39,7 +40,12 @@ export const SessionSettingsParams = z.strictObject({ limits }).meta({ id: "Sess
 export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
 
 export const AgentSettingsParams = z
-  .strictObject({ limits, rules: Rules.nullish(), approval_timeout_s: ApprovalTimeout.nullish() })
+  .strictObject({
+    limits,
+    rules: Rules.nullish(),
+    tools: ServerToolsParams.nullish(),
+    approval_timeout_s: ApprovalTimeout.nullish(),
+  })
   .meta({ id: "AgentSettingsParams" });
 type AgentSettingsParams = z.infer<typeof AgentSettingsParams>;
 

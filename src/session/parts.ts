@@ -23,7 +23,10 @@ import type { MemoryAccess } from "../memory/access.ts";
 import { mountMemory } from "../memory/mount.ts";
 import { writeBack } from "../memory/write-back.ts";
 import { Outbox } from "../outbox/outbox.ts";
+import { SERVER_ROUTE } from "../protocol/server-tools.ts";
 import { judgeCall } from "../rules/index.ts";
+import type { ToolEnv } from "../server-tools/definition.ts";
+import { runServerTool } from "../server-tools/run.ts";
 import { briefOnWorkspace } from "../skills/briefing.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
@@ -51,6 +54,8 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   files: FileSource;
   memories: MemoryAccess;
   outside: Outside;
+  /** What a team's own tools are given. */
+  toolEnv: ToolEnv;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
@@ -133,6 +138,7 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
     remoteTools: {
       recall,
       mcp: mcp.tool,
+      [SERVER_ROUTE]: runServerTool(platform.toolEnv),
       web_fetch: (call, step) => webFetch(parts().send)(call, step),
       web_search: webSearch,
     },

@@ -9,6 +9,8 @@ import { canDelegate } from "../protocol/multiagent.ts";
 import { PLACEHOLDER_PREFIX } from "../protocol/placeholders.ts";
 import type { Tier } from "../protocol/sandbox.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
+import { installedTools } from "../server-tools/installed.ts";
+import { offeredServerTools } from "../server-tools/offer.ts";
 import { WEB_FETCH } from "../web/fetch.ts";
 import { offeredWebTools } from "../web/offer.ts";
 import { WEB_SEARCH } from "../web/search.ts";
@@ -78,7 +80,7 @@ function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
 export const buildPrompt: PromptBuilder = (agent, session) => {
   const { environment, promptTier, vaultIds } = session;
   const web = offeredWebTools(agent, environment.networking).map((name) => WEB_SPECS[name]);
-  const tools = [...agent.tools.flatMap(specsOf), ...web];
+  const tools = [...agent.tools.flatMap(specsOf), ...web, ...offeredServerTools(installedTools(), agent.belay.tools)];
   const sandboxTools = tools.filter(({ kind }) => kind.startsWith("sandbox"));
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
   const aboutShell = [

@@ -47,8 +47,9 @@ export function failure(text: string): ToolOutcome {
   return { content: [{ type: "text", text }], isError: true };
 }
 
-export function inputSchemaOf(schema: z.ZodType): JsonObject {
+export function inputSchemaOf(schema: z.ZodType, io: "input" | "output" = "output"): JsonObject {
   const { $schema: _, ...jsonSchema } = z.toJSONSchema(schema, {
+    io,
     override({ jsonSchema: node }) {
       if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
       if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;

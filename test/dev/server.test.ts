@@ -7,7 +7,7 @@ import { projectPath } from "../../cli/dev/project.ts";
 import { startServer } from "../../cli/dev/server.ts";
 import { PATIENCE, serveFixture, tempHome } from "./home.ts";
 
-const entry = path.join(import.meta.dirname, "fixtures/worker.ts");
+const entry = { main: path.join(import.meta.dirname, "fixtures/worker.ts"), alias: {} };
 
 async function start(state: string, port = 0) {
   const server = await startServer({ port, state, tier: "isolate", settings: { GEMINI_API_KEY: "k" }, entry });

@@ -4,6 +4,7 @@ import { ApiError } from "../../protocol/errors.ts";
 import { checkMcpSetup } from "../../protocol/mcp.ts";
 import { patchMetadata } from "../../protocol/metadata.ts";
 import { patchSettings } from "../../protocol/run-settings.ts";
+import { checkServerToolNames } from "../../protocol/server-tools.ts";
 import type { Log } from "../log/log.ts";
 import type { ConfigChanges } from "../log/records.ts";
 import type { SessionState } from "../log/state.ts";
@@ -75,6 +76,7 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
     refuseIfRunning(state, "change its tools");
     changes.agent = { ...config.agent, tools, mcp_servers: mcpServers };
     checkMcpSetup(changes.agent, "agent.");
+    checkServerToolNames(changes.agent);
     changes.prompt = buildPrompt(changes.agent, { ...config, ...changes });
   }
   return changes;

@@ -1,6 +1,7 @@
 import { policiesOf, type PolicyName, switchesOff } from "../../protocol/agent-tools.ts";
 import { mcpPolicy } from "../../protocol/mcp.ts";
 import type { ThreadAgent } from "../../protocol/multiagent.ts";
+import { SERVER_ROUTE, serverToolPolicy } from "../../protocol/server-tools.ts";
 import type { LoggedCall, Permission } from "../log/records.ts";
 import { agentOf } from "../log/threads.ts";
 import { judgeGrantRequest } from "../policy/grants.ts";
@@ -28,8 +29,13 @@ async function permissionOf(call: LoggedCall, { log, thread, judge }: StepContex
 }
 
 /** Null if the agent does not mention the tool. */
-function policyOf(agent: ThreadAgent, { kind, name, mcp }: LoggedCall, caller: ThreadAgent): PolicyName | "off" | null {
+function policyOf(
+  agent: ThreadAgent,
+  { kind, name, mcp, via }: LoggedCall,
+  caller: ThreadAgent,
+): PolicyName | "off" | null {
   if (mcp) return mcpPolicy(agent, mcp, caller);
+  if (via === SERVER_ROUTE) return serverToolPolicy(agent, name);
   const { tools } = agent;
   if (kind !== "client" && switchesOff(tools, name)) return "off";
   return policiesOf(tools).get(name) ?? null;
@@ -44,6 +50,6 @@ async function judgeAs(
   if (policy === "off")
     return { policy: "auto", decision: "deny", reason: "The session's agent has this tool switched off." };
   const { name: tool, input } = call;
-  const builtIn = call.kind !== "client" && !call.mcp;
+  const builtIn = call.kind !== "client" && !call.mcp && call.via !== SERVER_ROUTE;
   return { policy, ...(await judge({ rules: agent.belay.rules ?? [], policy, tool, builtIn, input })) };
 }

@@ -11,7 +11,10 @@ export interface RemoteOutcome {
 }
 
 /** It never throws, and ends soon after `step.signal` aborts. `callId` is Belay's own, and the same on a repeat. */
-export type RemoteTool = (call: LoggedCall & { callId: string }, step: StepContext) => Promise<RemoteOutcome>;
+export type RemoteTool = (
+  call: LoggedCall & { callId: string; isRepeat: boolean },
+  step: StepContext,
+) => Promise<RemoteOutcome>;
 
 /**
  * Brings a thread up to date before the first model call of each turn. It must be safe to repeat, and nearly free when

@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { projectPath } from "../dev/project.ts";
+
+export const CONFIG_FILE = "belay.config.ts";
+
+/** The fields of these names in a wrangler configuration. All paths are absolute. */
+export interface WorkerEntry {
+  main: string;
+  /** Makes `belay` in a team's imports mean this very Belay, even where it is not in the team's `node_modules`. */
+  alias: Record<string, string>;
+}
+
+export function hasConfig(folder: string): boolean {
+  return existsSync(path.join(folder, CONFIG_FILE));
+}
+
+function sourceOf(config: string): string {
+  const quoted = (file: string): string => JSON.stringify(projectPath(file));
+  return `// Written by belay. Changes are lost.
+import { createWorker } from ${quoted("exports/worker.ts")};
+import config from ${JSON.stringify(config)};
+
+export * from ${quoted("src/worker.ts")};
+export default createWorker(config);
+`;
+}
+
+/** Belay's own Worker or, if `folder` has a config, one with its tools, which is written under `.wrangler` there. */
+export async function workerEntry(folder: string): Promise<WorkerEntry> {
+  if (!hasConfig(folder)) return { main: projectPath("src/worker.ts"), alias: {} };
+  const main = path.resolve(folder, ".wrangler/belay-worker.js");
+  const draft = `${main}.${randomUUID()}`;
+  await mkdir(path.dirname(main), { recursive: true });
+  await writeFile(draft, sourceOf(path.resolve(folder, CONFIG_FILE)));
+  await rename(draft, main);
+  return { main, alias: { belay: projectPath("exports/index.ts") } };
+}

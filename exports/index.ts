@@ -1,0 +1,4 @@
+// The module `belay`.
+export { z } from "zod";
+export { defineConfig, defineTool } from "../src/server-tools/definition.ts";
+export type { BelayConfig, ServerTool, ToolContext, ToolEnv } from "../src/server-tools/definition.ts";
