@@ -25,6 +25,11 @@ export const SANDBOX_RULES: Rules = {
   },
   "setup.finished": (draft, { record }) =>
     draft.end("setup", record.problem === null ? {} : { error: { type: "failed", message: record.problem } }),
+  "job.started"(draft, { record: { job, call } }) {
+    draft.begin(`job ${job}`, { name: "job", attributes: { "belay.job.id": job } }, draft.within(`call ${call}`));
+  },
+  "job.ended": (draft, { record: { job, text } }) =>
+    draft.end(`job ${job}`, text === null ? { error: { type: "sandbox_lost" } } : {}),
   "sandbox.stopped"(draft, { record: { generation, reason, message }, at }) {
     const cause = { type: "sandbox_lost", message: message ?? undefined };
     for (const key of ["start", "setup", ...draft.keys("command ")]) draft.end(key, { error: cause });

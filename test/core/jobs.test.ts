@@ -1,6 +1,9 @@
 import { describe, expect, it, vi } from "vitest";
+import { runStanding } from "../../src/core/events/run-standing.ts";
 import { StepFailed } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { traceSteps } from "../../src/trace/fold.ts";
+import { NO_TRACE } from "../../src/trace/spans.ts";
 import { bash, calls, HANG, say } from "../world/model.ts";
 import { finish, sleep } from "../world/time.ts";
 import { message, requestWith, toolsWith, World } from "../world/world.ts";
@@ -72,6 +75,19 @@ describe("a job", () => {
     await other.turn();
     expect(await other.results()).toEqual(["second\n"]);
     expect(await session.events("belay.job_ended")).toMatchObject([{ text: expect.stringContaining("exit code 0") }]);
+  });
+
+  it("keeps a deployment's run going, and is a span of the trace", async () => {
+    const { session } = await open([background(`sleep ${MINUTE}`)]);
+    await session.turn();
+    expect(runStanding(session.host.parts.log)).toEqual({ status: "working" });
+    await session.rest();
+    const { log } = session.host.parts;
+    expect(runStanding(log).status).toBe("succeeded");
+    const spans = [...traceSteps(log, { seq: 0, state: NO_TRACE }, log.state.seq)].flatMap(({ ended }) => ended);
+    const job = spans.find(({ name }) => name === "job");
+    expect(spans.find(({ id }) => `${id}` === `${job.parent}`).attributes["gen_ai.tool.name"]).toBe("bash");
+    expect(job.end - job.start).toBeGreaterThan(MINUTE / 2);
   });
 
   it("ends a sleep", async () => {

@@ -33,5 +33,9 @@ export function runStanding(log: Log): RunStanding {
       return { status: "cancelled", message: "It was interrupted." };
     }
   }
+  // The end of a job starts another turn.
+  const { news, stalled } = threadOf(log.state, PRIMARY_THREAD);
+  const goesOn = log.state.sandbox.jobs.length > 0 || news.some(({ wakes }) => wakes);
+  if (goesOn && !stalled && log.state.archivedAt === null) return { status: "working" };
   return { status: "succeeded", message: null };
 }
