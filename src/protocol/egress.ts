@@ -9,7 +9,7 @@ export const OutboundRequest = z
     credentials: z
       .array(z.string())
       .optional()
-      .describe("The `secret_name`, or for MCP the id, of each credential that it was to carry."),
+      .describe("The `secret_name`, or for MCP and repositories the id, of each credential that it was to carry."),
     mcp_server: z.string().optional().describe("The MCP server for which Belay itself sent it."),
     approved_by: z.string().optional().describe("The `request_network` call whose approval it used up."),
   })

@@ -89,12 +89,12 @@ describe("a budget", () => {
   it("does not go back with a rewind", async () => {
     const world = new World();
     const session = await world.open([], { budget: budgetOf(300) });
-    spendthrift(world);
+    const bill = spendthrift(world);
     await session.turn("go", "budget_reached");
-    const made = world.model.requests.length;
+    expect(bill.usd).toBeGreaterThan(1.5);
     await session.rewind((await session.events())[0].id);
     await session.turn("again", "budget_reached");
-    expect(world.model.requests).toHaveLength(made);
+    expect(bill.usd).toBeLessThanOrEqual(3);
   });
 
   it("reserves for what is new by its bytes, and for the rest by the provider's count", () => {

@@ -270,7 +270,9 @@ describe("a kill of the object", () => {
   });
 
   it("now and then during one quiet command is no crash loop", async () => {
-    const session = await new World().open([bash("sleep 500000; echo real")]);
+    const session = await new World().open([
+      calls(["bash", { command: "sleep 500000; echo real", timeout_ms: 600_000 }]),
+    ]);
     await session.send(message("go"));
     for (let kills = 0; kills < 2 * LIMITS.consecutiveCrashes; kills++) {
       await finish(sleep(25_000));

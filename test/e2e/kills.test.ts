@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
 import { testTiers } from "../support/server.ts";
-import { bash, message, sessionHandle, until, useBelay } from "./support.ts";
+import { bash, call, message, sessionHandle, until, useBelay } from "./support.ts";
 
 const SITE = "shop.example.test";
 const ONLINE = { config: { type: "cloud", networking: { type: "limited", allowed_hosts: [SITE] } } };
@@ -37,6 +37,24 @@ describe.each(testTiers())("a kill in the %s tier", (tier) => {
   it.skipIf(tier === "isolate")("of the object leaves a slow request undisturbed, and its result real", async () => {
     const { killed, after, lines } = await killDuringRequest(drill("harness"), "-d pay");
     expect([killed.text, after.text.trim(), lines]).toEqual(["real answer", "before\nduring", ["POST /order"]]);
+  });
+
+  it("of the object leaves a job running, or reports it lost, and either wakes the idle session", async () => {
+    const command = `curl -s -d pay https://${SITE}/order | tee f`;
+    const session = await rig.open(
+      [call("bash", { command, background: true }), { text: "soon" }, bash("cat f")],
+      ONLINE,
+    );
+    await session.turn();
+    await until(() => hits.length);
+    await drill("harness")(session);
+    hits[0].response.end("real answer");
+    await until(async () => (await session.results()).length === 2);
+    await session.idle();
+    const [news] = await session.events("belay.note");
+    expect(news.text).toMatch(tier === "isolate" ? /was lost.*POST https:.*\/order/s : /real answer\n.*exit code 0/);
+    expect(hits).toHaveLength(1);
+    if (tier !== "isolate") expect(await session.file("f")).toBe("real answer");
   });
 
   describe.each(Object.entries(kills))("of the %s", (_, kill) => {
