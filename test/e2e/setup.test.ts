@@ -17,6 +17,21 @@ const repository = (name: string, more = {}) => ({
   ...more,
 });
 
+describe("setup on the isolate tier", () => {
+  const rig = useBelay("isolate");
+
+  test("belay.setup runs until its first failure, and what needs programs is refused", async () => {
+    const setup = "export A=1; cd /tmp\necho ready > state; nosuch; echo late > state";
+    const session = await rig.open([bash("cat /tmp/state; echo $PWD$A"), DONE], { belay: { setup } });
+    await session.turn();
+    expect((await session.results())[0].text).toBe("ready\n/workspace\n");
+    expect((await session.events("session.error"))[0].error.message).toMatch(/nosuch: command not found/);
+
+    const config = { type: "cloud", networking, packages: { npm: ["greeter"] } };
+    await expect(rig.open([], { config })).rejects.toThrow(/400.*config.packages.npm: needs the container or local/);
+  });
+});
+
 describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s tier", (tier) => {
   let host;
   const rig = useBelay(tier, {

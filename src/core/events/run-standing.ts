@@ -14,7 +14,7 @@ function awaited({ state }: Log): string | null {
 
 /** How a session is doing, for the deployment that started it. */
 export function runStanding(log: Log): RunStanding {
-  const { status, stalled } = threadOf(log.state, PRIMARY_THREAD);
+  const { status, stalled, news } = threadOf(log.state, PRIMARY_THREAD);
   if (status !== "idle") return { status: "working" };
   const wait = awaited(log);
   if (wait !== null && log.state.archivedAt === null) return { status: "waiting" };
@@ -34,7 +34,6 @@ export function runStanding(log: Log): RunStanding {
     }
   }
   // The end of a job starts another turn.
-  const { news, stalled } = threadOf(log.state, PRIMARY_THREAD);
   const goesOn = log.state.sandbox.jobs.length > 0 || news.some(({ wakes }) => wakes);
   if (goesOn && !stalled && log.state.archivedAt === null) return { status: "working" };
   return { status: "succeeded", message: null };

@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { packageScript } from "../../src/core/policy/package-scripts.ts";
+import { PACKAGE_MANAGERS, PackagesParams } from "../../src/protocol/packages.ts";
+import { hasLinux } from "../tools/runners.ts";
+
+const NAMES = ["plain@1", `it's "a" $(name) *@2; \`x\``];
+
+/** Runs the script where the only programs are `programs`, each of which prints its arguments. */
+function install(manager, names: string[], programs: string[]) {
+  const home = mkdtempSync(path.join(tmpdir(), "belay-packages-"));
+  onTestFinished(() => rmSync(home, { recursive: true }));
+  for (const name of programs) writeFileSync(path.join(home, name), '#!/bin/sh\nprintf "%s\\n" "$@"', { mode: 0o755 });
+  const options = { env: { HOME: home, PATH: home }, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] } as const;
+  const { status, stdout, stderr } = spawnSync("/bin/bash", ["--norc", "-c", packageScript(manager, names)], options);
+  return { status, stderr, lines: stdout.split("\n") };
+}
+
+describe.runIf(hasLinux)("a script for packages", () => {
+  test.each(PACKAGE_MANAGERS)("gives %s each name as one argument", (manager) => {
+    const { status, stderr, lines } = install(manager, NAMES, ["apt-get", "cargo", "gem", "go", "npm", "python3"]);
+    expect([status, stderr]).toEqual([0, ""]);
+    expect(lines.filter((line) => NAMES.includes(line))).toEqual(NAMES);
+  });
+
+  test("gives Go a version", () => {
+    expect(install("go", ["example.test/tool"], ["go"]).lines).toContain("example.test/tool@latest");
+  });
+
+  test("names the Debian package of a manager that is missing", () => {
+    const { status, lines } = install("gem", ["rake"], ["apt-get"]);
+    expect([status, lines.join()]).toEqual([127, expect.stringContaining("ruby-full")]);
+  });
+});
+
+test.each(["--index-url=https://a.test", " -e", "a\nb", ""])("%j is no package", (name) => {
+  expect(PackagesParams.safeParse({ pip: [name] }).error?.issues[0]?.path).toEqual(["pip", 0]);
+});
