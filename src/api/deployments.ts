@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
+import { tokenIn } from "../catalog/plan-repositories.ts";
 import { loadResource } from "../catalog/resources.ts";
 import { DeploymentRun } from "../protocol/deployment-runs.ts";
 import { Deployment, DeploymentCreate, DeploymentPage } from "../protocol/deployments.ts";
@@ -10,6 +11,7 @@ import { schedulePorts } from "../schedules/client.ts";
 import { deploymentView } from "../schedules/definition.ts";
 import { DeploymentRequests } from "../schedules/requests.ts";
 import { listDeployments } from "../schedules/rows.ts";
+import { concealed } from "../vaults/credentials.ts";
 import { LIST_PARAMS, listFilter } from "./list-query.ts";
 import type { ApiEnv } from "./router.ts";
 import { createRouter, EMPTY_BODY, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
@@ -18,8 +20,9 @@ export const deploymentRoutes = createRouter();
 const tags = ["Deployments"];
 const responses = responsesOf(Deployment, "The deployment.");
 
-function requests(c: Context<ApiEnv>): DeploymentRequests {
-  return new DeploymentRequests(schedulePorts(c.env), c.get("identity"));
+function requests(c: Context<ApiEnv>, { resources }: DeploymentUpdate = {}): DeploymentRequests {
+  const [ports, identity] = [schedulePorts(c.env), c.get("identity")];
+  return new DeploymentRequests(ports, resources?.some(tokenIn) ? concealed(identity, ports.keyring()) : identity);
 }
 
 deploymentRoutes.openapi(
@@ -32,7 +35,7 @@ deploymentRoutes.openapi(
     request: { query: NoQuery, body: jsonBody(DeploymentCreate) },
     responses,
   }),
-  async (c) => c.json(await requests(c).create(c.req.valid("json")), 200),
+  async (c) => c.json(await requests(c, c.req.valid("json")).create(c.req.valid("json")), 200),
 );
 
 deploymentRoutes.openapi(
@@ -83,7 +86,7 @@ deploymentRoutes.openapi(
     request: { params: IdParam, query: NoQuery, body: jsonBody(DeploymentUpdate) },
     responses,
   }),
-  async (c) => c.json(await requests(c).update(c.req.valid("param").id, c.req.valid("json")), 200),
+  async (c) => c.json(await requests(c, c.req.valid("json")).update(c.req.valid("param").id, c.req.valid("json")), 200),
 );
 
 for (const [action, summary] of [

@@ -7,6 +7,7 @@ import { checkSystemMessages, SystemMessageInput, UserMessageInput } from "./inp
 import { MemoryResourceParams } from "./memory-stores.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
+import { RepositoryParams } from "./repositories.ts";
 import { FileResourceParams } from "./resources.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 import { SessionCreate } from "./sessions.ts";
@@ -27,11 +28,11 @@ const InitialEvent = z.discriminatedUnion(
 );
 
 /** A resource as a deployment keeps and shows it, so it never holds a secret. */
-const ResourceConfig = z.discriminatedUnion(
-  "type",
-  [FileResourceParams, MemoryResourceParams],
-  otherVariants("a deployment cannot mount a resource of this type"),
-);
+const ResourceConfig = z.discriminatedUnion("type", [
+  FileResourceParams,
+  MemoryResourceParams,
+  RepositoryParams.omit({ authorization_token: true }),
+]);
 
 export const DeploymentStatus = z.enum(["active", "paused"]);
 
@@ -40,6 +41,16 @@ const PausedReason = z.discriminatedUnion("type", [
   z.object({ type: z.literal("error"), error: z.object({ type: z.enum([...LastingError.options, "unknown_error"]) }) }),
 ]);
 export type PausedReason = z.infer<typeof PausedReason>;
+
+/** The part of `belay` that is the deployment's own. The rest goes to its sessions. */
+export const DeploymentState = z.object({
+  overlap: Overlap,
+  key_id: z.string().describe("The key that its runs act as."),
+  paused_message: z.string().nullable().describe("Why it paused itself."),
+  consecutive_failures: z.int().describe("Scheduled runs that have failed in a row."),
+  last_slot_at: Timestamp.nullable().describe("The latest slot that has a run on record."),
+  next_slot_at: Timestamp.nullable().describe("The slot that it waits for. Null while it is paused."),
+});
 
 export const Deployment = z
   .object({
@@ -64,14 +75,7 @@ export const Deployment = z
       .nullable(),
     status: DeploymentStatus,
     paused_reason: PausedReason.nullable(),
-    belay: SessionSettings.extend({
-      overlap: Overlap,
-      key_id: z.string().describe("The key that its runs act as."),
-      paused_message: z.string().nullable().describe("Why it paused itself."),
-      consecutive_failures: z.int().describe("Scheduled runs that have failed in a row."),
-      last_slot_at: Timestamp.nullable().describe("The latest slot that has a run on record."),
-      next_slot_at: Timestamp.nullable().describe("The slot that it waits for. Null while it is paused."),
-    }),
+    belay: DeploymentState.extend(SessionSettings.shape),
   })
   .meta({ id: "Deployment" });
 export type Deployment = z.infer<typeof Deployment>;
@@ -94,7 +98,7 @@ const fields = z.strictObject({
   description: Description.nullish(),
   schedule: CronSchedule.nullish(),
   budget: Budget.nullish(),
-  resources: z.array(ResourceConfig).max(LIMITS.sessionResources).nullish(),
+  resources: SessionCreate.shape.resources,
   vault_ids: z.array(Reference).max(LIMITS.sessionVaults).nullish(),
   async_tools: SessionCreate.shape.async_tools,
   belay: SessionSettingsParams.extend({ overlap: Overlap.nullish() }).nullish(),

@@ -6,6 +6,7 @@ import { ApiError } from "../protocol/errors.ts";
 import { newId } from "../protocol/ids.ts";
 import { sessionObject } from "../session/client.ts";
 import { libraryOf } from "../session/library.ts";
+import { Keyring } from "../vaults/keyring.ts";
 import type { DeploymentEndpoint, SchedulePorts } from "./ports.ts";
 import { activeAs, overdue } from "./rows.ts";
 
@@ -24,6 +25,7 @@ export function schedulePorts(env: Env): SchedulePorts {
   return {
     sources: { db: env.DB, files: libraryOf(env) },
     terms: (model) => modelTerms(env, model),
+    keyring: () => new Keyring(env.BELAY_VAULT_KEY),
     session: (id) => sessionObject(env, id),
     deployment: (id) => deploymentObject(env, id),
   };

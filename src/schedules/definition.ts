@@ -3,10 +3,12 @@
 import { timestamp } from "../core/events/session-view.ts";
 import { LIMITS } from "../limits.ts";
 import type { Deployment, DeploymentCreate, DeploymentUpdate, PausedReason } from "../protocol/deployments.ts";
+import { DeploymentState } from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { jsonBytes, patched } from "../protocol/fields.ts";
 import { patchMetadata } from "../protocol/metadata.ts";
-import { patchSettings } from "../protocol/run-settings.ts";
+import type { ResourceParams } from "../protocol/resources.ts";
+import { patchSettings, SessionSettings } from "../protocol/run-settings.ts";
 import { checkSchedule, slotsAfter } from "./cron.ts";
 
 /** A request's fields, once its agent has been pinned to a version. */
@@ -22,6 +24,12 @@ export function awaitNextSlot(deployment: Deployment, now: number): Deployment {
   const after = belay.last_slot_at === null ? now : Math.max(now, Date.parse(belay.last_slot_at));
   const [next] = schedule && status === "active" && archived_at === null ? slotsAfter(schedule, after, 1) : [];
   return withBelay(deployment, { next_slot_at: next === undefined ? null : timestamp(next) });
+}
+
+function withoutToken(resource: ResourceParams): Deployment["resources"][number] {
+  if (resource.type !== "github_repository") return resource;
+  const { authorization_token: _, ...config } = resource;
+  return config;
 }
 
 export function defineDeployment(id: string, params: Pinned<DeploymentCreate>, keyId: string, now: number): Deployment {
@@ -55,7 +63,6 @@ export function defineDeployment(id: string, params: Pinned<DeploymentCreate>, k
 
 export function reviseDeployment(current: Deployment, params: Pinned<DeploymentUpdate>, now: number): Deployment {
   const { overlap, ...settings } = params.belay ?? {};
-  const { limits, ...belay } = current.belay;
   const schedule = params.schedule && { ...params.schedule, last_run_at: current.schedule?.last_run_at ?? null };
   if (schedule) checkSchedule(schedule, now);
   const revised: Deployment = {
@@ -66,15 +73,15 @@ export function reviseDeployment(current: Deployment, params: Pinned<DeploymentU
     agent: params.agent,
     environment_id: params.environment_id ?? current.environment_id,
     initial_events: params.initial_events ?? current.initial_events,
-    resources: patched(current.resources, params.resources, []),
+    resources: patched(current.resources, params.resources && params.resources.map(withoutToken), []),
     vault_ids: patched(current.vault_ids, params.vault_ids, []),
     budget: patched(current.budget, params.budget, null),
     schedule: patched(current.schedule, schedule, null),
     updated_at: timestamp(now),
     belay: {
-      ...belay,
-      ...patchSettings({ limits }, params.belay && settings),
-      overlap: patched(belay.overlap, params.belay && overlap, "skip"),
+      ...DeploymentState.parse(current.belay),
+      ...SessionSettings.parse(patchSettings(SessionSettings.parse(current.belay), params.belay && settings)),
+      overlap: patched(current.belay.overlap, params.belay && overlap, "skip"),
     },
   };
   if (jsonBytes(revised) > LIMITS.deploymentBytes) {

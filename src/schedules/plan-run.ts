@@ -1,5 +1,6 @@
 import { planSession } from "../catalog/start-session.ts";
 import { agentsOf } from "../core/log/threads.ts";
+import { refuseImpossibleSetup } from "../core/policy/setup-needs.ts";
 import type { NewSession, SessionPlan } from "../core/ports/session.ts";
 import { ADMIN_KEY, type Caller } from "../identity/caller.ts";
 import { getKey } from "../identity/keys.ts";
@@ -9,6 +10,7 @@ import { toMoney } from "../protocol/budget.ts";
 import { CodedError } from "../protocol/coded-error.ts";
 import type { Deployment } from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { SessionSettings } from "../protocol/run-settings.ts";
 import type { SchedulePorts } from "./ports.ts";
 
 /** The key that the deployment acts as. Null once that is revoked. */
@@ -42,8 +44,18 @@ export async function planRun(ports: SchedulePorts, deployment: Deployment): Pro
   const { db } = ports.sources;
   const key = await liveKey(db, deployment);
   if (!key) throw new ApiError(409, keyRevoked(deployment));
-  const params = { agent, environment_id, vault_ids, resources, budget, title: name, belay: { limits: belay.limits } };
+  const params = {
+    agent,
+    environment_id,
+    vault_ids,
+    resources,
+    budget,
+    title: name,
+    belay: SessionSettings.parse(belay),
+  };
   await requireToStart(db, { key }, params);
   const plan = await bounded(ports, await planSession(ports.sources, params));
+  // Only a session knows the server's tiers, but what even the strongest could not do is refused here.
+  refuseImpossibleSetup(plan, plan.environment.settings.tier ?? "container");
   return { ...plan, deploymentId: id, initialEvents: initial_events };
 }

@@ -1,6 +1,7 @@
 import type { ResourceSources } from "../catalog/plan-resources.ts";
 import type { ModelPort } from "../core/ports/model.ts";
 import type { SessionApi } from "../core/ports/session.ts";
+import type { Keyring } from "../vaults/keyring.ts";
 
 /** The RPC methods of a deployment's object. */
 export interface DeploymentEndpoint {
@@ -14,6 +15,8 @@ export interface DeploymentEndpoint {
 export interface SchedulePorts {
   sources: ResourceSources;
   terms: ModelPort["terms"];
+  /** Throws if the server has no usable key. */
+  keyring: () => Keyring;
   session(id: string): Pick<SessionApi, "create" | "reviewRun">;
   deployment(id: string): DeploymentEndpoint;
 }

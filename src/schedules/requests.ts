@@ -1,4 +1,5 @@
 import { getAgent } from "../catalog/agents.ts";
+import type { Statement } from "../catalog/d1.ts";
 import { type Change, once } from "../catalog/once.ts";
 import { insertResource, loadResource, replaceResource } from "../catalog/resources.ts";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
@@ -13,6 +14,7 @@ import { reviseDeployment, unpause, withBelay } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
 import type { SchedulePorts } from "./ports.ts";
 import { getRun, openRuns, putRun } from "./rows.ts";
+import { replaceTokens } from "./tokens.ts";
 
 function refuseIfArchived(deployment: Deployment): void {
   if (deployment.archived_at !== null) throw new ApiError(409, "The deployment is archived, so it can only be read.");
@@ -41,19 +43,23 @@ export class DeploymentRequests {
       const agent = await this.#pin(params.agent);
       const deployment = defineDeployment(id, { ...params, agent }, this.#request.actor.id, Date.now());
       await planRun(this.#ports, deployment);
-      return { outcome: deployment, statements: [insertResource(deployment)] };
+      const tokens = replaceTokens(this.#ports, id, params.resources ?? []);
+      return { outcome: deployment, statements: [insertResource(deployment), ...tokens] };
     });
     return deploymentView(created, Date.now());
   }
 
   /** Whoever changes what runs, or when, takes the deployment over: no key answers for another's instructions. */
   update(id: string, params: DeploymentUpdate): Promise<Deployment> {
-    return this.#change(id, async (current) => {
+    const { resources } = params;
+    const revise = async (current: Deployment): Promise<Deployment> => {
       refuseIfArchived(current);
       const agent = params.agent === undefined ? current.agent : await this.#pin(params.agent);
       const revised = reviseDeployment(current, { ...params, agent }, Date.now());
-      return behavesDifferently(current, revised) ? this.#takeOver(revised) : revised;
-    });
+      const setsTokens = resources?.some(({ type }) => type === "github_repository");
+      return setsTokens || behavesDifferently(current, revised) ? this.#takeOver(revised) : revised;
+    };
+    return this.#change(id, revise, resources === undefined ? [] : replaceTokens(this.#ports, id, resources ?? []));
   }
 
   pause(id: string): Promise<Deployment> {
@@ -72,7 +78,7 @@ export class DeploymentRequests {
   }
 
   archive(id: string): Promise<Deployment> {
-    return this.#change(id, async (current) => archive(current, Date.now()));
+    return this.#change(id, async (current) => archive(current, Date.now()), replaceTokens(this.#ports, id, []));
   }
 
   /** The request only puts the run on record. The review that follows starts it, as it would a scheduled one. */
@@ -103,12 +109,16 @@ export class DeploymentRequests {
     return taken;
   }
 
-  async #change(id: string, revise: (current: Deployment) => Promise<Deployment>): Promise<Deployment> {
+  async #change(
+    id: string,
+    revise: (current: Deployment) => Promise<Deployment>,
+    also: Statement[] = [],
+  ): Promise<Deployment> {
     const changed = await this.#commit(id, async () => {
       const { resource, revision } = await loadResource(this.#db, "deployment", id);
       refuseStranger(resource, this.#request.actor);
       const deployment = await revise(resource);
-      return { outcome: deployment, statements: [replaceResource(deployment, revision)] };
+      return { outcome: deployment, statements: [replaceResource(deployment, revision), ...also] };
     });
     return deploymentView(changed, Date.now());
   }

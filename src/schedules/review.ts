@@ -3,6 +3,7 @@
 
 import { transact } from "../catalog/d1.ts";
 import { untilUnopposed } from "../catalog/once.ts";
+import { tokensOf } from "../catalog/plan-repositories.ts";
 import { loadResource, replaceResource } from "../catalog/resources.ts";
 import { wasDeleted } from "../catalog/session-index.ts";
 import { backoffMs } from "../core/policy/retry.ts";
@@ -17,6 +18,7 @@ import { pause } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
 import type { SchedulePorts } from "./ports.ts";
 import { type OpenRun, openRuns, putRun } from "./rows.ts";
+import { withTokens } from "./tokens.ts";
 
 /** Null if there is no such session. */
 async function standingOf(ports: SchedulePorts, id: string, stopIfWaiting: boolean): Promise<RunStanding | null> {
@@ -30,7 +32,9 @@ async function standingOf(ports: SchedulePorts, id: string, stopIfWaiting: boole
 
 async function start(ports: SchedulePorts, at: Move, sessionId: string): Promise<Move> {
   try {
-    await ports.session(sessionId).create(await planRun(ports, { ...at.deployment, agent: at.run.agent }));
+    const session = await planRun(ports, { ...at.deployment, agent: at.run.agent });
+    const tokens = tokensOf(await withTokens(ports, at.deployment), session.resources);
+    await ports.session(sessionId).create(session, tokens);
     return started(at, Date.now());
   } catch (error) {
     if (error instanceof ApiError && error.status < 500) return notStarted(at, runErrorOf(error), Date.now());

@@ -11,6 +11,18 @@ export function placeOfToken(resourceId: string): string {
   return `repository/${resourceId}`;
 }
 
+/** `ownerId` is a session's or a deployment's. */
+export function insertToken(
+  keyring: Keyring,
+  ifThere: "IGNORE" | "REPLACE",
+  ownerId: string,
+  resourceId: string,
+  token: string,
+): Statement {
+  const sealed = keyring.seal(token, placeOfToken(resourceId));
+  return [`INSERT OR ${ifThere} ${INTO} SELECT ?1, ?2, ?3 WHERE ${UNLESS_DELETED}`, ownerId, resourceId, sealed];
+}
+
 /** The tokens of sessions' repositories. Each method is safe to repeat. */
 export class RepositoryTokens {
   readonly #db: D1Database;
@@ -23,14 +35,16 @@ export class RepositoryTokens {
 
   /** `tokens` are by resource id. None replaces a stored one, which may be newer than a repeated request. */
   async add(sessionId: string, tokens: Record<string, string>, parentId: string | undefined): Promise<void> {
-    const own = Object.entries(tokens).map(([id, token]) => this.#insert("IGNORE", sessionId, id, token));
+    const own = Object.entries(tokens).map(([id, token]) =>
+      insertToken(this.#keyring(), "IGNORE", sessionId, id, token),
+    );
     const copy = `INSERT OR IGNORE ${INTO}
       SELECT ?1, resource_id, sealed FROM repository_tokens WHERE session_id = ?2 AND ${UNLESS_DELETED}`;
     await transact(this.#db, [...own, [copy, sessionId, parentId ?? ""]]);
   }
 
   async replace(sessionId: string, resourceId: string, token: string): Promise<void> {
-    await transact(this.#db, [this.#insert("REPLACE", sessionId, resourceId, token)]);
+    await transact(this.#db, [insertToken(this.#keyring(), "REPLACE", sessionId, resourceId, token)]);
   }
 
   /** Null if the repository has none. */
@@ -48,10 +62,5 @@ export class RepositoryTokens {
   async erase(sessionId: string, resourceId?: string): Promise<void> {
     const sql = "DELETE FROM repository_tokens WHERE session_id = ?1 AND (?2 = '' OR resource_id = ?2)";
     await transact(this.#db, [[sql, sessionId, resourceId ?? ""]]);
-  }
-
-  #insert(ifThere: "IGNORE" | "REPLACE", sessionId: string, resourceId: string, token: string): Statement {
-    const sealed = this.#keyring().seal(token, placeOfToken(resourceId));
-    return [`INSERT OR ${ifThere} ${INTO} SELECT ?1, ?2, ?3 WHERE ${UNLESS_DELETED}`, sessionId, resourceId, sealed];
   }
 }

@@ -101,6 +101,18 @@ describe("deployments", () => {
     expect((await runToEnd(id)).output).toContain("ran\nran");
   });
 
+  it("never show or store a repository's token in plain text", async () => {
+    const repository = { type: "github_repository", url: "https://git.test/acme/app" };
+    const params = await paramsWith({ resources: [{ ...repository, authorization_token: "dummy-token-0123" }] });
+    await expectRefusal(deployments.create(params), 400, "needs git.test in networking.allowed_hosts");
+    const networking = { type: "limited", allowed_hosts: ["git.test"] };
+    await environments.update(params.environment_id, { config: { type: "cloud", networking } });
+    expect((await deployments.create(params)).resources).toEqual([repository]);
+    const tables = ["deployments", "receipts", "repository_tokens"];
+    const rows = await env.DB.batch(tables.map((table) => env.DB.prepare(`SELECT * FROM ${table}`)));
+    expect(JSON.stringify(rows)).not.toContain("dummy-token");
+  });
+
   it.each([
     ["agent_archived_error", ({ agent }) => agents.archive(agent)],
     ["environment_archived_error", ({ environment_id }) => environments.archive(environment_id)],

@@ -6,10 +6,12 @@ import { createEnvironment } from "../../src/catalog/environments.ts";
 import { loadResource } from "../../src/catalog/resources.ts";
 import { AgentCreate } from "../../src/protocol/agents.ts";
 import { DeploymentCreate } from "../../src/protocol/deployments.ts";
+import { EnvironmentCreate } from "../../src/protocol/environments.ts";
 import { reportToDeployment } from "../../src/schedules/client.ts";
 import { DeploymentRequests } from "../../src/schedules/requests.ts";
 import { review } from "../../src/schedules/review.ts";
 import { Wakeups } from "../../src/schedules/wakeups.ts";
+import { Keyring } from "../../src/vaults/keyring.ts";
 import { memoryDatabase } from "../support/database.ts";
 import { Killed } from "../world/host.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
@@ -88,6 +90,7 @@ export class Schedules {
 
   constructor(start = "2030-01-01T00:00:30Z") {
     vi.setSystemTime(start);
+    this.world.settings = { BELAY_VAULT_KEY: "the-first-vault-key-0123456789abcdef" };
     const { index } = this.world;
     index.set = (id, session) => {
       void reportToDeployment({ deployment: (depl) => this.host(depl) }, { session });
@@ -121,9 +124,10 @@ export class Schedules {
     };
     return {
       sources: { db: { prepare: (sql) => db.prepare(sql), batch }, files: world.files },
+      keyring: () => new Keyring(world.settings.BELAY_VAULT_KEY),
       terms: () => world.model.terms(),
       session: (id) => ({
-        create: outside("create", (session) => world.host(id).invoke("create", session)),
+        create: outside("create", (...args) => world.host(id).invoke("create", ...args)),
         reviewRun: outside("reviewRun", (stop) => world.host(id).invoke("reviewRun", stop)),
       }),
       deployment: (id) => ({
@@ -140,13 +144,15 @@ export class Schedules {
     return finish(Promise.race([life.ended.promise, requests[method](...args)]));
   }
 
-  async params({ agent: definition = {}, ...rest } = {}) {
+  async params({ agent: definition = {}, environment = {}, ...rest } = {}) {
     const tools = toolsWith("always_allow");
     const settings = AgentCreate.parse({ name: "a", model: "demo", tools, ...definition });
     return DeploymentCreate.parse({
       name: "nightly",
       agent: (await createAgent(this.db, settings, requestWith())).id,
-      environment_id: (await createEnvironment(this.db, { name: "e" }, requestWith())).id,
+      environment_id: (
+        await createEnvironment(this.db, EnvironmentCreate.parse({ name: "e", ...environment }), requestWith())
+      ).id,
       initial_events: [message("go")],
       schedule: cron("0 * * * *"),
       ...rest,

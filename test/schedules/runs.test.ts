@@ -2,6 +2,9 @@ import { describe, expect, it } from "vitest";
 import { createKey, revokeKey } from "../../src/identity/keys.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { pauseSchedulesOf } from "../../src/schedules/client.ts";
+import { Keyring } from "../../src/vaults/keyring.ts";
+import { reencrypt } from "../../src/vaults/reencrypt.ts";
+import { RepositoryTokens } from "../../src/vaults/repository-tokens.ts";
 import { bash, calls, fail, HANG, say } from "../world/model.ts";
 import { sleep } from "../world/time.ts";
 import { budgetOf, message, requestWith, toolsWith } from "../world/world.ts";
@@ -164,6 +167,27 @@ describe("a run's session", () => {
     await schedule.ask("run");
     const session = await schedule.session(0).call("retrieve");
     expect([session.budget, session.belay, session.deployment_id]).toEqual([budget, settings, schedule.id]);
+  });
+
+  it("gets the latest token of its repository, also under a new vault key, until archiving erases that", async () => {
+    const rig = new Schedules();
+    const withToken = (authorization_token) => ({
+      resources: [{ type: "github_repository", url: "https://git.test/acme/app", authorization_token }],
+    });
+    const environment = { config: { type: "cloud", networking: { type: "limited", allowed_hosts: ["git.test"] } } };
+    const schedule = await rig.create({ environment, ...withToken("dummy-first-token") });
+    await schedule.ask("update", withToken("dummy-second-token"));
+    await schedule.ask("update", { name: "keeps the token" });
+    const newer = "the-second-vault-key-0123456789abcdef";
+    await reencrypt({ db: rig.db, keyring: new Keyring(`${newer} ${rig.world.settings.BELAY_VAULT_KEY}`) });
+    rig.world.settings = { BELAY_VAULT_KEY: newer };
+
+    await schedule.ask("run");
+    const { id, resources } = await schedule.session(0).call("retrieve");
+    const tokens = new RepositoryTokens(rig.db, () => new Keyring(newer));
+    expect(await tokens.read(id, resources[0].id)).toBe("dummy-second-token");
+    await schedule.ask("archive");
+    expect(rig.db.sqlite.prepare("SELECT session_id FROM repository_tokens").all()).toEqual([{ session_id: id }]);
   });
 
   it("passes no deployment on to a fork", async () => {
