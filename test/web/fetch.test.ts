@@ -5,7 +5,7 @@ import { message, newSession, requestWith, World } from "../world/world.ts";
 
 const toolsWith = (...configs) => [{ type: "agent_toolset_20260401", configs }];
 const fetching = (url: string) => calls(["web_fetch", { url }]);
-const OPEN = { environment: { id: "env_a", settings: {}, networking: { type: "unrestricted" } } };
+const OPEN = { environment: { ...newSession().environment, networking: { type: "unrestricted" } } };
 
 /** Nothing is sent: the world answers in place of the network. `?to=` redirects. */
 async function open(script, options = {}, settings = {}) {
