@@ -723,6 +723,35 @@ export const LIMITS = {
   /** A piece of a trace, as it is streamed or sent to a collector. It ends with the first record that fills it. */
   traceBatchChars: 500_000,
 
+  // The console
+
+  /** How long the link that `belay dev` prints can sign a browser in, once. */
+  signInLinkMs: HOUR,
+  /** How often a visible list is read again. */
+  consolePollMs: 4 * SECOND,
+  /** The least time between two readings that a burst of changes asks for. */
+  consoleRefreshMs: 500,
+  /** The console's wait for the answer to a request. */
+  consoleRequestMs: MINUTE,
+  /** The console's tries of a write whose outcome it does not know, all under one idempotency key. */
+  consoleWriteTries: 4,
+  /** The console's wait before it tries a write or a stream again. It grows with each further try. */
+  consoleRetryMs: 500,
+  /** The console's longest wait before it opens a stream again. */
+  consoleLongestRetryMs: 4 * SECOND,
+  /** Pings missed in a row before the console takes a silent stream as lost. */
+  consoleMissedPings: 2,
+  /** How long an approval must have been in its place before it can be allowed. */
+  consoleArmingMs: 600,
+  /** A longer message is shown as plain text, not as Markdown. */
+  consoleMarkdownChars: 50_000,
+  /** A larger file is offered as a download, and not shown. */
+  consoleFileBytes: 512 * KIB,
+  /** Comparing the two sides of an edit. After that, each is shown whole. */
+  consoleDiffMs: 50,
+  /** Agents, environments or vaults that a form offers. */
+  consoleChoices: 1000,
+
   // The command line
 
   /** How long the command line keeps trying to reach a server that it has lost. */

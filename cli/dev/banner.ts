@@ -4,6 +4,8 @@ import type { TierChoice } from "./tier.ts";
 
 export interface StartUp extends TierChoice {
   url: string;
+  /** Opens the console signed in. */
+  link: string;
   state: string;
   /** Only whether each is set is shown. */
   settings: Settings;
@@ -46,9 +48,10 @@ function modelLines({ settings, settingsFile }: StartUp): string[] {
   ];
 }
 
-/** What `belay dev` prints once it listens. It holds no secret. */
+/** What `belay dev` prints once it listens. It holds no key. */
 export function banner(start: StartUp): string {
   const sections = {
+    Console: [start.link],
     Sandbox: sandboxLines(start),
     Models: modelLines(start),
     "API key": [start.keyFile ? `in ${start.keyFile}` : "your BELAY_API_KEY"],

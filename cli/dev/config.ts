@@ -15,7 +15,7 @@ interface Migration {
 /** What wrangler makes of `wrangler.toml` and the D1 migrations, as plain data. */
 export interface WorkerConfig {
   name: string;
-  /** All of the Worker's options, without the AI binding, which always calls Cloudflare, and without containers. */
+  /** All of the Worker's options, but for the AI binding, which always calls Cloudflare, containers and assets. */
   options: Bindings;
   migrations: Migration[];
 }
@@ -30,7 +30,8 @@ async function migrationFiles(): Promise<string[]> {
 
 async function askWrangler(): Promise<WorkerConfig> {
   const wrangler = await import("wrangler");
-  const config = { ...wrangler.unstable_readConfig({ config: CONFIG_FILE }), ai: undefined, containers: undefined };
+  const leftOut = { ai: undefined, containers: undefined, assets: undefined };
+  const config = { ...wrangler.unstable_readConfig({ config: CONFIG_FILE }), ...leftOut };
   const { workerOptions } = wrangler.unstable_getMiniflareWorkerOptions(config);
   const migrations = (await migrationFiles()).map(async (file) => ({
     name: path.basename(file),

@@ -7,6 +7,7 @@ import { BELAY } from "../output/invocation.ts";
 import { variablesFile } from "../project/variables.ts";
 import { hasConfig, workerEntry } from "../project/worker-entry.ts";
 import { banner } from "./banner.ts";
+import { SignInLinks } from "./console.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { startServer } from "./server.ts";
 import { readVariables, resolveSettings, type Settings, teamVariables, unknownNames } from "./settings.ts";
@@ -83,7 +84,9 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
   if (vaultProblem !== null) throw new Error(vaultProblem);
 
   const stopped = stopSignal();
+  const links: SignInLinks = new SignInLinks(apiKey, () => console.log(`A new console link: ${links.issue(server.url)}`));
   const server = await startServer({
+    links,
     port,
     state,
     tier: choice.tier,
@@ -96,6 +99,7 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
       banner({
         ...choice,
         url: server.url,
+        link: links.issue(server.url),
         state: display(state),
         settings,
         settingsFile: display(SETTINGS_FILE),

@@ -6,6 +6,7 @@ import type { Tier } from "../../src/protocol/sandbox.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";
+import { consoleBinding, type SignInLinks } from "./console.ts";
 import { hasCode } from "./failure.ts";
 import { migrate } from "./migrate.ts";
 import { projectPath } from "./project.ts";
@@ -20,6 +21,7 @@ export interface ServerOptions {
   state: string;
   tier: Tier;
   settings: Settings;
+  links?: SignInLinks;
   /** Replaces `src/worker.ts`. It must export the class `Session`, and for the local tier `LocalGateway`. */
   entry?: WorkerEntry;
 }
@@ -73,7 +75,7 @@ async function startTier(
 }
 
 /** Runs Belay on loopback. Its migrations are applied before it listens. A failed start leaves nothing running. */
-export async function startServer({ port, state, tier, settings, entry }: ServerOptions): Promise<Server> {
+export async function startServer({ port, state, tier, settings, links, entry }: ServerOptions): Promise<Server> {
   parseHostMap(settings.BELAY_EGRESS_HOSTS);
   await using started = new AsyncDisposableStack();
   started.use(await lockState(state));
@@ -101,7 +103,7 @@ export async function startServer({ port, state, tier, settings, entry }: Server
     modules: [{ type: "ESModule", path: projectPath("worker.js"), contents: script }],
     bindings: { ...options.bindings, ...bindings, ...settings },
     durableObjects: { ...options.durableObjects, ...durableObjects },
-    serviceBindings: { ...options.serviceBindings, ...serviceBindings, PUBLIC_INTERNET: publicInternet() },
+    serviceBindings: { ...options.serviceBindings, ...serviceBindings, PUBLIC_INTERNET: publicInternet(), CONSOLE: consoleBinding(links) },
   }).catch((error: unknown) => {
     if (!hasCode(error, "ERR_ADDRESS_IN_USE")) throw error;
     throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);

@@ -6,6 +6,7 @@ import { agentRoutes } from "./agents.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { admit, keepAgentPolicy } from "./auth.ts";
 import { checkpointRoutes } from "./checkpoints.ts";
+import { consoleRoutes } from "./console.ts";
 import { allowOrigins } from "./cors.ts";
 import { credentialRoutes } from "./credentials.ts";
 import { deploymentRunRoutes } from "./deployment-runs.ts";
@@ -76,6 +77,8 @@ app.get("/openapi.json", (c) => {
   );
   return c.body(document, 200, { "content-type": "application/json" });
 });
+
+app.route("/", consoleRoutes);
 
 // Every route from here on needs a key or a token, and a line in src/identity/access.ts.
 app.use(admit);

@@ -1,0 +1,106 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { LIMITS } from "../../src/limits.ts";
+import { explain, list, type Page, type Params, sleep, withParams, writes } from "./api.ts";
+
+/** After a failure, `data` is still the last good answer. */
+export interface Query<Data> {
+  data?: Data;
+  problem?: string;
+  reload: () => void;
+}
+
+interface Freshness {
+  /** Read it again every few seconds, while the tab is visible. */
+  polls?: boolean;
+  /** Read it again when this changes. */
+  revision?: number;
+}
+
+/** Loads what `key` names, and again after each write. One reading is in flight at a time. */
+export function useQuery<Data>(key: string, load: () => Promise<Data>, { polls, revision }: Freshness = {}): Query<Data> {
+  const [state, setState] = useState<{ key: string; data?: Data; problem?: string }>({ key });
+  const latestLoad = useRef(load);
+  latestLoad.current = load;
+  const reload = useRef(() => {});
+
+  useLayoutEffect(() => {
+    const run = { isBusy: false, isWanted: false, isOver: false };
+    const read = async (): Promise<void> => {
+      const outcome = await latestLoad.current().then(
+        (data) => ({ data, problem: undefined }),
+        (error: unknown) => ({ problem: explain(error) }),
+      );
+      if (!run.isOver) setState((last) => ({ ...(last.key === key && last), key, ...outcome }));
+    };
+    const readWhileWanted = async (): Promise<void> => {
+      run.isBusy = true;
+      while (run.isWanted && !run.isOver) {
+        run.isWanted = false;
+        await read();
+        if (run.isWanted) await sleep(LIMITS.consoleRefreshMs);
+      }
+      run.isBusy = false;
+    };
+    reload.current = () => {
+      run.isWanted = true;
+      if (!run.isBusy) void readWhileWanted();
+    };
+    const poll = (): void => {
+      if (polls && !document.hidden) reload.current();
+    };
+    const timer = setInterval(poll, LIMITS.consolePollMs);
+    const stopListening = writes.listen(reload.current);
+    document.addEventListener("visibilitychange", poll);
+    return () => {
+      run.isOver = true;
+      clearInterval(timer);
+      stopListening();
+      document.removeEventListener("visibilitychange", poll);
+    };
+  }, [key, polls]);
+  useLayoutEffect(() => reload.current(), [key, polls, revision]);
+
+  return { ...(state.key === key && state), reload: () => reload.current() };
+}
+
+export interface ListQuery<Item> extends Query<Page<Item>> {
+  /** Absent at the end of the list. */
+  more?: () => void;
+}
+
+export function useList<Item>(path: string, params: Params = {}, polls = false): ListQuery<Item> {
+  const key = withParams(path, params);
+  const [wanted, setWanted] = useState({ key, count: 1 });
+  const count = wanted.key === key ? wanted.count : 1;
+  const query = useQuery(key, () => list<Item>(path, params, count), { polls, revision: count });
+  const { data } = query;
+  return data?.next_page ? { ...query, more: () => setWanted({ key, count: data.data.length + 1 }) } : query;
+}
+
+export interface Action {
+  isBusy: boolean;
+  problem: string | null;
+  run: (work: () => Promise<unknown>) => void;
+}
+
+/** Something that the user asked for. It does not start again while it runs. */
+export function useAction(): Action {
+  const [state, setState] = useState({ isBusy: false, problem: null as string | null });
+  const isRunning = useRef(false);
+  const settle = (problem: string | null): void => {
+    isRunning.current = false;
+    setState({ isBusy: false, problem });
+  };
+  const run = (work: () => Promise<unknown>): void => {
+    if (isRunning.current) return;
+    isRunning.current = true;
+    setState({ isBusy: true, problem: null });
+    Promise.resolve()
+      .then(work)
+      .then(
+        () => settle(null),
+        (error: unknown) => settle(explain(error)),
+      );
+  };
+  return { ...state, run };
+}

@@ -1,0 +1,124 @@
+import type { VNode } from "preact";
+import { printable } from "../../cli/output/text.ts";
+import type { Session } from "../../src/protocol/sessions.ts";
+import { href } from "../client/route.ts";
+import { ApprovalCard } from "../ui/approval.tsx";
+import { Fold, Time } from "../ui/bits.tsx";
+import { FollowEnd } from "../ui/follow-end.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { Markdown } from "../ui/markdown.tsx";
+import { Empty } from "../ui/states.tsx";
+import { Windowed } from "../ui/windowed.tsx";
+import { Attachments } from "./blocks.tsx";
+import { Call } from "./call.tsx";
+import { Composer } from "./composer.tsx";
+import { type MessageRow, nameOf, type RemarkRow, type Row, textOf } from "./rows.ts";
+import type { Transcript } from "./transcript.ts";
+
+function Message({ row: { author, content, at } }: { row: MessageRow }): VNode {
+  const text = textOf(content);
+  if (author === "agent") return <Markdown text={text} />;
+  return (
+    <div class="prompt">
+      <small class="muted">
+        {author === "system" && "System · "}
+        {at === null ? "Queued" : <Time at={at} clock />}
+      </small>
+      <p class="plain-text">{printable(text)}</p>
+      <Attachments content={content} />
+    </div>
+  );
+}
+
+function Remark({ row: { id, tone, text, detail, link } }: { row: RemarkRow }): VNode {
+  return (
+    <div class={`remark ${tone}`}>
+      {detail === undefined ? (
+        <p>
+          {printable(text)} {link && <a href={href(...link.to)}>{link.label}</a>}
+        </p>
+      ) : (
+        <Fold id={id} summary={printable(text)}>
+          <p class="plain-text">{printable(detail)}</p>
+        </Fold>
+      )}
+    </div>
+  );
+}
+
+function Threads({ session, transcript, threadId }: Props): VNode | null {
+  if (transcript.subagents.size === 0) return null;
+  return (
+    <nav class="threads" aria-label="Threads">
+      <a href={href("sessions", session.id)} aria-current={threadId === undefined}>
+        Main thread
+      </a>
+      {[...transcript.subagents].map(([id, { name, isRunning }], index) => (
+        <a key={id} href={href("sessions", session.id, "threads", id)} aria-current={id === threadId}>
+          {isRunning && <Icon name="spinner" label="Running" />}
+          {name} <span class="muted">{index + 1}</span>
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+interface Props {
+  session: Session;
+  transcript: Transcript;
+  /** A subagent's, if it is not the main thread that is shown. */
+  threadId: string | undefined;
+}
+
+export function Conversation(props: Props): VNode {
+  const { session, transcript, threadId } = props;
+  const { main, subagents, openCalls, history } = transcript;
+  const thread = subagents.get(threadId ?? "") ?? main;
+  const { rows, draft, queued } = thread;
+  const isWorking = thread === main ? session.status === "running" : thread.isRunning;
+  const show = (row: Row): VNode => (
+    <div key={row.id} class={`row row-${row.kind} ${history.isUndone(row.id) ? "undone" : ""}`}>
+      {row.kind === "message" && <Message row={row} />}
+      {row.kind === "remark" && <Remark row={row} />}
+      {row.kind === "call" && <Call row={row} sessionId={session.id} isPending={openCalls.has(row.id)} />}
+    </div>
+  );
+  return (
+    <>
+      <Threads {...props} />
+      <FollowEnd key={threadId} label="Conversation">
+        {rows.length + queued.size === 0 && (
+          <Empty title="Nothing has been said yet">
+            <p>Send a message to start the first turn.</p>
+          </Empty>
+        )}
+        <Windowed items={rows} rowHeight={64} startAt={rows.length}>
+          {show}
+        </Windowed>
+        {draft && show(draft)}
+        {[...queued.values()].map(show)}
+        {openCalls.asking.map((call, index) => (
+          <ApprovalCard
+            key={call.id}
+            sessionId={session.id}
+            callId={call.id}
+            name={nameOf(call)}
+            input={call.input}
+            reason={call.belay?.reason ?? null}
+            place={`${index} of ${openCalls.asking.length}`}
+          >
+            {subagents.get(call.session_thread_id ?? "")?.name}
+          </ApprovalCard>
+        ))}
+        {isWorking && (
+          <p class="working muted">
+            <Icon name="spinner" /> Working
+          </p>
+        )}
+      </FollowEnd>
+      {thread === main && !transcript.isOver && (
+        <Composer session={session} canInterrupt={session.status !== "idle" || openCalls.size > 0} />
+      )}
+    </>
+  );
+}

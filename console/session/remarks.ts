@@ -1,0 +1,75 @@
+import { describeJump, describeLoss, describeRecovery } from "../../cli/output/remarks.ts";
+import { counted } from "../../cli/output/text.ts";
+import type { SessionEvent } from "../../src/protocol/events.ts";
+import { type EventOf, type Remark, textOf } from "./rows.ts";
+
+/** Their news is in the header, the timeline or the trace. */
+const UNREMARKED =
+  /^(span\.model_request_|session\.(usage|updated|status_r|thread_status)|agent\.(thinking|thread_context)|belay\.checkpoint$)/;
+
+function aboutRequests({ requests }: EventOf<"belay.egress">): Remark {
+  const lines = requests.map(({ method, url, refusal }) =>
+    refusal === null ? `${method} ${url}` : `Blocked ${method} ${url}: ${refusal}`,
+  );
+  const blocked = requests.filter(({ refusal }) => refusal !== null).length;
+  const tone = blocked > 0 ? "warn" : "plain";
+  if (lines.length === 1) return { tone, text: lines.join("") };
+  const text = `${counted(lines.length, "outbound request")}${blocked > 0 ? `, ${blocked} blocked` : ""}`;
+  return { tone, text, detail: lines.join("\n") };
+}
+
+/** How to tell of an event that is no message or call. A type that is not known here is shown by its name. */
+export function remarkOn(event: SessionEvent): Remark | undefined {
+  if (UNREMARKED.test(event.type)) return undefined;
+  switch (event.type) {
+    case "user.interrupt":
+      return { tone: "warn", text: "Interrupted." };
+    case "session.error": {
+      const { message, retry_status } = event.error;
+      return { tone: retry_status.type === "retrying" ? "warn" : "bad", text: message };
+    }
+    case "session.status_idle":
+      return event.stop_reason.type === "refusal" ? { tone: "bad", text: "The provider refused to answer." } : undefined;
+    case "session.status_terminated":
+      return { tone: "plain", text: "Archived." };
+    case "session.deleted":
+      return { tone: "bad", text: "This session has been deleted." };
+    case "session.thread_created":
+      return undefined;
+    case "agent.thread_message_sent":
+      return { tone: "plain", text: `To ${event.to_agent_name}`, detail: textOf(event.content) };
+    case "agent.thread_message_received":
+      return { tone: "plain", text: `From ${event.from_agent_name}`, detail: textOf(event.content) };
+    case "belay.reasoning":
+      return { tone: "plain", text: "Reasoning", detail: event.text };
+    case "belay.note":
+      return { tone: "plain", text: `Note to the model${event.topic ? `: ${event.topic}` : ""}`, detail: event.text };
+    case "belay.compaction":
+      return { tone: "plain", text: "Earlier history was replaced by a summary", detail: event.summary };
+    case "belay.sleeping":
+      return { tone: "plain", text: `Sleeping until ${new Date(event.until).toLocaleString()}.` };
+    case "belay.warning":
+      return { tone: "warn", text: event.text };
+    case "belay.limit_reached":
+      return { tone: "warn", text: event.message };
+    case "belay.sandbox_queued":
+      return { tone: "warn", text: `Waiting for a sandbox, at place ${event.position} in the queue.` };
+    case "belay.sandbox_started":
+      return { tone: "plain", text: `Sandbox ${event.generation} started (${event.tier}).` };
+    case "belay.sandbox_stopped":
+      if (event.reason === "lost") return { tone: "warn", text: describeLoss(event) };
+      return { tone: "plain", text: `Sandbox ${event.generation} stopped (${event.reason}).` };
+    case "belay.recovery":
+      return { tone: "good", text: describeRecovery(event) };
+    case "belay.egress":
+      return aboutRequests(event);
+    case "belay.forked": {
+      const to = ["sessions", event.parent_session_id, "timeline", event.parent_event_id];
+      return { tone: "good", text: "Forked here.", link: { label: "Open the original", to } };
+    }
+    case "belay.rewound":
+      return { tone: "good", text: "Rewound. What is faded has been undone.", detail: describeJump(event) };
+    default:
+      return { tone: "plain", text: event.type, detail: JSON.stringify(event, null, 2) };
+  }
+}

@@ -1,0 +1,59 @@
+import type { CallEvent } from "../../cli/client/open-calls.ts";
+import type { ResultBlock } from "../../src/protocol/content.ts";
+import type { SessionEvent } from "../../src/protocol/events.ts";
+
+export type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
+export type Tone = "plain" | "good" | "warn" | "bad";
+
+export interface MessageRow {
+  kind: "message";
+  id: string;
+  author: "user" | "system" | "agent";
+  content: ResultBlock[];
+  /** Null while it is being written, or waits for the model to read it. */
+  at: string | null;
+}
+
+export interface CallRow {
+  kind: "call";
+  id: string;
+  call: CallEvent;
+  /** What it has printed so far. */
+  output: string;
+  decision?: EventOf<"user.tool_confirmation">;
+  result?: { id: string; at: string; content: ResultBlock[]; isError: boolean };
+}
+
+/** Something that Belay did or saw. */
+export interface Remark {
+  tone: Tone;
+  text: string;
+  /** Folded away. */
+  detail?: string;
+  link?: { label: string; to: string[] };
+}
+
+export interface RemarkRow extends Remark {
+  kind: "remark";
+  id: string;
+  at: string | null;
+}
+
+export type Row = MessageRow | CallRow | RemarkRow;
+
+export function textOf(content: ResultBlock[]): string {
+  return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+}
+
+const SUBJECTS = ["command", "file_path", "pattern", "path", "url", "query"];
+
+/** What a call works on. */
+export function subjectOf({ input }: CallEvent): string {
+  const subjects = SUBJECTS.map((field) => input[field]).filter((value) => typeof value === "string");
+  if (subjects.length > 0) return subjects.join(" in ");
+  return Object.keys(input).length === 0 ? "" : JSON.stringify(input);
+}
+
+export function nameOf(call: CallEvent): string {
+  return "mcp_server_name" in call ? `${call.mcp_server_name} · ${call.name}` : call.name;
+}

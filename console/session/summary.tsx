@@ -1,0 +1,59 @@
+import type { VNode } from "preact";
+import { showUsd } from "../../cli/output/text.ts";
+import type { Budget } from "../../src/protocol/budget.ts";
+import type { Session } from "../../src/protocol/sessions.ts";
+import { Badge } from "../ui/bits.tsx";
+import { Field, type Values } from "../ui/dialog.tsx";
+
+export function titleOf({ title }: Session): string {
+  return title || "Untitled session";
+}
+
+export function Status({ session: { status }, asks }: { session: Session; asks: boolean }): VNode {
+  if (status === "terminated") return <Badge>Archived</Badge>;
+  if (asks) return <Badge tone="warn">Needs approval</Badge>;
+  if (status === "idle") return <Badge>Idle</Badge>;
+  return <Badge tone="good">{status === "running" ? "Running" : "Waiting"}</Badge>;
+}
+
+export function capOf({ budget }: Session): number | null {
+  return budget && Number(budget.max_list_cost.amount) / 100;
+}
+
+export function showCost({ usage }: Session): string {
+  return usage.belay.cost_usd === null ? "No price" : showUsd(usage.belay.cost_usd);
+}
+
+export function Spend({ session }: { session: Session }): VNode {
+  const cap = capOf(session);
+  if (cap === null) return <span>{showCost(session)}</span>;
+  const cost = session.usage.belay.cost_usd ?? 0;
+  const share = cap === 0 ? 1 : Math.min(cost / cap, 1);
+  return (
+    <span class="spend">
+      {showCost(session)} of {showUsd(cap)}
+      <span
+        class={`meter ${share < 0.8 ? "good" : "warn"}`}
+        role="meter"
+        aria-label="Budget spent"
+        aria-valuenow={Math.round(share * 100)}
+      >
+        <span style={{ width: `${share * 100}%` }} />
+      </span>
+    </span>
+  );
+}
+
+export function BudgetField({ usd }: { usd?: number | null }): VNode {
+  return (
+    <Field label="Budget in US dollars" hint="The session pauses when it has spent this. Empty means no cap.">
+      <input name="budget" type="number" min="0" step="0.01" defaultValue={usd?.toFixed(2)} />
+    </Field>
+  );
+}
+
+export function budgetFrom({ text }: Values): Budget | null {
+  const usd = text("budget");
+  if (usd === undefined) return null;
+  return { type: "limit", max_list_cost: { amount: String(Math.round(Number(usd) * 100)), currency: "USD" } };
+}
