@@ -20,7 +20,7 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/**/*.workerd.test.ts"],
+          exclude: ["test/**/*.workerd.test.ts", "test/browser/**"],
           setupFiles: ["test/support/seed.ts"],
           ...timeouts,
         },

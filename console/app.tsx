@@ -82,7 +82,9 @@ function Shell({ parts }: { parts: string[] }): VNode {
           <a key={name} href={href(name)} aria-current={name === section && "page"}>
             <Icon name={name} />
             {label}
-            {name === "approvals" && waiting > 0 && <span class="count">{`${waiting}${approvals.more ? "+" : ""}`}</span>}
+            {name === "approvals" && waiting > 0 && (
+              <span class="count">{`${waiting}${approvals.more ? "+" : ""}`}</span>
+            )}
           </a>
         ))}
         <button class="bare first-of-foot" onClick={switchTheme}>
@@ -113,5 +115,11 @@ export function App(): VNode {
   }, [scheme]);
   useEffect(() => addEventListener("keydown", focusOnSlash), []);
   if (key !== null) return <Shell key={key} parts={parts} />;
-  return parts[0] === "api" ? <Main>{<ReferencePage />}</Main> : <SignInPage />;
+  return parts[0] === "api" ? (
+    <Main>
+      <ReferencePage />
+    </Main>
+  ) : (
+    <SignInPage />
+  );
 }

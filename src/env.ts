@@ -26,6 +26,8 @@ export interface Env extends Settings {
   DEPLOYMENTS: DurableObjectNamespace;
   DB: D1Database;
   BUCKET: R2Bucket;
+  /** The console's static files. */
+  CONSOLE?: Fetcher;
   /** Absent under `belay dev`, because this binding always calls Cloudflare. */
   AI?: Ai;
   /** The bubblewrap host. Only `belay dev` binds it. */

@@ -40,6 +40,14 @@ export class OpenCalls {
     return [...this.#calls.values()].filter((call) => call.asks).map((call) => call.event);
   }
 
+  get size(): number {
+    return this.#calls.size;
+  }
+
+  has(id: string): boolean {
+    return this.#calls.has(id);
+  }
+
   asks(id: string): boolean {
     return this.#calls.get(id)?.asks === true;
   }

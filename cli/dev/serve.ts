@@ -84,7 +84,9 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
   if (vaultProblem !== null) throw new Error(vaultProblem);
 
   const stopped = stopSignal();
-  const links: SignInLinks = new SignInLinks(apiKey, () => console.log(`A new console link: ${links.issue(server.url)}`));
+  const links: SignInLinks = new SignInLinks(apiKey, () =>
+    console.log(`A new console link: ${links.issue(server.url)}`),
+  );
   const server = await startServer({
     links,
     port,

@@ -103,7 +103,12 @@ export async function startServer({ port, state, tier, settings, links, entry }:
     modules: [{ type: "ESModule", path: projectPath("worker.js"), contents: script }],
     bindings: { ...options.bindings, ...bindings, ...settings },
     durableObjects: { ...options.durableObjects, ...durableObjects },
-    serviceBindings: { ...options.serviceBindings, ...serviceBindings, PUBLIC_INTERNET: publicInternet(), CONSOLE: consoleBinding(links) },
+    serviceBindings: {
+      ...options.serviceBindings,
+      ...serviceBindings,
+      PUBLIC_INTERNET: publicInternet(),
+      CONSOLE: consoleBinding(links),
+    },
   }).catch((error: unknown) => {
     if (!hasCode(error, "ERR_ADDRESS_IN_USE")) throw error;
     throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);

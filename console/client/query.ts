@@ -17,7 +17,11 @@ interface Freshness {
 }
 
 /** Loads what `key` names, and again after each write. One reading is in flight at a time. */
-export function useQuery<Data>(key: string, load: () => Promise<Data>, { polls, revision }: Freshness = {}): Query<Data> {
+export function useQuery<Data>(
+  key: string,
+  load: () => Promise<Data>,
+  { polls, revision }: Freshness = {},
+): Query<Data> {
   const [state, setState] = useState<{ key: string; data?: Data; problem?: string }>({ key });
   const latestLoad = useRef(load);
   latestLoad.current = load;

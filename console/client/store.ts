@@ -38,7 +38,9 @@ export function useStore<Value>(store: Store<Value>): Value {
 export function keptStore(name: string): Store<string | null> {
   try {
     const store = new Store(localStorage.getItem(name));
-    store.listen(() => (store.value === null ? localStorage.removeItem(name) : localStorage.setItem(name, store.value)));
+    store.listen(() =>
+      store.value === null ? localStorage.removeItem(name) : localStorage.setItem(name, store.value),
+    );
     addEventListener("storage", ({ key, newValue }) => {
       if (key === name) store.set(newValue);
     });

@@ -27,11 +27,20 @@ async function inputOf({ input, session_id, tool_use_id, requested_at }: Approva
 
 function Item({ approval, place }: { approval: Approval; place: number }): VNode {
   const { session_id, tool_use_id, name, reason, requested_at, expires_at } = approval;
-  const query = useQuery(tool_use_id, () => Promise.all([inputOf(approval), get<Session>(`/v1/sessions/${session_id}`)]));
+  const query = useQuery(tool_use_id, () =>
+    Promise.all([inputOf(approval), get<Session>(`/v1/sessions/${session_id}`)]),
+  );
   return (
     <Loaded query={query}>
       {([input, session]) => (
-        <ApprovalCard sessionId={session_id} callId={tool_use_id} name={name} input={input} reason={reason} place={place}>
+        <ApprovalCard
+          sessionId={session_id}
+          callId={tool_use_id}
+          name={name}
+          input={input}
+          reason={reason}
+          place={place}
+        >
           <a href={href("sessions", session_id)}>{titleOf(session)}</a> · <Time at={requested_at} />
           {expires_at !== null && (
             <>
@@ -55,7 +64,9 @@ export function ApprovalsPage({ query }: { query: ListQuery<Approval> }): VNode 
     <Page title="Approvals" about="Calls that wait in any session, oldest first.">
       <Loaded query={query}>
         {({ data }) =>
-          data.length === 0 ? none : data.map((item, index) => <Item key={item.tool_use_id} approval={item} place={index} />)
+          data.length === 0
+            ? none
+            : data.map((item, index) => <Item key={item.tool_use_id} approval={item} place={index} />)
         }
       </Loaded>
       <More query={query} />

@@ -65,7 +65,12 @@ const COLUMNS: Column<Credential>[] = [
     cell: (item) => (
       <>
         <button onClick={() => openDialog(<ReplaceSecret credential={item} />)}>Replace</button>
-        <Confirm verb="Delete" what={nameOf(item)} effect="No session can use it any more." act={() => remove(pathOf(item))} />
+        <Confirm
+          verb="Delete"
+          what={nameOf(item)}
+          effect="No session can use it any more."
+          act={() => remove(pathOf(item))}
+        />
       </>
     ),
   },
@@ -96,7 +101,11 @@ function VaultSection({ vault }: { vault: Vault }): VNode {
 
 function NewVault(): VNode {
   return (
-    <FormDialog title="New vault" verb="Create" submit={({ text }) => post("/v1/vaults", { display_name: text("name") })}>
+    <FormDialog
+      title="New vault"
+      verb="Create"
+      submit={({ text }) => post("/v1/vaults", { display_name: text("name") })}
+    >
       <Field label="Name">
         <input name="name" required />
       </Field>

@@ -21,7 +21,13 @@ function Secret({ name, secret }: { name: string; secret: string }): VNode {
   return (
     <Dialog title={`The key ${name}`}>
       <p>Copy it now. It will not be shown again.</p>
-      <input class="secret" aria-label="Secret" readOnly value={secret} onFocus={(event) => event.currentTarget.select()} />
+      <input
+        class="secret"
+        aria-label="Secret"
+        readOnly
+        value={secret}
+        onFocus={(event) => event.currentTarget.select()}
+      />
       <Problem text={problem} />
       <footer class="actions">
         <button onClick={() => run(() => navigator.clipboard.writeText(secret).then(() => setCopied(true)))}>
@@ -37,7 +43,8 @@ function Secret({ name, secret }: { name: string; secret: string }): VNode {
 
 async function create({ text, all }: Values): Promise<void> {
   const { name, secret } = await post<NewApiKey>("/v1/belay/keys", { name: text("name"), scopes: all("scopes") });
-  if (secret === null) throw new Error("The key was made, but its secret was lost on the way. Revoke it, and try again.");
+  if (secret === null)
+    throw new Error("The key was made, but its secret was lost on the way. Revoke it, and try again.");
   openDialog(<Secret name={name} secret={secret} />);
 }
 
@@ -69,7 +76,12 @@ const COLUMNS: Column<ApiKey>[] = [
     kind: "buttons",
     cell: ({ id, name, revoked_at }) =>
       revoked_at === null ? (
-        <Confirm verb="Revoke" what={name} effect="It stops working, for good." act={() => post(`/v1/belay/keys/${id}/revoke`)} />
+        <Confirm
+          verb="Revoke"
+          what={name}
+          effect="It stops working, for good."
+          act={() => post(`/v1/belay/keys/${id}/revoke`)}
+        />
       ) : (
         <Badge>Revoked</Badge>
       ),

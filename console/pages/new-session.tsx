@@ -39,7 +39,10 @@ export function SetupFields(): VNode {
       </div>
       {vaults.length > 0 && (
         <Field label="Credentials">
-          <Select name="vault" options={[["", "None"], ...vaults.map((vault): [string, string] => [vault.id, vault.display_name])]} />
+          <Select
+            name="vault"
+            options={[["", "None"], ...vaults.map((vault): [string, string] => [vault.id, vault.display_name])]}
+          />
         </Field>
       )}
     </>
@@ -47,7 +50,10 @@ export function SetupFields(): VNode {
   return <Loaded query={query}>{fields}</Loaded>;
 }
 
-export async function setupFrom({ text, words }: Values): Promise<{ agent: string; environment_id: string; vault_ids: string[] }> {
+export async function setupFrom({
+  text,
+  words,
+}: Values): Promise<{ agent: string; environment_id: string; vault_ids: string[] }> {
   return {
     agent: text("agent") ?? (await starterAgent(await loadCatalog())),
     environment_id: text("environment") ?? (await starterEnvironment(await loadCatalog())),

@@ -38,7 +38,14 @@ function Details({ route, schemas }: { route: Route; schemas: Schemas }): VNode 
     <>
       {parameters.length > 0 && <h3>Parameters</h3>}
       {parameters.map(({ name, required, description, schema }) => (
-        <Property key={name} id={id + name} name={name} isRequired={required} schema={{ description, ...schema }} schemas={schemas} />
+        <Property
+          key={name}
+          id={id + name}
+          name={name}
+          isRequired={required}
+          schema={{ description, ...schema }}
+          schemas={schemas}
+        />
       ))}
       {bodies.map(([title, { description, content = {} }]) => (
         <div key={title}>

@@ -43,7 +43,13 @@ interface Props {
   schemas: Schemas;
 }
 
-export function Property({ id, name, isRequired, schema, schemas }: Props & { name: string; isRequired?: boolean }): VNode {
+export function Property({
+  id,
+  name,
+  isRequired,
+  schema,
+  schemas,
+}: Props & { name: string; isRequired?: boolean }): VNode {
   const hasFields = shapesOf(schema, schemas).length > 0;
   const named = schemas[nameOf(schema) ?? ""];
   const description = schema.description ?? named?.description;
@@ -82,7 +88,11 @@ export function Fields({ id, schema, schemas }: Props): VNode {
           const type = shape.properties?.type;
           return { name: type?.enum ? typeOf(type) : `form ${index + 1}`, schema: shape };
         })
-      : Object.entries(properties).map(([name, field]) => ({ name, schema: field, isRequired: required.includes(name) }));
+      : Object.entries(properties).map(([name, field]) => ({
+          name,
+          schema: field,
+          isRequired: required.includes(name),
+        }));
   return (
     <>
       {children.map((child, index) => (

@@ -23,7 +23,13 @@ export function SignInPage(): VNode {
         <img src="/console/icon.svg" alt="" width={36} height={36} />
         <h1>Sign in to Belay</h1>
         <Field label="API key" hint="It is kept in this browser until you sign out.">
-          <input type="password" required autofocus value={key} onInput={(event) => setKey(event.currentTarget.value)} />
+          <input
+            type="password"
+            required
+            autofocus
+            value={key}
+            onInput={(event) => setKey(event.currentTarget.value)}
+          />
         </Field>
         <Problem text={problem ?? earlierProblem} />
         <button class="primary" disabled={isBusy}>

@@ -37,7 +37,11 @@ function Change({ change, id }: { change: FileChange; id: string }): VNode {
 }
 
 export function Changes({ sessionId, from, to }: { sessionId: string; from: string | undefined; to: string }): VNode {
-  const query = useList<FileChange>(`/v1/belay/sessions/${sessionId}/diff`, { from, to, limit: LIMITS.defaultPageItems });
+  const query = useList<FileChange>(`/v1/belay/sessions/${sessionId}/diff`, {
+    from,
+    to,
+    limit: LIMITS.defaultPageItems,
+  });
   return (
     <>
       <Loaded query={query}>
@@ -97,7 +101,9 @@ function Folder({ path, at, open }: { path: string; at: string; open: (entry: Wo
   );
   return (
     <>
-      <Loaded query={query}>{({ data }) => (data.length > 0 ? data.map(row) : <p class="muted">An empty folder.</p>)}</Loaded>
+      <Loaded query={query}>
+        {({ data }) => (data.length > 0 ? data.map(row) : <p class="muted">An empty folder.</p>)}
+      </Loaded>
       <More query={query} />
     </>
   );

@@ -51,7 +51,8 @@ export class History {
   see(event: SessionEvent, call: CallRow | undefined): void {
     const place = this.#count++;
     this.#places.set(event.id, place);
-    if (event.type === "belay.rewound") this.#rewinds.unshift({ at: place, to: this.#places.get(event.to_event_id) ?? 0 });
+    if (event.type === "belay.rewound")
+      this.#rewinds.unshift({ at: place, to: this.#places.get(event.to_event_id) ?? 0 });
 
     // A call's result stands for the checkpoint just before it, where a fork would cut the call short.
     const takesCheckpoint = this.#followsCheckpoint && callEndedBy(event) !== undefined;

@@ -11,6 +11,7 @@ import { Conversation } from "./conversation.tsx";
 import { useLiveSession } from "./live.ts";
 import { BudgetField, budgetFrom, capOf, Spend, Status, titleOf } from "./summary.tsx";
 import { Timeline } from "./timeline.tsx";
+import { TraceView } from "./trace.tsx";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 
@@ -64,6 +65,7 @@ function Header({ session, asks, view }: { session: Session; asks: boolean; view
       <nav class="tabs" aria-label="Views of the session">
         {tab("", "Conversation")}
         {tab("timeline", "Timeline")}
+        {tab("trace", "Trace")}
       </nav>
       {session.archived_at === null && (
         <div class="actions">
@@ -80,7 +82,7 @@ function Header({ session, asks, view }: { session: Session; asks: boolean; view
   );
 }
 
-/** `part` is the thread or the point that the view shows. */
+/** `part` is the thread, the point or the span that the view shows. */
 export function SessionPage({ id, view = "", part }: { id: string; view?: string; part?: string }): VNode {
   const live = useLiveSession(id);
   const { transcript, isCaughtUp, isCutOff } = live;
@@ -91,6 +93,7 @@ export function SessionPage({ id, view = "", part }: { id: string; view?: string
     return <div class="page">{problem === undefined ? <Loading /> : <Problem text={problem} retry={reload} />}</div>;
   }
   const body = (): VNode => {
+    if (view === "trace") return <TraceView sessionId={id} spanId={part} isIdle={session.status === "idle"} />;
     if (!isCaughtUp) return <Loading />;
     if (view === "timeline") return <Timeline session={session} history={transcript.history} pointId={part} />;
     return <Conversation session={session} transcript={transcript} threadId={part} />;

@@ -29,7 +29,9 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
       return { tone: retry_status.type === "retrying" ? "warn" : "bad", text: message };
     }
     case "session.status_idle":
-      return event.stop_reason.type === "refusal" ? { tone: "bad", text: "The provider refused to answer." } : undefined;
+      return event.stop_reason.type === "refusal"
+        ? { tone: "bad", text: "The provider refused to answer." }
+        : undefined;
     case "session.status_terminated":
       return { tone: "plain", text: "Archived." };
     case "session.deleted":

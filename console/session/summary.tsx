@@ -44,9 +44,15 @@ export function Spend({ session }: { session: Session }): VNode {
   );
 }
 
-export function BudgetField({ usd }: { usd?: number | null }): VNode {
+export function BudgetField({
+  usd,
+  hint = "It pauses at this sum. Empty means no cap.",
+}: {
+  usd?: number | null;
+  hint?: string;
+}): VNode {
   return (
-    <Field label="Budget in US dollars" hint="The session pauses when it has spent this. Empty means no cap.">
+    <Field label="Budget in US dollars" hint={hint}>
       <input name="budget" type="number" min="0" step="0.01" defaultValue={usd?.toFixed(2)} />
     </Field>
   );

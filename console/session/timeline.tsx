@@ -39,7 +39,12 @@ function PointView({ session, id, point }: { session: Session; id: string; point
         {point?.label ?? "event"} <span class="muted">{oneLine(point?.summary ?? id, SUMMARY_CHARS)}</span>
       </h2>
       <div class="toolbar">
-        <Choice label="Show" options={{ step: "This step", all: "All changes", files: "Files" }} value={view} onChange={setView} />
+        <Choice
+          label="Show"
+          options={{ step: "This step", all: "All changes", files: "Files" }}
+          value={view}
+          onChange={setView}
+        />
         <div class="actions">
           {session.status === "idle" && (
             <Confirm
@@ -83,7 +88,12 @@ export function Timeline(props: { session: Session; history: History; pointId: s
   return (
     <div class="timeline">
       <div class="points">
-        <Choice label="Points" options={{ all: "All points", changes: "Checkpoints" }} value={filter} onChange={setFilter} />
+        <Choice
+          label="Points"
+          options={{ all: "All points", changes: "Checkpoints" }}
+          value={filter}
+          onChange={setFilter}
+        />
         <nav class="scroller" aria-label="Points" ref={list}>
           <Windowed items={points} rowHeight={32} startAt={points.findIndex(({ id }) => id === chosen)}>
             {({ id, at, label, summary, changedFiles }) => (

@@ -29,22 +29,22 @@ export class Transcript {
   /** No event can follow. */
   isOver = false;
   readonly #calls = new Map<string, { rows: Row[]; index: number; row: CallRow }>();
-  /** A preview names no thread, but it follows the start of its model call. */
-  #writer = this.main;
 
   has(id: string): boolean {
     return this.history.has(id);
   }
 
+  /** Only the main thread has previews. */
   preview(event: PreviewEvent): void {
+    const { draft } = this.main;
     if (event.type === "event_start") {
-      this.#writer.draft = { kind: "message", id: event.event.id, author: "agent", content: [], at: null };
-      return;
+      this.main.draft = { kind: "message", id: event.event.id, author: "agent", content: [], at: null };
+    } else if (draft?.id === event.event_id) {
+      this.main.draft = {
+        ...draft,
+        content: [{ type: "text", text: textOf(draft.content) + event.delta.content.text }],
+      };
     }
-    const thread = [this.main, ...this.subagents.values()].find(({ draft }) => draft?.id === event.event_id);
-    if (!thread?.draft) return;
-    const text = textOf(thread.draft.content) + event.delta.content.text;
-    thread.draft = { ...thread.draft, content: [{ type: "text", text }] };
   }
 
   see(event: SessionEvent): void {
@@ -53,14 +53,14 @@ export class Transcript {
     this.history.see(event, this.#calls.get(callId)?.row);
     if (/^(session\.|span\.model_request_end)/.test(event.type)) this.revision++;
     if (event.type === "session.status_terminated" || event.type === "session.deleted") this.isOver = true;
-    if (event.type === "session.thread_created") this.subagents.set(event.session_thread_id, newThread(event.agent_name));
+    if (event.type === "session.thread_created")
+      this.subagents.set(event.session_thread_id, newThread(event.agent_name));
     const thread = this.subagents.get(event.session_thread_id ?? "") ?? this.main;
     this.#track(thread, event);
     if (!this.#addToCall(callId, event)) this.#addRow(thread, event);
   }
 
   #track(thread: Thread, { type }: SessionEvent): void {
-    if (type === "span.model_request_start") this.#writer = thread;
     if (type === "span.model_request_end" || type === "agent.message") thread.draft = null;
     if (type.startsWith("session.thread_status_")) thread.isRunning = type.endsWith("running");
     if (type === "belay.forked" || type === "belay.rewound") {
@@ -92,7 +92,15 @@ export class Transcript {
       const row: MessageRow = { kind: "message", id, author: AUTHORS[event.type], content: event.content, at };
       if (at !== null) rows.push(row);
       else if (!isSeenAgain) queued.set(id, row);
-      else rows.push({ kind: "remark", id, at, tone: "warn", text: "A message was dropped unread", detail: textOf(row.content) });
+      else
+        rows.push({
+          kind: "remark",
+          id,
+          at,
+          tone: "warn",
+          text: "A message was dropped unread",
+          detail: textOf(row.content),
+        });
     } else if (event.type === "agent.thread_message_received" && event.session_thread_id !== undefined) {
       rows.push({ kind: "message", id, author: "user", content: event.content, at });
     } else {

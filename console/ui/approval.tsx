@@ -83,7 +83,7 @@ export function ApprovalCard({ sessionId, callId, name, input, reason, place, ch
       </dl>
       <Problem text={problem} />
       {given !== null ? (
-        <footer role="status">
+        <footer>
           <Badge tone={given === "allow" ? "good" : "bad"}>{given === "allow" ? "Allowed" : "Denied"}</Badge>
         </footer>
       ) : (

@@ -9,7 +9,12 @@ export function useTitle(title: string): void {
   }, [title]);
 }
 
-export function Page(props: { title: string; about?: string; actions?: ComponentChildren; children: ComponentChildren }): VNode {
+export function Page(props: {
+  title: string;
+  about?: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}): VNode {
   useTitle(props.title);
   return (
     <div class="scroller">

@@ -48,7 +48,11 @@ function element(token: MarkedToken): ComponentChildren {
     case "blockquote":
       return <blockquote>{elements(token.tokens)}</blockquote>;
     case "list":
-      return token.ordered ? <ol start={Number(token.start)}>{elements(token.items)}</ol> : <ul>{elements(token.items)}</ul>;
+      return token.ordered ? (
+        <ol start={Number(token.start)}>{elements(token.items)}</ol>
+      ) : (
+        <ul>{elements(token.items)}</ul>
+      );
     case "list_item":
       return <li>{elements(token.tokens)}</li>;
     case "checkbox":

@@ -34,7 +34,15 @@ export function Windowed<Item>({ items, rowHeight, startAt = 0, children }: Prop
   );
 }
 
-function Block({ guess, startsNear, rows }: { guess: number; startsNear: boolean; rows: () => ComponentChildren }): VNode {
+function Block({
+  guess,
+  startsNear,
+  rows,
+}: {
+  guess: number;
+  startsNear: boolean;
+  rows: () => ComponentChildren;
+}): VNode {
   const element = useRef<HTMLDivElement>(null);
   const measured = useRef<number | null>(null);
   const [isNear, setNear] = useState(startsNear);

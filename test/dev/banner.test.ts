@@ -4,6 +4,7 @@ import { SETTING_NAMES } from "../../cli/dev/settings.ts";
 
 const FIRST_START = {
   url: "http://127.0.0.1:8787",
+  link: "http://127.0.0.1:8787/#sign-in=CODE",
   tier: "isolate",
   problems: { container: "no Docker engine answers", local: "bwrap is not installed" },
   state: ".belay",
@@ -17,6 +18,7 @@ test("a first start says where it is, what it lacks, and what to do next", () =>
   expect(banner(FIRST_START)).toMatchInlineSnapshot(`
     "Belay is listening on http://127.0.0.1:8787
 
+      Console  http://127.0.0.1:8787/#sign-in=CODE
       Sandbox  isolate (a simulated shell with text tools, and no git, node or python)
                For real programs, install bubblewrap (Linux) and pass --sandbox local.
                  Now: bwrap is not installed

@@ -67,7 +67,9 @@ describe("every route", () => {
   });
 
   it("is in the OpenAPI document, and has a scope", () => {
-    const served = app.routes.filter(({ path }) => !["/*", "/health", "/openapi.json"].includes(path));
+    const served = app.routes.filter(
+      ({ path }) => !["/*", "/health", "/openapi.json", "/", "/console/:name"].includes(path),
+    );
     const names = [...new Set(served.map(({ method, path }) => `${method} ${path}`))];
     const asDocumented = (name) => name.replaceAll(/:(\w+)/g, "{$1}").replace("*", "{path}");
     expect(new Set(names.map(asDocumented))).toEqual(new Set(ROUTES));

@@ -1,0 +1,110 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { counted, printable } from "../../cli/output/text.ts";
+import type { Trace, TraceSpan } from "../../src/protocol/trace.ts";
+import { get } from "../client/api.ts";
+import { useQuery } from "../client/query.ts";
+import { href } from "../client/route.ts";
+import { Facts, showMs, useOpen } from "../ui/bits.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { Windowed } from "../ui/windowed.tsx";
+import { type Bar, barsOf, branchOf, durationOf, msOf, textOfValue } from "./spans.ts";
+
+const KINDS = { turn: "Turn", model: "Model", tool: "Tool", wait: "Approval", other: "Other", failed: "Failed" };
+
+function kindOf({ name, status }: TraceSpan): keyof typeof KINDS {
+  if (status.code) return "failed";
+  if (/^(invoke_agent|session)/.test(name)) return "turn";
+  if (name.startsWith("chat")) return "model";
+  if (name.startsWith("execute_tool")) return "tool";
+  return name.includes("approval") ? "wait" : "other";
+}
+
+function Span({ bar, frame, sessionId }: { bar: Bar; frame: Bar; sessionId: string }): VNode {
+  const { span, depth, start, end } = bar;
+  const [isOpen, toggle] = useOpen(sessionId + span.spanId);
+  const share = (ms: number): string => `${Math.min((100 * ms) / Math.max(frame.end - frame.start, 1), 100)}%`;
+  const facts = (): [string, string][] => [
+    ["started", new Date(msOf(span.startTimeUnixNano)).toISOString()],
+    ...span.attributes.map((attribute): [string, string] => [attribute.key, printable(textOfValue(attribute))]),
+  ];
+  return (
+    <>
+      <button class={`bare span ${kindOf(span)}`} aria-expanded={isOpen} onClick={toggle}>
+        <span style={{ paddingLeft: `${depth - frame.depth}em` }}>{span.name}</span>
+        <small class="muted">{showMs(durationOf(span))}</small>
+        <span class="track">
+          <i style={{ left: share(start - frame.start), width: share(end - start) }} />
+        </span>
+      </button>
+      {isOpen && (
+        <div class="span-details">
+          {span.status.message && <p class="bad">{printable(span.status.message)}</p>}
+          <Facts facts={facts()} />
+          {bar !== frame && <a href={href("sessions", sessionId, "trace", span.spanId)}>Zoom to this span</a>}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Waterfall({ all, sessionId, spanId, reload }: Props & { all: Bar[]; reload: () => void }): VNode {
+  const bars = useMemo(() => branchOf(all, spanId), [all, spanId]);
+  const [frame] = bars;
+  if (frame === undefined || all.length === 1) {
+    return (
+      <Empty title="Nothing to trace yet">
+        <p>Model calls, tool calls, approvals and outbound requests show up here.</p>
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <div class="toolbar">
+        <p class="legend muted">
+          <span>{counted(bars.length, "span")}, with idle time left out</span>
+          {Object.entries(KINDS).map(([kind, label]) => (
+            <span key={kind} class={`minor ${kind}`}>
+              <i /> {label}
+            </span>
+          ))}
+        </p>
+        <div class="actions">
+          {spanId !== undefined && <a href={href("sessions", sessionId, "trace")}>Whole trace</a>}
+          <button onClick={reload}>Refresh</button>
+        </div>
+      </div>
+      <div class="span axis muted" aria-hidden>
+        <span>Span</span>
+        <small>Took</small>
+        <span class="track">
+          {[0, 0.5, 1].map((part) => (
+            <small key={part}>{showMs(part * (frame.end - frame.start))}</small>
+          ))}
+        </span>
+      </div>
+      <div class="scroller" key={spanId}>
+        <Windowed items={bars} rowHeight={26}>
+          {(bar) => <Span key={bar.span.spanId} bar={bar} frame={frame} sessionId={sessionId} />}
+        </Windowed>
+      </div>
+    </>
+  );
+}
+
+interface Props {
+  sessionId: string;
+  /** The span that fills the view, if not the whole trace. */
+  spanId: string | undefined;
+}
+
+/** Each reading folds the whole log, so it follows the session's status and not each event. */
+export function TraceView({ isIdle, ...props }: Props & { isIdle: boolean }): VNode {
+  const path = `/v1/belay/sessions/${props.sessionId}/trace`;
+  const query = useQuery(path, async () => barsOf(await get<Trace>(path)), { revision: Number(isIdle) });
+  return (
+    <div class="trace">
+      <Loaded query={query}>{(all) => <Waterfall all={all} reload={query.reload} {...props} />}</Loaded>
+    </div>
+  );
+}

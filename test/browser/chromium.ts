@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { chromium } from "playwright-core";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+
+function findChromium(): string {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  const found =
+    process.env.CHROMIUM ?? NAMES.flatMap((name) => folders.map((f) => path.join(f, name))).find(existsSync);
+  if (!found) throw new Error("These tests need Chromium. Install it, or name its program in CHROMIUM.");
+  return found;
+}
+
+/** It can resolve no name and no address but 127.0.0.1. */
+export function launchChromium() {
+  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"];
+  return chromium.launch({ executablePath: findChromium(), args });
+}
+
+export const PHONE = { viewport: { width: 390, height: 780 }, isMobile: true, hasTouch: true };
