@@ -11,6 +11,8 @@ import { CredentialsPage } from "./pages/credentials.tsx";
 import { EnvironmentsPage } from "./pages/environments.tsx";
 import { KeysPage } from "./pages/keys.tsx";
 import { ReferencePage } from "./pages/reference.tsx";
+import { SchedulePage } from "./pages/schedule.tsx";
+import { SchedulesPage } from "./pages/schedules.tsx";
 import { SessionsPage } from "./pages/sessions.tsx";
 import { SignInPage } from "./pages/sign-in.tsx";
 import { SessionPage } from "./session/page.tsx";
@@ -21,6 +23,7 @@ import { Empty, Problem } from "./ui/states.tsx";
 const SECTIONS: [name: IconName, label: string][] = [
   ["sessions", "Sessions"],
   ["approvals", "Approvals"],
+  ["schedules", "Schedules"],
   ["agents", "Agents"],
   ["environments", "Environments"],
   ["credentials", "Credentials"],
@@ -43,6 +46,8 @@ function pageAt([section = "sessions", id, view, part]: string[], approvals: Lis
       return <SessionPage id={id} view={view} part={part} />;
     case "approvals":
       return <ApprovalsPage query={approvals} />;
+    case "schedules":
+      return id === undefined ? <SchedulesPage /> : <SchedulePage id={id} />;
     case "agents":
       return <AgentsPage />;
     case "environments":

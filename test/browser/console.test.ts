@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { bash, call, message, textOf, until } from "../e2e/support.ts";
 import { testTiers } from "../support/server.ts";
 import { PHONE } from "./chromium.ts";
-import { eventually, follow, press, see, useConsole } from "./support.ts";
+import { expectSoon, follow, press, see, useConsole } from "./support.ts";
 
 const tier = testTiers().at(-1);
 const rig = useConsole(tier);
@@ -36,7 +36,7 @@ describe("a first visit", () => {
     await see(page, "The test passes now");
     expect(await page.locator(".line.removed").allInnerTexts()).toEqual(["total=$((number))"]);
     await see(page, "FAIL: the sum of 1 2 3");
-    await eventually(() => status(page)).toBe("Idle");
+    await expectSoon(() => status(page)).toBe("Idle");
     await page.goBack();
     expect(page.url()).toBe(`${rig.belay.url}/#/`);
     expect(rig.belay.output).not.toContain(rig.belay.apiKey);
@@ -48,6 +48,7 @@ describe("a first visit", () => {
     await see(page, "That link has been used");
     await page.goto(await until(() => links()[1]));
     await see(page, "Find the bug and fix it");
+    expect(page.url()).not.toContain("sign-in");
   });
 
   test("with a wrong key says so", async () => {
@@ -119,7 +120,7 @@ describe("a live session", () => {
     ]);
     expect(count("Cut off")).toBe(0);
     await page.reload();
-    await eventually(() => rows(page)).toEqual(live);
+    await expectSoon(() => rows(page)).toEqual(live);
   });
 
   test("sends a message once when its answer is lost", async () => {
@@ -127,7 +128,7 @@ describe("a live session", () => {
     const page = await rig.visit(`sessions/${session.id}`);
     await page.route("**/events", (route) => route.fetch().then(() => route.abort()), { times: 1 });
     await say(page, "once");
-    await eventually(() => page.getByLabel("Message").inputValue()).toBe("");
+    await expectSoon(() => page.getByLabel("Message").inputValue()).toBe("");
     await session.idle();
     expect((await session.events("user.message")).map(textOf)).toEqual(["once"]);
   });
@@ -144,7 +145,7 @@ describe("a live session", () => {
     await see(page, "All done.");
     expect(await page.locator(".call-head b").allInnerTexts()).toEqual(["delegate"]);
     await follow(page, "scout 1");
-    await eventually(() => page.locator(".call-head b").allInnerTexts()).toEqual(["bash"]);
+    await expectSoon(() => page.locator(".call-head b").allInnerTexts()).toEqual(["bash"]);
   });
 
   test("of many events has few of them in the page, and reaches both ends", async () => {
@@ -158,7 +159,7 @@ describe("a live session", () => {
     expect((await rows(page)).length).toBeLessThan(150);
     await page.getByRole("region", { name: "Conversation" }).press("Home");
     await see(page, "The beginning.");
-    await eventually(() => page.getByText("The end.").count()).toBe(0);
+    await expectSoon(() => page.getByText("The end.").count()).toBe(0);
     await press(page, "Jump to the latest");
     await see(page, "The end.");
   });
@@ -170,7 +171,7 @@ describe("an approval", () => {
     const page = await rig.visit(`sessions/${session.id}`);
     await say(page, "go");
     const card = page.getByRole("region", { name: "Approval" });
-    await eventually(() => card.locator(".line").allInnerTexts()).toEqual(["echo safe‹U+202E›‹U+200B›", "rm -rf x"]);
+    await expectSoon(() => card.locator(".line").allInnerTexts()).toEqual(["echo safe‹U+202E›‹U+200B›", "rm -rf x"]);
     expect(await status(page)).toBe("Needs approval");
     await card.getByLabel("Reason for denying").fill("Not that folder.");
     await press(card, "Deny");
@@ -185,7 +186,7 @@ describe("an approval", () => {
     await session.send(message("go"));
     const { secret } = await rig.belay.client.post("/v1/belay/keys", { body: { name: "phone", scopes: ["approve"] } });
     const page = await rig.visit("approvals", { key: secret, ...PHONE });
-    await eventually(() => page.locator(".approval .line").allInnerTexts()).toEqual(["big", content]);
+    await expectSoon(() => page.locator(".approval .line").allInnerTexts()).toEqual(["big", content]);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
     await press(page, "Allow");
     await see(page, "Nothing waits for you");
@@ -202,9 +203,9 @@ describe("the past", () => {
     await session.turn();
     await until(async () => (await session.events("belay.sandbox_stopped")).length);
     const page = await rig.visit(`sessions/${session.id}/timeline`);
-    await eventually(() => page.locator(".line.removed, .line.added").allInnerTexts()).toEqual(["one", "two"]);
+    await expectSoon(() => page.locator(".line.removed, .line.added").allInnerTexts()).toEqual(["one", "two"]);
     await page.getByRole("link", { name: /echo one/ }).click();
-    await eventually(() => page.locator(".line.removed, .line.added").allInnerTexts()).toEqual(["one"]);
+    await expectSoon(() => page.locator(".line.removed, .line.added").allInnerTexts()).toEqual(["one"]);
     return { session, page };
   }
 
@@ -212,14 +213,14 @@ describe("the past", () => {
     const { session, page } = await openFirstWrite();
     await press(page, "Files");
     await page.getByRole("button", { name: /^note/ }).click();
-    await eventually(() => page.locator(".line").allInnerTexts()).toEqual(["one"]);
+    await expectSoon(() => page.locator(".line").allInnerTexts()).toEqual(["one"]);
     await press(page, "Fork");
     await page.getByLabel("Model").fill("demo");
     await press(page.getByRole("dialog"), "Fork");
     await see(page, "Forked here.");
     expect(page.url()).not.toContain(session.id);
     await say(page, "$ cat note note");
-    await eventually(() => page.locator(".markdown pre").allInnerTexts()).toEqual([expect.stringMatching(/^one\none/)]);
+    await expectSoon(() => page.locator(".markdown pre").allInnerTexts()).toEqual([expect.stringMatching(/^one\none/)]);
     expect(await session.file("note")).toBe("two\n");
   });
 
@@ -236,11 +237,11 @@ describe("the past", () => {
     const session = await rig.open([bash("exit 3"), { text: "Oh." }]);
     await session.turn();
     const page = await rig.visit(`sessions/${session.id}/trace`);
-    await eventually(() => page.locator(".span.model").count()).toBe(2);
+    await expectSoon(() => page.locator(".span.model").count()).toBe(2);
     await page.getByRole("button", { name: /execute_tool bash/ }).click();
     await see(page, "gen_ai.tool.name");
     await follow(page, "Zoom to this span");
-    await eventually(() => page.locator(".span.model").count()).toBe(0);
+    await expectSoon(() => page.locator(".span.model").count()).toBe(0);
   });
 });
 
@@ -265,7 +266,7 @@ test("markup from a model, a tool, a file or a title stays text", async () => {
   await follow(page, "Timeline");
   await press(page, "Files");
   await page.getByRole("button", { name: /^<i>page.html/ }).click();
-  await eventually(() => page.locator(".line").allInnerTexts()).toEqual([html]);
+  await expectSoon(() => page.locator(".line").allInnerTexts()).toEqual([html]);
   expect(await injected()).toBe(0);
   expect(await page.title()).toBe(`${html} · Belay`);
 });
@@ -295,6 +296,25 @@ describe("administration", () => {
     await page.getByRole("row", { name: /online.*example\.com/ }).waitFor();
   });
 
+  test("makes a schedule, shows its next times, runs it and pauses it", async () => {
+    await rig.open([{ text: "Nothing to report." }]);
+    const page = await rig.visit("schedules");
+    const fields = { Name: "yearly", Message: "Report", "Cron expression": "30 4 1 7 *", "Time zone": "Asia/Tokyo" };
+    await fill(page, "New schedule", fields, "Create");
+    await see(page, /July 1, \d+ at 4:30/);
+    await press(page, "Run now");
+    await see(page, "Succeeded");
+    await press(page, "Pause");
+    await expectSoon(() => page.locator(".facts dd").allInnerTexts()).toEqual([
+      "Paused",
+      "30 4 1 7 * Asia/Tokyo",
+      "None",
+      "Report",
+    ]);
+    await page.getByRole("table").getByRole("link").click();
+    await see(page, "Nothing to report.");
+  });
+
   test("stores a credential that it never shows", async () => {
     const page = await rig.visit("credentials");
     await fill(page, "New vault", { Name: "ci" }, "Create");
@@ -318,7 +338,7 @@ describe("administration", () => {
     const { paths } = await rig.belay.client.get("/openapi.json");
     const page = await rig.newPage();
     await page.goto(`${rig.belay.url}/#/api`);
-    await eventually(() => page.locator(".method").count()).toBe(Object.values(paths).flatMap(Object.keys).length);
+    await expectSoon(() => page.locator(".method").count()).toBe(Object.values(paths).flatMap(Object.keys).length);
     await page.keyboard.press("/");
     await page.keyboard.type("fork");
     await page.getByRole("button", { name: /fork/ }).click();

@@ -45,4 +45,4 @@ export const press = (scope, name: string) => scope.getByRole("button", { name, 
 export const follow = (scope, name: string) => scope.getByRole("link", { name, exact: true }).click();
 export const see = (scope, text: string | RegExp) => scope.getByText(text).first().waitFor();
 /** Waits for what `read` gives to pass the matcher that follows. */
-export const eventually = (read) => expect.poll(read, { timeout: 30_000 });
+export const expectSoon = (read) => expect.poll(read, { timeout: 30_000 });
