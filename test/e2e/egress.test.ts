@@ -37,6 +37,14 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       return requests.some(isLast) && requests;
     });
 
+  test("a POST, a PATCH or a request with a body is not sent again when a reused connection drops under it", async () => {
+    const ways = ["-X POST", "-X POST -d body", "-X PUT -d body", "-X PATCH"];
+    await run(ways.map((way) => `curl -s https://${SITE}/echo; curl -s ${way} https://${SITE}/drop`).join("; "));
+    expect(seen().filter((hit) => hit.endsWith("/drop"))).toEqual(
+      ["POST", "POST", "PUT", "PATCH"].map((method) => `${method} /drop`),
+    );
+  });
+
   test.runIf(!isLinux)("web_fetch is under the same policy, with no sandbox", async () => {
     site.kept = "<html><h1>Kept</h1>";
     const paths = ["kept", "gzip", "here", "away", "cut"];
