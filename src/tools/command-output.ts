@@ -1,16 +1,22 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../limits.ts";
 import { fittingEnd, fittingStart, wholeCharacters } from "./byte-ranges.ts";
-import { readStart } from "./file-access.ts";
-import type { SavedOutput } from "./saved-outputs.ts";
+import type { Machine } from "./machine.ts";
+import type { SavedOutput, SavedOutputs } from "./saved-outputs.ts";
 import { BODY_ROOM, headOf, type Room, tailOf } from "./text.ts";
-import type { ToolContext } from "./tool.ts";
 
 /** The end gets more room than the start, since that is where failures and summaries are. */
 const HEAD_ROOM: Room = { bytes: Math.floor(BODY_ROOM.bytes / 4), lines: Math.floor(BODY_ROOM.lines / 4) };
 const TAIL_ROOM: Room = { bytes: BODY_ROOM.bytes - HEAD_ROOM.bytes, lines: BODY_ROOM.lines - HEAD_ROOM.lines };
 /** More than either end shows, so that a character that is split at its edge is never among what is shown. */
 const KEPT_BYTES = BODY_ROOM.bytes + 4;
+
+export interface OutputContext {
+  machine: Machine;
+  savedOutputs: SavedOutputs;
+  /** Shows output to those who watch the call. */
+  emit: (text: string) => void;
+}
 
 /** The bytes from `start` to `end` of an output. */
 export interface Excerpt {
@@ -21,7 +27,7 @@ export interface Excerpt {
 
 /** Takes any amount of a command's output in bounded memory: the two ends for the result, and the whole for a file. */
 export class CommandOutput {
-  readonly #context: ToolContext;
+  readonly #context: OutputContext;
   readonly #live = new TextDecoder();
   #head = Buffer.alloc(0);
   #chunks: Uint8Array[] = [];
@@ -30,7 +36,7 @@ export class CommandOutput {
   #saved: SavedOutput | undefined;
   #isClosed = false;
 
-  constructor(context: ToolContext) {
+  constructor(context: OutputContext) {
     this.#context = context;
   }
 
@@ -91,10 +97,15 @@ export class CommandOutput {
 
   async #readSaved(offset: number): Promise<Buffer | undefined> {
     if (!this.#saved) return undefined;
-    const { files } = this.#context.machine;
-    const bytes = await readStart(files, this.#saved.path, KEPT_BYTES, offset).catch(() => undefined);
-    // The file may end inside a character.
-    return bytes && wholeCharacters(bytes).length > 0 ? bytes : undefined;
+    try {
+      for await (const chunk of this.#context.machine.files.read(this.#saved.path, offset)) {
+        // The file may end inside a character.
+        if (wholeCharacters(Buffer.from(chunk)).length > 0) return Buffer.from(chunk);
+      }
+    } catch {
+      // It was pruned, or a command removed it.
+    }
+    return undefined;
   }
 
   /** Undefined if it is too long for a result. */

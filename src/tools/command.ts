@@ -1,6 +1,5 @@
-import { CommandOutput } from "./command-output.ts";
+import { CommandOutput, type OutputContext } from "./command-output.ts";
 import type { ShellExit, ShellState } from "./machine.ts";
-import type { ToolContext } from "./tool.ts";
 
 /** A script in a shell of its own. It may outlive the call that started it, so it stops only when told to. */
 export class Command {
@@ -16,7 +15,7 @@ export class Command {
   #limitMs = 0;
   #hasExited = false;
 
-  constructor(script: string, state: ShellState, limitMs: number, context: ToolContext) {
+  constructor(script: string, state: ShellState, limitMs: number, context: OutputContext & { thread: number }) {
     this.script = script;
     this.thread = context.thread;
     this.output = new CommandOutput(context);

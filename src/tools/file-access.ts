@@ -18,11 +18,11 @@ export async function requireFile(files: Files, path: string): Promise<FileInfo>
   return info;
 }
 
-/** The first `maxBytes` of a file from `offset` on, or all of a shorter one. */
-export async function readStart(files: Files, path: string, maxBytes = SNIFFED_BYTES, offset = 0): Promise<Buffer> {
+/** The first `maxBytes` of a file, or all of a shorter one. */
+export async function readStart(files: Files, path: string, maxBytes = SNIFFED_BYTES): Promise<Buffer> {
   const chunks = [];
   let size = 0;
-  for await (const chunk of files.read(path, offset)) {
+  for await (const chunk of files.read(path)) {
     chunks.push(chunk);
     size += chunk.length;
     if (size >= maxBytes) break;

@@ -1,25 +1,21 @@
 import { z } from "zod";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import type { CallResult } from "../core/ports/sandbox.ts";
+import type { OutputContext } from "./command-output.ts";
 import { parseInput } from "./input.ts";
 import type { Jobs } from "./jobs.ts";
-import type { Machine, Variables } from "./machine.ts";
-import type { SavedOutputs } from "./saved-outputs.ts";
+import type { Variables } from "./machine.ts";
 
 /** A failure whose message is written for the model. */
 export class ToolError extends Error {}
 
-export interface ToolContext {
-  machine: Machine;
-  savedOutputs: SavedOutputs;
+export interface ToolContext extends OutputContext {
   jobs: Jobs;
   callId: string;
   thread: number;
   /** What a fresh shell exports beyond the machine's own: the placeholders of credentials. */
   variables: Variables;
   signal: AbortSignal;
-  /** Shows output to those who watch the call. */
-  emit: (text: string) => void;
   /** Must come before any change: with the path that will change, free of links, or with none if that is unknown. */
   willChange: (path?: string) => void;
 }

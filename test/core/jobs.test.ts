@@ -86,7 +86,7 @@ describe("a job", () => {
     expect(runStanding(log).status).toBe("succeeded");
     const spans = [...traceSteps(log, { seq: 0, state: NO_TRACE }, log.state.seq)].flatMap(({ ended }) => ended);
     const job = spans.find(({ name }) => name === "job");
-    expect(spans.find(({ id }) => `${id}` === `${job.parent}`).attributes["gen_ai.tool.name"]).toBe("bash");
+    expect(spans.find(({ id }) => id.join() === job.parent.join()).attributes["gen_ai.tool.name"]).toBe("bash");
     expect(job.end - job.start).toBeGreaterThan(MINUTE / 2);
   });
 
