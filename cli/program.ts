@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { applyCommand, initCommand } from "./apply/command.ts";
 import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
 import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
 import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand } from "./commands/past.ts";
@@ -27,7 +28,7 @@ export function createProgram(): Command {
   const commands = [
     [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
     [historyCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
-    [schedulesCommand()],
+    [initCommand(), applyCommand(), schedulesCommand()],
   ].flat();
 
   // Each command imports its own work only when it runs, so none pays for another's start-up.

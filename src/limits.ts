@@ -788,6 +788,14 @@ export const LIMITS = {
   cliEarlierCallsMs: 10 * SECOND,
   /** Events kept off the screen while a question is open. Then they are shown, and it is asked again. */
   cliHeldEvents: 10_000,
+  /** A file that `belay apply` reads, a skill's own files aside. */
+  applyFileBytes: 8 * MIB,
+  /** Files and folders that `belay apply` looks through. */
+  applyWalkedFiles: 100_000,
+  /** Resources on a server, archived ones too, that `belay apply` looks through. */
+  applyResources: 50_000,
+  /** The wait for another `belay apply` in the same folder to end. */
+  applyTurnMs: 5 * MINUTE,
   /** Kills in one `belay drill`. */
   drillKills: 1000,
   /** The wait of `belay drill` for one step, with any kill and any start of a sandbox in it. */

@@ -34,7 +34,9 @@ function describe(entries: Entry[]): string {
 export async function beginSession(context: Context, title: string | null, options: StartOptions): Promise<string> {
   const { api, terminal } = context;
   checkFolderOptions(options);
-  const choices = { ...options, title, model: chooseModel(context, options) };
+  const isChosen = (options.agent ?? options.environment) !== undefined;
+  const ids = isChosen ? await (await import("../apply/choose.ts")).resolveChoices(context, options) : {};
+  const choices = { ...options, ...ids, title, model: chooseModel(context, options) };
   const create = async (): Promise<string> => {
     const id = await createSession(api, choices);
     // Said at once, so that the session can be found however this command ends.

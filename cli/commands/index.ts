@@ -66,8 +66,8 @@ function withStartOptions(command: Command): Command {
     .option("--dir <path>", "upload this folder as /workspace, without its ignored files", notBlank)
     .option("--write", "write the agent's changes back to --dir")
     .option("--model <name>", "the model (default: $BELAY_MODEL, or else demo)", notBlank)
-    .option("--agent <id>", "use this agent, with its own model unless --model is given", notBlank)
-    .option("--environment <id>", "use this environment", notBlank);
+    .option("--agent <agent>", "an id or an applied file, with its own model unless --model is given", notBlank)
+    .option("--environment <environment>", "an id or an applied file", notBlank);
 }
 
 export function runCommand(): Command {

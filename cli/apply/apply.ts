@@ -1,0 +1,111 @@
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { LIMITS } from "../../src/limits.ts";
+import type { Context } from "../commands/context.ts";
+import { EXIT } from "../commands/exit.ts";
+import { tryLock } from "../dev/lock.ts";
+import type { Terminal } from "../output/terminal.ts";
+import { counted, shellWord, showPath } from "../output/text.ts";
+import { Applier } from "./applier.ts";
+import type { ApplyOptions } from "./command.ts";
+import { digestOf } from "./digest.ts";
+import { LOCK_FILE, rootOf } from "./discover.ts";
+import { shown } from "./document.ts";
+import { nounOf } from "./kinds.ts";
+import { foresee, type Step } from "./plan.ts";
+import type { Declared } from "./project.ts";
+import type { Remote } from "./remote.ts";
+import { type Survey, survey } from "./survey.ts";
+
+type Action = Step["action"] | "archive" | "delete";
+const STYLES = { create: "green", update: "yellow", unchanged: "dim", archive: "red", delete: "red" } as const;
+
+const removalOf = ({ kind }: Declared): Action => (kind === "skill" ? "delete" : "archive");
+
+/** Prints each step, and counts those that change something. */
+class Report {
+  changes = 0;
+  readonly #terminal: Terminal;
+  readonly #isDryRun: boolean;
+
+  constructor(terminal: Terminal, isDryRun: boolean) {
+    this.#terminal = terminal;
+    this.#isDryRun = isDryRun;
+  }
+
+  add(action: Action, { kind, path }: Declared, remote: Remote | undefined, fields: string[] = []): void {
+    if (action !== "unchanged") this.changes++;
+    const id = remote?.id ?? null;
+    this.#terminal.value({ type: "cli.apply", dry_run: this.#isDryRun, action, kind, path, id, fields });
+    const columns = [action.padEnd(9), nounOf(kind).padEnd(12), showPath(path), id, fields.join(", ")];
+    this.#terminal.line(columns.filter(Boolean).join("  "), STYLES[action]);
+  }
+}
+
+function warnings({ matches, orphans }: Survey, { prune }: ApplyOptions): string[] {
+  const twins = matches.flatMap(({ source, remote, namesakes: [twin] }) =>
+    remote || !twin
+      ? []
+      : `${showPath(source.path)} makes a second ${nounOf(source.kind)} with the name of ${twin.id}.`,
+  );
+  const left = orphans.flatMap(({ entry, remote }) =>
+    remote && !prune
+      ? `${showPath(entry.path)} is gone, but ${remote.id} stays. --prune would ${removalOf(entry)} it.`
+      : [],
+  );
+  return [...twins, ...(twins.length > 0 ? ["--adopt takes over what has the same name instead."] : []), ...left];
+}
+
+function refuseDrift({ matches }: Survey): void {
+  const drifted = matches.flatMap(({ source, entry, drift }) =>
+    drift ? `${showPath(source.path)}: ${entry?.id} was ${drift} on the server since it was applied.` : [],
+  );
+  if (drifted.length === 0) return;
+  throw new Error(
+    [...drifted, "Nothing was applied. --force makes the server match the files all the same."].join("\n"),
+  );
+}
+
+export async function apply({ api, terminal }: Context, given: string[], options: ApplyOptions): Promise<number> {
+  const paths = given.length > 0 ? given : ["."];
+  const root = rootOf(paths[0] ?? ".");
+  // Two runs at once, even for two servers, would write over each other's records.
+  using turn = tryLock(path.join(tmpdir(), `belay-apply-${digestOf([root, process.getuid?.()])}`), LIMITS.applyTurnMs);
+  if (!turn) throw new Error(`Another belay apply is at work in ${shown(root)}.`);
+
+  const warn = (text: string): void => terminal.note(text, "yellow");
+  const found = await survey(api, root, paths, { adopt: options.adopt, warn });
+  const { matches, orphans } = found;
+  if (matches.length + orphans.length === 0) {
+    throw new Error(`Nothing is declared in ${paths.map(showPath).join(", ")}. \`belay init\` makes an example.`);
+  }
+  warnings(found, options).forEach(warn);
+  const pruned = options.prune ? orphans : [];
+  const report = new Report(terminal, options.dryRun === true);
+
+  if (options.dryRun) {
+    for (const [{ source, remote }, { action, fields }] of foresee(matches)) report.add(action, source, remote, fields);
+    for (const { entry, remote } of pruned) if (remote) report.add(removalOf(entry), entry, remote);
+    if (!options.force) refuseDrift(found);
+    terminal.line(`Would make ${counted(report.changes, "change")} on ${api.sdk.baseURL}.`);
+    return EXIT.ok;
+  }
+
+  if (!options.force) refuseDrift(found);
+  const applier = new Applier(api, found);
+  for (const match of matches) {
+    const [{ action, fields }, remote] = await applier.apply(match);
+    report.add(action, match.source, remote, fields);
+  }
+  for (const { entry, remote } of pruned) {
+    await applier.prune(entry, remote);
+    if (remote) report.add(removalOf(entry), entry, remote);
+  }
+  terminal.line(`Made ${counted(report.changes, "change")} on ${api.sdk.baseURL}.`);
+  if (report.changes === 0) return EXIT.ok;
+  terminal.note(`Commit ${shown(path.join(root, LOCK_FILE))}: it is how the next run finds these.`);
+  const agent = matches.findLast(({ source }) => source.kind === "agent")?.source.path;
+  if (agent)
+    terminal.note(`Try: belay run "Say hello" --agent ${shellWord(path.relative(".", path.join(root, agent)))}`);
+  return EXIT.ok;
+}

@@ -1,0 +1,57 @@
+// `--agent` and `--environment` take a file of an applied folder as well as an id.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import type { Context } from "../commands/context.ts";
+import { showPath } from "../output/text.ts";
+import { canonical, rootOf } from "./discover.ts";
+import { shown } from "./document.ts";
+import type { Kind } from "./kinds.ts";
+import { type Entry, readLock } from "./lock.ts";
+import { foresee } from "./plan.ts";
+import { survey } from "./survey.ts";
+
+interface Choices {
+  agent?: string;
+  environment?: string;
+}
+
+/** `given` is a file, a folder with one such file, or the bare name of one in the current project. */
+function fileNamed(kind: Kind, given: string): { root: string; file: string } {
+  const root = rootOf(existsSync(given) ? given : ".");
+  const applied = readLock(root).servers.flatMap(({ resources }) => resources.filter((each) => each.kind === kind));
+  const files = [...new Set(applied.map((each) => path.join(root, each.path)))].filter(existsSync);
+  const top = existsSync(given) ? canonical(given) : undefined;
+  const byName = files.filter((file) => path.parse(file).name === given);
+  const found =
+    byName.length > 0 ? byName : files.filter((file) => top && `${file}${path.sep}`.startsWith(top + path.sep));
+  const [file] = found;
+  if (file && found.length === 1) return { root, file };
+  if (file) throw new Error(`--${kind}: choose one of ${found.map(shown).join(", ")}.`);
+  throw new Error(`--${kind}: ${showPath(given)} is neither an id nor an ${kind} that \`belay apply\` has applied.`);
+}
+
+/** Its id on this server, and all that its folder has there. */
+async function lookUp({ api, terminal }: Context, kind: Kind, given: string): Promise<[string, Entry[]]> {
+  if (/^(agent|env)_\w+$/.test(given) && !existsSync(given)) return [given, []];
+  const { root, file } = fileNamed(kind, given);
+  const { matches, state } = await survey(api, root, [file], { warn: () => {} });
+  const remote = matches.at(-1)?.remote;
+  if (!remote) throw new Error(`${shown(file)} is not on ${api.sdk.baseURL}. Run \`belay apply\` first.`);
+  if (foresee(matches).some(([, { action }]) => action !== "unchanged")) {
+    terminal.note(`${shown(file)} differs from the server's ${kind}, which is used. See \`belay apply\`.`, "yellow");
+  }
+  return [remote.id, state.resources.filter((entry) => existsSync(path.join(root, entry.path)))];
+}
+
+/** As ids. An agent's folder also supplies the environment, if it has just one. */
+export async function resolveChoices(context: Context, { agent, environment }: Choices): Promise<Choices> {
+  const [agentId, applied = []] = agent === undefined ? [] : await lookUp(context, "agent", agent);
+  if (environment !== undefined) {
+    return { agent: agentId, environment: (await lookUp(context, "environment", environment))[0] };
+  }
+  const environments = applied.filter(({ kind, id }) => kind === "environment" && id !== undefined);
+  const paths = environments.map((entry) => showPath(entry.path)).join(", ");
+  if (environments.length > 1) throw new Error(`The agent's folder has ${paths}. Choose one with --environment.`);
+  if (environments.length === 1) context.terminal.note(`Using ${paths}.`);
+  return { agent: agentId, environment: environments[0]?.id };
+}

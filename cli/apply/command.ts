@@ -1,0 +1,45 @@
+import { Command } from "commander";
+import { clientCommand, notBlank, type OutputOptions, perform } from "../commands/client-command.ts";
+
+export interface ApplyOptions extends OutputOptions {
+  dryRun?: true;
+  prune?: true;
+  force?: true;
+  adopt?: true;
+}
+
+export function initCommand(): Command {
+  const help = `
+Examples:
+  belay init reviewer && belay apply reviewer
+
+It writes an agent, an environment, a skill and a weekly schedule, and never replaces a file.`;
+  return new Command("init")
+    .description("Start a folder that defines an agent.")
+    .argument("[folder]", "where to write it", notBlank, ".")
+    .addHelpText("after", help)
+    .action(async (folder: string) => {
+      process.exitCode = (await import("./init.ts")).init(folder);
+    });
+}
+
+export function applyCommand(): Command {
+  const help = `
+Examples:
+  belay apply --dry-run
+  belay apply agents/reviewer.md      that file, and those that it refers to
+  BELAY_URL=https://acme.example.com BELAY_API_KEY=… belay apply
+
+It reads the files that \`ant apply\` does, and keeps each server's ids in belay-lock.json.
+It is safe to run again, also after it failed or was killed.`;
+  return clientCommand("apply", "Make the server match a folder of agents, skills and schedules.", help)
+    .argument("[paths...]", "folders or files (default: the current folder)")
+    .option("--dry-run", "show the plan, and change nothing")
+    .option("--prune", "archive what no file declares any more, and delete such skills")
+    .option("--force", "write over changes that were made on the server")
+    .option("--adopt", "let a new file take over the resource that has its name")
+    .option("-y, --yes", "accepted for scripts written for ant; nothing is ever asked")
+    .action((paths: string[], options: ApplyOptions) =>
+      perform(options, async (context) => (await import("./apply.ts")).apply(context, paths, options)),
+    );
+}

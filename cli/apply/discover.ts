@@ -1,0 +1,86 @@
+// Which files declare something, and of what kind.
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import path from "node:path";
+import { LIMITS } from "../../src/limits.ts";
+import { decodeText } from "../text-file.ts";
+import { isData, isMarkdown, readDocument, shown } from "./document.ts";
+import { type FileKind, type Kind, KINDS } from "./kinds.ts";
+import { fieldOf, folded, Mistake, textOf } from "./tree.ts";
+
+export const LOCK_FILE = "belay-lock.json";
+export const ANT_LOCK_FILE = "claude-lock.json";
+
+const FILE_KINDS = KINDS.filter((kind) => kind !== "skill");
+const TOOLING = new Set(["node_modules", "vendor", "__pycache__", "venv", "dist", "build"]);
+
+export const isFolder = (file: string): boolean => statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
+export const isSkillFile = (name: string): boolean => name.toLowerCase() === "skill.md";
+export const isTooling = (folderName: string): boolean => TOOLING.has(folderName);
+export const kindNamed = (word = ""): FileKind | undefined => FILE_KINDS.find((kind) => folded(kind) === folded(word));
+
+export function isSkill(file: string): boolean {
+  return isFolder(file) && readdirSync(file).some(isSkillFile);
+}
+
+/** One name for a file, however it was reached: through a link, in another case, or a skill by its SKILL.md. */
+export function canonical(file: string): string {
+  return realpathSync.native(isSkillFile(path.basename(file)) ? path.dirname(file) : file);
+}
+
+export function kindOfFolder(folder: string): Kind | undefined {
+  return KINDS.find((kind) => folded(`${kind}s`) === folded(path.basename(folder)));
+}
+
+function kindByPath(file: string): FileKind | undefined {
+  const words = path.parse(file).name.split(/[._-]/);
+  return kindNamed(kindOfFolder(path.dirname(file))) ?? kindNamed(words[0]) ?? kindNamed(words.slice(0, 2).join(""));
+}
+
+/** By its `type`, its folder or the start of its name. A file that has a kind and a mistake still has the kind. */
+export function kindOf(file: string): Kind | undefined {
+  if (isSkill(file)) return "skill";
+  if (isFolder(file) || !(isData(file) || isMarkdown(file))) return undefined;
+  try {
+    const { tree } = readDocument(file);
+    if (tree?.is !== "mapping") return undefined;
+    return kindNamed(textOf(fieldOf(tree, "type"))) ?? kindByPath(file);
+  } catch (error) {
+    if (!(error instanceof Mistake)) throw error;
+    if (statSync(file).size > LIMITS.applyFileBytes) return kindByPath(file);
+    return kindNamed(/^type:\W*(\w+)/im.exec(decodeText(readFileSync(file)))?.[1]) ?? kindByPath(file);
+  }
+}
+
+/** Skills, and the files that might declare something. A folder with a lock file of its own is another project. */
+export function candidatesIn(top: string): string[] {
+  let seen = 0;
+  function within(folder: string): string[] {
+    if (isSkill(folder)) return [folder];
+    const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
+    seen += entries.length;
+    if (seen > LIMITS.applyWalkedFiles) {
+      throw new Error(`${shown(top)} holds over ${LIMITS.applyWalkedFiles} files. Name the folders to apply.`);
+    }
+    return entries.flatMap((entry) => {
+      const file = path.join(folder, entry.name);
+      if (entry.isDirectory())
+        return isTooling(entry.name) || existsSync(path.join(file, LOCK_FILE)) ? [] : within(file);
+      return (isData(file) || isMarkdown(file)) && statSync(file, { throwIfNoEntry: false })?.isFile() ? [file] : [];
+    });
+  }
+  return within(top).toSorted();
+}
+
+/** The folder that has the lock file, or is to get it. */
+export function rootOf(given: string): string {
+  if (!existsSync(given)) throw new Error(`There is no ${shown(path.resolve(given))}.`);
+  const file = canonical(given);
+  const start = isFolder(file) ? file : path.dirname(file);
+  for (let folder = start; ; folder = path.dirname(folder)) {
+    if ([LOCK_FILE, ANT_LOCK_FILE].some((name) => existsSync(path.join(folder, name)))) return folder;
+    if (folder === path.dirname(folder)) break;
+  }
+  const holder = isSkill(start) && kindOfFolder(path.dirname(start)) ? path.dirname(start) : start;
+  const holdsKinds = readdirSync(holder).some(kindOfFolder);
+  return kindOfFolder(holder) && !holdsKinds ? path.dirname(holder) : holder;
+}

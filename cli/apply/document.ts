@@ -1,0 +1,112 @@
+// Reads a YAML, JSON or Markdown file.
+import { readFileSync, statSync } from "node:fs";
+import path from "node:path";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
+import { LIMITS } from "../../src/limits.ts";
+import { showBytes, showPath } from "../output/text.ts";
+import { decodeText, garbledLine } from "../text-file.ts";
+import { mappingAt, mistakeAt, type Scalar, scalarAt, type Spot, type Tree } from "./tree.ts";
+
+export interface Document {
+  /** Undefined if the file has no front matter, or nothing but comments. */
+  tree?: Tree;
+  /** The Markdown after the front matter, unless it is blank. */
+  prose?: Scalar;
+}
+
+const FENCE = /^---[ \t]*$/;
+const HINTS: Partial<Record<YAMLError["code"], string>> = {
+  BLOCK_AS_IMPLICIT_KEY: 'Check its indentation, and put a value with ": " in it in quotes',
+  MULTIPLE_DOCS: "A file declares one thing, so it cannot have a second ---",
+};
+
+export const isMarkdown = (file: string): boolean => /\.(md|markdown)$/i.test(file);
+export const isData = (file: string): boolean => /\.(ya?ml|json)$/i.test(file);
+
+/** A path as the user would type it. */
+export function shown(file: string): string {
+  const relative = path.relative(process.cwd(), file);
+  return showPath(relative.startsWith("..") ? file : relative || ".");
+}
+
+export function readText(file: string): string {
+  const top = { file: shown(file), line: 1 };
+  const stats = statSync(file);
+  if (!stats.isFile() || stats.size > LIMITS.applyFileBytes) {
+    throw mistakeAt(top, `must be a file of at most ${showBytes(LIMITS.applyFileBytes)}`);
+  }
+  const text = decodeText(readFileSync(file));
+  const line = garbledLine(text);
+  if (line !== undefined) throw mistakeAt({ ...top, line }, "is not UTF-8. Save the file in that encoding");
+  return text;
+}
+
+export function parseYaml(file: string, source: string): Tree | undefined {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, stringKeys: true });
+  const spotAt = (offset = 0): Spot => ({ file, line: lineCounter.linePos(offset).line });
+  const invalid = (spot: Spot, problem: string): Error => {
+    const key = /^[\s-]*"?([\w-]+)"?:/.exec(source.split("\n")[spot.line - 1] ?? "")?.[1];
+    return mistakeAt(spot, key ? `${key}: ${problem}` : problem);
+  };
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) {
+    const isStar = source[error.pos[0]] === "*";
+    const hint = isStar ? "A value that starts with * needs quotes" : (HINTS[error.code] ?? error.message);
+    throw invalid(spotAt(error.pos[0]), `is not valid YAML. ${hint}`);
+  }
+
+  let values = 0;
+  function convert(node: unknown, spot: Spot, depth: number): Tree {
+    // Aliases can make a small file endless.
+    if (++values > LIMITS.jsonValues || depth > LIMITS.jsonDepthLevels) throw invalid(spot, "is too large or too deep");
+    const child = (value: unknown, start: unknown): Tree =>
+      convert(value, isNode(start) ? spotAt(start.range?.[0]) : spot, depth + 1);
+    if (isAlias(node)) {
+      const target = node.resolve(document);
+      if (!target) throw invalid(spot, "is not valid YAML. A value that starts with * needs quotes");
+      return convert(target, spot, depth);
+    }
+    if (isSeq(node)) return { ...spot, is: "list", items: node.items.map((item) => child(item, item)) };
+    if (!isMap(node)) return { ...scalarAt(spot, (isScalar(node) && node.source) || ""), value: valueOf(node) };
+    return merged(spot, new Map(node.items.map(({ key, value }) => [String(key), child(value, key)])));
+  }
+  const { contents } = document;
+  return valueOf(contents) === null ? undefined : convert(contents, spotAt(contents?.range[0]), 0);
+}
+
+const valueOf = (node: unknown): unknown => (isScalar(node) ? node.value : node);
+
+/** YAML's `<<: *defaults`. A mapping's own keys win, and then the first that is merged. */
+function merged(spot: Spot, own: Map<string, Tree>): Tree {
+  const merge = own.get("<<");
+  own.delete("<<");
+  const bases = merge?.is === "list" ? merge.items.toReversed() : merge ? [merge] : [];
+  const inherited = bases.flatMap((base) => {
+    if (base.is !== "mapping") throw mistakeAt(base, "<<: can merge only keys with values");
+    return [...base.fields];
+  });
+  return { ...spot, is: "mapping", fields: new Map([...inherited, ...own]) };
+}
+
+export function parseMarkdown(file: string, text: string): Document {
+  const lines = text.split("\n");
+  const proseFrom = (first: number): Scalar | undefined => {
+    const at = lines.findIndex((line, index) => index >= first && line.trim() !== "");
+    return at === -1 ? undefined : scalarAt({ file, line: at + 1 }, lines.slice(at).join("\n").trim());
+  };
+  const start = lines.findIndex((line) => line.trim() !== "");
+  if (!FENCE.test(lines[start]?.trimStart() ?? "")) return { prose: proseFrom(0) };
+  const top = { file, line: start + 1 };
+  const end = lines.findIndex((line, at) => at > start && FENCE.test(line));
+  if (end === -1) throw mistakeAt(top, "no line of --- ends the front matter that starts here");
+  // The blank lines keep the numbers those of the file.
+  const tree = parseYaml(file, "\n".repeat(start + 1) + lines.slice(start + 1, end).join("\n"));
+  return { tree: tree ?? mappingAt(top, {}), prose: proseFrom(end + 1) };
+}
+
+/** Throws a `Mistake`. */
+export function readDocument(file: string): Document {
+  const text = readText(file);
+  return isMarkdown(file) ? parseMarkdown(shown(file), text) : { tree: parseYaml(shown(file), text) };
+}

@@ -1,0 +1,65 @@
+// What a folder can declare.
+import type { z } from "zod";
+import { parseOrRefuse } from "../../src/api/validation.ts";
+import { defineAgent } from "../../src/catalog/agent-definition.ts";
+import { defineEnvironment } from "../../src/catalog/environment-definition.ts";
+import { AgentCreate } from "../../src/protocol/agents.ts";
+import { DeploymentCreate } from "../../src/protocol/deployments.ts";
+import { EnvironmentCreate } from "../../src/protocol/environments.ts";
+import { MemoryStoreCreate } from "../../src/protocol/memory-stores.ts";
+import { VaultCreate } from "../../src/protocol/vaults.ts";
+import { checkSchedule } from "../../src/schedules/cron.ts";
+import type { Body } from "./tree.ts";
+
+/** Each comes after those that it can refer to. A kind's route and its folder are both its plural. */
+export const KINDS = ["skill", "environment", "memory_store", "vault", "agent", "deployment"] as const;
+export type Kind = (typeof KINDS)[number];
+/** A skill is a folder, and every other kind is one file. */
+export type FileKind = Exclude<Kind, "skill">;
+
+interface Format {
+  schema: z.ZodType;
+  /** The field that a Markdown file's text fills. */
+  prose?: string;
+  /** Lists in which a path stands for the entries of that file. */
+  includes?: string[];
+  /** The fields, single or lists, in which a path stands for what that file declares. */
+  references?: Record<string, Kind>;
+  /** Throws what the server would, as far as that can be known without asking it. */
+  check(body: Body): unknown;
+}
+
+export const FORMATS: Record<FileKind, Format> = {
+  environment: {
+    schema: EnvironmentCreate,
+    prose: "description",
+    check: (body) => defineEnvironment("", parseOrRefuse(EnvironmentCreate, body), ""),
+  },
+  memory_store: {
+    schema: MemoryStoreCreate,
+    prose: "description",
+    check: (body) => parseOrRefuse(MemoryStoreCreate, body),
+  },
+  vault: { schema: VaultCreate, check: (body) => parseOrRefuse(VaultCreate, body) },
+  agent: {
+    schema: AgentCreate,
+    prose: "system",
+    includes: ["tools", "mcp_servers"],
+    references: { skills: "skill", "multiagent.agents": "agent", "multiagent.subagents.predefined_agents": "agent" },
+    check: (body) => defineAgent("", { ...parseOrRefuse(AgentCreate, body), multiagent: null }, ""),
+  },
+  deployment: {
+    schema: DeploymentCreate,
+    prose: "initial_events",
+    references: { agent: "agent", environment_id: "environment", vault_ids: "vault", resources: "memory_store" },
+    check(body) {
+      const { schedule } = parseOrRefuse(DeploymentCreate, body);
+      if (schedule) checkSchedule(schedule, Date.now());
+    },
+  },
+};
+
+export const nameField = (kind: Kind): "name" | "display_name" =>
+  kind === "skill" || kind === "vault" ? "display_name" : "name";
+
+export const nounOf = (kind: Kind): string => kind.replace("_", " ");
