@@ -132,7 +132,11 @@ describe("files", () => {
 
     const within = { session_id: id };
     expect(await sessions.resources.retrieve(added.id, within)).toEqual(added);
-    await expectRefusal(sessions.resources.update(added.id, { ...within, authorization_token: "t" }), 400, "no token");
+    await expectRefusal(
+      sessions.resources.update(added.id, { ...within, authorization_token: "dummy-token" }),
+      400,
+      "no token",
+    );
     expect(await sessions.resources.delete(added.id, within)).toMatchObject({ session_resource_id: added.id });
     await expectRefusal(sessions.resources.delete(added.id, within), 404, added.id);
     expect((await sessions.retrieve(id)).resources).toEqual(resources);
