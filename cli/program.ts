@@ -3,7 +3,14 @@ import manifest from "../package.json" with { type: "json" };
 import { applyCommand, initCommand } from "./apply/command.ts";
 import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
 import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
-import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand } from "./commands/past.ts";
+import {
+  diffCommand,
+  filesCommand,
+  forkCommand,
+  historyCommand,
+  rewindCommand,
+  traceCommand,
+} from "./commands/past.ts";
 import { schedulesCommand } from "./commands/schedules-command.ts";
 import { devCommand } from "./dev/command.ts";
 
@@ -27,7 +34,7 @@ export function createProgram(): Command {
 
   const commands = [
     [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
-    [historyCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
+    [historyCommand(), traceCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
     [initCommand(), applyCommand(), schedulesCommand()],
   ].flat();
 

@@ -4,6 +4,7 @@ import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
 import { gatewayFor, outsideOf } from "../src/egress/entrypoints.ts";
 import type { Env } from "../src/env.ts";
+import { logLine } from "../src/logging.ts";
 import { memoryAccess } from "../src/memory/access.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
@@ -11,7 +12,9 @@ import { reportToDeployment, schedulePorts } from "../src/schedules/client.ts";
 import { sessionObject } from "../src/session/client.ts";
 import { libraryOf } from "../src/session/library.ts";
 import type { Platform } from "../src/session/parts.ts";
+import { retentionDaysOf } from "../src/session/retention-setting.ts";
 import { objectDatabase } from "../src/storage/database.ts";
+import { collectorOf } from "../src/trace/collector.ts";
 import { vaultAccess } from "../src/vaults/access.ts";
 
 const clock: Clock = {
@@ -19,6 +22,16 @@ const clock: Clock = {
   sleep: (ms, signal) => scheduler.wait(ms, { signal }),
   random: () => Math.random(),
 };
+
+/** A mistake in such a setting sends nothing and deletes nothing, and stops no session. */
+function unlessFaulty<Value>(id: string, read: () => Value | null): Value | null {
+  try {
+    return read();
+  } catch (error) {
+    logLine("warn", "A setting is ignored.", { session_id: id }, error);
+    return null;
+  }
+}
 
 /** Plugs Cloudflare into the ports of one session. */
 export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string): Platform {
@@ -39,6 +52,9 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     vaults: vaultAccess(env),
     outside: outsideOf(env),
     toolEnv: { ...env },
+    webhookDb: env.DB,
+    collector: unlessFaulty(id, () => collectorOf(env)),
+    retentionDays: unlessFaulty(id, () => retentionDaysOf(env)),
     files: libraryOf(env),
     memories: memoryAccess(env.DB, id),
     pins: createPins(env.DB, id),

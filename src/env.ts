@@ -17,6 +17,18 @@ export interface Settings {
   BELAY_EGRESS_HOSTS?: string | Record<string, unknown>;
   BELAY_CORS_ORIGINS?: string;
   BELAY_REQUESTS_PER_MINUTE?: string | number;
+  BELAY_RETENTION_DAYS?: string | number;
+  OTEL_EXPORTER_OTLP_ENDPOINT?: string;
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT?: string;
+  OTEL_EXPORTER_OTLP_HEADERS?: string;
+  OTEL_EXPORTER_OTLP_TRACES_HEADERS?: string;
+  OTEL_EXPORTER_OTLP_PROTOCOL?: string;
+  OTEL_EXPORTER_OTLP_TRACES_PROTOCOL?: string;
+  OTEL_EXPORTER_OTLP_TIMEOUT?: string;
+  OTEL_EXPORTER_OTLP_TRACES_TIMEOUT?: string;
+  OTEL_SERVICE_NAME?: string;
+  OTEL_RESOURCE_ATTRIBUTES?: string;
+  OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT?: string;
 }
 
 export interface Env extends Settings {

@@ -714,6 +714,27 @@ export const LIMITS = {
   /** Resources of one session. */
   sessionResources: 100,
 
+  // Webhooks and retention
+
+  /** Webhooks in one deployment. */
+  webhooks: 20,
+  /** A webhook's address. */
+  webhookUrlChars: 2048,
+  /** The deliveries that are listed for one webhook. Older ones are forgotten. */
+  webhookDeliveries: 1000,
+  /** The reason for a failed delivery. */
+  webhookErrorChars: 500,
+  /** The wait for the answer of a webhook, and by default of a trace collector. */
+  foreignAnswerMs: 10 * SECOND,
+  /** The longest wait between tries of either. */
+  foreignBackoffMs: HOUR,
+  /** How long either is tried. The first try after that is the last. */
+  foreignRetryMs: DAY,
+  /** The most that `retention_days` and `BELAY_RETENTION_DAYS` can be. */
+  retentionDays: 36_500,
+  /** Sleeping sessions that one hourly run wakes because `BELAY_RETENTION_DAYS` has passed for them. */
+  expiredWakes: 500,
+
   // Traces
 
   /** One message, input or result in a span, and one error's message. A longer one loses its middle. */
@@ -722,6 +743,8 @@ export const LIMITS = {
   traceTurnMessages: 20,
   /** A piece of a trace, as it is streamed or sent to a collector. It ends with the first record that fills it. */
   traceBatchChars: 500_000,
+  /** How long spans wait for others before they go to a collector. */
+  traceDelayMs: 5 * SECOND,
 
   // The console
 

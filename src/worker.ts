@@ -3,6 +3,9 @@ import { sweep } from "./catalog/doomed.ts";
 import type { Env } from "./env.ts";
 import { LIMITS } from "./limits.ts";
 import { schedulePorts, wakeOverdue } from "./schedules/client.ts";
+import { sessionObject } from "./session/client.ts";
+import { retentionDaysOf } from "./session/retention-setting.ts";
+import { wakeExpired } from "./session/retention.ts";
 
 export { RateLimiter } from "../durable-objects/rate-limiter.ts";
 export { Capacity } from "../durable-objects/capacity.ts";
@@ -14,6 +17,7 @@ async function scheduled(_: ScheduledController, env: Env): Promise<void> {
   await wakeOverdue(schedulePorts(env));
   // Uploads and deletions sweep too, but an expired file must also go when there are none.
   for (let sweeps = 1; (await sweep(env.DB, env.BUCKET)) && sweeps < LIMITS.hourlySweeps; sweeps++);
+  await wakeExpired(env.DB, retentionDaysOf(env), (id) => sessionObject(env, id));
 }
 
 export default { fetch: app.fetch, scheduled } satisfies ExportedHandler<Env>;

@@ -25,6 +25,22 @@ export interface ForkOptions extends OutputOptions {
   environment?: string;
 }
 
+export interface TraceOptions extends OutputOptions {
+  content?: true;
+}
+
+export function traceCommand(): Command {
+  const help = `
+Examples:
+  belay trace SESSION --content
+  belay trace SESSION --json > trace.json       OTLP JSON, for a trace viewer`;
+  return sessionCommand("trace", "Show where a session's time and tokens went, as a waterfall.", help)
+    .option("--content", "add what was written: commands, and with --json also messages and results")
+    .action((session: string, options: TraceOptions) =>
+      perform(options, async (context) => (await import("./trace.ts")).trace(context, session, options)),
+    );
+}
+
 export function historyCommand(): Command {
   const help = `
 Examples:

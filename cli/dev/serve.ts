@@ -40,7 +40,10 @@ async function loadSettings(): Promise<Settings> {
   for (const name of unknownNames(file)) {
     if (!(name in forTools)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);
   }
-  return { ...forTools, ...resolveSettings(process.env, file) };
+  const settings = { ...forTools, ...resolveSettings(process.env, file) };
+  // workerd reads these too, and would send the collector its own logs.
+  for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
+  return settings;
 }
 
 /** The server works without its record, as it must where the home folder is read-only. */

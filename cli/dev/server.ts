@@ -3,11 +3,14 @@ import path from "node:path";
 import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
 import { parseHostMap } from "../../src/egress/host-map.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
+import { retentionDaysOf } from "../../src/session/retention-setting.ts";
+import { collectorOf } from "../../src/trace/collector.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";
 import { consoleBinding, type SignInLinks } from "./console.ts";
 import { hasCode } from "./failure.ts";
+import { runHourly } from "./hourly.ts";
 import { migrate } from "./migrate.ts";
 import { projectPath } from "./project.ts";
 import { LOOPBACK, publicInternet, type Runtime, startRuntime } from "./runtime.ts";
@@ -77,6 +80,8 @@ async function startTier(
 /** Runs Belay on loopback. Its migrations are applied before it listens. A failed start leaves nothing running. */
 export async function startServer({ port, state, tier, settings, links, entry }: ServerOptions): Promise<Server> {
   parseHostMap(settings.BELAY_EGRESS_HOSTS);
+  retentionDaysOf(settings);
+  collectorOf(settings);
   await using started = new AsyncDisposableStack();
   started.use(await lockState(state));
   const storage = path.resolve(storagePath(state));
@@ -114,6 +119,8 @@ export async function startServer({ port, state, tier, settings, links, entry }:
     throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);
   });
   ready.resolve(started.use(runtime));
+
+  started.use(runHourly(runtime));
 
   const running = started.move();
   return { url: runtime.url, failed: runtime.failed, close: () => running.disposeAsync() };

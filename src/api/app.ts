@@ -34,6 +34,7 @@ import { timeTravelRoutes } from "./time-travel.ts";
 import { tokenRoutes } from "./tokens.ts";
 import { traceRoutes } from "./trace.ts";
 import { vaultRoutes } from "./vaults.ts";
+import { webhookRoutes } from "./webhooks.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
 export const app = createRouter();
@@ -115,3 +116,4 @@ app.route("/", deploymentRunRoutes);
 app.route("/", keyRoutes);
 app.route("/", tokenRoutes);
 app.route("/", approvalRoutes);
+app.route("/", webhookRoutes);

@@ -28,6 +28,8 @@ export interface Listing {
     | "keys"
     | "files"
     | "sessions"
+    | "webhooks"
+    | "webhook_deliveries"
     | "skills"
     | "skill_versions"
     | "memory_stores"

@@ -78,6 +78,9 @@ const ROUTES: Record<string, Access> = {
   "GET /v1/belay/approvals": ANY_KEY,
   "GET /v1/belay/keys/**": ADMIN,
   "POST /v1/belay/keys/**": ADMIN,
+  "GET /v1/belay/webhooks/**": ADMIN,
+  "POST /v1/belay/webhooks/**": ADMIN,
+  "DELETE /v1/belay/webhooks/**": ADMIN,
 };
 
 /** What a key must be allowed itself to pass each scope on to a token. */

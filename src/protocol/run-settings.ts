@@ -14,11 +14,20 @@ const ApprovalTimeout = z
   .max(LIMITS.approvalMs / 1000)
   .describe("Seconds after which a call that nobody has approved is denied.");
 
+const RetentionDays = z
+  .int()
+  .min(1)
+  .max(LIMITS.retentionDays)
+  .describe("Days after its last activity at which the session is deleted, with its files.");
+
 const RunLimits = z.object(LIMIT_FIELDS).partial().meta({ id: "RunLimits" });
 export type RunLimits = z.infer<typeof RunLimits>;
 
 /** The `belay` object of a session. A limit that it sets outranks its agent's. */
-export const SessionSettings = z.object({ limits: RunLimits.optional() }).meta({ id: "SessionSettings" });
+export const SessionSettings = z
+  .object({ limits: RunLimits, retention_days: RetentionDays })
+  .partial()
+  .meta({ id: "SessionSettings" });
 export type SessionSettings = z.infer<typeof SessionSettings>;
 
 /** The `belay` object of an agent. */
@@ -36,7 +45,9 @@ const limits = z
   })
   .nullish();
 
-export const SessionSettingsParams = z.strictObject({ limits }).meta({ id: "SessionSettingsParams" });
+export const SessionSettingsParams = z
+  .strictObject({ limits, retention_days: RetentionDays.nullish() })
+  .meta({ id: "SessionSettingsParams" });
 export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
 
 export const AgentSettingsParams = z
@@ -50,7 +61,10 @@ export const AgentSettingsParams = z
 type AgentSettingsParams = z.infer<typeof AgentSettingsParams>;
 
 /** At any level, a field that is left out stays, and a null clears it. */
-export function patchSettings(current: AgentSettings, patch: AgentSettingsParams | null | undefined): AgentSettings {
+export function patchSettings(
+  current: AgentSettings & SessionSettings,
+  patch: (AgentSettingsParams & SessionSettingsParams) | null | undefined,
+): AgentSettings & SessionSettings {
   if (patch === null) return {};
   const merged = patch?.limits === null ? {} : withoutNulls({ ...current.limits, ...patch?.limits });
   return withoutNulls({ ...current, ...patch, limits: Object.keys(merged).length > 0 ? merged : null });

@@ -18,6 +18,7 @@ import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 import type { DeletedSkill, DeletedSkillVersion, Skill, SkillPage, SkillVersion, SkillVersionPage } from "./skills.ts";
 import type { Thread } from "./threads.ts";
 import type { DeletedVault, Vault, VaultPage } from "./vaults.ts";
+import type { WebhookEvent } from "./webhooks.ts";
 
 type Fits<Ours extends Theirs, Theirs> = Ours;
 
@@ -28,7 +29,12 @@ type TypedError<Type = Exclude<ErrorBody["error"]["type"], "request_too_large">>
   ? Omit<ErrorBody["error"], "type"> & { type: Type }
   : never;
 
+type SharedWebhookData<Type = Exclude<WebhookEvent["data"]["type"], `belay.${string}`>> = Type extends string
+  ? WebhookEvent["data"] & { type: Type }
+  : never;
+
 export type Conformance = [
+  Fits<Omit<WebhookEvent, "data"> & { data: SharedWebhookData }, Anthropic.Beta.BetaWebhookEvent>,
   Fits<Agent, Anthropic.Beta.BetaManagedAgentsAgent>,
   Fits<AgentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsAgent>>,
   Fits<Skill, Anthropic.Beta.BetaSkill>,

@@ -31,7 +31,9 @@ export const Reencryption = z
     type: z.literal("vault_reencryption"),
     reencrypted: z.int().describe("Secrets that this request moved to the first key."),
     remaining: z.int().describe("Secrets that are still under another key. At 0, the other keys can go."),
-    unreadable: z.array(z.string()).describe("Credentials among those that no key opens. Replace or delete them."),
+    unreadable: z
+      .array(z.string())
+      .describe("Credentials and webhooks among those that no key opens. Replace or delete them."),
   })
   .meta({ id: "Reencryption" });
 export type Reencryption = z.infer<typeof Reencryption>;

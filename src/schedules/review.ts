@@ -10,6 +10,7 @@ import { backoffMs } from "../core/policy/retry.ts";
 import { messageOf } from "../core/ports/faults.ts";
 import type { RunStanding } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
+import { logLine } from "../logging.ts";
 import type { DeploymentRun } from "../protocol/deployment-runs.ts";
 import type { Deployment } from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -76,7 +77,7 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
   async function advance({ run, misses }: OpenRun): Promise<DeploymentRun> {
     const at = { deployment, run };
     const next = await follow(ports, at, isDue(deployment, now)).catch((error: unknown) => {
-      console.warn(JSON.stringify({ message: "A run is out of reach.", run_id: run.id, cause: messageOf(error) }));
+      logLine("warn", "A run is out of reach.", { run_id: run.id, session_id: run.session_id ?? undefined }, error);
       return misses + 1 < LIMITS.runMisses ? null : giveUp(at, error);
     });
     if (next === null) {

@@ -1,7 +1,7 @@
 import { backoffMs } from "../core/policy/retry.ts";
-import { messageOf } from "../core/ports/faults.ts";
 import { serial } from "../core/serial.ts";
 import { LIMITS } from "../limits.ts";
+import { logLine } from "../logging.ts";
 import type { Database } from "../storage/database.ts";
 
 /** The reason that a review leaves for the one after it. */
@@ -40,7 +40,7 @@ export class Wakeups {
           else this.add(NEXT, next);
         });
       } catch (error) {
-        console.warn(JSON.stringify({ message: "A schedule's review will be retried.", cause: messageOf(error) }));
+        logLine("warn", "A schedule's review will be retried.", {}, error);
       }
     });
   }

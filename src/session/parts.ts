@@ -31,10 +31,15 @@ import { briefOnWorkspace } from "../skills/briefing.ts";
 import type { Database } from "../storage/database.ts";
 import { SqliteLog } from "../storage/sqlite-log.ts";
 import { buildPrompt } from "../tools/prompt.ts";
+import type { Collector } from "../trace/collector.ts";
+import { exportSpans } from "../trace/export.ts";
+import { isTraced } from "../trace/fold.ts";
 import type { VaultAccess } from "../vaults/access.ts";
 import { SessionSecrets } from "../vaults/session-secrets.ts";
 import { webFetch } from "../web/fetch.ts";
 import { webSearch } from "../web/search.ts";
+import { isWebhookTopic, WebhookSender, type WebhookTopic } from "../webhooks/sender.ts";
+import { sessionEvents } from "../webhooks/session-events.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
 import { createWorkspaceStore, type WorkspaceStore } from "../workspace/store.ts";
 import { Custody } from "./custody.ts";
@@ -56,6 +61,11 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   outside: Outside;
   /** What a team's own tools are given. */
   toolEnv: ToolEnv;
+  /** Where the webhooks are registered. */
+  webhookDb: D1Database;
+  collector: Collector | null;
+  /** For a session with no `retention_days` of its own. Null keeps it. */
+  retentionDays: number | null;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
@@ -68,9 +78,9 @@ export interface HostHooks {
   schedule: () => void;
 }
 
-type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox" | "memory";
+type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox" | "memory" | "trace";
 
-export interface SessionParts extends LoopPorts {
+export interface SessionParts extends LoopPorts, Pick<Platform, "collector" | "retentionDays"> {
   id: string;
   database: Database;
   workspace: WorkspaceStore;
@@ -81,7 +91,8 @@ export interface SessionParts extends LoopPorts {
   repositories: SessionRepositories;
   ledger: RequestLedger;
   send: HarnessFetch;
-  outbox: Outbox<Topic>;
+  outbox: Outbox<Topic | WebhookTopic>;
+  webhooks: WebhookSender;
   unseen: UnseenTurn;
 }
 
@@ -100,6 +111,20 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
   const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall, buildPrompt };
   const checkpoints = new Checkpoints(ports);
   const ledger = new RequestLedger(log, clock);
+  const outbox = new Outbox<Topic | WebhookTopic>(
+    database,
+    clock,
+    (topic, key) => (isWebhookTopic(topic) ? webhooks.deliver(topic, key) : deliveries(parts, platform)[topic](key)),
+    { owner: { session_id: id }, isForeign: (topic) => topic === "trace" || isWebhookTopic(topic) },
+  );
+  const webhooks: WebhookSender = new WebhookSender({
+    db: platform.webhookDb,
+    keyring: platform.vaults.keyring,
+    outside: platform.outside,
+    clock,
+    outbox,
+    isLeaving: () => log.state.deleted,
+  });
   const parts: SessionParts = {
     ...ports,
     id,
@@ -110,7 +135,10 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     repositories: new SessionRepositories(id, log, platform.vaults.repositories, secrets),
     ledger,
     send: harnessFetch(ledger, platform.outside),
-    outbox: new Outbox(database, clock, (topic, key) => deliveries(parts, platform)[topic](key)),
+    outbox,
+    webhooks,
+    collector: platform.collector,
+    retentionDays: platform.retentionDays,
     unseen: new UnseenTurn(),
   };
   log.observe({ committing: (before, entries) => fillOutbox(parts, before, entries), committed: schedule });
@@ -146,7 +174,7 @@ function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
 }
 
 function fillOutbox(
-  { log, outbox, workspace }: SessionParts,
+  { log, outbox, workspace, webhooks, collector }: SessionParts,
   before: SessionState | null,
   entries: readonly Entry[],
 ): void {
@@ -157,12 +185,18 @@ function fillOutbox(
   if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
   if (hasUnsavedMemory(log.state) && before?.memory !== log.state.memory) outbox.enqueue("memory");
   for (const { record } of entries) if (record.type === "checkpoint.saved") outbox.cancel("orphan", record.layer.key);
+  // What a fork copies is no news.
+  if (copying) return;
+  for (const event of before?.copying ? [] : entries.flatMap((entry) => sessionEvents(log, entry)))
+    webhooks.announce(event);
+  if (collector && entries.some(isTraced)) outbox.enqueue("trace", "", LIMITS.traceDelayMs);
+  if (deleted && !before?.deleted) outbox.hurryForeign();
 }
 
 /** Each makes one outside store agree with the log, be the session live or deleted. */
 function deliveries(
   parts: SessionParts,
-  { index, peer, memories }: Platform,
+  { index, peer, memories, collector, outside }: Platform,
 ): Record<Topic, (key: string) => Promise<void>> {
   const { log, clock, driver, checkpoints, custody, outbox, sandbox, workspace } = parts;
   const erase = async (): Promise<void> => {
@@ -188,6 +222,10 @@ function deliveries(
       await parts.capacity.release(generation);
     },
     memory: () => writeBack({ ...parts, memories }),
+    async trace() {
+      // The operator chose the collector's address, so it may be a private one.
+      if (collector && (await exportSpans({ ...parts, collector, send: outside.sendMapped }))) outbox.enqueue("trace");
+    },
     fork: () => copyFromParent(log, clock, peer),
   };
 }

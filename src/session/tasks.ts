@@ -2,6 +2,7 @@ import { checkpointDueAt } from "../core/loop/checkpoints.ts";
 import { takeTimedCheckpoint } from "../core/loop/timed-checkpoint.ts";
 import { hasJobs, watchJobs } from "../core/loop/watch-jobs.ts";
 import type { SessionParts } from "./parts.ts";
+import { expire, expiresAt } from "./retention.ts";
 
 /** Work that the alarm drives. Its time is derived from stored state, never remembered. */
 export interface Task {
@@ -31,6 +32,7 @@ export function sessionTasks(parts: SessionParts, erase: () => Promise<void>): R
       run: () => takeTimedCheckpoint(parts),
     },
     jobs: { dueAt: () => (hasJobs(log.state) ? clock.now() : null), run: () => watchJobs(parts) },
+    retention: { dueAt: () => expiresAt(parts), run: () => expire(parts) },
     outbox: {
       dueAt: () => (onlyTombstoneLeft() ? clock.now() : outbox.dueAt()),
       run: () => (onlyTombstoneLeft() ? erase() : outbox.drain()),

@@ -2,8 +2,8 @@
 import { Buffer } from "node:buffer";
 import { type Statement, transact } from "../catalog/d1.ts";
 import { doom, sweep } from "../catalog/doomed.ts";
-import { messageOf } from "../core/ports/faults.ts";
 import { LIMITS } from "../limits.ts";
+import { logLine } from "../logging.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { askBucket, type Bucket, readObject } from "../workspace/storage/bucket.ts";
 
@@ -40,7 +40,7 @@ export function doomArchives(column: "id" | "skill_id", id: string): Statement {
 /** Follows each write, which stands even if this fails. */
 export async function sweepArchives({ DB, BUCKET }: SkillStore): Promise<void> {
   await sweep(DB, BUCKET).catch((error: unknown) => {
-    console.error(JSON.stringify({ message: "Deleted objects wait for the next sweep.", cause: messageOf(error) }));
+    logLine("error", "Deleted objects wait for the next sweep.", {}, error);
   });
 }
 

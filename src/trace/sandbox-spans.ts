@@ -32,7 +32,8 @@ export const SANDBOX_RULES: Rules = {
     draft.end(`job ${job}`, text === null ? { error: { type: "sandbox_lost" } } : {}),
   "sandbox.stopped"(draft, { record: { generation, reason, message }, at }) {
     const cause = { type: "sandbox_lost", message: message ?? undefined };
-    for (const key of ["start", "setup", ...draft.keys("command ")]) draft.end(key, { error: cause });
+    for (const key of ["start", "setup", ...draft.keys("command "), ...draft.keys("job ")])
+      draft.end(key, { error: cause });
     endRuns(draft, at, ({ inSandbox }) => inSandbox);
     const attributes = { "belay.sandbox.generation": generation, "belay.sandbox.stop_reason": reason };
     const isLost = reason === "lost";
@@ -50,6 +51,13 @@ export const SANDBOX_RULES: Rules = {
   },
   "checkpoint.failed": (draft, { record }) =>
     draft.mark({ name: "checkpoint", error: { type: "failed", message: record.message } }),
+  "memory.changed"(draft) {
+    if (!draft.state.open.memory) draft.begin("memory", { name: "memory save" });
+  },
+  "memory.saved"(draft, { record: { refused, problem } }) {
+    const error = problem === null ? undefined : { type: "refused", message: problem };
+    draft.end("memory", { attributes: { "belay.memory.refused_files": refused.length }, error });
+  },
   "workspace.reverted": (draft, { record }) =>
     draft.mark({ name: "restore", error: { type: "damaged", message: record.message } }),
 };

@@ -7,12 +7,13 @@ import { modelAttributes } from "./model-spans.ts";
 import { type Draft, type Rules, SESSION_KEY } from "./spans.ts";
 
 function beginSession(draft: Draft): void {
-  const { agent, environment, origin } = draft.session.config;
+  const { agent, environment, deploymentId, origin } = draft.session.config;
   const attributes = {
     "gen_ai.agent.id": agent.id,
     "gen_ai.agent.name": agent.name,
     "gen_ai.agent.version": String(agent.version),
     "belay.environment.id": environment.id,
+    "belay.deployment.id": deploymentId,
     "belay.fork.session_id": origin?.sessionId,
     "belay.fork.event_id": origin ? eventId(origin.sessionId, origin.place) : undefined,
   };

@@ -1,6 +1,7 @@
 import { select, type Statement, transact } from "../catalog/d1.ts";
 import { LIMITS } from "../limits.ts";
 import type { Reencryption } from "../protocol/vaults.ts";
+import { readEndpoints, secretPlace } from "../webhooks/endpoints.ts";
 import type { VaultStore } from "./credentials.ts";
 import { placeOfToken } from "./repository-tokens.ts";
 import { placeOf, selectActive } from "./rows.ts";
@@ -11,6 +12,7 @@ const OPENABLE_FIRST = "ORDER BY EXISTS (SELECT 1 FROM json_each(?) WHERE instr(
 /** A secret that was replaced or erased since it was read stays so. */
 const RESEAL_CREDENTIAL = "UPDATE credentials SET sealed = ? WHERE id = ? AND sealed = ?";
 const RESEAL_TOKEN = "UPDATE repository_tokens SET sealed = ? WHERE resource_id = ? AND sealed = ? AND session_id = ?";
+const RESEAL_WEBHOOK = "UPDATE webhooks SET sealed = ? WHERE id = ?";
 const TOKENS = "FROM repository_tokens WHERE true";
 
 interface Stale {
@@ -20,7 +22,7 @@ interface Stale {
   reseal: (fresh: string) => Statement;
 }
 
-/** Credentials and the tokens of repositories, up to a batch of each. */
+/** Credentials and the tokens of repositories, up to a batch of each, and webhooks. */
 async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
   const [current = "", ...older] = keyring.prefixes;
   const clauses = `${UNDER_ANOTHER_KEY} ${OPENABLE_FIRST}`;
@@ -28,6 +30,7 @@ async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
   const credentials = await selectActive(db, clauses, ...values);
   const sql = `SELECT session_id, resource_id AS id, sealed ${TOKENS} ${clauses}`;
   const tokens = await select<{ session_id: string; id: string; sealed: string }>(db, sql, ...values);
+  const webhooks = (await readEndpoints(db)).filter(({ sealed }) => !sealed.startsWith(current));
   return [
     ...credentials.map(({ credential, sealed }): Stale => {
       const { id } = credential;
@@ -35,6 +38,10 @@ async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
     }),
     ...tokens.map(({ session_id, id, sealed }): Stale => {
       return { id, sealed, place: placeOfToken(id), reseal: (fresh) => [RESEAL_TOKEN, fresh, id, sealed, session_id] };
+    }),
+    ...webhooks.map(({ webhook, sealed }): Stale => {
+      const { id } = webhook;
+      return { id, sealed, place: secretPlace(webhook), reseal: (fresh) => [RESEAL_WEBHOOK, fresh, id] };
     }),
   ];
 }
@@ -51,8 +58,9 @@ export async function reencrypt(store: VaultStore): Promise<Reencryption> {
   }
   const [current = ""] = keyring.prefixes;
   const count = `SELECT (SELECT count(*) FROM credentials WHERE NOT archived ${UNDER_ANOTHER_KEY})
-    + (SELECT count(*) ${TOKENS} ${UNDER_ANOTHER_KEY}) AS remaining`;
-  const results = await transact<{ remaining: number }>(db, [...updates, [count, current, current]]);
+    + (SELECT count(*) ${TOKENS} ${UNDER_ANOTHER_KEY})
+    + (SELECT count(*) FROM webhooks WHERE true ${UNDER_ANOTHER_KEY}) AS remaining`;
+  const results = await transact<{ remaining: number }>(db, [...updates, [count, current, current, current]]);
   const remaining = results.pop()?.results[0]?.remaining ?? 0;
   const reencrypted = results.filter(({ meta }) => meta.changes > 0).length;
   return { type: "vault_reencryption", reencrypted, remaining, unreadable };

@@ -176,7 +176,7 @@ describe("an SSE stream", () => {
     const stream = await clientWith({}, { SESSIONS: { getByName } }).beta.sessions.events.stream(id);
     await kill(id);
     await expect(Array.fromAsync(stream)).rejects.toThrow("Internal error. The server's log has it as req_");
-    expect(JSON.parse(log.mock.calls[0][0])).toMatchObject({ message: "private detail" });
+    expect(JSON.parse(log.mock.calls[0][0])).toMatchObject({ error: "private detail", session_id: id });
   });
 
   it("is refused beyond the limit of open streams", async () => {

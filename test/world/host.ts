@@ -5,7 +5,9 @@ import { memoryAccess } from "../../src/memory/access.ts";
 import { noSuchSession } from "../../src/protocol/errors.ts";
 import { isReachable, sessionApi } from "../../src/session/api.ts";
 import { assembleSession } from "../../src/session/parts.ts";
+import { retentionDaysOf } from "../../src/session/retention-setting.ts";
 import { sessionTasks } from "../../src/session/tasks.ts";
+import { collectorOf } from "../../src/trace/collector.ts";
 import { vaultAccess } from "../../src/vaults/access.ts";
 import { FakeSandbox } from "./sandbox.ts";
 import { VolatileStorage } from "./storage.ts";
@@ -153,6 +155,9 @@ export class Host {
       outside: { hosts: world.settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
       files: outside("files", world.files, ["findReadable"]),
       memories: memoryAccess(outside("d1", world.d1, ["batch"]), id),
+      webhookDb: outside("webhooks", world.d1, ["batch"]),
+      collector: collectorOf(world.settings ?? {}),
+      retentionDays: retentionDaysOf(world.settings ?? {}),
       pins: createPins(outside("d1", world.d1, ["batch"]), id),
       peer: (peerId) =>
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [

@@ -29,6 +29,9 @@ export function updateSession(
   const loosened = loosenedField(config, next);
   if (loosened && !actor.isAdmin)
     throw new ApiError(403, `${loosened}: only an admin key may loosen a session's policy.`);
+  // Fewer days are a way to delete, and more are a way round the operator's rule.
+  if (next.settings.retention_days !== config.settings.retention_days && !actor.isAdmin)
+    throw new ApiError(403, "belay.retention_days: only an admin key may change how long a session is kept.");
   log.append([{ type: "session.updated", changes, by: { id: actor.id, name: actor.name } }]);
   if (loosenedField(next, config) === "agent.tools") closeAllowedCalls(log);
 

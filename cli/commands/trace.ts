@@ -1,0 +1,16 @@
+import type { Trace } from "../../src/protocol/trace.ts";
+import { traceSummary, waterfall } from "../output/waterfall.ts";
+import type { Context } from "./context.ts";
+import { EXIT } from "./exit.ts";
+import type { TraceOptions } from "./past.ts";
+
+export async function trace({ api, terminal }: Context, sessionId: string, options: TraceOptions): Promise<number> {
+  const route = `/v1/belay/sessions/${encodeURIComponent(sessionId)}/trace`;
+  const query = options.content ? { include: "content" } : {};
+  const body = await api.call(() => api.sdk.get<Trace>(route, { query }));
+  terminal.value(body);
+  const spans = body.resourceSpans.flatMap(({ scopeSpans }) => scopeSpans).flatMap((scope) => scope.spans);
+  for (const { text, style } of waterfall(spans, terminal.columns)) terminal.line(text, style);
+  terminal.line(traceSummary(spans), "dim");
+  return EXIT.ok;
+}

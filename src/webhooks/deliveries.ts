@@ -1,0 +1,50 @@
+import { bodyColumns, select, type Statement, transact } from "../catalog/d1.ts";
+import { type PageRequest, readPage } from "../catalog/pages.ts";
+import { LIMITS } from "../limits.ts";
+import type { WebhookDelivery, WebhookDeliveryPage } from "../protocol/webhooks.ts";
+import { getWebhook } from "./endpoints.ts";
+
+export async function findDelivery(
+  db: D1Database,
+  webhookId: string,
+  eventId: string,
+): Promise<WebhookDelivery | null> {
+  const sql = "SELECT body FROM webhook_deliveries WHERE webhook_id = ? AND id = ?";
+  const [row] = await select<{ body: string }>(db, sql, webhookId, eventId);
+  return row ? (JSON.parse(row.body) as WebhookDelivery) : null;
+}
+
+/** Keeps each webhook's newest, and none of a webhook that was deleted meanwhile. */
+export async function recordDelivery(db: D1Database, delivery: WebhookDelivery): Promise<void> {
+  const { webhook_id, event, attempts } = delivery;
+  const upsert: Statement = [
+    `INSERT INTO webhook_deliveries (webhook_id, id, created_at, body_bytes, body)
+     SELECT id, ?, ?, ?, ? FROM webhooks WHERE id = ?
+     ON CONFLICT DO UPDATE SET body_bytes = excluded.body_bytes, body = excluded.body`,
+    event.id,
+    Date.parse(event.created_at),
+    ...bodyColumns(delivery),
+    webhook_id,
+  ];
+  const prune: Statement = [
+    `DELETE FROM webhook_deliveries WHERE rowid IN (
+       SELECT rowid FROM webhook_deliveries WHERE webhook_id = ? ORDER BY created_at DESC, id DESC LIMIT -1 OFFSET ?)`,
+    webhook_id,
+    LIMITS.webhookDeliveries,
+  ];
+  await transact(db, attempts === 1 ? [upsert, prune] : [upsert]);
+}
+
+/** Newest event first. */
+export async function listDeliveries(
+  db: D1Database,
+  webhookId: string,
+  query: PageRequest & { status?: WebhookDelivery["status"] | undefined },
+): Promise<WebhookDeliveryPage> {
+  await getWebhook(db, webhookId);
+  const conditions: Statement[] = [["webhook_id = ?", webhookId]];
+  if (query.status) conditions.push(["body ->> 'status' = ?", query.status]);
+  const listing = { table: "webhook_deliveries", sortColumn: "created_at", order: "desc", conditions } as const;
+  const { data, next_page } = await readPage<WebhookDelivery>(db, listing, query);
+  return { data, next_page };
+}
