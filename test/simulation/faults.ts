@@ -2,7 +2,7 @@ import { StepFailed } from "../../src/core/ports/faults.ts";
 import { sleep } from "../world/time.ts";
 
 /** Services whose calls fail, before or after they took effect. */
-const STORAGE = /^\w+ (bucket|d1|files|index|peer)\./;
+const STORAGE = /^\w+ (bucket|d1|files|index|peer|webhooks)\./;
 const SANDBOX = /^\w+ (runner\.|capacity\.|sandbox\.start)/;
 
 /**

@@ -27,9 +27,12 @@ it("keeps the promises under random faults", { timeout: RUNS * 20_000 }, async (
   const calls = "storage.sync model.call sandbox.start runner.run runner.pack runner.restore bucket.put d1.batch".split(
     " ",
   );
-  expect([...kills.keys()]).toEqual(
-    expect.arrayContaining(calls.flatMap((call) => [`before ${call}`, `after ${call}`])),
-  );
+  const places = calls.flatMap((call) => [`before ${call}`, `after ${call}`]);
+  // Any change to the code moves the kills of every seed, so more are played until each place has had one.
+  for (let more = 1; more <= 3 * RUNS && !places.every((place) => kills.has(place)); more++) {
+    await simulate(SEEDS.at(-1) + more, kills);
+  }
+  expect([...kills.keys()]).toEqual(expect.arrayContaining(places));
 });
 
 it("plays a seed the same way each time", async () => {

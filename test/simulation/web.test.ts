@@ -8,6 +8,8 @@ import { budgetOf, message, textOf, World } from "../world/world.ts";
 import { randomFaults } from "./faults.ts";
 
 const SEEDS = 12;
+/** More seeds are played until each of these has had a kill. */
+const PLACES = ["before web.fetch", "after model.call", "before bucket.get"];
 const TURNS = 4;
 const SKILL = { path: "forms/SKILL.md", bytes: Buffer.from("---\ndescription: Fills in forms.\n---\n") };
 const agent = {
@@ -25,7 +27,7 @@ function reply({ search, messages }) {
 
 it("keeps notes true, answers each web call once, and bills every search", async () => {
   const kills = new Map<string, number>();
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  for (let seed = 1; seed <= SEEDS || (seed <= 10 * SEEDS && !PLACES.every((place) => kills.has(place))); seed++) {
     const world = new World(seed);
     world.bucket.objects.set(archiveKey("skillver_a"), bundleSkill([SKILL]).archive);
     world.model.price = ({ searches = 0 }) => searches;
@@ -60,7 +62,5 @@ it("keeps notes true, answers each web call once, and bills every search", async
     const searches = world.model.requests.filter(({ search }) => search).length;
     expect((await session.call("retrieve")).usage.belay.cost_usd, `seed ${seed}`).toBeGreaterThanOrEqual(searches);
   }
-  expect([...kills.keys()]).toEqual(
-    expect.arrayContaining(["before web.fetch", "after model.call", "before bucket.get"]),
-  );
+  expect([...kills.keys()]).toEqual(expect.arrayContaining(PLACES));
 });
