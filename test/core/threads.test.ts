@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import { newId } from "../../src/protocol/ids.ts";
 import { bash, calls, fail, HANG, say } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
-import { budgetOf, message, textOf, toolsWith, World } from "../world/world.ts";
+import { budgetOf, message, newSession, textOf, toolsWith, World } from "../world/world.ts";
 
 const INTERRUPT = { type: "user.interrupt" };
 const allow = (id) => ({ type: "user.tool_confirmation", tool_use_id: id, result: "allow" });
@@ -244,6 +245,88 @@ describe("subagents", () => {
     expect(await session.events("belay.recovery")).toEqual([]);
   });
 
+  it("keep the sandbox, and its processes, that their parent was using", async () => {
+    const scripts = { 0: [bash("echo a"), delegate("task"), bash("echo on")], 1: [bash("echo child")] };
+    const { session } = await open(scripts);
+    await session.turn();
+    expect(await session.events("belay.sandbox_stopped")).toEqual([]);
+  });
+
+  it("all go on as soon as one of them gets the sandbox that they queued for", async () => {
+    const { world, session } = await open({ 0: [delegate("a", "b")], 1: [bash("echo a")], 2: [bash("echo b")] });
+    world.capacity.limitTo(1);
+    const other = world.capacity.portOf("other");
+    await other.claim(1);
+    world.host("other").invoke = async () => true;
+    await session.send(message("go"));
+    await finish(sleep(1000));
+    await other.release(1);
+    await finish(sleep(LIMITS.queuePollMs / 3));
+    expect(await session.call("retrieve")).toMatchObject({ status: "idle" });
+  });
+
+  it("use none of max_active_s while they sleep", async () => {
+    const scripts = { 0: [delegate("task")], 1: [calls(["sleep", { seconds: 36_000 }])] };
+    const { session } = await open(scripts, { settings: { limits: { max_active_s: 60 } } });
+    await session.turn();
+    expect(await session.results()).toEqual([expect.stringMatching(/^done 1/)]);
+  });
+
+  it("give their whole answer, though it came in two replies", async () => {
+    const pieces = [bash("echo a"), { ...say("first ha"), stop: "length" }, say("lf, second half")];
+    const { session } = await open({ 0: [delegate("task")], 1: pieces });
+    await session.turn();
+    expect((await session.results()).at(-1)).toBe("first half, second half\n\n[From thread 1.]");
+  });
+
+  it("pass on the end of a job that they failed before hearing of", async () => {
+    const failLate = () => sleep(60_000).then(() => fail({ retryable: false }));
+    const steps = [() => calls(["bash", { command: "sleep 5000; echo built", background: true }]), failLate];
+    const { world, session } = await open({ 0: [delegate("task")], 1: () => steps.shift()() });
+    await session.turn();
+    expect(JSON.stringify(world.model.requests.at(-1).messages)).toMatch(/has ended.*built/);
+  });
+
+  it("go on, with no client, when an approval expires", async () => {
+    const scripts = { 0: [delegate("task")], 1: [bash("append f ran")] };
+    const agent = { belay: { approval_timeout_s: 60 } };
+    const { session } = await open(scripts, { agent, worker: { tools: toolsWith("always_ask") } });
+    await session.turn("go", "requires_action");
+    session.host.kill();
+    await session.rest();
+    await session.idle();
+    expect((await list(session, "all", "agent.tool_result")).map(textOf).join()).toMatch(/Nobody answered.*done 1/);
+  });
+
+  it("that are copies of the session's agent lose the tools that it loses", async () => {
+    const again = calls(["delegate", { thread: 1, message: "more" }]);
+    const scripts = {
+      0: [calls(["delegate", { message: "a" }]), say("ok"), again],
+      1: [say("ok"), bash("append f a")],
+    };
+    const world = new World();
+    const { agent } = newSession();
+    const session = world.session(newId("sesn"));
+    world.model.script = (request) => scripts[threadIn(request)].shift() ?? say("done");
+    const multiagent = { type: "coordinator", agents: [agent] };
+    await session.call("create", { ...newSession(), agent: { ...agent, multiagent } });
+    await session.turn();
+    await session.update({ tools: [] });
+    await session.turn();
+    expect((await session.saw("agent.tool_use")).evaluated_permission).toBe("deny");
+  });
+
+  it("take no room in the state, once archived, for what happens later", async () => {
+    const work = bash("post http://site.test/pay; sleep 60000");
+    const { session, threads } = await open({ 0: [delegate("task"), say("ok"), work], 1: [bash("echo a")] });
+    await session.turn();
+    await session.call("archiveThread", (await threads())[1].id);
+    const archived = session.host.parts.log.state.threads[1];
+    await session.turn();
+    await session.rest();
+    expect(session.host.parts.log.state.threads[1]).toEqual(archived);
+  });
+
   it.each(["fork", "rewind"])(
     "that are open at the point of a %s are closed unrun, and later ones are gone",
     async (way) => {
@@ -299,6 +382,16 @@ describe("sleep", () => {
     await session.send(input);
     await session.idle();
     expect(await session.results()).toEqual([expect.stringMatching(result)]);
+  });
+
+  it("does not put off the deadline of an approval behind it", async () => {
+    const agent = { tools: toolsWith("always_ask"), belay: { approval_timeout_s: 60 } };
+    const script = [calls(["sleep", { seconds: 86_400 }], ["bash", { command: "echo a" }])];
+    const session = await new World().open(script, { agent });
+    await session.send(message("go"));
+    await finish(sleep(120_000));
+    expect(await session.events("user.tool_confirmation")).toMatchObject([{ result: "deny" }]);
+    expect(await session.call("retrieve")).toMatchObject({ status: "rescheduling" });
   });
 
   it("refuses a time that is not one", async () => {

@@ -80,7 +80,8 @@ function contextsAt(log: Log, seq: number): (ContextState | null)[] {
 /** Shows clients the end of all that is open, the primary thread's turn last. */
 function closeTurns(log: Log, now: number): void {
   for (const thread of [...log.state.threads.keys()].reverse()) {
-    const { attempt, calls, queue } = threadOf(log.state, thread);
+    const { attempt, calls, queue, archivedAt } = threadOf(log.state, thread);
+    if (archivedAt !== null) continue;
     if (attempt) {
       log.append([{ type: "model.failed", start: attempt.start, cause: "interrupt", usage: NO_USAGE, usd: 0 }], thread);
     }

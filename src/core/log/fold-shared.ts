@@ -9,13 +9,18 @@ import { NOTHING_SPENT, type SessionState, type ThreadState } from "./state.ts";
 /** `state` has the sandbox from before this entry, and the workspace from after it. */
 export function afterSharedChange(thread: ThreadState, index: number, entry: Entry, state: SessionState): ThreadState {
   const { record, at } = entry;
+  // Hundreds of threads may be over, and what they would never read must not fill the snapshot.
+  if (thread.archivedAt !== null && record.type !== "session.forked") return thread;
   switch (record.type) {
     case "sandbox.stopped":
       return state.sandbox.used ? afterSandboxEnded(thread, state.sandbox, at) : thread;
     case "job.ended":
       return afterJobEnded(thread, index, record, state);
     case "sandbox.starting":
-      return thread.queued ? { ...thread, queued: false } : thread;
+      // The others keep their place in the queue until this start is known to have worked.
+      return thread.queued && thread.status === "running" ? { ...thread, queued: false } : thread;
+    case "sandbox.started":
+      return thread.queued ? { ...thread, queued: false, retryAt: 0 } : thread;
     case "sandbox.offered":
       return thread.queued ? { ...thread, retryAt: 0 } : thread;
     case "session.updated":

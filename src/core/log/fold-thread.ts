@@ -112,7 +112,7 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
     case "step.failed":
       return afterFailure(thread, record);
     case "thread.archived":
-      return { ...thread, archivedAt: at, changedAt: at };
+      return blankThread({ ...thread, archivedAt: at, changedAt: at });
     case "tools.listed":
       return { ...thread, measuredTokens: null };
     case "context.compacted":

@@ -7,6 +7,7 @@ import { foldThread, newThread } from "./fold-thread.ts";
 import { foldMemory, NO_MEMORY } from "./memory.ts";
 import type { Entry } from "./records.ts";
 import { activeMsAt, EMPTY_WORKSPACE, NOTHING_SPENT, type SessionState, statusOf, totalsAt } from "./state.ts";
+import { isActive } from "./threads.ts";
 
 const NO_CRASHES = { count: 0, lastAt: 0 };
 
@@ -26,9 +27,14 @@ export function fold(before: SessionState | null, entry: Entry): SessionState {
   const sandbox = foldSandbox(before.sandbox, entry, workspace);
   const spent = spentAfter(before.spent, entry.record);
   const after = { ...shared, seq, at, threads, sandbox, spent, ...sessionChanges(before, entry) };
-  if (statusOf(after) === statusOf(before) && approvalsIn(after) === approvalsIn(before)) return after;
-  const runningSince = statusOf(after) === "running" ? at : null;
-  return { ...after, changed: { seq, at }, activeMs: activeMsAt(before, at), runningSince };
+  const isSame = statusOf(after) === statusOf(before) && approvalsIn(after) === approvalsIn(before);
+  return withRunningTime(isSame ? after : { ...after, changed: { seq, at } });
+}
+
+function withRunningTime(state: SessionState): SessionState {
+  const { at, runningSince } = state;
+  if (isActive(state) === (runningSince !== null)) return state;
+  return { ...state, activeMs: activeMsAt(state, at), runningSince: runningSince === null ? at : null };
 }
 
 function approvalsIn({ threads }: SessionState): number {

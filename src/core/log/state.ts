@@ -6,7 +6,7 @@ import type { CallRoute, Charge, ContextState, SessionConfig, Spent, Totals } fr
 import { PRIMARY_THREAD } from "./records.ts";
 
 /** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 export interface CallRun {
   startedAt: number;

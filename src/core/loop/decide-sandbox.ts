@@ -1,5 +1,6 @@
 import { LIMITS } from "../../limits.ts";
 import { isBehind, type SessionState, type ThreadState } from "../log/state.ts";
+import { progressOf } from "../log/threads.ts";
 import { finalFailure } from "../policy/retry.ts";
 import type { SetupTask } from "../policy/setup.ts";
 import { record, type Step, WAIT } from "./steps.ts";
@@ -14,15 +15,19 @@ export function prepareSandbox(state: SessionState, [task]: SetupTask[]): Step |
 }
 
 /** A thread that sleeps, or waits for a provider or for its children, keeps no sandbox alive. */
-function mayUseSandbox({ status, calls: [first] }: ThreadState): boolean {
+function mayUseSandbox(thread: ThreadState): boolean {
+  const { status, task } = thread;
+  const [first] = thread.calls;
+  // A subagent that has just been given work is not running yet.
+  if (status === "idle") return task !== null && progressOf(thread) === "working";
   if (first?.kind === "sleep" || first?.kind === "delegate") return false;
-  return status === "running" || (status === "rescheduling" && first !== undefined);
+  return status === "running" || first !== undefined;
 }
 
 /** What happens to the sandbox while the primary thread waits. */
 export function restSandbox(state: SessionState, now: number): Step {
   const { phase, idleSince, unsaved, wanted, backgroundScannedAt, jobs } = state.sandbox;
-  if (phase === "off" || state.threads.some(mayUseSandbox)) return WAIT;
+  if (phase === "off" || (state.archivedAt === null && state.threads.some(mayUseSandbox))) return WAIT;
   if (phase === "stopping") return { type: "stop_sandbox" };
   if (jobs.length > 0 && state.archivedAt === null) return WAIT;
   const givesWay = state.archivedAt !== null || (wanted && backgroundScannedAt === null);

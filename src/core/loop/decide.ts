@@ -51,7 +51,9 @@ function decideTurn(state: SessionState, thread: ThreadState, now: number): Step
 
   const expired = expiredApprovals(state.config, thread, now);
   if (expired.length > 0) return record(...expired);
-  if (thread.status === "rescheduling" && now < thread.retryAt) return { type: "wait", until: thread.retryAt };
+  if (thread.status === "rescheduling" && now < thread.retryAt) {
+    return noLaterThan(nextDeadline(state.config, thread), { type: "wait", until: thread.retryAt });
+  }
 
   const callStep = workOnCalls(state, thread, now);
   if (thread.status === "idle" && !callStep) {

@@ -7,8 +7,9 @@ import { shortened } from "../context/content.ts";
 import { rosterNames } from "../context/own-tools.ts";
 import type { Log } from "../log/log.ts";
 import { parsePlace } from "../log/places.ts";
-import type { RecordOf, ThreadRole } from "../log/records.ts";
+import { callsIn, type RecordOf, type ThreadRole } from "../log/records.ts";
 import { type OpenCall, type SessionState, threadOf } from "../log/state.ts";
+import type { LogRange } from "../ports/log-store.ts";
 import type { JsonObject } from "../ports/model.ts";
 import { resultOf } from "./notices.ts";
 import { answer } from "./remote-calls.ts";
@@ -75,24 +76,33 @@ function createThread({ log, buildPrompt }: StepContext, role: ThreadRole): numb
   return threads.length;
 }
 
-/** The child's last words, and why it stopped if that was not its own choice. */
+/** The child's last words, why it stopped if that was not its own choice, and the ends of jobs that it never heard of. */
 function report(log: Log, call: OpenCall, child: number): RecordOf<"call.finished"> {
-  const range = { from: log.state.seq, to: parsePlace(call.id)?.seq ?? 1, descending: true, thread: child };
-  let problem: string | null = threadOf(log.state, child).stalled ? "It was interrupted." : null;
-  let words = "";
-  for (const { record } of log.read({
-    ...range,
-    types: ["model.finished", "step.failed", "limit.reached", "message.received"],
-  })) {
-    if (record.type === "model.finished") {
-      words = record.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
-      if (record.stop === "refusal") problem = "Its model refused.";
-    }
-    const isCause = record.type === "limit.reached" || (record.type === "step.failed" && record.retryAt === null);
-    if (isCause && problem) problem = record.message;
-    else if (record.type !== "step.failed") break;
-  }
+  const span = { from: log.state.seq, to: parsePlace(call.id)?.seq ?? 1, descending: true, thread: child };
+  const problem = problemOf(log, span);
   const status = problem ? `[Thread ${child} stopped before it was done. ${problem}]` : `[From thread ${child}.]`;
-  const text = `${shortened(words, LIMITS.toolResultBytes)}\n\n${status}`.trim();
-  return { ...resultOf(call, answer(text, problem !== null)), from: child };
+  const unheard = threadOf(log.state, child).news.flatMap(({ text, wakes }) => (wakes ? text : []));
+  const words = shortened([lastWords(log, span), ...unheard].join("\n\n"), LIMITS.toolResultBytes);
+  return { ...resultOf(call, answer(`${words}\n\n${status}`.trim(), problem !== null)), from: child };
+}
+
+function problemOf(log: Log, span: LogRange & { thread: number }): string | null {
+  const { stalled } = threadOf(log.state, span.thread);
+  const [last] = log.read({ ...span, types: ["model.finished", "step.failed", "limit.reached"] });
+  const record = last?.record;
+  if (record?.type === "model.finished" && record.stop === "refusal") return "Its model refused.";
+  if (!stalled) return null;
+  const isCause = record?.type === "limit.reached" || (record?.type === "step.failed" && record.retryAt === null);
+  return isCause ? record.message : "It was interrupted.";
+}
+
+/** An answer takes several replies if the output limit cut it, or if news came while it was written. */
+function lastWords(log: Log, span: LogRange): string {
+  let words: string | null = null;
+  for (const { record } of log.read({ ...span, types: ["model.finished"] })) {
+    if (record.type !== "model.finished" || (words !== null && callsIn(record).length > 0)) break;
+    const said = record.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+    words = words === null ? said : `${said}${record.stop === "length" ? "" : "\n\n"}${words}`;
+  }
+  return words ?? "";
 }

@@ -22,7 +22,8 @@ async function permissionOf(call: LoggedCall, { log, thread, judge }: StepContex
   const { config } = log.state;
   if (call.kind === "grant") return { policy: "always_ask", ...judgeGrantRequest(config, call.input) };
   const agent = agentOf(log.state, thread);
-  const own = await judgeAs(agent, policyOf(agent, call, agent) ?? "always_ask", call, judge);
+  // A subagent keeps the prompt that it began with, which may offer a tool that its agent has lost since.
+  const own = await judgeAs(agent, policyOf(agent, call, agent) ?? "off", call, judge);
   if (agent === config.agent) return own;
   const ofSession = await judgeAs(config.agent, policyOf(config.agent, call, agent) ?? "always_allow", call, judge);
   return STRICTNESS[ofSession.decision] > STRICTNESS[own.decision] ? ofSession : own;
