@@ -68,6 +68,21 @@ test("runs each message that starts with a dollar sign, and reports its outcome"
   expect((await runTurn("$ exit 3", { messages: first.messages })).last).toContain("The command failed");
 });
 
+test("takes neither a workspace's instructions nor Belay's news for a request", async () => {
+  const ask = async (...messages: Loose[]) => {
+    const options = { signal: new AbortController().signal, onText: () => {} };
+    return ((await models.call(requestFor("demo", { tools: TOOLS, messages }), options)) as Loose).parts;
+  };
+  const instructions = { role: "system", text: "From AGENTS.md: be brief." };
+  const failedClone = user("[It could not be cloned. The end of the output:\nfatal]");
+  expect((await ask(user("$ make"), instructions, failedClone))[1]).toMatchObject({ arguments: '{"command":"make"}' });
+
+  const { messages } = await runTurn("$ true");
+  const ended = user("[Your job has ended. The end of its output follows.]\nbuilt");
+  expect(await ask(...messages, ended)).toEqual([{ type: "text", text: expect.stringMatching(/tells me.*built/s) }]);
+  expect(await ask(...messages, user("[WIP] Fix it."))).toHaveLength(3);
+});
+
 test("names the tools that the agent lacks", async () => {
   const { last, called } = await runTurn("Fix it.", { tools: [BASH] });
   expect(called).toEqual([]);

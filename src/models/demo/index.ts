@@ -1,15 +1,32 @@
-import type { ModelReply, ModelRequest, RawCallPart } from "../../core/ports/model.ts";
+import type { ModelMessage, ModelReply, ModelRequest, RawCallPart } from "../../core/ports/model.ts";
 import { NO_USAGE } from "../reply.ts";
 import { COMMAND_TOOLS, commandStep } from "./command.ts";
 import { SAMPLE_TOOLS, sampleStep } from "./sample-fix.ts";
-import { textOf, type Step } from "./step.ts";
+import { quoted, textOf, type Step } from "./step.ts";
 
 const NOTICE = "[Scripted demo, not a real model]";
 
+/** Belay speaks as the user too, for instance of a job's end, but in brackets that end a line. */
+const FROM_BELAY = /^\[.*\]$/ms;
+
+function wordsOf(message: ModelMessage | undefined): string {
+  return message?.role === "user" ? textOf(message.content) : "";
+}
+
+function isRequest(message: ModelMessage): boolean {
+  return message.role === "user" && wordsOf(message).search(FROM_BELAY) !== 0;
+}
+
+function isAnswer(message: ModelMessage): boolean {
+  return message.role === "assistant" && message.parts.every(({ type }) => type !== "call");
+}
+
 function nextStep({ messages, tools }: ModelRequest): Step {
-  const start = messages.findLastIndex(({ role }) => role === "user");
-  const message = messages[start];
-  const command = /^\s*\$ +(\S.*)/s.exec(message?.role === "user" ? textOf(message.content) : "")?.[1];
+  const start = Math.max(0, messages.findLastIndex(isRequest));
+  if (messages.slice(start).some(isAnswer)) {
+    return { say: `Belay tells me:\n\n${quoted(wordsOf(messages.findLast(({ role }) => role === "user")))}` };
+  }
+  const command = /^\s*\$ +(\S.*)/s.exec(wordsOf(messages[start]))?.[1];
   const needed = command ? COMMAND_TOOLS : SAMPLE_TOOLS;
   const missing = needed.filter((name) => !tools.some((tool) => tool.name === name && tool.kind !== "client"));
   if (missing.length > 0) {
