@@ -31,7 +31,7 @@ export async function* watch(
   let backOff = api.backoff();
   for (;;) {
     try {
-      const query = { after, include: "belay", event_deltas: ["agent.message"] };
+      const query = { after, include: "belay", threads: "all", event_deltas: ["agent.message"] };
       const response = await api.sdk.beta.sessions.events.stream(sessionId, {}, { query, signal }).asResponse();
       yield { kind: "connected" };
       let frames = 0;

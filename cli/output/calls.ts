@@ -1,14 +1,17 @@
 import { LIMITS } from "../../src/limits.ts";
+import { said } from "./remarks.ts";
 import type { Terminal } from "./terminal.ts";
 import { clip, counted, oneLine, printable } from "./text.ts";
 
 const MARGIN = "  │ ";
 /** The arguments that say what a built-in tool works on. */
-const SUBJECTS = ["command", "file_path", "pattern", "path"];
+const SUBJECTS = ["command", "file_path", "pattern", "path", "url"];
 
 interface Call {
   name: string;
   input: Record<string, unknown>;
+  /** The subagent that made it. */
+  by?: string | undefined;
   /** It waits for approval. */
   asks?: boolean;
   /** The end of the live output, if there was any. */
@@ -16,6 +19,7 @@ interface Call {
 }
 
 export function describeCall({ name, input }: Call): string {
+  if (name === "delegate" && typeof input.message === "string") return `${name} ${input.message}`;
   const subjects = SUBJECTS.map((key) => input[key]).filter((value) => typeof value === "string");
   return `${name} ${subjects.length > 0 ? subjects.join(" in ") : JSON.stringify(input)}`;
 }
@@ -52,7 +56,7 @@ export class Calls {
   begin(id: string, call: Call, atOnce: boolean): void {
     this.#open.set(id, call);
     if (atOnce) this.#announce(call);
-    else this.#announceNext();
+    else this.#announceNext(call.by);
   }
 
   decided(id: string, verdict: string, allowed: boolean): void {
@@ -85,18 +89,18 @@ export class Calls {
       this.#terminal.line(clip(line, this.#terminal.columns - MARGIN.length), failed ? "red" : "dim", MARGIN);
     }
     this.#open.delete(id);
-    this.#announceNext();
+    this.#announceNext(call.by);
   }
 
   /** Only a command takes long enough to need its line ahead of its result. Other calls may end in any order. */
-  #announceNext(): void {
-    const [next] = this.#open.values();
+  #announceNext(by: string | undefined): void {
+    const next = this.#open.values().find((call) => call.by === by);
     if (next?.name === "bash" && !next.asks) this.#announce(next);
   }
 
   #announce(call: Call): void {
     if (call === this.#current) return;
     this.#current = call;
-    this.#terminal.line(oneLine(`● ${describeCall(call)}`, this.#terminal.columns), "cyan");
+    this.#terminal.line(oneLine(`● ${said(call.by, describeCall(call))}`, this.#terminal.columns), "cyan");
   }
 }

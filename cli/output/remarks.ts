@@ -6,6 +6,17 @@ import { revealed } from "./text.ts";
 
 type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
+/** Puts a subagent's name before what concerns it. */
+export function said(by: string | undefined, text: string): string {
+  return by === undefined ? text : `[${by}] ${text}`;
+}
+
+/** The last line of a job's text says how it ended. */
+export function describeJobEnd(command: string, { text }: EventOf<"belay.job_ended">): string {
+  if (text === null) return `The job ${JSON.stringify(command)} was lost with its sandbox.`;
+  return `The job ${JSON.stringify(command)} has ended. ${text.trimEnd().split("\n").at(-1)}`;
+}
+
 export function describeJump(event: EventOf<"belay.forked" | "belay.rewound">): string {
   return event.type === "belay.forked"
     ? `Forked from ${event.parent_session_id}, just after ${event.parent_event_id}.`

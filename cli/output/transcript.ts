@@ -2,9 +2,13 @@ import type { ResultBlock } from "../../src/protocol/content.ts";
 import type { PreviewEvent, SessionEvent } from "../../src/protocol/events.ts";
 import { callEndedBy, type CallEvent, isCall } from "../client/open-calls.ts";
 import { Calls } from "./calls.ts";
-import { describeDecision, describeJump, describeLoss, describeRecovery, describeRequests } from "./remarks.ts";
+import { describeDecision, describeJobEnd, describeJump, describeLoss } from "./remarks.ts";
+import { describeRecovery, describeRequests, said } from "./remarks.ts";
 import { Reply } from "./reply.ts";
 import type { Terminal } from "./terminal.ts";
+import { oneLine } from "./text.ts";
+
+const NAME_COLUMNS = 24;
 
 export function textOf(content: ResultBlock[], separator: string): string {
   return content.map((block) => (block.type === "text" ? block.text : `[${block.type}]`)).join(separator);
@@ -16,6 +20,10 @@ export class Transcript {
   readonly #reply: Reply;
   readonly #calls: Calls;
   readonly #shownMessages = new Set<string>();
+  /** Their labels, by thread id. */
+  readonly #subagents = new Map<string, string>();
+  /** The commands of those that run, by id. */
+  readonly #jobs = new Map<string, string>();
 
   constructor(terminal: Terminal) {
     this.#terminal = terminal;
@@ -34,7 +42,9 @@ export class Transcript {
   }
 
   show(event: SessionEvent | PreviewEvent): void {
-    if (isCall(event)) return this.#showCall(event);
+    const by = "session_thread_id" in event ? this.#subagents.get(event.session_thread_id ?? "") : undefined;
+    const remark = (text: string): void => this.#terminal.line(`! ${said(by, text)}`, "yellow");
+    if (isCall(event)) return this.#showCall(event, by);
     const ended = callEndedBy(event);
     if (ended !== undefined) {
       const { content, is_error } = event as { content?: ResultBlock[]; is_error?: boolean };
@@ -48,30 +58,52 @@ export class Transcript {
       case "event_delta":
         return this.#reply.extendPreview(event.delta.content.text);
       case "agent.message":
-        return this.#reply.complete(textOf(event.content, ""));
+        // A subagent's answer is shown as the result of its delegation.
+        return by === undefined ? this.#reply.complete(textOf(event.content, "")) : undefined;
+      case "session.thread_created": {
+        const label = `${oneLine(event.agent_name, NAME_COLUMNS)} ${this.#subagents.size + 1}`;
+        return void this.#subagents.set(event.session_thread_id, label);
+      }
+      case "agent.thread_message_sent": {
+        const task = `→ ${said(this.#subagents.get(event.to_session_thread_id), textOf(event.content, "\n"))}`;
+        return this.#terminal.line(oneLine(task, this.#terminal.columns), "cyan");
+      }
+      case "agent.thread_context_compacted":
+        return remark("The history was summarised, to make room.");
+      case "belay.sleeping":
+        return remark(`Sleeping until ${event.until.slice(0, 16).replace("T", " ")} UTC.`);
+      case "belay.job_started":
+        return void this.#jobs.set(event.job_id, event.command);
+      case "belay.job_ended":
+        remark(describeJobEnd(this.#jobs.get(event.job_id) ?? event.job_id, event));
+        return void this.#jobs.delete(event.job_id);
       case "user.tool_confirmation":
         return this.#calls.decided(event.tool_use_id, describeDecision(event), event.result === "allow");
       case "belay.tool_output":
         return this.#calls.output(event.tool_use_id, event.text);
       case "session.status_idle":
-        return this.#reply.close();
+        this.#reply.close();
+        for (const command of event.stop_reason.type === "end_turn" ? this.#jobs.values() : []) {
+          remark(`The job ${JSON.stringify(command)} still runs, so the session has more to come.`);
+        }
+        return;
       case "user.interrupt":
-        return this.#remark("Interrupted.");
+        return remark("Interrupted.");
       case "session.error":
-        if ("mcp_server_name" in event.error) this.#remark(event.error.message);
-        else if (event.error.retry_status.type === "retrying") this.#remark(`Retrying: ${event.error.message}`);
-        else this.#terminal.line(`✗ ${event.error.message}`, "red");
+        if ("mcp_server_name" in event.error) remark(event.error.message);
+        else if (event.error.retry_status.type === "retrying") remark(`Retrying: ${event.error.message}`);
+        else this.#terminal.line(`✗ ${said(by, event.error.message)}`, "red");
         return;
       case "belay.limit_reached":
-        return this.#remark(event.message);
+        return remark(event.message);
       case "belay.warning":
-        return this.#remark(`The model was warned: ${event.text}`);
+        return remark(`The model was warned: ${event.text}`);
       case "belay.sandbox_queued":
-        return this.#remark(`Waiting for a sandbox, at place ${event.position} in the queue.`);
+        return remark(`Waiting for a sandbox, at place ${event.position} in the queue.`);
       case "belay.recovery":
-        return this.#remark(describeRecovery(event));
+        return remark(describeRecovery(event));
       case "belay.sandbox_stopped":
-        if (event.reason === "lost") this.#remark(describeLoss(event));
+        if (event.reason === "lost") remark(describeLoss(event));
         return;
       case "belay.egress":
         for (const { text, refused } of describeRequests(event.requests)) {
@@ -81,24 +113,20 @@ export class Transcript {
       case "belay.forked":
       case "belay.rewound":
         this.#calls.forget();
-        return this.#remark(describeJump(event));
+        return remark(describeJump(event));
       default:
     }
   }
 
-  #showCall({ type, id, name, input, evaluated_permission }: CallEvent): void {
+  #showCall({ type, id, name, input, evaluated_permission }: CallEvent, by: string | undefined): void {
     const asks = evaluated_permission === "ask";
     this.#reply.close();
-    this.#calls.begin(id, { name, input, asks }, type === "agent.custom_tool_use" && !asks);
+    this.#calls.begin(id, { name, input, asks, by }, type === "agent.custom_tool_use" && !asks);
   }
 
   #showMessage(id: string, text: string): void {
     if (this.#shownMessages.has(id)) return;
     this.#shownMessages.add(id);
     this.#terminal.line(text.trimEnd(), "bold", "> ");
-  }
-
-  #remark(text: string): void {
-    this.#terminal.line(`! ${text}`, "yellow");
   }
 }

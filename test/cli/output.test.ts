@@ -33,6 +33,36 @@ function render(events, isTTY = false) {
 
 afterEach(() => vi.unstubAllEnvs());
 
+it("shows who does what in a long session: subagents, compactions, sleeps and jobs", () => {
+  const child = (event) => ({ ...event, session_thread_id: "sthr_1" });
+  const events = [
+    call("1", "delegate", { agent: "tester", message: "Test it." }),
+    child({ type: "session.thread_created", agent_name: "tester" }),
+    { type: "agent.thread_message_sent", to_session_thread_id: "sthr_1", content: content("Test it.") },
+    child(call("2", "bash", { command: "make" })),
+    child({ type: "belay.job_started", job_id: "job_1", command: "make" }),
+    child(result("2", "It goes on as job_1.")),
+    child({ type: "agent.thread_context_compacted" }),
+    child({ type: "belay.sleeping", until: "2030-01-02T03:04:05.000Z" }),
+    child(said("It builds.")),
+    result("1", "It builds."),
+    { type: "session.status_idle", stop_reason: { type: "end_turn" } },
+    child({ type: "belay.job_ended", job_id: "job_1", text: "built\n[job_1 ended with exit code 0.]" }),
+  ];
+  expect(render(events).split("\n")).toEqual([
+    "→ [tester 1] Test it.",
+    "● [tester 1] bash make",
+    "  │ It goes on as job_1.",
+    "! [tester 1] The history was summarised, to make room.",
+    "! [tester 1] Sleeping until 2030-01-02 03:04 UTC.",
+    "● delegate Test it.",
+    "  │ It builds.",
+    '! The job "make" still runs, so the session has more to come.',
+    '! [tester 1] The job "make" has ended. [job_1 ended with exit code 0.]',
+    "",
+  ]);
+});
+
 describe("a reply", () => {
   it("is printed as it arrives, and not again when it is complete", () => {
     expect(render([START, delta("Hel")])).toBe("Hel");
