@@ -4,12 +4,10 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import path from "node:path";
 import { isatty } from "node:tty";
-import { fileURLToPath } from "node:url";
 import { ensureNode } from "./node.js";
 import { ensurePackages } from "./packages.js";
+import { IS_CHECKOUT, ROOT } from "./root.js";
 import { tether } from "./tether.js";
-
-export const ROOT = path.dirname(path.dirname(fileURLToPath(import.meta.url)));
 
 const PARENT_POLL_MS = 250;
 
@@ -79,7 +77,7 @@ export async function launch(command, args, cwd) {
     const folders = (process.env.PATH ?? "").split(path.delimiter);
     if (node !== process.execPath || !folders.includes(path.dirname(node))) folders.unshift(path.dirname(node));
     process.env.PATH = [path.join(ROOT, "node_modules/.bin"), ...folders].join(path.delimiter);
-    await ensurePackages(ROOT);
+    if (IS_CHECKOUT) await ensurePackages(ROOT);
 
     const child = spawn(command === "node" ? node : command, args, { cwd, stdio: "inherit" });
     tether(child, "TERM");

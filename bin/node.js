@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import path from "node:path";
+import { userCache } from "./root.js";
 import { exclusively, step } from "./setup.js";
 
 const MAJOR = 24;
@@ -73,8 +73,7 @@ async function install(cache) {
  */
 export async function ensureNode(version = process.version) {
   if (isNewEnough(version)) return process.execPath;
-  const caches = process.env.XDG_CACHE_HOME || path.join(homedir(), ".cache");
-  const cache = path.resolve(caches, "belay", `node-${MAJOR}-${process.platform}-${process.arch}`);
+  const cache = userCache(`node-${MAJOR}-${process.platform}-${process.arch}`);
   return (
     findInstalled(cache) ?? exclusively(path.join(cache, "claims"), async () => findInstalled(cache) ?? install(cache))
   );

@@ -2,3 +2,4 @@
 export { z } from "zod";
 export { defineConfig, defineTool } from "../src/server-tools/definition.ts";
 export type { BelayConfig, ServerTool, ToolContext, ToolEnv } from "../src/server-tools/definition.ts";
+export type * from "./types.ts";

@@ -63,6 +63,10 @@ export class Api {
     };
   }
 
+  lost(cause: unknown): Error {
+    return new APIConnectionError({ cause: cause instanceof Error ? cause : undefined });
+  }
+
   explain(error: unknown): string {
     if (error instanceof APIConnectionError) {
       const advice = this.#reached ? "" : " Check BELAY_URL, or start a server with `belay dev`.";

@@ -1,8 +1,8 @@
 import type { FileHandle } from "node:fs/promises";
+import { guarded } from "../../src/client/retry.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { FileQuery, WorkspaceListing } from "../../src/protocol/workspace.ts";
 import type { Api } from "./api.ts";
-import { guarded } from "./retry.ts";
 
 /** The files of a full workspace, and as much again for their headers. */
 const DOWNLOAD_BYTES = 2 * LIMITS.workspaceBytes;
@@ -39,7 +39,7 @@ export function download(
 ): Promise<WorkspaceListing | undefined> {
   return api.call(async () => {
     const response = await api.sdk.get(workspaceRoute(sessionId, path), { query }).asResponse();
-    const body = guarded(response, api.silenceMs);
+    const body = guarded(response, api);
     if (response.headers.get("content-type")?.startsWith("application/json")) {
       return (await new Response(body).json()) as WorkspaceListing;
     }

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
 import path from "node:path";
 import type { V4WorkerOptions } from "miniflare";
+import { IS_CHECKOUT, userCache } from "../../bin/root.js";
 import { ifMissing } from "./failure.ts";
 import { projectPath } from "./project.ts";
 
@@ -20,6 +21,7 @@ export interface WorkerConfig {
   migrations: Migration[];
 }
 
+const CACHE = IS_CHECKOUT ? projectPath("node_modules/.cache/belay") : userCache("config");
 const CONFIG_FILE = projectPath("wrangler.toml");
 const MIGRATIONS = projectPath("migrations/d1");
 
@@ -46,16 +48,16 @@ async function askWrangler(): Promise<WorkerConfig> {
 
 /** Loading wrangler takes longer than all the rest of a start, so its answer is kept until an input changes. */
 export async function loadWorkerConfig(): Promise<WorkerConfig> {
-  const inputs = [import.meta.filename, projectPath("package-lock.json"), CONFIG_FILE, ...(await migrationFiles())];
+  const inputs = [import.meta.filename, projectPath("package.json"), CONFIG_FILE, ...(await migrationFiles())];
   const hash = createHash("sha256");
   for (const input of inputs) hash.update(input).update(await readFile(input));
-  const file = projectPath("node_modules/.cache/belay", `${hash.digest("hex")}.json`);
+  const file = path.join(CACHE, `${hash.digest("hex")}.json`);
 
   const kept = await readFile(file, "utf8").catch(ifMissing);
   if (kept !== undefined) return JSON.parse(kept) as WorkerConfig;
   const config = await askWrangler();
   await keep(file, JSON.stringify(config)).catch(() => {
-    // A checkout that is read-only works, and starts more slowly.
+    // Where that folder is read-only, each start is slower.
   });
   return config;
 }

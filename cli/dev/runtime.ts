@@ -12,6 +12,7 @@ import {
 import { tether } from "../../bin/tether.js";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "./failure.ts";
+import { startUpLog } from "./start-up-log.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -72,9 +73,11 @@ export interface Runtime extends AsyncDisposable {
 /** Starts workerd on loopback, with nothing that calls Cloudflare. It ends with this process at the latest. */
 export async function startRuntime(options: V4MiniflareOptions): Promise<Runtime> {
   const failure = Promise.withResolvers<Error>();
+  const startUp = startUpLog();
   const converted = convertV4MiniflareOptions({
     ...options,
     ...watchRestarts(failure.resolve),
+    handleStructuredLogs: startUp.print,
     host: LOOPBACK,
     cf: false,
     logRequests: false,
@@ -82,11 +85,13 @@ export async function startRuntime(options: V4MiniflareOptions): Promise<Runtime
   const miniflare = withoutSignalHandlers(() => new Miniflare(converted));
   try {
     const { origin } = await miniflare.ready;
+    startUp.end();
     return { miniflare, url: origin, failed: failure.promise, [Symbol.asyncDispose]: () => miniflare.dispose() };
   } catch (error) {
     await miniflare.dispose().catch(() => {
       // It cleans up, then throws the same error again.
     });
-    throw error;
+    const thrown = startUp.uncaught(error);
+    throw thrown === undefined ? error : new Error(thrown, { cause: error });
   }
 }

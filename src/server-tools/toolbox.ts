@@ -12,9 +12,6 @@ import type { ServerTool } from "./definition.ts";
 
 export type Toolbox = ReadonlyMap<string, { tool: ServerTool; spec: ToolSpec }>;
 
-/** Starts the message of every mistake in a config, so that it can be found in a runtime's output. */
-export const CONFIG_MISTAKE = "Belay's config is not valid: ";
-
 const BUILT_IN = new Set<string>([...SANDBOX_TOOLS, ...WEB_TOOLS, GRANT_TOOL]);
 
 function expecting(shape: string): { error: (issue: z.core.$ZodRawIssue) => string } {
@@ -50,7 +47,7 @@ const Config = z.strictObject(
 );
 
 function mistake(path: readonly PropertyKey[], problem: string): Error {
-  return new Error(`${CONFIG_MISTAKE}${z.core.toDotPath(path) || "its default export"} ${problem}.`);
+  return new Error(`Belay's config is not valid: ${z.core.toDotPath(path) || "its default export"} ${problem}.`);
 }
 
 function specOf({ name, description, input, repeatable }: ServerTool): ToolSpec {

@@ -4,9 +4,10 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import path from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { ROOT, userFolder } from "../../bin/launch.js";
+import { userFolder } from "../../bin/launch.js";
 import { isNewEnough } from "../../bin/node.js";
 import { satisfies } from "../../bin/packages.js";
+import { ROOT } from "../../bin/root.js";
 import { PATIENCE, tempHome } from "./home.ts";
 
 test.each([

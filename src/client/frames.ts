@@ -1,0 +1,23 @@
+/** The fields of one server-sent event. Belay's `data` is always one line. */
+export type Frame = Partial<Record<"id" | "event" | "data", string>>;
+
+function parseFrame(text: string): Frame {
+  const fields = text.split("\n").map((line) => /^(id|event|data): ?(.*)$/s.exec(line)?.slice(1) ?? []);
+  return Object.fromEntries(fields.filter((field) => field.length > 0)) as Frame;
+}
+
+/** A frame that the end of the body cuts short is dropped. */
+export async function* framesOf(body: ReadableStream<Uint8Array>): AsyncGenerator<Frame> {
+  const reader = body.getReader();
+  const decoder = new TextDecoder();
+  let rest = "";
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const texts = (rest + decoder.decode(chunk.value, { stream: true })).split("\n\n");
+      rest = texts.pop() ?? "";
+      yield* texts.map(parseFrame);
+    }
+  } finally {
+    reader.cancel().catch(() => {});
+  }
+}
