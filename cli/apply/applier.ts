@@ -10,8 +10,8 @@ import { skillMistakes } from "./skill.ts";
 import type { Survey } from "./survey.ts";
 import { mistakesIn } from "./tree.ts";
 
-/** Statuses which say that the request changed nothing, and that a file is the cause. */
-const REFUSALS: unknown[] = [400, 404, 409, 413];
+/** Statuses which say that the request was understood, and changed nothing. */
+const REFUSALS: unknown[] = [400, 403, 404, 409, 413];
 
 export class Applier {
   readonly #api: Api;

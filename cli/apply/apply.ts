@@ -53,7 +53,17 @@ function warnings({ matches, orphans }: Survey, { prune }: ApplyOptions): string
       ? `${showPath(entry.path)} is gone, but ${remote.id} stays. --prune would ${removalOf(entry)} it.`
       : [],
   );
-  return [...twins, ...(twins.length > 0 ? ["--adopt takes over what has the same name instead."] : []), ...left];
+  const retitled = matches.flatMap(({ source, remote }) =>
+    source.kind === "skill" && remote && remote.display_name !== source.name
+      ? `${showPath(source.path)} keeps its first display name, which the API cannot change.`
+      : [],
+  );
+  return [
+    ...retitled,
+    ...twins,
+    ...(twins.length > 0 ? ["--adopt takes over what has the same name instead."] : []),
+    ...left,
+  ];
 }
 
 function refuseDrift({ matches }: Survey): void {

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { Context } from "../commands/context.ts";
 import { showPath } from "../output/text.ts";
-import { canonical, rootOf } from "./discover.ts";
+import { canonical, rootOf, stemOf } from "./discover.ts";
 import { shown } from "./document.ts";
 import type { Kind } from "./kinds.ts";
 import { type Entry, readLock } from "./lock.ts";
@@ -21,7 +21,7 @@ function fileNamed(kind: Kind, given: string): { root: string; file: string } {
   const applied = readLock(root).servers.flatMap(({ resources }) => resources.filter((each) => each.kind === kind));
   const files = [...new Set(applied.map((each) => path.join(root, each.path)))].filter(existsSync);
   const top = existsSync(given) ? canonical(given) : undefined;
-  const byName = files.filter((file) => path.parse(file).name === given);
+  const byName = files.filter((file) => stemOf(file) === given);
   const found =
     byName.length > 0 ? byName : files.filter((file) => top && `${file}${path.sep}`.startsWith(top + path.sep));
   const [file] = found;
@@ -30,7 +30,7 @@ function fileNamed(kind: Kind, given: string): { root: string; file: string } {
   throw new Error(`--${kind}: ${showPath(given)} is neither an id nor an ${kind} that \`belay apply\` has applied.`);
 }
 
-/** Its id on this server, and all that its folder has there. */
+/** Its id on this server, and the environments beside it, or else those of its whole project. */
 async function lookUp({ api, terminal }: Context, kind: Kind, given: string): Promise<[string, Entry[]]> {
   if (/^(agent|env)_\w+$/.test(given) && !existsSync(given)) return [given, []];
   const { root, file } = fileNamed(kind, given);
@@ -40,16 +40,20 @@ async function lookUp({ api, terminal }: Context, kind: Kind, given: string): Pr
   if (foresee(matches).some(([, { action }]) => action !== "unchanged")) {
     terminal.note(`${shown(file)} differs from the server's ${kind}, which is used. See \`belay apply\`.`, "yellow");
   }
-  return [remote.id, state.resources.filter((entry) => existsSync(path.join(root, entry.path)))];
+  const environments = state.resources.filter(
+    (entry) => entry.kind === "environment" && entry.id !== undefined && existsSync(path.join(root, entry.path)),
+  );
+  const beside = environments.filter((entry) => path.dirname(path.join(root, entry.path)) === path.dirname(file));
+  return [remote.id, beside.length > 0 ? beside : environments];
 }
 
 /** As ids. An agent's folder also supplies the environment, if it has just one. */
 export async function resolveChoices(context: Context, { agent, environment }: Choices): Promise<Choices> {
-  const [agentId, applied = []] = agent === undefined ? [] : await lookUp(context, "agent", agent);
+  const [agentId, environments = []] = agent === undefined ? [] : await lookUp(context, "agent", agent);
   if (environment !== undefined) {
     return { agent: agentId, environment: (await lookUp(context, "environment", environment))[0] };
   }
-  const environments = applied.filter(({ kind, id }) => kind === "environment" && id !== undefined);
+
   const paths = environments.map((entry) => showPath(entry.path)).join(", ");
   if (environments.length > 1) throw new Error(`The agent's folder has ${paths}. Choose one with --environment.`);
   if (environments.length === 1) context.terminal.note(`Using ${paths}.`);

@@ -36,6 +36,12 @@ function kindByPath(file: string): FileKind | undefined {
   return kindNamed(kindOfFolder(path.dirname(file))) ?? kindNamed(words[0]) ?? kindNamed(words.slice(0, 2).join(""));
 }
 
+/** What a file is called: agents/triage.md and triage/agent.md are both triage. */
+export function stemOf(file: string): string {
+  const { name, dir } = path.parse(file);
+  return kindNamed(name) && !kindOfFolder(dir) ? path.basename(dir) : name;
+}
+
 /** By its `type`, its folder or the start of its name. A file that has a kind and a mistake still has the kind. */
 export function kindOf(file: string): Kind | undefined {
   if (isSkill(file)) return "skill";
@@ -52,9 +58,13 @@ export function kindOf(file: string): Kind | undefined {
 }
 
 /** Skills, and the files that might declare something. A folder with a lock file of its own is another project. */
-export function candidatesIn(top: string): string[] {
+export function candidatesIn(top: string, warn: (text: string) => void): string[] {
   let seen = 0;
   function within(folder: string): string[] {
+    if (folder !== top && existsSync(path.join(folder, LOCK_FILE))) {
+      warn(`${shown(folder)} is skipped: it has a ${LOCK_FILE} of its own.`);
+      return [];
+    }
     if (isSkill(folder)) return [folder];
     const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
     seen += entries.length;
@@ -63,8 +73,7 @@ export function candidatesIn(top: string): string[] {
     }
     return entries.flatMap((entry) => {
       const file = path.join(folder, entry.name);
-      if (entry.isDirectory())
-        return isTooling(entry.name) || existsSync(path.join(file, LOCK_FILE)) ? [] : within(file);
+      if (entry.isDirectory()) return isTooling(entry.name) ? [] : within(file);
       return (isData(file) || isMarkdown(file)) && statSync(file, { throwIfNoEntry: false })?.isFile() ? [file] : [];
     });
   }
@@ -80,7 +89,8 @@ export function rootOf(given: string): string {
     if ([LOCK_FILE, ANT_LOCK_FILE].some((name) => existsSync(path.join(folder, name)))) return folder;
     if (folder === path.dirname(folder)) break;
   }
-  const holder = isSkill(start) && kindOfFolder(path.dirname(start)) ? path.dirname(start) : start;
-  const holdsKinds = readdirSync(holder).some(kindOfFolder);
-  return kindOfFolder(holder) && !holdsKinds ? path.dirname(holder) : holder;
+  if (readdirSync(start).some(kindOfFolder) && !isSkill(start)) return start;
+  // As in skills/NAME/SKILL.md and agents/NAME/agent.md.
+  const holder = [start, path.dirname(start)].find(kindOfFolder);
+  return holder ? path.dirname(holder) : start;
 }

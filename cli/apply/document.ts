@@ -17,6 +17,7 @@ export interface Document {
 const FENCE = /^---[ \t]*$/;
 const HINTS: Partial<Record<YAMLError["code"], string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'Check its indentation, and put a value with ": " in it in quotes',
+  MULTILINE_IMPLICIT_KEY: "A line must be key: value, with a plain space after the colon, or a comment after #",
   MULTIPLE_DOCS: "A file declares one thing, so it cannot have a second ---",
 };
 
@@ -108,5 +109,7 @@ export function parseMarkdown(file: string, text: string): Document {
 /** Throws a `Mistake`. */
 export function readDocument(file: string): Document {
   const text = readText(file);
-  return isMarkdown(file) ? parseMarkdown(shown(file), text) : { tree: parseYaml(shown(file), text) };
+  if (isMarkdown(file)) return parseMarkdown(shown(file), text);
+  // Editors allow comment lines in JSON.
+  return { tree: parseYaml(shown(file), /\.json$/i.test(file) ? text.replace(/^[ \t]*\/\/.*$/gm, "") : text) };
 }

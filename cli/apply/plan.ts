@@ -1,6 +1,6 @@
 // What to do about each file. No I/O.
 import { digestOf } from "./digest.ts";
-import { nameField } from "./kinds.ts";
+import { type Kind, nameField } from "./kinds.ts";
 import type { Entry } from "./lock.ts";
 import type { Declared, Source } from "./project.ts";
 import { type Remote, stampOf, versionOf } from "./remote.ts";
@@ -31,25 +31,29 @@ export type Targets = Map<string, { id: string; version: unknown }>;
 
 export const isSame = (a: Declared, b: Declared): boolean => a.kind === b.kind && a.path === b.path;
 
+function withName(remotes: Iterable<Remote>, kind: Kind, name: string): Remote[] {
+  return [...remotes].filter((each) => each.type === kind && each[nameField(kind)] === name && !each.archived_at);
+}
+
+/** What a request whose answer was lost has made, among `free` resources, which are newest first. */
+export function madeBy({ kind, pending }: Entry, free: Iterable<Remote>): Remote | undefined {
+  return pending && withName(free, kind, pending.name).findLast(({ id }) => !pending.namesakes.includes(id));
+}
+
 /** `entries` are those of files that are still there. With `adopt`, a new file takes the newest resource of its name. */
 export function matchAll(sources: Source[], entries: Entry[], remotes: Map<string, Remote>, adopt: boolean): Match[] {
   const taken = new Set(entries.map(({ id }) => id));
-  const named = ({ kind }: Source, name: string): Remote[] =>
-    [...remotes.values()].filter(
-      (each) => each.type === kind && each[nameField(kind)] === name && !each.archived_at && !taken.has(each.id),
-    );
+  const free = new Set(remotes.values().filter(({ id }) => !taken.has(id)));
   return sources.map((source): Match => {
     const entry = entries.find((each) => isSame(each, source));
     const known = remotes.get(entry?.id ?? "");
-    const pending = entry?.pending;
     if (known && !known.archived_at) {
-      const drift = pending || entry?.seen === stampOf(known) ? undefined : "changed";
+      const drift = entry?.pending || entry?.seen === stampOf(known) ? undefined : "changed";
       return { source, entry, remote: known, namesakes: [], drift };
     }
-    const namesakes = named(source, source.name);
-    const made = pending && named(source, pending.name).findLast(({ id }) => !pending.namesakes.includes(id));
-    const remote = made ?? (adopt ? namesakes[0] : undefined);
-    if (remote) taken.add(remote.id);
+    const namesakes = withName(free, source.kind, source.name);
+    const remote = (entry && !entry.id ? madeBy(entry, free) : undefined) ?? (adopt ? namesakes[0] : undefined);
+    if (remote) free.delete(remote);
     return { source, entry, remote, namesakes, drift: known && "archived" };
   });
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { ApiError } from "../../src/protocol/errors.ts";
-import { candidatesIn, canonical, isFolder, isSkill, kindNamed, kindOf, kindOfFolder } from "./discover.ts";
+import { candidatesIn, canonical, isFolder, isSkill, kindNamed, kindOf, kindOfFolder, stemOf } from "./discover.ts";
 import { isData, isMarkdown, readDocument, shown } from "./document.ts";
 import { type FileKind, FORMATS, type Kind, KINDS, nameField, nounOf } from "./kinds.ts";
 import { expandSlot, included, referenced } from "./references.ts";
@@ -38,7 +38,7 @@ function readRequest(file: string, kind: FileKind): Mapping {
   const type = fieldOf(tree, "type");
   if (type && kindNamed(textOf(type)) !== kind) throw mistakeAt(type, `type: must be ${kind} here, or be left out`);
   tree.fields.delete(keyOf(tree, "type") ?? "type");
-  if (!fieldOf(tree, nameField(kind))) tree.fields.set(nameField(kind), scalarAt(tree, path.parse(file).name));
+  if (!fieldOf(tree, nameField(kind))) tree.fields.set(nameField(kind), scalarAt(tree, stemOf(file)));
   if (!prose) return tree;
   const field = FORMATS[kind].prose;
   if (field === undefined) throw mistakeAt(prose, `a ${nounOf(kind)} has no field for text after the front matter`);
@@ -82,10 +82,11 @@ export class Project {
     if (!isFolder(top)) {
       const kind = kindOf(top) ?? known.get(top) ?? (isMarkdown(top) ? "agent" : undefined);
       if (kind === undefined) throw new Error(`${shown(top)} is of no known kind. Give it a line such as type: agent.`);
-      return yield [top, kind];
+      yield [top, kind];
+      return;
     }
     const inside = known.keys().filter((file) => file.startsWith(top + path.sep) && existsSync(file));
-    for (const file of new Set([...candidatesIn(top), ...inside])) {
+    for (const file of new Set([...candidatesIn(top, this.#warn), ...inside])) {
       const kind = kindOf(file) ?? (isFolder(file) ? undefined : known.get(file));
       if (kind !== undefined) yield [file, kind];
       else if (kindOfFolder(path.dirname(file)) && !/^readme\./i.test(path.basename(file))) {

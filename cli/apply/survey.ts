@@ -4,7 +4,7 @@ import path from "node:path";
 import type { Api } from "../client/api.ts";
 import { KINDS } from "./kinds.ts";
 import { type Entry, type Lock, readLock, type ServerState, stateOf, trackedIn } from "./lock.ts";
-import { isSame, type Match, matchAll } from "./plan.ts";
+import { isSame, madeBy, type Match, matchAll } from "./plan.ts";
 import { Project } from "./project.ts";
 import { listRemotes, type Remote } from "./remote.ts";
 
@@ -42,13 +42,11 @@ export async function survey(
   };
   const kept = state.resources.filter((entry) => !isGone(entry));
   const matches = matchAll(sources, kept, remotes, adopt);
+  const used = new Set([...kept, ...matches.map(({ remote }) => remote)].map((each) => each?.id));
+  const free = [...remotes.values()].filter(({ id, archived_at }) => !used.has(id) && !archived_at);
   const orphans = state.resources
     .filter(isGone)
     .toSorted((a, b) => KINDS.indexOf(b.kind) - KINDS.indexOf(a.kind))
-    .map((entry) => {
-      const remote = remotes.get(entry.id ?? "");
-      const isFree = remote && !remote.archived_at && matches.every((match) => match.remote !== remote);
-      return { entry, remote: isFree ? remote : undefined };
-    });
+    .map((entry) => ({ entry, remote: entry.id ? free.find(({ id }) => id === entry.id) : madeBy(entry, free) }));
   return { root, lock, state, matches, orphans };
 }

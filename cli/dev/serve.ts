@@ -35,7 +35,7 @@ const PROBES: TierProbes = {
 };
 
 async function loadSettings(): Promise<Settings> {
-  const file = await readVariables(SETTINGS_FILE);
+  const file = await readVariables(SETTINGS_FILE, console.error);
   const forTools = hasConfig(".") ? teamVariables(file) : {};
   for (const name of unknownNames(file)) {
     if (!(name in forTools)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);

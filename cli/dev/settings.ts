@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { parseEnv } from "node:util";
+import { decodeText, garbledLine } from "../text-file.ts";
 import { ifMissing } from "./failure.ts";
 
 /** The members of `Settings` in `src/env.ts`. Nothing else of the user's environment reaches the Worker. */
@@ -36,15 +37,42 @@ export const SETTING_NAMES = [
 export type Settings = Partial<Record<(typeof SETTING_NAMES)[number], string>>;
 type Variables = Record<string, string | undefined>;
 
-/** Reads a dotenv file as any editor or shell saves it. Windows PowerShell's `>` writes UTF-16. */
+const isSetting = (name: string): boolean => SETTING_NAMES.some((setting) => setting === name);
+
+/** Reads a dotenv file as any editor or shell saves it, with the names of settings in any case. */
 export function parseVariables(bytes: Uint8Array): Variables {
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-  return parseEnv(new TextDecoder(encoding).decode(bytes));
+  const pairs = Object.entries(parseEnv(decodeText(bytes))).map(([name, value]): [string, string | undefined] => {
+    const usual = name.trim().toUpperCase();
+    return [isSetting(usual) ? usual : name, value];
+  });
+  return Object.fromEntries(pairs);
 }
 
-export async function readVariables(file: string): Promise<Variables> {
+/** Lines that will not do what they seem to, each as `LINE: NAME …`. No value is ever quoted. */
+export function variableMistakes(bytes: Uint8Array): string[] {
+  const file = parseVariables(bytes);
+  const problemOf = (name: string): string | undefined => {
+    const usual = name.toUpperCase().replaceAll("-", "_");
+    if (!isSetting(usual)) return undefined;
+    const value = file[usual];
+    if (value === undefined) return `is ignored. Write it as ${usual}=value.`;
+    if (/^["'`“‘]/.test(value)) return "starts with a quote that is curly or is never closed.";
+    return garbledLine(value) === undefined ? undefined : "is not UTF-8. Save the file in that encoding.";
+  };
+  return decodeText(bytes)
+    .split("\n")
+    .flatMap((line, at) => {
+      const name = /^\s*(?:export\s+|set\s+|\$env:)?([\w-]+)/i.exec(line)?.[1] ?? "";
+      const problem = problemOf(name);
+      return problem === undefined ? [] : `${at + 1}: ${name} ${problem}`;
+    });
+}
+
+export async function readVariables(file: string, warn?: (text: string) => void): Promise<Variables> {
   const bytes = await readFile(file).catch(ifMissing);
-  return bytes ? parseVariables(bytes) : {};
+  if (!bytes) return {};
+  for (const mistake of variableMistakes(bytes)) warn?.(`${file}:${mistake}`);
+  return parseVariables(bytes);
 }
 
 /** The environment wins, and an empty value there switches off the file's. */
@@ -59,8 +87,7 @@ export function resolveSettings(environment: Variables, file: Variables): Settin
 
 /** Likely typing mistakes. What does not look like a name may be part of a secret, and is left out. */
 export function unknownNames(file: Variables): string[] {
-  const known = new Set<string>(SETTING_NAMES);
-  return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !known.has(name));
+  return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !isSetting(name));
 }
 
 /** What the file holds for a team's own tools: all that is not, and does not look like, one of Belay's settings. */

@@ -1,7 +1,13 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { projectPath } from "../../cli/dev/project.ts";
-import { parseVariables, resolveSettings, SETTING_NAMES, unknownNames } from "../../cli/dev/settings.ts";
+import {
+  parseVariables,
+  resolveSettings,
+  SETTING_NAMES,
+  unknownNames,
+  variableMistakes,
+} from "../../cli/dev/settings.ts";
 
 const read = (file: string) => readFileSync(projectPath(file), "utf8");
 
@@ -20,6 +26,9 @@ test.each([
   ["UTF-8", Buffer.from(FILE.join("\n"))],
   ["UTF-8 with a BOM and CRLF", Buffer.from(`\uFEFF${FILE.join("\r\n")}`)],
   ["UTF-16", Buffer.from(`\uFEFF${FILE.join("\r\n")}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${FILE.join("\n")}`, "utf16le").swap16()],
+  ["lines that end in CR", Buffer.from(FILE.join("\r"))],
+  ["names in lower case", Buffer.from(FILE.join("\n").replace("OPENAI_API_KEY", "openai_api_key"))],
 ])(".dev.vars is read as %s", (_, bytes) => {
   expect(resolveSettings({}, parseVariables(bytes))).toEqual({
     ANTHROPIC_API_KEY: "plain",
@@ -36,6 +45,14 @@ test("the environment wins over the file, even with an empty value", () => {
     ANTHROPIC_API_KEY: "environment",
     GEMINI_API_KEY: "file",
   });
+});
+
+test("a line that would be misread is named, without its value", () => {
+  const lines = ["# fine", "TEAM_TOKEN=secret", "OPENAI_API_KEY: secret", "GEMINI_API_KEY=“secret”", "BELAY_API_KEY=x"];
+  expect(variableMistakes(Buffer.from(lines.join("\n")))).toEqual([
+    "3: OPENAI_API_KEY is ignored. Write it as OPENAI_API_KEY=value.",
+    "4: GEMINI_API_KEY starts with a quote that is curly or is never closed.",
+  ]);
 });
 
 test("other variables do not reach the Worker", () => {
