@@ -60,7 +60,8 @@ export function parseYaml(file: string, source: string): Tree | undefined {
   let values = 0;
   function convert(node: unknown, spot: Spot, depth: number): Tree {
     // Aliases can make a small file endless.
-    if (++values > LIMITS.jsonValues || depth > LIMITS.jsonDepthLevels) throw invalid(spot, "is too large or too deep");
+    if (++values > source.length + LIMITS.jsonValues || depth > LIMITS.jsonDepthLevels)
+      throw invalid(spot, "is too large or too deep");
     const child = (value: unknown, start: unknown): Tree =>
       convert(value, isNode(start) ? spotAt(start.range?.[0]) : spot, depth + 1);
     if (isAlias(node)) {
