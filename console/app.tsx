@@ -75,6 +75,7 @@ function Shell({ parts }: { parts: string[] }): VNode {
   useLayoutEffect(() => {
     closeDialog();
     approvals.reload();
+    document.querySelector(".sections [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }, [section, id]);
   return (
     <div class="shell">

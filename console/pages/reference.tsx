@@ -67,6 +67,9 @@ function Routes({ document, filter }: { document: OpenApi; filter: string }): VN
     .flatMap(([path, methods]) => Object.entries(methods).map(([method, rest]): Route => ({ ...rest, method, path })))
     .filter(({ method, path, summary, tags = [] }) => matches(filter, method, path, summary, ...tags));
   if (routes.length === 0) return <Empty title="No route matches" />;
+  const groups = [...Map.groupBy(routes, ({ tags }) => tags?.[0] ?? "Server")].toSorted(([a], [b]) =>
+    a.localeCompare(b),
+  );
   const summary = ({ method, path, summary: text }: Route): VNode => (
     <>
       <code class={`method ${method}`}>{method.toUpperCase()}</code>
@@ -76,7 +79,7 @@ function Routes({ document, filter }: { document: OpenApi; filter: string }): VN
   );
   return (
     <>
-      {[...Map.groupBy(routes, ({ tags }) => tags?.[0] ?? "Server")].map(([tag, group]) => (
+      {groups.map(([tag, group]) => (
         <section key={tag} class="group">
           <h2>{tag}</h2>
           <div class="panel routes">

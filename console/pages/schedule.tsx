@@ -44,7 +44,7 @@ export function Cron({ deployment: { schedule } }: { deployment: Deployment }): 
 
 function NextRuns({ deployment }: { deployment: Deployment }): VNode {
   const timeZone = deployment.schedule?.timezone;
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "short", timeZone });
+  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short", timeZone });
   const times = upcomingOf(deployment).map((at) => (
     <div key={at}>
       {format.format(Date.parse(at))}{" "}

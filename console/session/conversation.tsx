@@ -30,12 +30,14 @@ function Message({ row: { author, content, at } }: { row: MessageRow }): VNode {
   );
 }
 
-function Remark({ row: { id, tone, text, detail, link } }: { row: RemarkRow }): VNode {
+function Remark({ row, sessionId }: { row: RemarkRow; sessionId: string }): VNode {
+  const { id, tone, text, detail, link } = row;
   return (
     <div class={`remark ${tone}`}>
       {detail === undefined ? (
         <p>
-          {printable(text)} {link && <a href={href(...link.to)}>{link.label}</a>}
+          {printable(text)}{" "}
+          {link && <a href={href("sessions", link.sessionId ?? sessionId, ...link.to)}>{link.label}</a>}
         </p>
       ) : (
         <Fold id={id} summary={printable(text)}>
@@ -79,7 +81,7 @@ export function Conversation(props: Props): VNode {
   const show = (row: Row): VNode => (
     <div key={row.id} class={`row row-${row.kind} ${history.isUndone(row.id) ? "undone" : ""}`}>
       {row.kind === "message" && <Message row={row} />}
-      {row.kind === "remark" && <Remark row={row} />}
+      {row.kind === "remark" && <Remark row={row} sessionId={session.id} />}
       {row.kind === "call" && <Call row={row} sessionId={session.id} isPending={openCalls.has(row.id)} />}
     </div>
   );

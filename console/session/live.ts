@@ -27,6 +27,7 @@ export class LiveSession {
       try {
         const newest = this.isCaughtUp ? undefined : await this.#newestEvent();
         for await (const frames of framesAfter(this.id, this.#cursor, stop)) {
+          if (stop.aborted) return;
           for (const frame of frames) {
             if (frame.cursor === null) this.transcript.preview(frame.event);
             else this.transcript.see(frame.event);

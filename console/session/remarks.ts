@@ -1,11 +1,26 @@
 import { describeJump, describeLoss, describeRecovery } from "../../cli/output/remarks.ts";
 import { counted } from "../../cli/output/text.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
-import { type EventOf, type Remark, textOf } from "./rows.ts";
+import type { EventOf, Remark } from "./rows.ts";
 
-/** Their news is in the header, the timeline or the trace. */
-const UNREMARKED =
-  /^(span\.model_request_|session\.(usage|updated|status_r|thread_status)|agent\.(thinking|thread_context)|belay\.checkpoint$)/;
+/** Their news is in the header, a call's result, the list of threads, the timeline or the trace. */
+const UNREMARKED = new Set<SessionEvent["type"]>([
+  "agent.thinking",
+  "agent.thread_context_compacted",
+  "agent.thread_message_received",
+  "belay.checkpoint",
+  "session.status_rescheduled",
+  "session.status_running",
+  "session.thread_created",
+  "session.thread_status_idle",
+  "session.thread_status_rescheduled",
+  "session.thread_status_running",
+  "session.thread_status_terminated",
+  "session.updated",
+  "session.usage",
+  "span.model_request_end",
+  "span.model_request_start",
+]);
 
 function aboutRequests({ requests }: EventOf<"belay.egress">): Remark {
   const lines = requests.map(({ method, url, refusal }) =>
@@ -20,7 +35,7 @@ function aboutRequests({ requests }: EventOf<"belay.egress">): Remark {
 
 /** How to tell of an event that is no message or call. A type that is not known here is shown by its name. */
 export function remarkOn(event: SessionEvent): Remark | undefined {
-  if (UNREMARKED.test(event.type)) return undefined;
+  if (UNREMARKED.has(event.type)) return undefined;
   switch (event.type) {
     case "user.interrupt":
       return { tone: "warn", text: "Interrupted." };
@@ -36,12 +51,10 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
       return { tone: "plain", text: "Archived." };
     case "session.deleted":
       return { tone: "bad", text: "This session has been deleted." };
-    case "session.thread_created":
-      return undefined;
-    case "agent.thread_message_sent":
-      return { tone: "plain", text: `To ${event.to_agent_name}`, detail: textOf(event.content) };
-    case "agent.thread_message_received":
-      return { tone: "plain", text: `From ${event.from_agent_name}`, detail: textOf(event.content) };
+    case "agent.thread_message_sent": {
+      const link = { label: "Open its thread", to: ["threads", event.to_session_thread_id] };
+      return { tone: "plain", text: `Delegated to ${event.to_agent_name}.`, link };
+    }
     case "belay.reasoning":
       return { tone: "plain", text: "Reasoning", detail: event.text };
     case "belay.note":
@@ -66,8 +79,12 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
     case "belay.egress":
       return aboutRequests(event);
     case "belay.forked": {
-      const to = ["sessions", event.parent_session_id, "timeline", event.parent_event_id];
-      return { tone: "good", text: "Forked here.", link: { label: "Open the original", to } };
+      const link = {
+        label: "Open the original",
+        sessionId: event.parent_session_id,
+        to: ["timeline", event.parent_event_id],
+      };
+      return { tone: "good", text: "Forked here.", link };
     }
     case "belay.rewound":
       return { tone: "good", text: "Rewound. What is faded has been undone.", detail: describeJump(event) };

@@ -30,7 +30,8 @@ export interface Remark {
   text: string;
   /** Folded away. */
   detail?: string;
-  link?: { label: string; to: string[] };
+  /** To a view of this session, unless it names another. */
+  link?: { label: string; sessionId?: string; to: string[] };
 }
 
 export interface RemarkRow extends Remark {
@@ -45,7 +46,7 @@ export function textOf(content: ResultBlock[]): string {
   return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
-const SUBJECTS = ["command", "file_path", "pattern", "path", "url", "query"];
+const SUBJECTS = ["command", "file_path", "pattern", "path", "url", "query", "message"];
 
 /** What a call works on. */
 export function subjectOf({ input }: CallEvent): string {

@@ -54,7 +54,7 @@ function element(token: MarkedToken): ComponentChildren {
         <ul>{elements(token.items)}</ul>
       );
     case "list_item":
-      return <li>{elements(token.tokens)}</li>;
+      return <li class={token.task ? "task" : undefined}>{elements(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":

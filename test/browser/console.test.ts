@@ -301,7 +301,7 @@ describe("administration", () => {
     const page = await rig.visit("schedules");
     const fields = { Name: "yearly", Message: "Report", "Cron expression": "30 4 1 7 *", "Time zone": "Asia/Tokyo" };
     await fill(page, "New schedule", fields, "Create");
-    await see(page, /July 1, \d+ at 4:30/);
+    await see(page, /Jul 1, \d+, 4:30/);
     await press(page, "Run now");
     await see(page, "Succeeded");
     await press(page, "Pause");

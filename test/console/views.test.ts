@@ -1,0 +1,75 @@
+import { expect, test } from "vitest";
+import { barsOf, branchOf } from "../../console/session/spans.ts";
+import { Transcript } from "../../console/session/transcript.ts";
+
+const AT = "2026-12-01T09:30:00.000Z";
+const said = (id: string, processed_at = AT) => ({
+  type: "user.message",
+  id,
+  processed_at,
+  content: [{ type: "text", text: id }],
+});
+const rewound = (id: string, to_event_id: string) => ({ type: "belay.rewound", id, to_event_id });
+
+function fold(...events) {
+  const transcript = new Transcript();
+  for (const event of events) transcript.see({ processed_at: AT, ...event });
+  return transcript;
+}
+
+test("a queued message is shown once, where the model read it", () => {
+  const { main } = fold(said("late", null), { ...said("reply"), type: "agent.message" }, said("late"));
+  expect(main.rows.map(({ id }) => id)).toEqual(["reply", "late"]);
+  expect(main.queued.size).toBe(0);
+});
+
+test("an event of an unknown type is shown by its name, even if it names a call", () => {
+  const call = { type: "agent.tool_use", id: "call", name: "bash", input: {}, evaluated_permission: "allow" };
+  const { main } = fold(call, { type: "belay.novelty", id: "new", tool_use_id: "call", size: 7 });
+  expect(main.rows[1]).toMatchObject({ text: "belay.novelty", detail: expect.stringContaining('"size": 7') });
+});
+
+test("a rewind into what an earlier one undid makes that count again", () => {
+  const undone = (...events) => events.map(({ id }) => id).filter((id) => fold(...events).history.isUndone(id));
+  const first = [said("a"), said("b"), said("c"), rewound("r1", "a"), said("d")];
+  expect(undone(...first)).toEqual(["b", "c"]);
+  expect(undone(...first, rewound("r2", "b"), said("e"))).toEqual(["c", "r1", "d"]);
+  expect(undone(...first, said("e"), rewound("r2", "d"))).toEqual(["b", "c", "e"]);
+});
+
+test("a call's point is its result, so that a fork there does not cut the call short", () => {
+  const { history } = fold(
+    said("a"),
+    { type: "agent.tool_use", id: "call", name: "bash", input: { command: "make" }, evaluated_permission: "allow" },
+    { type: "belay.checkpoint", id: "saved" },
+    { type: "agent.tool_result", id: "result", tool_use_id: "call", content: [], is_error: false },
+  );
+  expect(history.points).toMatchObject([
+    { id: "a" },
+    { id: "result", summary: "make", previous: "a", changedFiles: true },
+  ]);
+});
+
+test("the waterfall nests spans, and leaves out the time between turns", () => {
+  const nanos = (ms: number) => `${Date.parse(AT) + ms}000000`;
+  const span = (spanId, parentSpanId, start, end) => ({
+    spanId,
+    parentSpanId,
+    startTimeUnixNano: nanos(start),
+    endTimeUnixNano: nanos(end),
+  });
+  const spans = [
+    span("call", "one", 20, 50),
+    span("one", "root", 10, 110),
+    span("two", "root", 9000, 9040),
+    span("root", undefined, 0, 9999),
+  ];
+  const bars = barsOf({ resourceSpans: [{ scopeSpans: [{ spans }] }] });
+  expect(bars.map((bar) => [bar.span.spanId, bar.depth, bar.start, bar.end])).toEqual([
+    ["root", 0, 0, 140],
+    ["one", 1, 0, 100],
+    ["call", 2, 10, 40],
+    ["two", 1, 100, 140],
+  ]);
+  expect(branchOf(bars, "one")).toEqual(bars.slice(1, 3));
+});
