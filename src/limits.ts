@@ -772,6 +772,8 @@ export const LIMITS = {
   consoleFileBytes: 512 * KIB,
   /** Comparing the two sides of an edit. After that, each is shown whole. */
   consoleDiffMs: 50,
+  /** A longer time in which nothing works is drawn this long in the waterfall. */
+  consoleDrawnWaitMs: SECOND,
   /** Agents, environments or vaults that a form offers. */
   consoleChoices: 1000,
 

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { counted } from "../../cli/output/text.ts";
 import type { Agent } from "../../src/protocol/agents.ts";
 import { post } from "../client/api.ts";
 import { useList } from "../client/query.ts";
@@ -8,7 +9,7 @@ import { Confirm, Field, FormDialog, openDialog, Select, type Values } from "../
 import { Empty } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
 
-const POLICIES = { always_allow: "Never ask", auto: "Ask unless it only reads", always_ask: "Ask for every call" };
+const POLICIES = { always_allow: "Allow", auto: "Ask unless it only reads", always_ask: "Ask for every call" };
 
 function policyOf({ tools }: Agent): keyof typeof POLICIES | undefined {
   return tools.find((tool) => tool.type === "agent_toolset_20260401")?.default_config.permission_policy.type;
@@ -61,7 +62,8 @@ const COLUMNS: Column<Agent>[] = [
     kind: "minor",
     cell: (agent) => {
       const policy = policyOf(agent);
-      return policy ? POLICIES[policy] : "No built-in tools";
+      const rules = agent.belay.rules?.length ?? 0;
+      return `${policy ? POLICIES[policy] : "No built-in tools"}${rules > 0 ? `, with ${counted(rules, "rule")}` : ""}`;
     },
   },
   { title: "Version", kind: "minor", cell: ({ version }) => version },

@@ -8,7 +8,7 @@ import { Confirm, Field, FormDialog, openDialog, Select, type Values } from "../
 import { Empty } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
 
-const TIERS = { "": "The server's strongest", container: "Container", local: "Local", isolate: "Isolate" };
+const TIERS = { "": "Strongest available", container: "Container", local: "Local", isolate: "Isolate" };
 const NETWORKS = {
   hosts: "Only the hosts below",
   packages: "The hosts below, and package registries",

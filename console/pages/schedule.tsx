@@ -37,7 +37,7 @@ export function Cron({ deployment: { schedule } }: { deployment: Deployment }): 
   if (schedule === null) return <span>On demand</span>;
   return (
     <span>
-      <code>{schedule.expression}</code> <span class="muted">{schedule.timezone}</span>
+      <code>{schedule.expression}</code> <span class="muted">({schedule.timezone})</span>
     </span>
   );
 }

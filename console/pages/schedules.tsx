@@ -60,7 +60,7 @@ const COLUMNS: Column<Deployment>[] = [
   { title: "Status", cell: (deployment) => <ScheduleStatus deployment={deployment} /> },
   { title: "When", cell: (deployment) => <Cron deployment={deployment} /> },
   {
-    title: "Last run",
+    title: "Last scheduled run",
     kind: "minor",
     cell: ({ schedule }) => (schedule?.last_run_at ? <Time at={schedule.last_run_at} /> : "None"),
   },

@@ -63,6 +63,11 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
       return { tone: "plain", text: "Earlier history was replaced by a summary", detail: event.summary };
     case "belay.sleeping":
       return { tone: "plain", text: `Sleeping until ${new Date(event.until).toLocaleString()}.` };
+    case "belay.job_started":
+      return { tone: "plain", text: `Job ${event.job_id} runs in the background: ${event.command}` };
+    case "belay.job_ended":
+      if (event.text === null) return { tone: "warn", text: `Job ${event.job_id} ended with its sandbox.` };
+      return { tone: "plain", text: `Job ${event.job_id} ended`, detail: event.text };
     case "belay.warning":
       return { tone: "warn", text: event.text };
     case "belay.limit_reached":

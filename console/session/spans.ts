@@ -1,6 +1,7 @@
+import { LIMITS } from "../../src/limits.ts";
 import type { Attribute, Trace, TraceSpan } from "../../src/protocol/trace.ts";
 
-/** One line of the waterfall. `start` and `end` are milliseconds on an axis that leaves idle time out. */
+/** One line of the waterfall. `start` and `end` are milliseconds on an axis that shortens waits. */
 export interface Bar {
   span: TraceSpan;
   depth: number;
@@ -21,6 +22,29 @@ export function textOfValue({ value }: Attribute): string {
   return Object.values(value).join();
 }
 
+export function isWait({ name }: TraceSpan): boolean {
+  return /^(approval|sandbox queue|execute_tool (belay_)?sleep$)/.test(name);
+}
+
+/** Where each start and end is drawn. A night's wait for an approval would otherwise leave no room for the work. */
+function axisOf(spans: TraceSpan[], isWork: (span: TraceSpan) => boolean): Map<number, number> {
+  const edges = spans
+    .flatMap((span) => [
+      { time: startOf(span), change: Number(isWork(span)) },
+      { time: endOf(span), change: -Number(isWork(span)) },
+    ])
+    .toSorted((a, b) => a.time - b.time);
+  const axis = new Map<number, number>();
+  let [position, working, last] = [0, 0, edges[0]?.time ?? 0];
+  for (const { time, change } of edges) {
+    position += working > 0 ? time - last : Math.min(time - last, LIMITS.consoleDrawnWaitMs);
+    axis.set(time, position);
+    working += change;
+    last = time;
+  }
+  return axis;
+}
+
 /** Parents come before their children, and siblings in the order of their starts. */
 export function barsOf({ resourceSpans }: Trace): Bar[] {
   const spans = resourceSpans
@@ -29,21 +53,11 @@ export function barsOf({ resourceSpans }: Trace): Bar[] {
   const ids = new Set(spans.map(({ spanId }) => spanId));
   const children = Map.groupBy(spans, ({ parentSpanId = "" }) => (ids.has(parentSpanId) ? parentSpanId : null));
 
-  // A session may rest for days between turns of a few seconds.
-  const starts = new Map<TraceSpan, number>();
-  let idleMs = 0;
-  let busyUntil = 0;
-  for (const span of spans.filter(({ parentSpanId }) => parentSpanId !== undefined)) {
-    idleMs += Math.max(startOf(span) - busyUntil, 0);
-    busyUntil = Math.max(busyUntil, endOf(span));
-    starts.set(span, startOf(span) - idleMs);
-  }
-
+  const axis = axisOf(spans, (span) => !children.has(span.spanId) && span.parentSpanId !== undefined && !isWait(span));
   const below = (parent: string | null, depth: number): Bar[] =>
     (children.get(parent) ?? []).flatMap((span) => {
-      const start = starts.get(span);
-      const end = start === undefined ? busyUntil - idleMs : start + durationOf(span);
-      return [{ span, depth, start: start ?? 0, end }, ...below(span.spanId, depth + 1)];
+      const [start = 0, end = 0] = [axis.get(startOf(span)), axis.get(endOf(span))];
+      return [{ span, depth, start, end }, ...below(span.spanId, depth + 1)];
     });
   return below(null, 0);
 }

@@ -8,16 +8,17 @@ import { href } from "../client/route.ts";
 import { Facts, showMs, useOpen } from "../ui/bits.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Windowed } from "../ui/windowed.tsx";
-import { type Bar, barsOf, branchOf, durationOf, msOf, textOfValue } from "./spans.ts";
+import { type Bar, barsOf, branchOf, durationOf, isWait, msOf, textOfValue } from "./spans.ts";
 
-const KINDS = { turn: "Turn", model: "Model", tool: "Tool", wait: "Approval", other: "Other", failed: "Failed" };
+const KINDS = { turn: "Turn", model: "Model", tool: "Tool", wait: "Wait", other: "Other", failed: "Failed" };
 
-function kindOf({ name, status }: TraceSpan): keyof typeof KINDS {
+function kindOf(span: TraceSpan): keyof typeof KINDS {
+  const { name, status } = span;
   if (status.code) return "failed";
+  if (isWait(span)) return "wait";
   if (/^(invoke_agent|session)/.test(name)) return "turn";
   if (name.startsWith("chat")) return "model";
-  if (name.startsWith("execute_tool")) return "tool";
-  return name.includes("approval") ? "wait" : "other";
+  return name.startsWith("execute_tool") ? "tool" : "other";
 }
 
 function Span({ bar, frame, sessionId }: { bar: Bar; frame: Bar; sessionId: string }): VNode {
@@ -62,7 +63,7 @@ function Waterfall({ all, sessionId, spanId, reload }: Props & { all: Bar[]; rel
     <>
       <div class="toolbar">
         <p class="legend muted">
-          <span>{counted(bars.length, "span")}, with idle time left out</span>
+          <span>{counted(bars.length, "span")}, with waits shortened</span>
           {Object.entries(KINDS).map(([kind, label]) => (
             <span key={kind} class={`minor ${kind}`}>
               <i /> {label}

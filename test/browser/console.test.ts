@@ -307,7 +307,7 @@ describe("administration", () => {
     await press(page, "Pause");
     await expectSoon(() => page.locator(".facts dd").allInnerTexts()).toEqual([
       "Paused",
-      "30 4 1 7 * Asia/Tokyo",
+      "30 4 1 7 * (Asia/Tokyo)",
       "None",
       "Report",
     ]);

@@ -31,15 +31,17 @@ async function longSession({ beta }, model: string) {
 /** Runs in the page. */
 async function scrollUp({ frames, pixels }) {
   const scroller = document.querySelector(".follow-end .scroller");
-  const result = { gaps: [], mostRows: 0, blankFrames: 0 };
+  const result = { gaps: [], mostRows: 0, badFrames: 0 };
   let last = await new Promise(requestAnimationFrame);
   for (let frame = 0; frame < frames; frame++) {
+    const row = document.elementFromPoint(innerWidth / 2, innerHeight / 3).closest(".row");
+    const top = row?.getBoundingClientRect().top;
     scroller.scrollTop -= pixels;
     const now = await new Promise(requestAnimationFrame);
     result.gaps.push(now - last);
     last = now;
     result.mostRows = Math.max(result.mostRows, document.querySelectorAll(".row").length);
-    if (document.elementFromPoint(innerWidth / 2, innerHeight / 3).matches(".block")) result.blankFrames++;
+    if (!row || Math.abs(row.getBoundingClientRect().top - top - pixels) > 1) result.badFrames++;
   }
   return result;
 }
@@ -64,11 +66,11 @@ console.log(`${events} events, opened in ${Math.round(performance.now() - opened
 
 const devtools = await page.context().newCDPSession(page);
 await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
-const { gaps, mostRows, blankFrames } = await page.evaluate(scrollUp, { frames: FRAMES, pixels: FRAME_PX });
+const { gaps, mostRows, badFrames } = await page.evaluate(scrollUp, { frames: FRAMES, pixels: FRAME_PX });
 const { metrics } = await devtools.send("Performance.getMetrics");
 const cpuMs = (1000 * metrics.find(({ name }) => name === "TaskDuration").value) / FRAMES;
 const gap = (share: number) => gaps.toSorted((a, b) => a - b)[Math.floor(share * FRAMES)].toFixed(1);
 console.log(`${FRAMES} frames of ${FRAME_PX} px: ${gap(0.5)} ms at the median, ${gap(0.95)} ms at the 95th percentile`);
 console.log(
-  `${cpuMs.toFixed(1)} ms of main-thread CPU a frame, ${blankFrames} blank, at most ${mostRows} rows in the page`,
+  `${cpuMs.toFixed(1)} ms of main-thread CPU a frame, ${badFrames} blank or jumping, at most ${mostRows} rows in the page`,
 );

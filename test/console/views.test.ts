@@ -50,26 +50,29 @@ test("a call's point is its result, so that a fork there does not cut the call s
   ]);
 });
 
-test("the waterfall nests spans, and leaves out the time between turns", () => {
+test("the waterfall nests spans, and shortens waits but not work", () => {
   const nanos = (ms: number) => `${Date.parse(AT) + ms}000000`;
-  const span = (spanId, parentSpanId, start, end) => ({
-    spanId,
+  const span = (name, parentSpanId, start, end) => ({
+    name,
+    spanId: name,
     parentSpanId,
     startTimeUnixNano: nanos(start),
     endTimeUnixNano: nanos(end),
   });
   const spans = [
-    span("call", "one", 20, 50),
-    span("one", "root", 10, 110),
-    span("two", "root", 9000, 9040),
-    span("root", undefined, 0, 9999),
+    span("approval", "turn", 0, 60_000),
+    span("command", "turn", 60_000, 65_000),
+    span("turn", "session", 0, 65_000),
+    span("later", "session", 900_000, 900_040),
+    span("session", undefined, 0, 900_040),
   ];
   const bars = barsOf({ resourceSpans: [{ scopeSpans: [{ spans }] }] });
-  expect(bars.map((bar) => [bar.span.spanId, bar.depth, bar.start, bar.end])).toEqual([
-    ["root", 0, 0, 140],
-    ["one", 1, 0, 100],
-    ["call", 2, 10, 40],
-    ["two", 1, 100, 140],
+  expect(bars.map((bar) => [bar.span.name, bar.depth, bar.start, bar.end])).toEqual([
+    ["session", 0, 0, 7040],
+    ["turn", 1, 0, 6000],
+    ["approval", 2, 0, 1000],
+    ["command", 2, 1000, 6000],
+    ["later", 1, 7000, 7040],
   ]);
-  expect(branchOf(bars, "one")).toEqual(bars.slice(1, 3));
+  expect(branchOf(bars, "turn")).toEqual(bars.slice(1, 4));
 });
