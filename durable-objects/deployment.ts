@@ -1,21 +1,32 @@
 import { Lifecycle } from "agents/lifecycle";
 import { DurableObject } from "cloudflare:workers";
 import { DEPLOYMENT_MIGRATIONS } from "../migrations/deployment/index.ts";
+import { outsideOf } from "../src/egress/entrypoints.ts";
 import type { Env } from "../src/env.ts";
 import { schedulePorts } from "../src/schedules/client.ts";
 import type { DeploymentEndpoint } from "../src/schedules/ports.ts";
-import { review } from "../src/schedules/review.ts";
-import { Wakeups } from "../src/schedules/wakeups.ts";
+import { type ScheduleTasks, scheduleTasks } from "../src/schedules/tasks.ts";
 import { objectDatabase } from "../src/storage/database.ts";
 import { migrate } from "../src/storage/migrate.ts";
 import { BackgroundWork } from "./background-work.ts";
+import { clock } from "./platform.ts";
 
-/** Hosts one deployment's alarm. */
+/** Hosts one deployment's alarm and outbox. */
 export class Deployment extends DurableObject<Env> implements DeploymentEndpoint {
   readonly #database = objectDatabase(this.ctx.storage);
-  readonly #wakeups = new Wakeups(this.#database, () => review(schedulePorts(this.env), this.lifecycle.name));
-  readonly #background: BackgroundWork = new BackgroundWork(() => ({ review: this.#wakeups }));
+  readonly #background: BackgroundWork = new BackgroundWork(() => this.#tasks);
   readonly lifecycle: Lifecycle<Env> = Lifecycle.install(this).use(this.#background);
+  #assembled: ScheduleTasks | undefined;
+
+  get #tasks(): ScheduleTasks {
+    const { env, lifecycle } = this;
+    return (this.#assembled ??= scheduleTasks(schedulePorts(env), {
+      id: lifecycle.name,
+      database: this.#database,
+      clock,
+      outside: outsideOf(env),
+    }));
+  }
 
   onStart(): void {
     migrate(this.#database, DEPLOYMENT_MIGRATIONS);
@@ -26,13 +37,13 @@ export class Deployment extends DurableObject<Env> implements DeploymentEndpoint
 
   async wakeFor(reason: string, delayMs: number): Promise<void> {
     await this.lifecycle.start();
-    this.#wakeups.add(reason, Date.now() + delayMs);
+    this.#tasks.review.add(reason, Date.now() + delayMs);
     this.#background.schedule();
   }
 
   async review(reason: string): Promise<void> {
     await this.lifecycle.start();
-    await this.#wakeups.run(reason);
+    await this.#tasks.review.run(reason);
     this.#background.schedule();
   }
 }

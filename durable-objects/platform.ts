@@ -17,7 +17,7 @@ import { objectDatabase } from "../src/storage/database.ts";
 import { collectorOf } from "../src/trace/collector.ts";
 import { vaultAccess } from "../src/vaults/access.ts";
 
-const clock: Clock = {
+export const clock: Clock = {
   now: () => Date.now(),
   sleep: (ms, signal) => scheduler.wait(ms, { signal }),
   random: () => Math.random(),

@@ -34,5 +34,13 @@ CREATE INDEX runs_by_age ON deployment_runs (created_at, id);
 CREATE INDEX runs_by_deployment ON deployment_runs (deployment_id, created_at, id);
 CREATE INDEX open_runs ON deployment_runs (deployment_id, created_at) WHERE status IN ('starting', 'running');
 
+-- Events for webhooks, until the deployment's object has them in its outbox.
+CREATE TABLE deployment_events (
+  deployment_id TEXT NOT NULL,
+  id TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (deployment_id, id)
+) STRICT, WITHOUT ROWID;
+
 CREATE INDEX sessions_by_deployment ON sessions (json_extract(body, '$.deployment_id'), created_at, id)
   WHERE json_extract(body, '$.deployment_id') IS NOT NULL;

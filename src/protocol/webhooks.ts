@@ -11,7 +11,23 @@ const SessionEventType = z.enum([
   "belay.session_failed",
 ]);
 
-export const WebhookEventType = SessionEventType;
+const DeploymentEventType = z.enum([
+  "deployment.created",
+  "deployment.updated",
+  "deployment.paused",
+  "deployment.unpaused",
+  "deployment.archived",
+]);
+export type DeploymentEventType = z.infer<typeof DeploymentEventType>;
+
+const RunEventType = z.enum(["deployment_run.started", "deployment_run.succeeded", "deployment_run.failed"]);
+export type RunEventType = z.infer<typeof RunEventType>;
+
+export const WebhookEventType = z.enum([
+  ...SessionEventType.options,
+  ...DeploymentEventType.options,
+  ...RunEventType.options,
+]);
 export type WebhookEventType = z.infer<typeof WebhookEventType>;
 
 /** The SDK's types require these. A deployment of Belay is one organization with one workspace. */
@@ -39,7 +55,11 @@ export const WebhookEvent = z
     type: z.literal("event"),
     id: z.string().describe("The same on every try, and for every webhook."),
     created_at: Timestamp,
-    data: SessionEventData,
+    data: z.discriminatedUnion("type", [
+      SessionEventData,
+      z.object({ type: DeploymentEventType, ...DATA_FIELDS, deployment_id: z.string() }),
+      z.object({ type: RunEventType, ...DATA_FIELDS, deployment_run_id: z.string() }),
+    ]),
   })
   .meta({ id: "WebhookEvent" });
 export type WebhookEvent = z.infer<typeof WebhookEvent>;

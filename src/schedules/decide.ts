@@ -68,7 +68,7 @@ export function started({ deployment, run }: Move, now: number): Move {
   const counts = schedule && run.trigger_context.type === "schedule";
   return {
     deployment: counts ? { ...deployment, schedule: { ...schedule, last_run_at: timestamp(now) } } : deployment,
-    run: withRun(run, { status: "running" }),
+    run: withRun(run, { status: "running", key_id: deployment.belay.key_id }),
   };
 }
 

@@ -8,6 +8,7 @@ import type { DeploymentRun } from "../protocol/deployment-runs.ts";
 import type { Deployment, DeploymentCreate, DeploymentUpdate } from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { newId } from "../protocol/ids.ts";
+import { announceDeployment, announceStatus } from "./announcements.ts";
 import { newRun } from "./decide.ts";
 import { archive, behavesDifferently, defineDeployment, deploymentView, pause } from "./definition.ts";
 import { reviseDeployment, unpause, withBelay } from "./definition.ts";
@@ -44,7 +45,10 @@ export class DeploymentRequests {
       const deployment = defineDeployment(id, { ...params, agent }, this.#request.actor.id, Date.now());
       await planRun(this.#ports, deployment);
       const tokens = replaceTokens(this.#ports, id, params.resources ?? []);
-      return { outcome: deployment, statements: [insertResource(deployment), ...tokens] };
+      return {
+        outcome: deployment,
+        statements: [insertResource(deployment), ...tokens, announceDeployment("deployment.created", id)],
+      };
     });
     return deploymentView(created, Date.now());
   }
@@ -59,7 +63,8 @@ export class DeploymentRequests {
       const setsTokens = resources?.some(({ type }) => type === "github_repository");
       return setsTokens || behavesDifferently(current, revised) ? this.#takeOver(revised) : revised;
     };
-    return this.#change(id, revise, resources === undefined ? [] : replaceTokens(this.#ports, id, resources ?? []));
+    const tokens = resources === undefined ? [] : replaceTokens(this.#ports, id, resources ?? []);
+    return this.#change(id, revise, [...tokens, announceDeployment("deployment.updated", id)]);
   }
 
   pause(id: string): Promise<Deployment> {
@@ -118,7 +123,10 @@ export class DeploymentRequests {
       const { resource, revision } = await loadResource(this.#db, "deployment", id);
       refuseStranger(resource, this.#request.actor);
       const deployment = await revise(resource);
-      return { outcome: deployment, statements: [replaceResource(deployment, revision), ...also] };
+      return {
+        outcome: deployment,
+        statements: [replaceResource(deployment, revision), ...announceStatus(resource, deployment), ...also],
+      };
     });
     return deploymentView(changed, Date.now());
   }

@@ -1,7 +1,7 @@
 // A review reads a deployment from D1 and does whatever is due. It remembers nothing, so one that comes early, twice
 // or after a kill needs no path of its own.
 
-import { transact } from "../catalog/d1.ts";
+import { type Statement, transact } from "../catalog/d1.ts";
 import { untilUnopposed } from "../catalog/once.ts";
 import { tokensOf } from "../catalog/plan-repositories.ts";
 import { loadResource, replaceResource } from "../catalog/resources.ts";
@@ -14,6 +14,7 @@ import { logLine } from "../logging.ts";
 import type { DeploymentRun } from "../protocol/deployment-runs.ts";
 import type { Deployment } from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { announceRun, announceStatus } from "./announcements.ts";
 import { ended, isDue, isOpen, type Move, notStarted, runErrorOf, started, takeSlot } from "./decide.ts";
 import { pause } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
@@ -68,8 +69,8 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
   const wakes: number[] = [];
   const now = Date.now();
 
-  async function commit(next: Deployment, run?: DeploymentRun, misses = 0): Promise<void> {
-    await transact(db, [replaceResource(next, revision++), ...(run ? [putRun(run, misses)] : [])]);
+  async function commit(next: Deployment, ...also: Statement[]): Promise<void> {
+    await transact(db, [replaceResource(next, revision++), ...announceStatus(deployment, next), ...also]);
     deployment = next;
   }
 
@@ -81,9 +82,11 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
       return misses + 1 < LIMITS.runMisses ? null : giveUp(at, error);
     });
     if (next === null) {
-      await commit(deployment, run, misses + 1);
+      await commit(deployment, putRun(run, misses + 1));
       wakes.push(Date.now() + backoffMs(misses, LIMITS.outboxBackoffMs, 0));
-    } else if (next !== at || misses > 0) await commit(next.deployment, next.run);
+    } else if (next !== at || misses > 0) {
+      await commit(next.deployment, putRun(next.run), ...announceRun(run, next.run));
+    }
     return next?.run ?? run;
   }
 
@@ -94,7 +97,7 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
   for (const open of await openRuns(db, id)) runs.push(await advance(open));
 
   const slot = takeSlot(deployment, runs.filter(isOpen), now);
-  if (slot) await commit(slot.deployment, slot.run);
+  if (slot) await commit(slot.deployment, putRun(slot.run));
   if (slot && isOpen(slot.run)) await advance({ run: slot.run, misses: 0 });
 
   if (deployment.belay.next_slot_at !== null) wakes.push(Date.parse(deployment.belay.next_slot_at));

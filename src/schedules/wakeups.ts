@@ -7,13 +7,15 @@ import type { Database } from "../storage/database.ts";
 /** The reason that a review leaves for the one after it. */
 const NEXT = "next";
 
-/** All that a deployment's object stores: when it must review the deployment, which is itself in D1. */
+/** When a deployment's object must review the deployment, which is itself in D1. */
 export class Wakeups {
+  readonly #id: string;
   readonly #database: Database;
   readonly #review: () => Promise<number | null>;
   readonly #inTurn = serial();
 
-  constructor(database: Database, review: () => Promise<number | null>) {
+  constructor(id: string, database: Database, review: () => Promise<number | null>) {
+    this.#id = id;
     this.#database = database;
     this.#review = review;
   }
@@ -40,7 +42,7 @@ export class Wakeups {
           else this.add(NEXT, next);
         });
       } catch (error) {
-        logLine("warn", "A schedule's review will be retried.", {}, error);
+        logLine("warn", "A review of a schedule failed, and will be tried again.", { deployment_id: this.#id }, error);
       }
     });
   }

@@ -1,12 +1,15 @@
 import { describe, expect, it, vi } from "vitest";
 import { archiveResource } from "../../src/catalog/resources.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { WebhookEventType } from "../../src/protocol/webhooks.ts";
 import { wakeOverdue } from "../../src/schedules/client.ts";
+import { createWebhook } from "../../src/webhooks/endpoints.ts";
 import { Killed } from "../world/host.ts";
 import { say } from "../world/model.ts";
 import { requestWith } from "../world/world.ts";
 import { cron, HOUR, MINUTE, Schedules } from "./rig.ts";
 
+const byName = (one: string, other: string) => (one < other ? -1 : 1);
 const hour = (number: number) => `2030-01-01T0${number}:00:00.000Z`;
 
 describe("schedules and alarms", () => {
@@ -153,6 +156,34 @@ describe("kills", () => {
       });
     },
   );
+
+  it("webhooks hear of every change under one id, wherever the object dies", async () => {
+    await atEveryPlace(FAULTS[0][1], async (rig, arm) => {
+      const heard = new Map();
+      rig.world.web = async (request) => {
+        const { id, data } = await request.json();
+        heard.set(id, data.type);
+        return new Response();
+      };
+      const events = WebhookEventType.options.filter((type) => type.startsWith("deployment"));
+      await createWebhook(
+        { DB: rig.db, ...rig.world.settings },
+        { url: "https://hooks.example.com/", events },
+        requestWith(),
+      );
+      const schedule = await rig.create();
+      await archiveResource(rig.db, "agent", (await schedule.get()).agent.id, requestWith());
+      await rig.wait(MINUTE);
+      arm();
+      await rig.wait(2 * HOUR);
+      expect([...heard.values()].toSorted(byName)).toEqual([
+        "deployment.created",
+        "deployment.paused",
+        "deployment_run.failed",
+      ]);
+      expect(schedule.host.alarmAt).toBeNull();
+    });
+  });
 
   it("a session that was made just before a kill stays its run's, even if the agent is archived meanwhile", async () => {
     const rig = new Schedules();

@@ -9,8 +9,7 @@ import { DeploymentCreate } from "../../src/protocol/deployments.ts";
 import { EnvironmentCreate } from "../../src/protocol/environments.ts";
 import { reportToDeployment } from "../../src/schedules/client.ts";
 import { DeploymentRequests } from "../../src/schedules/requests.ts";
-import { review } from "../../src/schedules/review.ts";
-import { Wakeups } from "../../src/schedules/wakeups.ts";
+import { scheduleTasks } from "../../src/schedules/tasks.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { memoryDatabase } from "../support/database.ts";
 import { Killed } from "../world/host.ts";
@@ -49,11 +48,19 @@ class ScheduleHost {
     const ports = this.rig.portsOf(life, () => this.kill());
     // The alarm commits with each write.
     const query = (...statement) => {
+      if (life.isOver) throw new Killed();
       const rows = this.database.query(...statement);
       if (!statement[0].startsWith("SELECT")) this.#arm();
       return rows;
     };
-    life.wakeups = new Wakeups({ ...this.database, query }, () => review(ports, this.id));
+    const send = ports.outside("webhook", (request) => this.rig.world.web(request));
+    const tasks = scheduleTasks(ports, {
+      id: this.id,
+      database: { ...this.database, query },
+      clock: { now: () => Date.now(), sleep, random: this.rig.world.random },
+      outside: { sendPublic: send, sendMapped: send },
+    });
+    Object.assign(life, { wakeups: tasks.review, outbox: tasks.outbox });
     this.#arm();
     return life;
   }
@@ -74,9 +81,14 @@ class ScheduleHost {
 
   #arm() {
     this.loseAlarm();
-    this.alarmAt = this.database.query("SELECT MIN(due_at) AS at FROM wakeups")[0].at;
+    this.alarmAt = this.database.query(
+      "SELECT MIN(due_at) AS at FROM (SELECT due_at FROM wakeups UNION SELECT due_at FROM outbox)",
+    )[0].at;
     if (this.alarmAt === null) return;
-    this.#timer = setTimeout(() => this.review().catch(() => {}), Math.max(1, this.alarmAt - Date.now()));
+    this.#timer = setTimeout(
+      () => Promise.allSettled([this.review(), this.#awake.outbox.run()]),
+      Math.max(1, this.alarmAt - Date.now()),
+    );
   }
 }
 
@@ -123,6 +135,7 @@ export class Schedules {
       return outside(isRead ? "read" : "write", () => db.batch(statements))();
     };
     return {
+      outside,
       sources: { db: { prepare: (sql) => db.prepare(sql), batch }, files: world.files },
       keyring: () => new Keyring(world.settings.BELAY_VAULT_KEY),
       terms: () => world.model.terms(),

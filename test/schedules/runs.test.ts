@@ -5,6 +5,7 @@ import { pauseSchedulesOf } from "../../src/schedules/client.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { reencrypt } from "../../src/vaults/reencrypt.ts";
 import { RepositoryTokens } from "../../src/vaults/repository-tokens.ts";
+import { createWebhook } from "../../src/webhooks/endpoints.ts";
 import { bash, calls, fail, HANG, say } from "../world/model.ts";
 import { sleep } from "../world/time.ts";
 import { budgetOf, message, requestWith, toolsWith } from "../world/world.ts";
@@ -211,4 +212,20 @@ describe("revoking a schedule's key", () => {
     expect([schedule.runs(), schedule.host.alarmAt]).toEqual([[], null]);
     expect((await schedule.get()).belay.paused_message).toContain(`${id}, was revoked`);
   });
+});
+
+it("webhooks hear of a deployment's whole life", async () => {
+  const rig = new Schedules();
+  const heard = [];
+  rig.world.web = async (request) => (heard.push((await request.json()).data), new Response());
+  await createWebhook({ DB: rig.db, ...rig.world.settings }, { url: "https://hooks.example.com/" }, requestWith());
+  const schedule = await rig.create();
+  for (const request of [["update", { name: "n" }], ["pause"], ["pause"], ["run"], ["unpause"], ["archive"]]) {
+    await rig.wait(MINUTE);
+    await schedule.ask(...request);
+  }
+  await rig.wait(MINUTE);
+  const typesAbout = (field, id) => heard.filter((data) => data[field] === id).map(({ type }) => type.split(".")[1]);
+  expect(typesAbout("deployment_id", schedule.id)).toEqual(["created", "updated", "paused", "unpaused", "archived"]);
+  expect(new Set(typesAbout("deployment_run_id", schedule.runs()[0].id))).toEqual(new Set(["started", "succeeded"]));
 });
