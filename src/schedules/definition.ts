@@ -36,7 +36,11 @@ export function defineDeployment(id: string, params: Pinned<DeploymentCreate>, k
   const { name, agent, environment_id, initial_events } = params;
   const blank: Deployment = {
     type: "deployment",
-    ...{ id, name, agent, environment_id, initial_events },
+    id,
+    name,
+    agent,
+    environment_id,
+    initial_events,
     description: null,
     metadata: {},
     resources: [],

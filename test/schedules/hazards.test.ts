@@ -130,7 +130,10 @@ describe("kills", () => {
   it("a request that dies anywhere, and is never sent again, leaves the alarm as D1 has it", async () => {
     await atEveryPlace(FAULTS[0][1], async (rig, arm) => {
       const params = await rig.params();
-      const tried = (...request) => rig.ask(...request).catch((error) => void expect(error).toBeInstanceOf(Killed));
+      const tried = (...request) =>
+        rig.ask(...request).catch((error) => {
+          expect(error).toBeInstanceOf(Killed);
+        });
       arm();
       const created = await tried("create", [params]);
       if (created) await tried("pause", [created.id]);
