@@ -14,10 +14,8 @@ import { gather } from "../workspace/bytes.ts";
 import { blameBucket } from "./file-upload.ts";
 import type { ApiEnv } from "./router.ts";
 
-const FileBlock = z.object({
-  type: z.enum(["image", "document"]),
-  source: z.strictObject({ type: z.literal("file"), file_id: Reference }),
-});
+export const FileSource = z.strictObject({ type: z.literal("file"), file_id: Reference });
+const FileBlock = z.object({ type: z.enum(["image", "document"]), source: FileSource });
 
 interface Found {
   block: z.infer<typeof FileBlock>;

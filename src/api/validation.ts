@@ -62,7 +62,7 @@ function likeliestBranch(branches: z.core.$ZodIssue[][]): z.core.$ZodIssue[] | u
   return branches.filter((issues) => !isWrongType(issues)).toSorted((a, b) => a.length - b.length)[0] ?? branches[0];
 }
 
-function* problemsIn(issues: z.core.$ZodIssue[], parent: PropertyKey[]): Generator<Problem> {
+export function* problemsIn(issues: z.core.$ZodIssue[], parent: PropertyKey[] = []): Generator<Problem> {
   for (const issue of issues) {
     const path = [...parent, ...issue.path];
     const branch = issue.code === "invalid_union" ? likeliestBranch(issue.errors) : undefined;
@@ -82,7 +82,7 @@ function formatPath(path: PropertyKey[]): string {
 
 /** A 400 that names the first few problems by their full paths. */
 export function refusal(error: z.ZodError, prefix = ""): ApiError {
-  const problems = problemsIn(error.issues, []).take(LIMITS.listedProblems).toArray();
+  const problems = problemsIn(error.issues).take(LIMITS.listedProblems).toArray();
   return new ApiError(400, problems.map(({ path, message }) => `${prefix}${formatPath(path)}: ${message}`).join("; "));
 }
 

@@ -28,6 +28,7 @@ function checkFile(source: { media_type: MediaType; data: string }, context: z.R
 }
 
 const INLINE_ONLY = otherVariants("send a base64 or text source, or over HTTP a file source with a file_id");
+const OR_A_FILE = 'Over HTTP it may also be {"type": "file", "file_id": …}, which is replaced by that file.';
 
 export const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string() }).meta({ id: "TextBlock" });
 export type TextBlock = z.infer<typeof TextBlock>;
@@ -43,7 +44,7 @@ const ImageSource = z
 export const ImageBlock = z
   .strictObject({
     type: z.literal("image"),
-    source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY),
+    source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY).describe(OR_A_FILE),
   })
   .meta({ id: "ImageBlock" });
 export type ImageBlock = z.infer<typeof ImageBlock>;
@@ -56,7 +57,7 @@ const TextSource = z.strictObject({ type: z.literal("text"), media_type: z.liter
 const DocumentBlock = z
   .strictObject({
     type: z.literal("document"),
-    source: z.discriminatedUnion("type", [PdfSource, TextSource], INLINE_ONLY),
+    source: z.discriminatedUnion("type", [PdfSource, TextSource], INLINE_ONLY).describe(OR_A_FILE),
     title: z.string().nullish(),
     context: z.string().nullish(),
   })
@@ -72,7 +73,11 @@ const SearchResultBlock = z
   })
   .meta({ id: "SearchResultBlock" });
 
-export const MessageBlock = z.discriminatedUnion("type", [TextBlock, ImageBlock, DocumentBlock]);
+export const MessageBlock = z.discriminatedUnion(
+  "type",
+  [TextBlock, ImageBlock, DocumentBlock],
+  otherVariants("a message holds text, image and document blocks"),
+);
 export type MessageBlock = z.infer<typeof MessageBlock>;
 
 export const ResultBlock = z.discriminatedUnion("type", [TextBlock, ImageBlock, DocumentBlock, SearchResultBlock]);

@@ -33,11 +33,6 @@ export function notSupported(reason: string): string {
   return `is not supported: ${reason}`;
 }
 
-/** In a request, the list of a feature that Belay lacks. It may be null or empty. */
-export function unsupportedList(reason: string): z.ZodOptional<z.ZodNullable<z.ZodArray<z.ZodUnknown>>> {
-  return z.array(z.unknown()).max(0, notSupported(reason)).nullish();
-}
-
 /** Options for a discriminated union that leaves out some of the SDK's variants. */
 export function otherVariants(reason: string): { error: z.core.$ZodErrorMap } {
   return { error: (issue) => (issue.code === "invalid_union" ? notSupported(reason) : undefined) };

@@ -47,7 +47,7 @@ it("shows who does what in a long session: subagents, compactions, sleeps and jo
     child(said("It builds.")),
     result("1", "It builds."),
     { type: "session.status_idle", stop_reason: { type: "end_turn" } },
-    child({ type: "belay.job_ended", job_id: "job_1", text: "built\n[job_1 ended with exit code 0.]" }),
+    child({ type: "belay.job_ended", job_id: "job_1", text: "built\n[job_1 ended with exit code 0 after 3 min.]" }),
   ];
   expect(render(events).split("\n")).toEqual([
     "→ [tester 1] Test it.",
@@ -58,7 +58,7 @@ it("shows who does what in a long session: subagents, compactions, sleeps and jo
     "● delegate Test it.",
     "  │ It builds.",
     '! The job "make" still runs, so the session has more to come.',
-    '! [tester 1] The job "make" has ended. [job_1 ended with exit code 0.]',
+    '! [tester 1] The job "make" has ended. [job_1 ended with exit code 0 after 3 min.]',
     "",
   ]);
 });

@@ -63,7 +63,10 @@ function changesOf(state: SessionState, patch: SessionPatch, buildPrompt: Prompt
     next !== undefined && JSON.stringify(next) !== JSON.stringify(current);
 
   if (differs(patch.vaultIds, config.vaultIds)) {
-    throw new ApiError(400, "vault_ids: cannot change once a session exists. To revoke a credential, archive it.");
+    throw new ApiError(
+      400,
+      "vault_ids: a change is not supported once a session exists. To revoke a credential, archive it.",
+    );
   }
   const metadata = patchMetadata(config.metadata, patch.metadata);
   const settings = patchSettings(config.settings, patch.settings);

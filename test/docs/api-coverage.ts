@@ -1,0 +1,161 @@
+// What Belay does with each of the SDK's routes and fields. The OpenAPI document says which it knows, and a request with
+// each value, put to the route's own schema, says which it refuses.
+
+import { app } from "../../src/api/app.ts";
+import { missingRoute } from "../../src/api/failures.ts";
+import { FileSource } from "../../src/api/file-sources.ts";
+import { problemsIn } from "../../src/api/validation.ts";
+import { SDK_ROUTES, type Shape } from "./sdk-surface.ts";
+
+type Interface = Shape["objects"][number];
+
+export interface Row {
+  supported: Set<string>;
+  refused: Set<string>;
+}
+
+/** A place in a request: the JSON schemas that describe it, and a way to try a value there. */
+interface Place {
+  name: string;
+  schemas: object[];
+  refuses(value: unknown, path?: string[]): boolean;
+}
+
+const document = await (await app.request("/openapi.json", {}, {})).json();
+
+export const withoutNames = (route: string) => route.replaceAll(/{.+?}/g, "{}");
+
+function alternatives(schema) {
+  if (!schema) return [];
+  if (schema.$ref) return alternatives(document.components.schemas[schema.$ref.split("/").at(-1)]);
+  const inner = schema.anyOf ?? schema.oneOf ?? schema.allOf ?? (schema.items && [schema.items]);
+  return inner ? inner.flatMap(alternatives) : [schema];
+}
+
+function takes(schemas, value): boolean {
+  return schemas.some(
+    (schema) =>
+      (schema.enum ?? ("const" in schema ? [schema.const] : [value])).includes(value) && schema.type !== "null",
+  );
+}
+
+/** The least that the SDK's types allow. */
+function leastOf({ fields }: Interface) {
+  const sample = ({ values, objects, isList }: Shape) =>
+    isList ? [] : (values[0]?.value ?? (objects[0] && leastOf(objects[0])));
+  return Object.fromEntries(
+    [...fields].flatMap(([name, field]) => (field.isRequired ? [[name, sample(field.shape())]] : [])),
+  );
+}
+
+/** The fields that tell an interface from the others of its union, such as `type`. */
+function tagsOf({ fields }: Interface): [string, unknown][] {
+  return [...fields].flatMap(([name, { isRequired, shape }]) => {
+    const { values, objects } = shape();
+    return isRequired && objects.length === 0 && values.length === 1 && values[0].isLiteral
+      ? [[name, values[0].value]]
+      : [];
+  });
+}
+
+function refusedBy(schema): Place["refuses"] {
+  return (request, path = []) =>
+    problemsIn(schema?.safeParse?.(request).error?.issues ?? []).some((problem) => {
+      const at = problem.path.filter((step) => typeof step === "string").join(".");
+      return problem.message.includes("not supported") && [path.join("."), [...path, "type"].join(".")].includes(at);
+    });
+}
+
+export class Coverage {
+  /** By route. Null if the whole route is refused. */
+  readonly routes = new Map<string, Row | null>();
+  /** By the name of the SDK's interface. */
+  readonly types = new Map<string, Row>();
+  /** What is neither taken nor refused as "not supported". */
+  readonly gaps = new Set<string>();
+
+  constructor() {
+    for (const route of SDK_ROUTES) this.#addRoute(route);
+  }
+
+  #addRoute({ name, params, placeOf }) {
+    const [method, path] = name.split(" ");
+    const { route } =
+      app.openAPIRegistry.definitions.find(
+        (one) =>
+          one.route && withoutNames(`${one.route.method.toUpperCase()} ${one.route.path}`) === withoutNames(name),
+      ) ?? {};
+    if (!route) {
+      if (missingRoute(method, path).status !== 400) this.gaps.add(name);
+      return void this.routes.set(name, null);
+    }
+    const row = { supported: new Set(), refused: new Set() };
+    this.routes.set(name, row);
+    const { parameters = [], requestBody } = document.paths[route.path][route.method];
+    const query = parameters.filter((one) => one.in === "query").map((one) => [one.name, one.schema]);
+    const places = {
+      query: { name, schemas: [{ properties: Object.fromEntries(query) }], refuses: refusedBy(route.request?.query) },
+      body: {
+        name,
+        schemas: Object.values(requestBody?.content ?? {}).flatMap(({ schema }) => alternatives(schema)),
+        refuses: refusedBy(route.request?.body?.content["application/json"]?.schema),
+      },
+    };
+    for (const object of params) {
+      for (const [where, place] of Object.entries(places)) {
+        const fields = new Map([...object.fields].filter(([field]) => placeOf(field) === where));
+        this.#addFields({ ...object, fields }, place, row, where === "query" ? "[]" : "");
+      }
+    }
+  }
+
+  /** In a query, the name of a list has a suffix. */
+  #addFields(object: Interface, parent: Place, row: Row, listSuffix = "") {
+    const least = leastOf(object);
+    for (const [field, { shape: shapeOf }] of object.fields) {
+      const shape = shapeOf();
+      const key = shape.isList ? field + listSuffix : field;
+      const described = parent.schemas.flatMap(({ properties }) => properties?.[key] ?? properties?.[`${key}[]`] ?? []);
+      const place = {
+        name: `${parent.name} ${field}`,
+        schemas: described.flatMap(alternatives),
+        refuses: (value, path = []) =>
+          parent.refuses({ ...least, [key]: shape.isList ? [value] : value }, [key, ...path]),
+      };
+      if (described.length === 0) this.gaps.add(place.name);
+      const refused = this.#refusedVariants(shape, place);
+      const isAllRefused = refused.length > 0 && refused.length === shape.values.length + shape.objects.length;
+      if (isAllRefused) row.refused.add(field);
+      else row.supported.add(field);
+      for (const variant of isAllRefused ? [] : refused) row.refused.add(`${field}: ${variant}`);
+    }
+  }
+
+  #refusedVariants({ values, objects }: Shape, place: Place): string[] {
+    const refused = [];
+    for (const { value, isLiteral } of values) {
+      if (place.refuses(value)) refused.push(isLiteral ? value : typeof value);
+      else if (isLiteral && !takes(place.schemas, value)) this.gaps.add(`${place.name}: ${String(value)}`);
+    }
+    for (const object of objects) {
+      const tags = tagsOf(object);
+      const label = tags.map(([, value]) => value).join(" ") || object.name;
+      const schemas = place.schemas.filter(
+        ({ properties }) => properties && tags.every(([tag, value]) => takes(alternatives(properties[tag]), value)),
+      );
+      const inner = { ...place, name: `${place.name}(${label})`, schemas };
+      // A middleware replaces these before the route's schema sees them.
+      if (place.name.endsWith(" source") && FileSource.safeParse(leastOf(object)).success) {
+        this.#addType(object, { ...inner, schemas: [FileSource.toJSONSchema()], refuses: () => false });
+      } else if (place.refuses(leastOf(object))) refused.push(label);
+      else if (schemas.length === 0) this.gaps.add(inner.name);
+      else this.#addType(object, inner);
+    }
+    return refused;
+  }
+
+  #addType(object: Interface, place: Place) {
+    if (!this.types.has(object.name)) this.types.set(object.name, { supported: new Set(), refused: new Set() });
+    this.#addFields(object, place, this.types.get(object.name));
+  }
+}
