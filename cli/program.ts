@@ -2,6 +2,7 @@ import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { applyCommand, initCommand } from "./apply/command.ts";
 import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
+import { deployCommand, doctorCommand } from "./commands/operations.ts";
 import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
 import {
   diffCommand,
@@ -36,6 +37,7 @@ export function createProgram(): Command {
     [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
     [historyCommand(), traceCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
     [initCommand(), applyCommand(), schedulesCommand()],
+    [deployCommand(), doctorCommand()],
   ].flat();
 
   // Each command imports its own work only when it runs, so none pays for another's start-up.

@@ -1,7 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
 import { CAPACITY_MIGRATIONS } from "../migrations/capacity/index.ts";
 import { Claims } from "../src/capacity/claims.ts";
-import { type CapacityEndpoint, mostSandboxes } from "../src/capacity/client.ts";
+import type { CapacityEndpoint } from "../src/capacity/client.ts";
+import { mostSandboxes } from "../src/capacity/settings.ts";
 import type { Env } from "../src/env.ts";
 import { ApiError } from "../src/protocol/errors.ts";
 import { sessionObject } from "../src/session/client.ts";

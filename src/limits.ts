@@ -624,6 +624,28 @@ export const LIMITS = {
   /** Schedules that are woken at once, when their key is revoked or their alarms were lost. */
   wokenDeployments: 500,
 
+  // Deploying
+  /** A tenant's name. Its Worker, its bucket and its host name add to it, and must each fit in 63. */
+  tenantNameChars: 40,
+  /** One setting of a tenant: Cloudflare's limit on a secret. */
+  tenantSettingBytes: 5 * KIB,
+  /** An admin key shorter than this gets a warning from `belay doctor`. */
+  shortestAdvisedKeyChars: 24,
+  /** One wrangler command, other than `deploy`. */
+  wranglerCommandMs: 10 * MINUTE,
+  /** `wrangler deploy`, which builds and pushes the image. */
+  wranglerDeployMs: 60 * MINUTE,
+  /** Checks of a tenant after a deploy, before it counts as unhealthy. A new address or secret takes time to spread. */
+  deployChecks: 30,
+  /** The same, while it refuses a key that this deploy did not set. */
+  deployKeyChecks: 5,
+  /** The wait between those checks. */
+  deployCheckMs: 3 * SECOND,
+  /** One request of such a check, or of `belay doctor`. */
+  doctorRequestMs: 20 * SECOND,
+  /** The Worker's wait before it tries a D1 migration again. */
+  migrationRetryMs: 10 * SECOND,
+
   // Storage
 
   /** Files in a workspace. */

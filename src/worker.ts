@@ -1,5 +1,7 @@
+import { D1_MIGRATIONS } from "../migrations/d1/index.ts";
 import { app } from "./api/app.ts";
 import { sweep } from "./catalog/doomed.ts";
+import { migrator } from "./catalog/migrate.ts";
 import type { Env } from "./env.ts";
 import { LIMITS } from "./limits.ts";
 import { schedulePorts, wakeOverdue } from "./schedules/client.ts";
@@ -13,11 +15,19 @@ export { Deployment } from "../durable-objects/deployment.ts";
 export { Session } from "../durable-objects/session.ts";
 export { Gateway, LocalGateway } from "./egress/entrypoints.ts";
 
+const migrate = migrator(D1_MIGRATIONS);
+
+async function fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
+  await migrate(env.DB);
+  return app.fetch(request, env, ctx);
+}
+
 async function scheduled(_: ScheduledController, env: Env): Promise<void> {
+  await migrate(env.DB);
   await wakeOverdue(schedulePorts(env));
   // Uploads and deletions sweep too, but an expired file must also go when there are none.
   for (let sweeps = 1; (await sweep(env.DB, env.BUCKET)) && sweeps < LIMITS.hourlySweeps; sweeps++);
   await wakeExpired(env.DB, retentionDaysOf(env), (id) => sessionObject(env, id));
 }
 
-export default { fetch: app.fetch, scheduled } satisfies ExportedHandler<Env>;
+export default { fetch, scheduled } satisfies ExportedHandler<Env>;

@@ -6,7 +6,7 @@ import { LIMITS } from "../../src/limits.ts";
 import { retryDelayMs } from "./retry.ts";
 import type { Server } from "./server.ts";
 
-function rootCause(error: unknown): string {
+export function rootCause(error: unknown): string {
   if (error instanceof AggregateError) return rootCause(error.errors[0]);
   return error instanceof Error && error.cause !== undefined ? rootCause(error.cause) : messageOf(error);
 }

@@ -7,12 +7,18 @@ const NO_SERVER =
   "No Belay server is running here. Start one with `belay dev` (or `npm start`), " +
   "or set BELAY_URL and BELAY_API_KEY to use a deployed one.";
 
-function baseOf(address: string): string {
+export function baseOf(address: string): string {
   const url = URL.parse(address);
   if (url === null || !/^https?:$/.test(url.protocol) || url.username + url.password + url.search !== "") {
     throw new Error("BELAY_URL must be a plain http or https address, such as https://belay.example.com");
   }
   return url.origin + url.pathname.replace(/\/+$/, "");
+}
+
+export function apiKeyOf(env: Record<string, string | undefined>): string | undefined {
+  const apiKey = env.BELAY_API_KEY?.trim() || undefined;
+  if (apiKey !== undefined && !/^[ -~]+$/.test(apiKey)) throw new Error("BELAY_API_KEY must be one line of ASCII.");
+  return apiKey;
 }
 
 /** The key of a local server goes to that server alone. */
@@ -21,8 +27,7 @@ export async function chooseServer(
   findLocal: () => Promise<Server | undefined>,
 ): Promise<Server> {
   const url = env.BELAY_URL ? baseOf(env.BELAY_URL) : undefined;
-  const apiKey = env.BELAY_API_KEY?.trim() || undefined;
-  if (apiKey !== undefined && !/^[ -~]+$/.test(apiKey)) throw new Error("BELAY_API_KEY must be one line of ASCII.");
+  const apiKey = apiKeyOf(env);
   if (url !== undefined && apiKey !== undefined) return { url, apiKey };
 
   const local = await findLocal();

@@ -16,20 +16,32 @@ function leaveOnBrokenOutput(error: unknown): never {
   throw error;
 }
 
-/** Runs a client command, and turns any failure into a message and an exit code. */
-export async function withContext(json: boolean, action: (context: Context) => Promise<number>): Promise<number> {
+/** Runs a command, and turns any failure into a message and an exit code. */
+export async function withTerminal(
+  json: boolean,
+  action: (terminal: Terminal) => Promise<number>,
+  explain: (error: unknown) => string = messageOf,
+): Promise<number> {
   const terminal = new Terminal(json, process.stdout, process.stderr);
   process.stdout.on("error", leaveOnBrokenOutput);
   process.stderr.on("error", leaveOnBrokenOutput);
-  let api: Api | undefined;
   try {
-    api = new Api(await chooseServer(process.env, findLocalServer), (text) => terminal.note(text, "yellow"));
-    return await action({ api, terminal });
+    return await action(terminal);
   } catch (error) {
-    const message = api?.explain(error) ?? messageOf(error);
+    const message = explain(error);
     terminal.endLine();
     terminal.value({ type: "cli.error", message });
     terminal.note(`error: ${message}`, "red");
     return EXIT.failed;
   }
+}
+
+/** The same for a command that needs a server. */
+export function withContext(json: boolean, action: (context: Context) => Promise<number>): Promise<number> {
+  let api: Api | undefined;
+  const connected = async (terminal: Terminal): Promise<number> => {
+    api = new Api(await chooseServer(process.env, findLocalServer), (text) => terminal.note(text, "yellow"));
+    return action({ api, terminal });
+  };
+  return withTerminal(json, connected, (error) => api?.explain(error) ?? messageOf(error));
 }

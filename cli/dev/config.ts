@@ -25,7 +25,7 @@ const CACHE = IS_CHECKOUT ? projectPath("node_modules/.cache/belay") : userCache
 const CONFIG_FILE = projectPath("wrangler.toml");
 const MIGRATIONS = projectPath("migrations/d1");
 
-async function migrationFiles(): Promise<string[]> {
+export async function migrationFiles(): Promise<string[]> {
   const names = (await readdir(MIGRATIONS)).filter((name) => name.endsWith(".sql"));
   return names.toSorted().map((name) => path.join(MIGRATIONS, name));
 }

@@ -49,6 +49,15 @@ async function findEngine(): Promise<string> {
   return address;
 }
 
+/** Why wrangler could build no image here. Any engine will do for that, a remote one included. */
+export async function dockerProblem(): Promise<string | undefined> {
+  if (process.env.WRANGLER_DOCKER_BIN) return undefined;
+  return docker(["version", "--format={{.Server.Version}}"], "no Docker engine answers").then(
+    () => undefined,
+    messageOf,
+  );
+}
+
 /**
  * On a rootless engine, on macOS and on WSL, Miniflare gives containers CAP_SYS_ADMIN and no AppArmor profile, for FUSE.
  * An agent's commands must not have that. There is no option against it, but it spares an engine at a relative path.

@@ -1,16 +1,10 @@
 import { readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { CREATE_MIGRATIONS_TABLE } from "../../src/catalog/migration-sql.ts";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import type { WorkerConfig } from "./config.ts";
 import { ifMissing } from "./failure.ts";
 import { startRuntime } from "./runtime.ts";
-
-/** wrangler's own table, so that `wrangler d1 migrations` agrees about what has been applied. */
-const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS d1_migrations (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  name TEXT UNIQUE,
-  applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL
-)`;
 
 /** Uses a runtime of its own, so that neither a request nor an alarm meets a database that is behind. */
 async function applyPending({ options, migrations }: WorkerConfig, storage: string): Promise<void> {
@@ -22,7 +16,7 @@ async function applyPending({ options, migrations }: WorkerConfig, storage: stri
     d1Databases: options.d1Databases,
   });
   const database = await runtime.miniflare.getD1Database("DB");
-  await database.prepare(CREATE_TABLE).run();
+  await database.prepare(CREATE_MIGRATIONS_TABLE).run();
   const applied = (await database.prepare("SELECT name FROM d1_migrations").raw<[string]>()).flat();
   for (const { name, statements } of migrations) {
     if (applied.includes(name)) continue;

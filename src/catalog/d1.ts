@@ -10,8 +10,8 @@ export class LostRace extends Error {}
 function explain(cause: unknown): Error {
   const message = String(cause);
   if (message.includes("constraint failed")) return new LostRace(message);
-  const problem = message.includes("no such table")
-    ? "The D1 database lacks its tables. Run: wrangler d1 migrations apply DB --remote"
+  const problem = /no such (table|column)|has no column/.test(message)
+    ? "The D1 database lacks a migration. Run: wrangler d1 migrations apply DB --remote"
     : "The D1 database is unavailable. Try again.";
   return Object.assign(new ApiError(503, problem), { cause });
 }

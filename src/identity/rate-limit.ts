@@ -1,7 +1,8 @@
-import type { Env, Settings } from "../env.ts";
+import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Caller } from "./caller.ts";
+import { parseRate } from "./settings.ts";
 
 /** The object that counts one key's requests. */
 export interface RateLimiterEndpoint {
@@ -16,13 +17,6 @@ export class RateLimited extends ApiError {
     super(429, `This key is limited to ${perMinute} requests a minute. Try again in ${retryAfterS} s.`);
     this.retryAfterS = retryAfterS;
   }
-}
-
-function parseRate(setting: Settings["BELAY_REQUESTS_PER_MINUTE"]): number | undefined {
-  const text = String(setting ?? "").trim();
-  if (text === "") return undefined;
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= LIMITS.requestsPerMinute) return Number(text);
-  throw new ApiError(500, `BELAY_REQUESTS_PER_MINUTE must be a whole number from 1 to ${LIMITS.requestsPerMinute}.`);
 }
 
 /** Counts a request, or a socket's message, against the caller's key. One that cannot be counted is refused. */

@@ -1,11 +1,14 @@
 import { z } from "zod";
-import type { Settings } from "../env.ts";
 import { parseModelName, type ModelName, type ProviderName } from "./names.ts";
 
 /** A setting is missing or wrong. The message names it, and never quotes a key or an address. */
 export class SettingError extends Error {}
 
-type TextSetting = Exclude<keyof Settings, "BELAY_MODELS">;
+type TextSetting =
+  | `${"ANTHROPIC" | "OPENAI" | "GEMINI" | "BELAY_COMPAT"}_API_KEY`
+  | `BELAY_${Uppercase<HttpProviderName>}_BASE_URL`;
+/** The part of `Env` that is about models. The command line checks it too, and has no Worker types. */
+export type ModelSettings = Partial<Record<TextSetting, string>> & { BELAY_MODELS?: unknown };
 export type HttpProviderName = Exclude<ProviderName, "workers-ai">;
 
 interface HttpSettings {
@@ -33,7 +36,7 @@ export interface Endpoint {
 }
 
 /** A pasted secret often ends in a line break, and a blank one counts as unset. */
-export function readSetting(settings: Settings, name: TextSetting): string {
+export function readSetting(settings: ModelSettings, name: TextSetting): string {
   return String(settings[name] ?? "").trim();
 }
 
@@ -42,7 +45,7 @@ function isBaseUrl(text: string): boolean {
   return url !== null && /^https?:$/.test(url.protocol) && !url.username && !url.password && !/[?#]/.test(text);
 }
 
-export function readEndpoint(settings: Settings, provider: HttpProviderName): Endpoint {
+export function readEndpoint(settings: ModelSettings, provider: HttpProviderName): Endpoint {
   const { key, baseUrl, ownUrl } = HTTP_SETTINGS[provider];
   const apiKey = readSetting(settings, key);
   const baseURL = readSetting(settings, baseUrl) || ownUrl;
@@ -71,7 +74,7 @@ export type ModelFacts = z.infer<typeof ModelFacts>;
 
 const FactsByName = z.record(z.string(), ModelFacts);
 
-function parseModelsSetting(value: Settings["BELAY_MODELS"]): unknown {
+function parseModelsSetting(value: unknown): unknown {
   if (typeof value !== "string") return value ?? {};
   try {
     return JSON.parse(value.trim() || "{}");
@@ -82,7 +85,7 @@ function parseModelsSetting(value: Settings["BELAY_MODELS"]): unknown {
 }
 
 /** What `BELAY_MODELS` says of a model, under either spelling of its name. A mistake anywhere in it is an error. */
-export function readModelFacts(settings: Settings, model: ModelName): ModelFacts {
+export function readModelFacts(settings: ModelSettings, model: ModelName): ModelFacts {
   const parsed = FactsByName.safeParse(parseModelsSetting(settings.BELAY_MODELS));
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) => [...path, message].join(": "));

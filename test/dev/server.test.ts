@@ -43,7 +43,8 @@ test("migrations are recorded in wrangler's table, and never applied twice", asy
   const state = tempHome();
   await (await start(state)).close();
   rmSync(path.join(state, "v3/d1/belay-migrated.json"));
-  expect(await (await start(state)).get("/migrations")).toEqual(readdirSync(projectPath("migrations/d1")).toSorted());
+  const scripts = readdirSync(projectPath("migrations/d1")).filter((name) => name.endsWith(".sql"));
+  expect(await (await start(state)).get("/migrations")).toEqual(scripts.toSorted());
 });
 
 test("a busy port and a busy state folder are refused, and the refusal holds nothing", async () => {

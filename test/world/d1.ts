@@ -8,7 +8,9 @@ export class MemoryD1 {
   readonly sqlite = new DatabaseSync(":memory:");
 
   constructor() {
-    for (const name of readdirSync(MIGRATIONS).toSorted())
+    for (const name of readdirSync(MIGRATIONS)
+      .filter((file) => file.endsWith(".sql"))
+      .toSorted())
       this.sqlite.exec(readFileSync(new URL(name, MIGRATIONS), "utf8"));
   }
 

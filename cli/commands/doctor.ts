@@ -1,0 +1,64 @@
+import { failed, isError, passed } from "../../src/diagnostics/findings.ts";
+import type { Finding } from "../../src/protocol/diagnostics.ts";
+import { apiKeyOf, baseOf } from "../client/server.ts";
+import { readKeys } from "../deploy/secrets.ts";
+import { readRecord, type Tenant, tenantAt, tenantNames } from "../deploy/tenant.ts";
+import { realWrangler } from "../deploy/wrangler.ts";
+import { findLocalServer } from "../dev/discovery.ts";
+import { dockerProblem } from "../dev/docker.ts";
+import { projectPath } from "../dev/project.ts";
+import { checkDevSettings, checkLogin, checkSandboxes, checkTenantFiles } from "../doctor/machine.ts";
+import { checkServer } from "../doctor/server.ts";
+import { localSandboxProblem } from "../local-sandbox/index.ts";
+import { printFinding } from "../output/findings.ts";
+import { BELAY } from "../output/invocation.ts";
+import type { Terminal } from "../output/terminal.ts";
+import { EXIT } from "./exit.ts";
+import type { DoctorOptions } from "./operations.ts";
+
+async function examineMachine(project: string): Promise<Finding[]> {
+  const tenants = (await tenantNames(project)).map((name) => checkTenantFiles(tenantAt(project, name)));
+  const findings = await Promise.all([
+    checkSandboxes({ container: dockerProblem, local: async () => localSandboxProblem() }),
+    checkDevSettings(projectPath(".dev.vars"), process.env),
+    ...tenants,
+  ]);
+  return [passed("node", `Node ${process.versions.node} on ${process.platform} ${process.arch}.`), ...findings.flat()];
+}
+
+async function examineTenant(tenant: Tenant): Promise<Finding[]> {
+  const files = await checkTenantFiles(tenant);
+  if (files.some(isError)) return files;
+  const url = (await readRecord(tenant))?.url;
+  if (!url) return [failed("tenant", `${tenant.recordFile} has no address.`, `Run: ${BELAY} deploy ${tenant.name}`)];
+  // The environment's key may be another tenant's, so it is not sent.
+  const { BELAY_API_KEY } = await readKeys(tenant);
+  return [...files, ...(await checkServer(url, BELAY_API_KEY, fetch))];
+}
+
+async function examineAddress(address: string): Promise<Finding[]> {
+  const url = baseOf(address);
+  const local = await findLocalServer();
+  return checkServer(url, apiKeyOf(process.env) ?? (local?.url === url ? local.apiKey : undefined), fetch);
+}
+
+function examine(project: string, name: string | undefined): Promise<Finding[]> {
+  if (name !== undefined) return examineTenant(tenantAt(project, name));
+  return process.env.BELAY_URL ? examineAddress(process.env.BELAY_URL) : examineMachine(project);
+}
+
+export async function doctor(terminal: Terminal, name: string | undefined, options: DoctorOptions): Promise<number> {
+  const findings = await examine(".", name);
+  if (options.login)
+    findings.push(
+      await checkLogin(
+        realWrangler((line) => terminal.note(line)),
+        ".",
+      ),
+    );
+  for (const finding of findings) {
+    terminal.value({ type: "cli.finding", ...finding });
+    printFinding(terminal, finding);
+  }
+  return findings.some(isError) ? EXIT.failed : EXIT.ok;
+}

@@ -1,0 +1,65 @@
+// The commands of whoever runs Belay for others.
+
+import { type Command, Option } from "commander";
+import type { ImageOptions } from "../deploy/plan.ts";
+import type { Terminal } from "../output/terminal.ts";
+import { clientCommand, notBlank, type OutputOptions } from "./client-command.ts";
+
+export interface DeployOptions extends OutputOptions, ImageOptions {
+  all?: true;
+  dryRun?: true;
+}
+
+export interface DoctorOptions extends OutputOptions {
+  login?: true;
+}
+
+async function operate(options: OutputOptions, action: (terminal: Terminal) => Promise<number>): Promise<void> {
+  const { withTerminal } = await import("./context.ts");
+  process.exitCode = await withTerminal(options.json === true, action);
+}
+
+export function deployCommand(): Command {
+  const help = `
+Examples:
+  belay deploy acme --dry-run           needs no account
+  belay deploy acme
+  belay deploy globex --no-containers   needs no Docker
+  belay deploy --all                    upgrade every tenant
+
+A tenant's files are in tenants/NAME of the current folder. Put provider keys and limits in its settings.env.
+The options about containers are remembered. After any failure, run the same command again.`;
+  const all = new Option("--all", "every tenant of this folder, each as it was last deployed");
+  return clientCommand("deploy", "Give a tenant its own Belay on Cloudflare, or upgrade it.", help)
+    .argument("[tenant]", "a name of lower-case letters, digits and hyphens")
+    .addOption(all.conflicts(["containers", "dockerfile"]))
+    .option("--dry-run", "check the settings and build the Worker, but send nothing")
+    .option("--containers", "run tools in containers (the default for a new tenant)")
+    .option("--no-containers", "run tools in the isolate tier alone")
+    .option("--dockerfile <path>", "build the sandbox image from this file", notBlank)
+    .option("--no-dockerfile", "go back to Belay's own image")
+    .action((name: string | undefined, options: DeployOptions) =>
+      operate(options, async (terminal) => {
+        const { chooseTenants, deployTenants, realPorts } = await import("./deploy.ts");
+        const tenants = await chooseTenants(".", name, options.all === true);
+        return deployTenants(terminal, await realPorts(terminal), tenants, options);
+      }),
+    );
+}
+
+export function doctorCommand(): Command {
+  const help = `
+Examples:
+  belay doctor                                    this machine
+  belay doctor --login                            and whether it can reach your Cloudflare account
+  belay doctor acme                               a tenant
+  BELAY_URL=… BELAY_API_KEY=… belay doctor        any server
+
+It starts no sandbox and calls no model. Exits with 1 if it finds an error, and with 0 for warnings alone.`;
+  return clientCommand("doctor", "Check this machine or a deployment, and say what to do about each problem.", help)
+    .argument("[tenant]", "a tenant of this folder")
+    .option("--login", "also check the Cloudflare login")
+    .action((name: string | undefined, options: DoctorOptions) =>
+      operate(options, async (terminal) => (await import("./doctor.ts")).doctor(terminal, name, options)),
+    );
+}

@@ -1,0 +1,15 @@
+import type { Finding } from "../../src/protocol/diagnostics.ts";
+import type { Style, Terminal } from "./terminal.ts";
+import { oneLine } from "./text.ts";
+
+const STYLES: Record<Finding["status"], Style> = { ok: "green", warning: "yellow", error: "red" };
+const STATUS_COLUMNS = 9;
+const CHECK_COLUMNS = 13;
+const MARGIN = " ".repeat(STATUS_COLUMNS + CHECK_COLUMNS);
+
+export function printFinding(terminal: Terminal, { check, status, message, advice }: Finding): void {
+  terminal.endLine();
+  terminal.write(status.padEnd(STATUS_COLUMNS), STYLES[status]);
+  terminal.write(`${oneLine(check, CHECK_COLUMNS - 1).padEnd(CHECK_COLUMNS)}${message}\n`, undefined, MARGIN);
+  if (advice !== null) terminal.line(advice, "dim", MARGIN);
+}

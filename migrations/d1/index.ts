@@ -1,0 +1,26 @@
+import catalog from "./0001_catalog.sql";
+import pins from "./0002_pins.sql";
+import keys from "./0003_keys.sql";
+import vaults from "./0004_vaults.sql";
+import approvals from "./0005_approvals.sql";
+import files from "./0006_files.sql";
+import skills from "./0007_skills.sql";
+import memory from "./0008_memory.sql";
+import mcp from "./0009_mcp.sql";
+import repositories from "./0010_repositories.sql";
+import deployments from "./0011_deployments.sql";
+
+/** Every file of this folder, in order. Each only adds, so that the Worker before it goes on working. */
+export const D1_MIGRATIONS: Record<string, string> = {
+  "0001_catalog.sql": catalog,
+  "0002_pins.sql": pins,
+  "0003_keys.sql": keys,
+  "0004_vaults.sql": vaults,
+  "0005_approvals.sql": approvals,
+  "0006_files.sql": files,
+  "0007_skills.sql": skills,
+  "0008_memory.sql": memory,
+  "0009_mcp.sql": mcp,
+  "0010_repositories.sql": repositories,
+  "0011_deployments.sql": deployments,
+};

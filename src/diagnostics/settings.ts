@@ -1,0 +1,61 @@
+// The command line runs these too, on settings that it has not yet sent.
+import { mostSandboxes } from "../capacity/settings.ts";
+import { messageOf } from "../core/ports/faults.ts";
+import { parseHostMap } from "../egress/host-map.ts";
+import { parseOrigins, parseRate } from "../identity/settings.ts";
+import {
+  HTTP_SETTINGS,
+  type HttpProviderName,
+  type ModelSettings,
+  readEndpoint,
+  readModelFacts,
+  readSetting,
+} from "../models/settings.ts";
+import type { Finding } from "../protocol/diagnostics.ts";
+import { failed, passed, warned } from "./findings.ts";
+
+interface CheckedSettings extends ModelSettings {
+  BELAY_CORS_ORIGINS?: string;
+  BELAY_EGRESS_HOSTS?: unknown;
+  BELAY_MAX_SANDBOXES?: string;
+  BELAY_REQUESTS_PER_MINUTE?: string | number;
+}
+
+function providersOf(settings: ModelSettings): HttpProviderName[] {
+  return (Object.keys(HTTP_SETTINGS) as HttpProviderName[]).filter((provider) => {
+    const { key, baseUrl, ownUrl } = HTTP_SETTINGS[provider];
+    return readSetting(settings, ownUrl ? key : baseUrl) !== "";
+  });
+}
+
+/** What each setting's own reader says is wrong with it. None of them quotes a secret. */
+export function settingProblems(settings: CheckedSettings): string[] {
+  const readers: (() => unknown)[] = [
+    () => parseOrigins(String(settings.BELAY_CORS_ORIGINS ?? "").trim()),
+    () => parseHostMap(settings.BELAY_EGRESS_HOSTS),
+    () => mostSandboxes(settings),
+    () => parseRate(settings.BELAY_REQUESTS_PER_MINUTE),
+    () => readModelFacts(settings, { provider: "compat", id: "any" }),
+    ...providersOf(settings).map((provider) => () => readEndpoint(settings, provider)),
+  ];
+  return readers.flatMap((read) => {
+    try {
+      read();
+      return [];
+    } catch (error) {
+      return [messageOf(error)];
+    }
+  });
+}
+
+/** `how` ends a sentence, and says where the settings are changed. */
+export function checkSettings(settings: CheckedSettings, how: string): Finding[] {
+  const problems = settingProblems(settings).map((problem) => failed("settings", problem, `Correct it ${how}`));
+  const providers = providersOf(settings);
+  return [
+    ...(problems.length > 0 ? problems : [passed("settings", "The settings are valid.")]),
+    providers.length > 0
+      ? passed("models", `Set up, and not called: ${providers.join(", ")}.`)
+      : warned("models", "No model provider has a key.", `Set ANTHROPIC_API_KEY, or another provider's key, ${how}`),
+  ];
+}
