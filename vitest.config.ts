@@ -37,7 +37,7 @@ export default defineConfig({
                 SESSIONS: { className: "Session", useSQLite: true },
                 RATE_LIMITERS: { className: "RateLimiter", useSQLite: true },
               },
-              d1Databases: ["DB"],
+              d1Databases: ["DB", "EMPTY_DB"],
               r2Buckets: ["BUCKET"],
               modulesRules: [{ type: "Text", include: ["**/*.sql"] }],
               bindings: {

@@ -6,13 +6,13 @@ import { readRecord, type Tenant, tenantAt, tenantNames } from "../deploy/tenant
 import { realWrangler } from "../deploy/wrangler.ts";
 import { findLocalServer } from "../dev/discovery.ts";
 import { dockerProblem } from "../dev/docker.ts";
-import { projectPath } from "../dev/project.ts";
 import { checkDevSettings, checkLogin, checkSandboxes, checkTenantFiles } from "../doctor/machine.ts";
 import { checkServer } from "../doctor/server.ts";
 import { localSandboxProblem } from "../local-sandbox/index.ts";
 import { printFinding } from "../output/findings.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
+import { variablesFile } from "../project/variables.ts";
 import { EXIT } from "./exit.ts";
 import type { DoctorOptions } from "./operations.ts";
 
@@ -20,7 +20,7 @@ async function examineMachine(project: string): Promise<Finding[]> {
   const tenants = (await tenantNames(project)).map((name) => checkTenantFiles(tenantAt(project, name)));
   const findings = await Promise.all([
     checkSandboxes({ container: dockerProblem, local: async () => localSandboxProblem() }),
-    checkDevSettings(projectPath(".dev.vars"), process.env),
+    checkDevSettings(variablesFile(project), process.env),
     ...tenants,
   ]);
   return [passed("node", `Node ${process.versions.node} on ${process.platform} ${process.arch}.`), ...findings.flat()];

@@ -65,7 +65,6 @@ export function realWrangler(show: (line: string) => void): Wrangler {
       return "";
     };
     const [stdout, stderr] = await Promise.all([read(child.stdout), read(child.stderr), once(child, "close")]);
-    // wrangler's launcher exits with 0 when a signal ends the real process, so callers also check what came of it.
     if (child.exitCode === 0 && !child.killed) {
       return { stdout, report: (await readFile(reportFile, "utf8").catch(ifMissing)) ?? "" };
     }

@@ -1,5 +1,6 @@
 // One entry for these suites, because each test file boots the Worker anew.
 import { afterEach, vi } from "vitest";
+import "../deploy/worker.suite.ts";
 import "./cors.suite.ts";
 import "./keys.suite.ts";
 import "./rate-limit.suite.ts";
