@@ -4,7 +4,8 @@ import type { Cloudflare } from "./cloudflare.ts";
 import { isKey, keepKeys, KEY_NAMES, type KeyName, readKeys, type TenantSettings } from "./secrets.ts";
 import type { Tenant } from "./tenant.ts";
 
-const SEALED_CREDENTIAL = "SELECT id AS name FROM credentials WHERE sealed IS NOT NULL LIMIT 1";
+/** The vault key encrypts every column called `sealed`. */
+const SEALED_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%sealed TEXT%'";
 
 /** `migrations` names those of this Belay. */
 export async function prepareDatabase(cloudflare: Cloudflare, tenant: Tenant, migrations: string[]): Promise<void> {
@@ -21,12 +22,17 @@ export async function prepareDatabase(cloudflare: Cloudflare, tenant: Tenant, mi
   if (pending) throw new Error(`The migration ${pending} was not applied.`);
 }
 
+async function holdsSecrets(cloudflare: Cloudflare): Promise<boolean> {
+  const tables = await cloudflare.selectNames(SEALED_TABLES);
+  const tests = tables.map((table) => `EXISTS (SELECT 1 FROM "${table}" WHERE sealed IS NOT NULL)`);
+  return (await cloudflare.selectNames(`SELECT 'yes' AS name WHERE ${tests.join(" OR ")}`)).length > 0;
+}
+
 async function refuseNewVaultKey(cloudflare: Cloudflare, tenant: Tenant): Promise<void> {
-  if ((await readKeys(tenant)).BELAY_VAULT_KEY) return;
-  if ((await cloudflare.selectNames(SEALED_CREDENTIAL)).length === 0) return;
+  if ((await readKeys(tenant)).BELAY_VAULT_KEY || !(await holdsSecrets(cloudflare))) return;
   throw new Error(
-    "The database holds credentials, but the Worker has no BELAY_VAULT_KEY, and a new key would not open them. " +
-      `Put the old one in ${tenant.keysFile}. If it is lost, put a new one there and enter the credentials again.`,
+    "The database holds secrets, but the Worker has no BELAY_VAULT_KEY, and a new key would not open them. " +
+      `Put the old one in ${tenant.keysFile}. If it is lost, put a new one there and enter the secrets again.`,
   );
 }
 

@@ -33,7 +33,11 @@ export class Account {
   };
 
   applied(name: string) {
-    return this.databases.get(name).prepare(LIST_MIGRATIONS).all().map((row) => row.name);
+    return this.databases
+      .get(name)
+      .prepare(LIST_MIGRATIONS)
+      .all()
+      .map((row) => row.name);
   }
 
   #run({ args, stdin }: WranglerCall) {
@@ -44,11 +48,18 @@ export class Account {
     const config = JSON.parse(readFileSync(flag("config"), "utf8"));
     const databaseName = config.d1_databases[0].database_name;
     const [database, worker] = [this.databases.get(databaseName), this.workers.get(config.name)];
-    const report = (entry) => ({ report: `{"type":"wrangler-session"}\n${JSON.stringify({ type: "deploy", ...entry })}\n` });
+    const report = (entry) => ({
+      report: `{"type":"wrangler-session"}\n${JSON.stringify({ type: "deploy", ...entry })}\n`,
+    });
     if (args.includes("--dry-run")) return report({ version_id: null });
     if (config.account_id !== this.logins.at(-1).id) throw new Error("The account is wrong.");
 
-    switch (args.slice(0, 2).filter((word) => !word.startsWith("-")).join(" ")) {
+    switch (
+      args
+        .slice(0, 2)
+        .filter((word) => !word.startsWith("-"))
+        .join(" ")
+    ) {
       case "d1 list":
         return json([...this.databases.keys()].map((name) => ({ name })));
       case "d1 create":
@@ -64,7 +75,8 @@ export class Account {
       case "d1 execute":
         return json([{ results: database.prepare(flag("command")).all(), success: true }]);
       case "deploy":
-        if (this.applied(databaseName).length < this.migrations.length) throw new Error("New code met an old database.");
+        if (this.applied(databaseName).length < this.migrations.length)
+          throw new Error("New code met an old database.");
         this.workers.set(config.name, { config, secrets: worker?.secrets ?? {} });
         return report({ version_id: "v", targets: [`https://${config.name}.example.test`, "schedule: 17 * * * *"] });
       case "secret list":

@@ -20,18 +20,22 @@ test("two tenants of a folder outside Belay's build, and share nothing", { timeo
   };
 
   const acme = await rehearse("acme", {});
-  writeFileSync(path.join(project, "belay.config.ts"), 'import { defineConfig } from "belay";\nexport default defineConfig({});');
+  writeFileSync(
+    path.join(project, "belay.config.ts"),
+    'import { defineConfig } from "belay";\nexport default defineConfig({});',
+  );
   const globex = await rehearse("globex", { containers: false });
 
   for (const [name, { error, shown }] of Object.entries({ acme, globex })) {
     expect(error, shown).toBeUndefined();
     expect(shown).toContain(`env.DB (belay-${name})`);
     expect(shown).toContain(`env.BUCKET (belay-${name})`);
-    for (const binding of base.durable_objects.bindings) expect(shown).toContain(`env.${binding.name} (${binding.class_name})`);
+    for (const binding of base.durable_objects.bindings)
+      expect(shown).toContain(`env.${binding.name} (${binding.class_name})`);
     expect(shown).not.toContain("WARNING");
     expect(textOf(project, `${name}/tenant.json`) + textOf(project, `${name}/keys.env`)).toBe("");
   }
-  expect(acme.shown).toContain("belay-acme-session");
-  expect(globex.shown).not.toContain("belay-globex-session");
+  expect(acme.shown).toContain("Session (durable_object)");
+  expect(globex.shown).not.toContain("(durable_object)");
   expect(JSON.parse(textOf(project, "globex/wrangler.dry-run.json")).main).toContain(project);
 });

@@ -12,7 +12,13 @@ test("migrations/d1/index.ts lists every migration, in order", () => {
 });
 
 test.each(MIGRATIONS)("the Worker splits %s as wrangler does, with either line ending", (name) => {
-  const plain = (statements) => statements.map((sql) => sql.replaceAll(/^\s*--.*|;\s*$/gm, "").replaceAll(/\s+/g, " ").trim());
+  const plain = (statements) =>
+    statements.map((sql) =>
+      sql
+        .replaceAll(/^\s*--.*|;\s*$/gm, "")
+        .replaceAll(/\s+/g, " ")
+        .trim(),
+    );
   const expected = plain(unstable_splitSqlQuery(read(name)));
   expect(plain(statementsOf(read(name)))).toEqual(expected);
   expect(plain(statementsOf(read(name).replaceAll("\n", "\r\n")))).toEqual(expected);

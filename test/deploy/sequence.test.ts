@@ -38,7 +38,8 @@ test("a new tenant gets its keys and settings, and git gets none of them", async
   });
   expect(run.stdout).toContain(`BELAY_URL=https://belay-acme.example.test\n  BELAY_API_KEY=${secrets.BELAY_API_KEY}\n`);
   expect(run.stdout).not.toContain(secrets.BELAY_VAULT_KEY);
-  const exposed = JSON.stringify(account.calls.map(({ args }) => args)) + run.stderr + textOf(project, "acme/wrangler.json");
+  const exposed =
+    JSON.stringify(account.calls.map(({ args }) => args)) + run.stderr + textOf(project, "acme/wrangler.json");
   expect(exposed).not.toMatch(/belay_\w{48}|sk-ant/);
   expect(statSync(path.join(project, "tenants/acme/keys.env")).mode & 0o777).toBe(0o600);
 
@@ -144,7 +145,9 @@ describe("keys", () => {
 });
 
 test("a tenant's own settings win over the shared ones, and an empty one removes the secret", async () => {
-  const { account, project } = await deployed({ "settings.env": "OPENAI_API_KEY=shared\nBELAY_MAX_SANDBOXES=5\nCRM_TOKEN=t" });
+  const { account, project } = await deployed({
+    "settings.env": "OPENAI_API_KEY=shared\nBELAY_MAX_SANDBOXES=5\nCRM_TOKEN=t",
+  });
   folderWith({ "acme/settings.env": "\uFEFFOPENAI_API_KEY=\r\nGEMINI_API_KEY=\r\nBELAY_MAX_SANDBOXES=2\r\n" }, project);
   await account.deploy(project, ["acme"]);
   const { BELAY_API_KEY: _, BELAY_VAULT_KEY: __, ...settings } = secretsOf(account);
@@ -188,7 +191,9 @@ test("a tenant's account is never guessed, and never changes", async () => {
   expect((await account.deploy(project, ["acme"])).error).toMatch(/Set CLOUDFLARE_ACCOUNT_ID.*personal.*account1/s);
   expect((await account.deploy(project, ["acme"], {}, { accountId: "account1" })).error).toBeUndefined();
   expect((await account.deploy(project, ["acme"])).error).toBeUndefined();
-  expect((await account.deploy(project, ["acme"], {}, { accountId: "personal" })).error).toContain("has the account account1");
+  expect((await account.deploy(project, ["acme"], {}, { accountId: "personal" })).error).toContain(
+    "has the account account1",
+  );
 });
 
 test.each([

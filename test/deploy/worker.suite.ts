@@ -9,7 +9,8 @@ describe("a Worker that wrangler deployed with no migration", () => {
   it("makes the tables that wrangler would, however many isolates start at once", async () => {
     const errors = vi.spyOn(console, "error");
     await Promise.all(Array.from({ length: 4 }, () => migrator(D1_MIGRATIONS)(env.EMPTY_DB)));
-    const schemaOf = async (db) => (await db.prepare("SELECT type, name FROM sqlite_master ORDER BY name").all()).results;
+    const schemaOf = async (db) =>
+      (await db.prepare("SELECT type, name FROM sqlite_master ORDER BY name").all()).results;
     expect(await schemaOf(env.EMPTY_DB)).toEqual(await schemaOf(env.DB));
     expect(await appliedMigrations(env.EMPTY_DB)).toEqual(await appliedMigrations(env.DB));
     expect(errors).not.toHaveBeenCalled();
