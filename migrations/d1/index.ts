@@ -9,6 +9,7 @@ import memory from "./0008_memory.sql";
 import mcp from "./0009_mcp.sql";
 import repositories from "./0010_repositories.sql";
 import deployments from "./0011_deployments.sql";
+import webhooks from "./0012_webhooks.sql";
 
 /** Every file of this folder, in order. Each only adds, so that the Worker before it goes on working. */
 export const D1_MIGRATIONS: Record<string, string> = {
@@ -23,4 +24,5 @@ export const D1_MIGRATIONS: Record<string, string> = {
   "0009_mcp.sql": mcp,
   "0010_repositories.sql": repositories,
   "0011_deployments.sql": deployments,
+  "0012_webhooks.sql": webhooks,
 };

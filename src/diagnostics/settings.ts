@@ -12,9 +12,14 @@ import {
   readSetting,
 } from "../models/settings.ts";
 import type { Finding } from "../protocol/diagnostics.ts";
+import { retentionDaysOf } from "../session/retention-setting.ts";
+import { collectorOf } from "../trace/collector.ts";
 import { failed, passed, warned } from "./findings.ts";
 
-interface CheckedSettings extends ModelSettings {
+type CollectorSettings = Parameters<typeof collectorOf>[0];
+
+interface CheckedSettings extends ModelSettings, CollectorSettings {
+  BELAY_RETENTION_DAYS?: string | number;
   BELAY_CORS_ORIGINS?: string;
   BELAY_EGRESS_HOSTS?: unknown;
   BELAY_MAX_SANDBOXES?: string;
@@ -35,6 +40,8 @@ export function settingProblems(settings: CheckedSettings): string[] {
     () => parseHostMap(settings.BELAY_EGRESS_HOSTS),
     () => mostSandboxes(settings),
     () => parseRate(settings.BELAY_REQUESTS_PER_MINUTE),
+    () => retentionDaysOf(settings),
+    () => collectorOf(settings),
     () => readModelFacts(settings, { provider: "compat", id: "any" }),
     ...providersOf(settings).map((provider) => () => readEndpoint(settings, provider)),
   ];
