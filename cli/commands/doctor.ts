@@ -12,7 +12,6 @@ import { localSandboxProblem } from "../local-sandbox/index.ts";
 import { printFinding } from "../output/findings.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { variablesFile } from "../project/variables.ts";
 import { EXIT } from "./exit.ts";
 import type { DoctorOptions } from "./operations.ts";
 
@@ -20,7 +19,7 @@ async function examineMachine(project: string): Promise<Finding[]> {
   const tenants = (await tenantNames(project)).map((name) => checkTenantFiles(tenantAt(project, name)));
   const findings = await Promise.all([
     checkSandboxes({ container: dockerProblem, local: async () => localSandboxProblem() }),
-    checkDevSettings(variablesFile(project), process.env),
+    checkDevSettings(project, process.env),
     ...tenants,
   ]);
   return [passed("node", `Node ${process.versions.node} on ${process.platform} ${process.arch}.`), ...findings.flat()];

@@ -1,6 +1,7 @@
 // A tenant's configuration is wrangler.toml with other names. An `[env]` would not do: it inherits no binding.
 import path from "node:path";
 import { z } from "zod";
+import { IS_CHECKOUT } from "../../bin/root.js";
 import { projectPath } from "../dev/project.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
 import { isSetting } from "./secrets.ts";
@@ -65,7 +66,8 @@ export function tenantConfig(base: BaseConfig, entry: WorkerEntry, tenant: Tenan
     workers_dev: true,
     main: entry.main,
     alias: { ...base.alias, ...entry.alias },
-    build: base.build && { ...base.build, cwd: projectPath(), watch_dir: undefined },
+    // An installed package comes built, and nothing may be written into it.
+    build: IS_CHECKOUT ? { ...base.build, cwd: projectPath(), watch_dir: undefined } : undefined,
     assets: base.assets && { ...base.assets, directory: projectPath(base.assets.directory) },
     containers: record.containers ? containersOf(base, dockerfile) : undefined,
     d1_databases: [

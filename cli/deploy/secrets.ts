@@ -4,6 +4,7 @@ import { settingProblems } from "../../src/diagnostics/settings.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
 import { readVariables, SETTING_NAMES } from "../dev/settings.ts";
+import { hasConfig } from "../project/worker-entry.ts";
 import { replaceFile, type Tenant } from "./tenant.ts";
 
 export const KEY_NAMES = ["BELAY_API_KEY", "BELAY_VAULT_KEY"] as const;
@@ -21,23 +22,24 @@ export function isSetting(name: string): boolean {
   return SETTING_NAMES.some((setting) => setting === name);
 }
 
-/** Any other name is taken to be a secret of the team's own tools. */
-function settingProblem(name: string, value: string): string | undefined {
+/** Where the team has tools of its own, a name that is not Belay's is taken to be theirs. */
+function settingProblem(name: string, value: string, hasTools: boolean): string | undefined {
   // What does not look like a name may be part of a secret.
   if (!/^[A-Z][A-Z0-9_]*$/.test(name)) return "a line is not NAME=value, with the name in capitals";
   if (isKey(name)) return `${name} belongs in the tenant's keys.env`;
-  if (name.startsWith("BELAY_") && !isSetting(name)) return `${name} is not a setting`;
   if (name.startsWith("CLOUDFLARE_")) return `${name} is for wrangler, and belongs in the environment`;
+  const isForTools = hasTools && !name.startsWith("BELAY_");
+  if (value !== "" && !isSetting(name) && !isForTools) return `${name} is not a setting`;
   if (Buffer.byteLength(value) > LIMITS.tenantSettingBytes) return `${name} is over ${LIMITS.tenantSettingBytes} bytes`;
   return undefined;
 }
 
 /** Never reads the environment, whose keys are the operator's own. */
-export async function readSettings({ settingsFiles }: Tenant): Promise<TenantSettings> {
+export async function readSettings({ project, settingsFiles }: Tenant): Promise<TenantSettings> {
   const settings: TenantSettings = {};
   for (const file of settingsFiles) {
     for (const [name, value = ""] of Object.entries(await readVariables(file))) {
-      const problem = settingProblem(name, value);
+      const problem = settingProblem(name, value, hasConfig(project));
       if (problem) throw new Error(`In ${file}, ${problem}.`);
       settings[name] = value.trim();
     }

@@ -10,9 +10,11 @@ import { checkDockerfile } from "../deploy/plan.ts";
 import { readKeys, readSettings } from "../deploy/secrets.ts";
 import { readRecord, type Tenant } from "../deploy/tenant.ts";
 import type { Wrangler } from "../deploy/wrangler.ts";
-import { readVariables, resolveSettings, unknownNames } from "../dev/settings.ts";
+import { readVariables, resolveSettings, teamVariables, unknownNames } from "../dev/settings.ts";
 import type { TierProbes } from "../dev/tier.ts";
 import { shellWord } from "../output/text.ts";
+import { variablesFile } from "../project/variables.ts";
+import { hasConfig } from "../project/worker-entry.ts";
 
 /** Neither is an error, since the isolate tier needs nothing. */
 export async function checkSandboxes(probes: TierProbes): Promise<Finding[]> {
@@ -28,15 +30,16 @@ export async function checkSandboxes(probes: TierProbes): Promise<Finding[]> {
 }
 
 /** The settings that `belay dev` would start with. */
-export async function checkDevSettings(file: string, environment: NodeJS.ProcessEnv): Promise<Finding[]> {
+export async function checkDevSettings(project: string, environment: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const file = variablesFile(project);
   const variables = await readVariables(file);
+  const forTools = hasConfig(project) ? teamVariables(variables) : {};
+  const unknown = unknownNames(variables).filter((name) => !(name in forTools));
   const settings = resolveSettings(environment, variables);
   const how = `in ${file} or the environment.`;
   const vaultProblem = settings.BELAY_VAULT_KEY && vaultKeyProblem(settings.BELAY_VAULT_KEY);
   return [
-    ...unknownNames(variables).map((name) =>
-      warned("settings", `${name} is not a setting.`, `Check its spelling in ${file}.`),
-    ),
+    ...unknown.map((name) => warned("settings", `${name} is not a setting.`, `Check its spelling in ${file}.`)),
     ...(vaultProblem ? [failed("vault key", vaultProblem, `Correct it ${how}`)] : []),
     ...checkSettings(settings, how),
   ];

@@ -47,7 +47,7 @@ test("each problem of a machine is found", async () => {
 
   const findings = [
     ...(await checkSandboxes({ container: async () => "no engine", local: async () => undefined })),
-    ...(await checkDevSettings(variables, { OPENAI_API_KEY: "sk" })),
+    ...(await checkDevSettings(project, { OPENAI_API_KEY: "sk" })),
     ...(await checkTenantFiles(tenant)),
     await checkLogin(loggedOut, project),
   ];

@@ -147,6 +147,7 @@ describe("keys", () => {
 test("a tenant's own settings win over the shared ones, and an empty one removes the secret", async () => {
   const { account, project } = await deployed({
     "settings.env": "OPENAI_API_KEY=shared\nBELAY_MAX_SANDBOXES=5\nCRM_TOKEN=t",
+    "../belay.config.ts": "export default {};",
   });
   folderWith({ "acme/settings.env": "\uFEFFOPENAI_API_KEY=\r\nGEMINI_API_KEY=\r\nBELAY_MAX_SANDBOXES=2\r\n" }, project);
   await account.deploy(project, ["acme"]);
@@ -197,6 +198,8 @@ test("a tenant's account is never guessed, and never changes", async () => {
 });
 
 test.each([
+  [{ "acme/settings.env": "ANTROPIC_API_KEY=sk-hidden" }, {}, "ANTROPIC_API_KEY is not a setting"],
+  [{ "acme/settings.env": "BELAY_RETENTION_DAYS=0" }, {}, "BELAY_RETENTION_DAYS must be"],
   [{ "acme/settings.env": "BELAY_MAX_SANDBOX=3" }, {}, "BELAY_MAX_SANDBOX is not a setting"],
   [{ "acme/settings.env": "BELAY_REQUESTS_PER_MINUTE=lots" }, {}, "must be a whole number"],
   [{ "acme/settings.env": "BELAY_MODELS=sk-hidden" }, {}, "BELAY_MODELS is not JSON"],

@@ -75,6 +75,7 @@ async function prove(name: string, source: string, node: string, more) {
   await assertMainJob(team, folder);
   passed("belay dev, belay run, a tool of the team's and the client work");
   await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
+  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
   await more?.(team, folder);
   assert.deepEqual(team.snapshot(), before, "Something was written into the package.");
   passed("passed");
