@@ -1,5 +1,4 @@
 import type { Env } from "../env.ts";
-import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Caller } from "./caller.ts";
 import { parseRate } from "./settings.ts";

@@ -139,7 +139,7 @@ describe("keys", () => {
     let waits = 0;
     const fetch = (url, init) =>
       waits < 3 ? Promise.reject(new Error("ENOTFOUND")) : account.fetch(url, waits < 10 ? { headers: {} } : init);
-    const run = await account.deploy(tempHome(), ["acme"], { json: true }, { fetch, sleep: async () => void waits++ });
+    const run = await account.deploy(tempHome(), ["acme"], { json: true }, { fetch, sleep: async () => waits++ });
     expect(JSON.parse(run.stdout)).toMatchObject({ type: "cli.deploy", api_key: secretsOf(account).BELAY_API_KEY });
   });
 });
