@@ -21,7 +21,7 @@ export type Route = { url: string; mapped: boolean } | { refusal: string };
 export function routeOf(url: URL, hosts: HostMap): Route {
   // Cloudflare intercepts no other port, and what works on one tier should work on all.
   if (!/^https?:$/.test(url.protocol) || url.port !== "") {
-    return { refusal: "A session can use only HTTP on port 80 and HTTPS on port 443." };
+    return { refusal: "Belay can use only HTTP on port 80 and HTTPS on port 443." };
   }
   const origin = hosts.get(hostOf(url));
   if (origin === undefined && isPrivateHost(url)) {

@@ -31,7 +31,7 @@ export function foldTrace(before: TraceState, entry: Entry, session: SessionStat
 /** Folds on from `start` up to the entry `to`. What a rewind stepped back over was done and paid for, so it stays. */
 export function* traceSteps(log: Log, start: Omit<TraceStep, "ended">, to: number): Generator<TraceStep> {
   let { state } = start;
-  for (const entry of log.read({ from: Math.max(start.seq + 1, firstSeq(log)), to, types: TRACED })) {
+  for (const entry of log.read({ from: start.seq === 0 ? firstSeq(log) : start.seq + 1, to, types: TRACED })) {
     const step = foldTrace(state, entry, log.state);
     state = step.state;
     yield step;
@@ -40,8 +40,7 @@ export function* traceSteps(log: Log, start: Omit<TraceStep, "ended">, to: numbe
 
 /** What a fork copied is in its parent's trace, as it is in its parent's usage. */
 function firstSeq(log: Log): number {
-  const { origin } = log.state.config;
-  if (!origin) return 1;
-  const [forked] = log.read({ from: origin.seq, types: ["session.forked"] });
+  if (!log.state.config.origin) return 1;
+  const [forked] = log.read({ from: 1, types: ["session.forked"] });
   return forked?.seq ?? Number.MAX_SAFE_INTEGER;
 }

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { afterAll, expect, it } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { outline, spansIn } from "../trace/support.ts";
-import { bash, until, useBelay } from "./support.ts";
+import { bash, message, until, useBelay } from "./support.ts";
 
 const ROUTE = "/v1/belay/webhooks";
 const HOOK = { url: "https://hooks.internal/in" };
@@ -52,6 +52,18 @@ it("sends a signed webhook and the session's spans", async () => {
 
   await client.delete(`${ROUTE}/${webhook.id}`);
   await expect(deliveries()).rejects.toMatchObject({ status: 404 });
+});
+
+it("tells of a scheduled agent's run", async () => {
+  const { client } = rig.belay;
+  const body = { url: "https://hooks.internal/runs", events: ["deployment_run.succeeded"] };
+  const { id, secret } = await client.post(ROUTE, { body });
+  const { agent, environment_id } = await client.beta.sessions.retrieve((await rig.open([{ text: "done" }])).id);
+  const params = { name: "job", agent: agent.id, environment_id, initial_events: [message("go")] };
+  const run = await client.beta.deployments.run((await client.beta.deployments.create(params)).id);
+  const { body: sent, headers } = await until(() => received.find(({ url }) => url === "/runs"));
+  expect(client.beta.webhooks.unwrap(sent, { headers, key: secret }).data.deployment_run_id).toBe(run.id);
+  await client.delete(`${ROUTE}/${id}`);
 });
 
 it("refuses what it would not honour, and more webhooks than the limit, even at once", async () => {

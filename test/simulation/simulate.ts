@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { StepFailed } from "../../src/core/ports/faults.ts";
 import { ApiError } from "../../src/protocol/errors.ts";
 import { newId } from "../../src/protocol/ids.ts";
+import { expectLedger, traceOf } from "../trace/support.ts";
 import { Killed } from "../world/host.ts";
 import { say } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
@@ -179,6 +180,14 @@ class Simulation {
     for (const witness of this.#live) {
       witness.checkFinished(this.world.sent);
       await checkMounts(witness);
+      const session = this.world.session(witness.host.id);
+      const spans = await traceOf(session);
+      expectLedger(spans, (await session.call("retrieve")).usage);
+      assert.deepEqual(
+        spans.filter((span) => span["belay.open"]).map(({ name }) => name),
+        [],
+        "A span did not end.",
+      );
       assert.equal(this.world.index.get(witness.host.id).status, "idle", "A session did not finish.");
       assert.ok(!witness.host.sandbox.isRunning, "An idle session has a sandbox.");
     }

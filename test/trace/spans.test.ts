@@ -90,6 +90,19 @@ describe("spans", () => {
     );
   });
 
+  it("joins the changes that one save of memory covers, and says why it refused a file", async () => {
+    const session = await new World().open([]);
+    const { log } = session.host.parts;
+    const changed = { type: "memory.changed", layers: { before: [], after: [] } };
+    log.transaction(() => {
+      const change = log.append([changed, changed]);
+      log.append([{ type: "memory.saved", change, refused: ["a"], problem: "It is too large." }]);
+    });
+    expect(named(await traceOf(session), "memory save")).toMatchObject([
+      { "belay.memory.refused_files": 1, status: { code: 2, message: "It is too large." } },
+    ]);
+  });
+
   it("has content only on request, and cut to size", async () => {
     const script = [bash("echo private-output; get https://site.test/?private-query"), say("private-".repeat(9000))];
     const session = await new World().open(script);

@@ -34,7 +34,7 @@ function receivers(settings = {}) {
       ...webhook,
       answer,
       got: [],
-      types: () => hook.got.map(({ data }) => data.type).toSorted(),
+      types: () => hook.got.map(({ data }) => String(data.type)).toSorted(),
       log: async (query = {}) => (await listDeliveries(world.d1, hook.id, { limit: 5000, ...query })).data,
     };
     hooks.set(`/${hooks.size}`, hook);
