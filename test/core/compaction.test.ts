@@ -149,6 +149,19 @@ describe("compaction", () => {
     expect(await goOnFrom(results[41])).toMatch(/THE-SUMMARY.*step-21 (?!.*step-22 )/);
   });
 
+  it("lets a fork go on with a model whose window is a fraction of the history", async () => {
+    const { world, session, requests, summaries } = await open(provider({ steps: 80, window: Infinity }), {
+      windowTokens: 1_000_000,
+    });
+    const { id } = await session.turn("Never touch the heirloom.");
+    expect([tokensIn(requests().at(-1)) > 5 * WINDOW, summaries()]).toEqual([true, []]);
+    Object.assign(world.model, { windowTokens: WINDOW, script: provider({ steps: 0 }) });
+    const fork = await session.fork(id);
+    await fork.turn("Go on.");
+    expect(summaries()).toHaveLength(1);
+    expect(shown(requests().at(-1))).toMatch(/heirloom.*THE-SUMMARY.*step-80 .*Go on/);
+  });
+
   it("reads a message that was queued before the cut", async () => {
     const { world, session, requests } = await open(provider());
     world.once(

@@ -90,6 +90,17 @@ describe("a job", () => {
     expect(job.end - job.start).toBeGreaterThan(MINUTE / 2);
   });
 
+  it("goes on when a message cuts the wait for it short", async () => {
+    const { world, session, news } = await open([background(`sleep ${50 * MINUTE}`), onJob("wait")]);
+    await session.send(message("go"));
+    await finish(sleep(MINUTE));
+    await session.turn("How is it going?");
+    expect((await session.results())[1]).toMatch(/still running after 1 min.*interrupted, but not the job/s);
+    expect(JSON.stringify(world.model.requests.at(-1).messages.at(-1))).toContain("How is it going?");
+    await session.rest();
+    expect(await news()).toEqual([expect.stringMatching(/exit code 0 after 50 min/)]);
+  });
+
   it("ends a sleep", async () => {
     const { world, session } = await open([background(`sleep ${20 * MINUTE}`), calls(["sleep", { seconds: 86_400 }])]);
     await session.turn();

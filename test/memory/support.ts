@@ -38,9 +38,9 @@ export async function worldWithStore() {
     authors: async () =>
       (await listVersions(db, id, all)).data.toReversed().map(({ created_by }) => created_by.session_id),
   };
-  const open = async (script, params = {}) => {
+  const open = async (script, params = {}, options = {}) => {
     const resource = await attachStore(db, { memory_store_id: id, ...params }, [], "resources[0]");
-    return world.open(script, { resources: [resource] });
+    return world.open(script, { resources: [resource], ...options });
   };
   /** All that the model was sent in its latest request. */
   const told = () => JSON.stringify(world.model.requests.at(-1).messages);

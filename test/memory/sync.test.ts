@@ -232,3 +232,17 @@ it.each(["rewind", "fork"])("after a %s, neither reverts the store nor brings ba
   expect((await store.authors()).at(-1)).toBe(session.id);
   expect(await folderOf(session)).toEqual(store.contents());
 });
+
+it("is shared by subagents, which hear of it, and whose writes are saved across a kill before the turn ends", async () => {
+  const { world, store, open } = await worldWithStore();
+  const tasks = calls(["delegate", { message: "a" }], ["delegate", { message: "b" }]);
+  const script = ({ cacheKey, messages }) => {
+    if (messages.some(({ role }) => role === "assistant")) return say("done");
+    return cacheKey.endsWith("-0") ? tasks : write(`${messages[0].content[0].text}.md`, "learned");
+  };
+  const session = await open(script, {}, { roster: [{ name: "worker" }] });
+  world.once("after runner.pack", (host) => host.kill());
+  await session.turn();
+  expect(store.contents()).toEqual({ "/a.md": "learned", "/b.md": "learned" });
+  for (const { messages } of world.model.requests) expect(JSON.stringify(messages)).toContain("What we know.");
+});

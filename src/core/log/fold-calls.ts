@@ -82,7 +82,9 @@ function openCall(call: LoggedCall, id: string, madeAt: number): OpenCall {
   const refusal = call.kind === "invalid" ? call.problem : decision === "deny" ? denial(reason) : null;
   const route = { kind: call.kind, mcp: call.mcp !== undefined, repeatable: call.repeatable === true };
   const unrun = { run: null, sent: false, wakeAt: null, liveOutputBytes: 0, losses: 0, outcomeUnknown: false };
-  return { id, ...route, madeAt, needsApproval: decision === "ask", refusal, ...unrun };
+  // The job tool is the only one in the sandbox that is exempt from policy.
+  const yields = call.kind === "sandbox_write" && call.exempt === true && call.input.action === "wait";
+  return { id, ...route, yields, madeAt, needsApproval: decision === "ask", refusal, ...unrun };
 }
 
 function denial(reason: string | null): string {

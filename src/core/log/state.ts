@@ -6,7 +6,7 @@ import type { CallRoute, Charge, ContextState, SessionConfig, Spent, Totals } fr
 import { PRIMARY_THREAD } from "./records.ts";
 
 /** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
-export const STATE_VERSION = 3;
+export const STATE_VERSION = 4;
 
 export interface CallRun {
   startedAt: number;
@@ -46,6 +46,8 @@ export interface OpenCall {
   kind: CallRoute["kind"];
   mcp: boolean;
   repeatable: boolean;
+  /** It only waits for a job, so a message may cut it short. */
+  yields: boolean;
   madeAt: number;
   needsApproval: boolean;
   /** If it is invalid or denied: the result that it gets in place of running. */

@@ -51,7 +51,7 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   if (log.state.crashes.count > 0) log.append([{ type: "session.steady" }]);
 }
 
-/** Closes the call whatever fails, because the turn is ending. */
+/** Closes the call whatever fails, because the turn is ending or a message waits. */
 export async function cancelCall(step: StepContext, call: OpenCall): Promise<void> {
   const runner = liveRunner(step);
   const { generation } = step.log.state.sandbox;

@@ -37,6 +37,10 @@ export function workOnCalls(state: SessionState, thread: ThreadState, now: numbe
   if (first.run && isOverdue(first.run, now)) {
     return { type: "abandon_sandbox", message: "A call outlasted the longest timeout there is.", records: [] };
   }
+  // A message must not lie unread for hours. Later calls count on the wait, though.
+  if (first.run && first.yields && later.length === 0 && thread.queue.length > 0) {
+    return { type: "cancel_call", call: first };
+  }
   return prepareSandbox(state, first.run ? [] : pendingSetup(state)) ?? { type: "run_calls", calls: nextBatch(calls) };
 }
 
