@@ -3,7 +3,9 @@ import { expect, it, vi } from "vitest";
 import { Coverage, type Row, withoutNames } from "./api-coverage.ts";
 import { SDK_PATHS, SDK_ROUTES } from "./sdk-surface.ts";
 
+// Only the routes' schemas are used, and Node can load neither of these.
 vi.mock("cloudflare:workers", () => ({ WorkerEntrypoint: Object }));
+vi.mock("../../migrations/d1/index.ts", () => ({ D1_MIGRATIONS: {} }));
 
 const PAGE = new URL("../../docs/api.md", import.meta.url);
 const TABLES = /(?<=<!-- prettier-ignore-start -->\n).*(?=<!-- prettier-ignore-end -->)/s;
@@ -18,7 +20,7 @@ function table(heading: string, rows: [name: string, row: Row][], groupOf = (_na
   const lines = Map.groupBy(rows, ([name, row]) => groupOf(name) + cells(row))
     .values()
     .map((same) => `| ${listed(same.map(([name]) => name))} | ${cells(same[0][1])} |\n`);
-  return `| ${heading} | Supported | Refused |\n|---|---|---|\n${[...lines].join("")}`;
+  return `| ${heading} | Supported | Refused |\n|---|---|---|\n${[...lines].join("").replaceAll("  ", " ")}`;
 }
 
 it("reads every route of the SDK", () => {
