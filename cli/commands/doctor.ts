@@ -29,7 +29,14 @@ async function examineTenant(tenant: Tenant): Promise<Finding[]> {
   const files = await checkTenantFiles(tenant);
   if (files.some(isError)) return files;
   const url = (await readRecord(tenant))?.url;
-  if (!url) return [failed("tenant", `${tenant.recordFile} has no address.`, `Run: ${BELAY} deploy ${tenant.name}`)];
+  if (!url)
+    return [
+      failed(
+        "tenant",
+        `${tenant.name} has no address on record in this folder.`,
+        `Run: ${BELAY} deploy ${tenant.name}`,
+      ),
+    ];
   // The environment's key may be another tenant's, so it is not sent.
   const { BELAY_API_KEY } = await readKeys(tenant);
   return [...files, ...(await checkServer(url, BELAY_API_KEY, fetch))];

@@ -31,8 +31,9 @@ export type Wrangler = (call: WranglerCall) => Promise<WranglerOutput>;
 
 const PROGRAM = fileURLToPath(new URL("bin/wrangler.js", import.meta.resolve("wrangler/package.json")));
 
-export function wranglerEnvironment(env: NodeJS.ProcessEnv, reportFile: string): NodeJS.ProcessEnv {
+function wranglerEnvironment(env: NodeJS.ProcessEnv, reportFile: string): NodeJS.ProcessEnv {
   return {
+    WRANGLER_SEND_METRICS: "false",
     ...env,
     // The build command calls `node`, and the user's own may be too old.
     PATH: [path.dirname(process.execPath), env.PATH].join(path.delimiter),
