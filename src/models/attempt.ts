@@ -47,7 +47,7 @@ async function connect(request: ModelRequest, { env, transport, watch }: Attempt
     if (!env.AI) throw new SettingError(NO_AI_BINDING);
     provider = (await import("./providers/workers-ai.ts")).connect(target, env.AI, watch);
   } else {
-    const connection = { ...readEndpoint(env, name.provider), fetch: watch.wrap(transport) };
+    const connection = { ...readEndpoint(env, name.provider), fetch: watch.wrap(transport), signal: watch.signal };
     provider = (await HTTP_PROVIDERS[name.provider]()).connect(target, connection);
   }
   const mediaTypes = provider.dialect.mediaTypes.filter(

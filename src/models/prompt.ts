@@ -9,6 +9,7 @@ import { textPart, toContent, type ContentPart } from "./content.ts";
 import { replayedType } from "./provider-data.ts";
 import type { Dialect } from "./provider.ts";
 
+type Step = Extract<ModelMessage, { role: "assistant" | "tool" }>;
 type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
 
 function toAssistantPart(part: TextPart | CallPart): AssistantPart {
@@ -65,9 +66,27 @@ function markedAsSystem(text: string): LanguageModelV4Message {
   return { role: "user", content: [textPart(`<system-message>\n${text}\n</system-message>`)] };
 }
 
-/** A pure function of its arguments: a longer history gives the same prompt with more at the end. */
+/** Every request repeats the history, so each step in it is converted once and kept for as long as it is. */
+const convertedSteps = new WeakMap<Step, { dialectKey: string; messages: LanguageModelV4Message[] }>();
+
+function toStepMessages(step: Step, dialect: Dialect, dialectKey: string): LanguageModelV4Message[] {
+  const known = convertedSteps.get(step);
+  if (known?.dialectKey === dialectKey) return known.messages;
+  const messages: LanguageModelV4Message[] =
+    step.role === "tool"
+      ? toResultMessages(step.results, dialect)
+      : [{ role: "assistant", content: step.parts.map(toAssistantPart) }];
+  convertedSteps.set(step, { dialectKey, messages });
+  return messages;
+}
+
+/**
+ * A pure function of its arguments: a longer history gives the same prompt with more at the end. Prompts share their
+ * messages, so replace one and never change it.
+ */
 export function toPrompt({ system, messages }: ModelRequest, dialect: Dialect): LanguageModelV4Prompt {
   const prompt: LanguageModelV4Prompt = /\S/.test(system) ? [{ role: "system", content: system }] : [];
+  const dialectKey = JSON.stringify(dialect);
   const history = joinSystemMessages(messages);
   for (const [index, message] of history.entries()) {
     switch (message.role) {
@@ -75,10 +94,8 @@ export function toPrompt({ system, messages }: ModelRequest, dialect: Dialect): 
         prompt.push({ role: "user", content: toContent(message.content, dialect.mediaTypes) });
         break;
       case "assistant":
-        prompt.push({ role: "assistant", content: message.parts.map(toAssistantPart) });
-        break;
       case "tool":
-        prompt.push(...toResultMessages(message.results, dialect));
+        prompt.push(...toStepMessages(message, dialect, dialectKey));
         break;
       case "system": {
         const native = takesSystemMessage(dialect, history[index - 1], history[index + 1]);

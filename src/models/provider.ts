@@ -32,6 +32,8 @@ export interface Target {
 
 export interface Connection extends Endpoint {
   fetch: typeof fetch;
+  /** The one that the call is made with. */
+  signal: AbortSignal;
 }
 
 /** All that differs between providers. */

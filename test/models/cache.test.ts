@@ -61,3 +61,15 @@ test("a long cache key keeps its end, which tells threads apart", async () => {
   const body = await (await rig("openai")).send({ cacheKey: `${"s".repeat(80)}-7` });
   expect(body.prompt_cache_key).toBe(`${"s".repeat(62)}-7`);
 });
+
+test.each(KINDS)("%s: calls that overlap each have their own watch, and leave no mark on the next", async (kind) => {
+  const { provider, call } = await rig(kind);
+  provider.script = [{ calls: [LS] }];
+  const transcript = new Transcript().say("Go.");
+  transcript.answer(provider.model, await call(transcript.for(provider.model)));
+  const request = transcript.for(provider.model);
+  const outcomes = await Promise.all([call(request), call(request, AbortSignal.abort()), call(request)]);
+  expect(outcomes.map(({ type }) => type)).toEqual(["reply", "failure", "reply"]);
+  expect(provider.requests).toHaveLength(3);
+  expect(provider.requests[2]!.body).toEqual(provider.requests[1]!.body);
+});

@@ -30,7 +30,8 @@ function markCache(prompt: LanguageModelV4Prompt): void {
   const system = prompt[0]?.role === "system" ? 0 : -1;
   for (const index of [system, inputBefore(lastReply), inputBefore(prompt.length)]) {
     const message = prompt[index];
-    if (message) message.providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
+    if (message)
+      prompt[index] = { ...message, providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
   }
 }
 

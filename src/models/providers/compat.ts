@@ -1,9 +1,31 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { CHAT_DIALECT, chatEffort, type Connection, type Provider, type Target } from "../provider.ts";
+
+/** This SDK builds and compiles its schemas anew for each model object, which took an eighth of a step's CPU. */
+let latest: { key: string; model: LanguageModelV4 } | undefined;
+/** Calls share that object, so each finds its own watched `fetch` by its signal. */
+const transports = new WeakMap<AbortSignal, typeof fetch>();
+
+const dispatch: typeof fetch = (input, init) => {
+  const transport = init?.signal && transports.get(init.signal);
+  if (!transport) throw new Error("A request to the model belongs to no call.");
+  return transport(input, init);
+};
+
+function modelFor(id: string, { fetch: transport, signal, ...endpoint }: Connection): LanguageModelV4 {
+  transports.set(signal, transport);
+  const key = JSON.stringify([id, endpoint]);
+  if (latest?.key !== key) {
+    const provider = createOpenAICompatible({ ...endpoint, fetch: dispatch, name: "compat", includeUsage: true });
+    latest = { key, model: provider(id) };
+  }
+  return latest.model;
+}
 
 export function connect({ id, effort, maxOutputTokens }: Target, connection: Connection): Provider {
   return {
-    model: createOpenAICompatible({ ...connection, name: "compat", includeUsage: true })(id),
+    model: modelFor(id, connection),
     dialect: CHAT_DIALECT,
     options: { maxOutputTokens, reasoning: chatEffort(effort) },
   };
