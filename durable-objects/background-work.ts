@@ -11,6 +11,8 @@ export class BackgroundWork extends LifecycleCapability {
   readonly #tasks: () => Record<string, Task>;
   /** The tasks that are running, and when each last made progress. */
   readonly #running = new Map<string, { progressAt: number; slow: boolean }>();
+  /** The tasks that are known to have no job, which saves each commit a query for each. */
+  readonly #jobless = new Set<string>();
 
   constructor(tasks: () => Record<string, Task>) {
     super("belay");
@@ -23,10 +25,13 @@ export class BackgroundWork extends LifecycleCapability {
     for (const [id, task] of Object.entries(this.#tasks())) {
       if (this.#running.has(id)) continue;
       const time = task.dueAt();
+      if (time === null && this.#jobless.has(id)) continue;
       const scheduled = jobs.get(id)?.time;
       if (time === null) {
         if (scheduled !== undefined) void jobs.cancel(id);
+        this.#jobless.add(id);
       } else if (scheduled === undefined || Math.max(scheduled, Date.now()) !== Math.max(time, Date.now())) {
+        this.#jobless.delete(id);
         void jobs.push({ id, fn: "run", time });
       }
     }
@@ -42,6 +47,7 @@ export class BackgroundWork extends LifecycleCapability {
 
   /** Awaits nothing: until it returns, the alarm is Lifecycle's fallback, which is 30 s away. */
   onJob({ job }: LifecycleJobContext): LifecycleJobOutcome {
+    this.#jobless.delete(job.id);
     const task = this.#tasks()[job.id];
     if (!task) return undefined;
     const running = this.#running.get(job.id) ?? this.#start(job.id, task);
