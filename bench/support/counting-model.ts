@@ -1,34 +1,46 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 
 const BYTES_PER_TOKEN = 4;
 
-export type Reply = { text: string } | { call: { name: string; input: object } };
+export type Reply = ({ text: string } | { call: { name: string; input: object } }) & {
+  /** Text that is streamed first, each piece when it comes. */
+  preface?: AsyncIterable<string>;
+};
+
+export type Script = (request: { hasTools: boolean; body: Buffer }) => Promise<Reply> | Reply;
 
 export interface CountingModel extends AsyncDisposable {
   baseUrl: string;
 }
 
 /** An OpenAI-compatible server that checks nothing, so that it takes no time, and counts tokens as a real one would. */
-export async function startCountingModel(
-  answer: (request: { hasTools: boolean }) => Promise<Reply>,
-): Promise<CountingModel> {
+export async function startCountingModel(answer: Script): Promise<CountingModel> {
   let calls = 0;
-  const streamFor = async (body: string): Promise<string> => {
-    const reply = await answer({ hasTools: body.includes('"tools":[{') });
+  const respond = async (body: Buffer, response: ServerResponse): Promise<void> => {
+    const reply = await answer({ hasTools: body.includes('"tools":[{'), body });
+    const id = ++calls;
     const call = "call" in reply && { name: reply.call.name, arguments: JSON.stringify(reply.call.input) };
-    const delta =
-      "text" in reply ? { content: reply.text } : { tool_calls: [{ index: 0, id: `call_${++calls}`, function: call }] };
+    const toolCalls = [{ index: 0, id: `call_${id}`, type: "function", function: call }];
+    const message = { role: "assistant", ...("text" in reply ? { content: reply.text } : { tool_calls: toolCalls }) };
     const usage = { prompt_tokens: Math.ceil(body.length / BYTES_PER_TOKEN), completion_tokens: 20 };
-    const chunk = { choices: [{ index: 0, delta, finish_reason: call ? "tool_calls" : "stop" }], usage };
-    return `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`;
+    const ending = (choice: object): string => {
+      const choices = [{ index: 0, ...choice, finish_reason: call ? "tool_calls" : "stop" }];
+      return JSON.stringify({ id: `reply_${id}`, choices, usage });
+    };
+    const streams = body.includes('"stream":true');
+    response.writeHead(200, { "content-type": streams ? "text/event-stream" : "application/json" });
+    if (!streams) return void response.end(ending({ message }));
+    for await (const content of reply.preface ?? []) {
+      response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta: { content } }] })}\n\n`);
+    }
+    response.end(`data: ${ending({ delta: message })}\n\ndata: [DONE]\n\n`);
   };
   const server = createServer({ keepAliveTimeout: 0, noDelay: true }, (request, response) => {
-    text(request)
-      .then(streamFor)
-      .then((stream) => response.writeHead(200, { "content-type": "text/event-stream" }).end(stream))
+    buffer(request)
+      .then((body) => respond(body, response))
       .catch(() => response.destroy());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -6,9 +6,11 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { WebSocket } from "ws";
+import type { CpuProfile } from "./cpu-profile.ts";
 
 const SAMPLE_MS = 1000;
 const MS_PER_TICK = 10;
+const PROFILE_INTERVAL_US = 200;
 
 export interface Usage {
   /** The most that the Worker's isolate held, heap and buffers together, just after a garbage collection. */
@@ -48,6 +50,14 @@ class Inspector implements Disposable {
     return usedSize + embedderHeapUsedSize + backingStorageSize;
   }
 
+  async profile(work: () => Promise<unknown>): Promise<CpuProfile> {
+    await this.#ask("Profiler.enable");
+    await this.#ask("Profiler.setSamplingInterval", { interval: PROFILE_INTERVAL_US });
+    await this.#ask("Profiler.start");
+    await work();
+    return (await this.#ask("Profiler.stop")).profile;
+  }
+
   [Symbol.dispose](): void {
     this.#socket.close();
   }
@@ -58,7 +68,7 @@ class Inspector implements Disposable {
       const message = JSON.parse(data);
       if (message.method === "Runtime.executionContextCreated") this.#contextId = message.params.context.id;
       if (message.id === undefined) continue;
-      if (message.error || message.result.exceptionDetails) throw new Error(`${method}: ${data}`);
+      if (message.error || message.result?.exceptionDetails) throw new Error(`${method}: ${data}`);
       return message.result;
     }
     throw new Error("The inspector hung up.");
@@ -88,8 +98,13 @@ export class RuntimeProbe implements Disposable {
     return new RuntimeProbe(await freePort());
   }
 
-  async during<T>(work: () => Promise<T>): Promise<T & Usage> {
-    using inspector = await Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
+  async profile(work: () => Promise<unknown>): Promise<CpuProfile> {
+    using inspector = await this.#inspect();
+    return await inspector.profile(work);
+  }
+
+  async during<T>(work: () => Promise<T>, sampleMs = SAMPLE_MS): Promise<T & Usage> {
+    using inspector = await this.#inspect();
     const usage = { isolateBytes: 0, processBytes: 0, processCpuMs: -this.#cpuMs() };
     const working = work();
     const ended = Promise.allSettled([working]);
@@ -99,13 +114,17 @@ export class RuntimeProbe implements Disposable {
         usage.processBytes,
         1024 * Number(/VmRSS:\s+(\d+)/.exec(this.#proc("status"))?.[1]),
       );
-    } while (!(await Promise.race([ended, setTimeout(SAMPLE_MS)])));
+    } while (!(await Promise.race([ended, setTimeout(sampleMs)])));
     usage.processCpuMs += this.#cpuMs();
     return { ...(await working), ...usage };
   }
 
   [Symbol.dispose](): void {
     rmSync(this.#folder, { recursive: true });
+  }
+
+  #inspect(): Promise<Inspector> {
+    return Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
   }
 
   #cpuMs(): number {

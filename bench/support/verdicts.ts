@@ -18,3 +18,9 @@ export function expectAtMost(name: string, value: number, most: number): void {
   console.log(`${isMet ? "met   " : "MISSED"} ${name}: ${rounded(value)}, at most ${rounded(most)}`);
   if (!isMet) process.exitCode = 1;
 }
+
+/** A target that could not be checked is not met either. */
+export function unmeasured(name: string, remedy: string): void {
+  console.log(`NO DATA ${name}: ${remedy}`);
+  process.exitCode = 1;
+}

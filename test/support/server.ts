@@ -89,14 +89,21 @@ export function spawnDev(home: string, args: string[], settings = {}, program = 
   return dev;
 }
 
+interface Launch {
+  tier: Tier;
+  settings?: Record<string, string>;
+  /** Stands in for the `belay` command. */
+  program?: string;
+}
+
 /** A real `belay dev` in a child process, with state of its own. */
-export async function launchBelay({ tier, settings = {} }: { tier: Tier; settings?: Record<string, string> }) {
+export async function launchBelay({ tier, settings = {}, program }: Launch) {
   const home = mkdtempSync(path.join(tmpdir(), "belay-"));
   const apiKey = settings.BELAY_API_KEY ?? API_KEY;
   const runs: ReturnType<typeof spawnDev>[] = [];
   const start = (port: string) => {
     const args = ["--port", port, "--sandbox", tier === "container" ? "docker" : tier];
-    runs.push(spawnDev(home, args, { ...settings, BELAY_API_KEY: apiKey }));
+    runs.push(spawnDev(home, args, { ...settings, BELAY_API_KEY: apiKey }, program));
     return runs.at(-1)!.listening();
   };
   const kill = () => runs.at(-1)!.kill();

@@ -1,0 +1,34 @@
+// npm run bench -- [ROW...]: the figures of docs/performance.md. It exits with 1 if a target is missed.
+
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { measureIdle, measureRows } from "./rows/billing.ts";
+import { measureCrowd } from "./rows/crowd.ts";
+import { measureMessage, measureShell, measureWake } from "./rows/latency.ts";
+import { measureSizes, measureSlowReader } from "./rows/sizes.ts";
+import { measureStartUp } from "./rows/start-up.ts";
+import { measureSteps, profileSteps } from "./rows/steps.ts";
+
+const ROWS = {
+  steps: measureSteps,
+  rows: measureRows,
+  shell: measureShell,
+  message: measureMessage,
+  wake: measureWake,
+  crowd: measureCrowd,
+  idle: measureIdle,
+  "start-up": measureStartUp,
+  sizes: measureSizes,
+  "slow-reader": measureSlowReader,
+};
+const COMMANDS = { ...ROWS, profile: profileSteps };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
+if (!names.every((name): name is keyof typeof COMMANDS => Object.hasOwn(COMMANDS, name))) {
+  console.error(`Usage: npm run bench -- [${Object.keys(COMMANDS).join("] [")}]`);
+  process.exit(2);
+}
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
+for (const name of names) {
+  console.log(`\n# ${name} (load average ${loadavg()[0]?.toFixed(1)})`);
+  await COMMANDS[name]();
+}

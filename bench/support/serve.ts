@@ -1,0 +1,20 @@
+// Stands in for `belay dev`, to serve bench/workers/belay.ts.
+
+import { once } from "node:events";
+import { parseArgs } from "node:util";
+import { projectPath } from "../../cli/dev/project.ts";
+import { startServer } from "../../cli/dev/server.ts";
+import { SETTING_NAMES } from "../../cli/dev/settings.ts";
+
+const options = { port: { type: "string" }, sandbox: { type: "string" } } as const;
+const { values } = parseArgs({ options, allowPositionals: true });
+const server = await startServer({
+  port: Number(values.port),
+  state: ".belay",
+  tier: values.sandbox === "local" ? "local" : "isolate",
+  settings: Object.fromEntries(SETTING_NAMES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
+  entry: { main: projectPath("bench/workers/belay.ts"), alias: {} },
+});
+console.log(`Belay is listening on ${server.url}`);
+await once(process, "SIGTERM");
+await server.close();
