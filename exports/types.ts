@@ -38,6 +38,7 @@ export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, {
 
 // The bodies of the routes under `/v1/belay`.
 export type { Approval, ApprovalPage } from "../src/protocol/approvals.ts";
+export type { Diagnostics, Finding } from "../src/protocol/diagnostics.ts";
 export type { ErrorBody } from "../src/protocol/errors.ts";
 export type { ApiKey, ApiKeyPage, NewApiKey } from "../src/protocol/keys.ts";
 export type { SessionToken } from "../src/protocol/tokens.ts";

@@ -12,7 +12,6 @@ import { startProvider } from "../support/providers/index.ts";
 import { teamFolder } from "./team.ts";
 
 const SANDBOX = available("bubblewrap", await localSandboxProblem()) ? "local" : "isolate";
-const CONSOLE_SCRIPT = "console/main.js";
 using scratch = mkdtempDisposableSync(path.join(tmpdir(), "belay-package-"));
 const inRoot = (command: string, ...args: string[]) => execFileSync(command, args, { cwd: ROOT, encoding: "utf8" });
 
@@ -38,7 +37,7 @@ async function assertMainJob(team, folder: string) {
   writeFileSync(path.join(folder, ".dev.vars"), variables.map((pair) => pair.join("=")).join("\n"));
   await using dev = await team.dev(SANDBOX);
   assert.match(await team.run(team.belay, "run", "--model=demo", "$ echo $((6 * 7)) > a; sed 's/^/is /' a"), /is 42/);
-  assert.match(await (await fetch(`${dev.url}/${CONSOLE_SCRIPT}`)).text(), /sign-in/);
+  assert.match(await (await fetch(`${dev.url}/console/main.js`)).text(), /sign-in/);
 
   const apiKey = readFileSync(path.join(folder, ".belay/api-key"), "utf8").trim();
   const { beta } = new Anthropic({ baseURL: dev.url, apiKey });
@@ -62,6 +61,10 @@ async function assertPlainWrangler(team, folder: string) {
   assert.match(readFileSync(path.join(folder, "out/worker.js"), "utf8"), /how many of an item/);
 }
 
+async function assertTenantDeploy(team) {
+  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme/);
+}
+
 async function prove(name: string, source: string, node: string, more) {
   const folder = path.join(scratch.path, name);
   const team = teamFolder(folder, node);
@@ -76,7 +79,7 @@ async function prove(name: string, source: string, node: string, more) {
   passed("belay dev, belay run, a tool of the team's and the client work");
   await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
   assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
-  await more?.(team, folder);
+  await more(team, folder);
   assert.deepEqual(team.snapshot(), before, "Something was written into the package.");
   passed("passed");
 }
@@ -84,7 +87,7 @@ async function prove(name: string, source: string, node: string, more) {
 // npm ran this script under the machine's own Node, which may be older than this process's.
 const results = await Promise.allSettled([
   prove("tarball", tarball(), process.execPath, assertPlainWrangler),
-  prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, undefined),
+  prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, assertTenantDeploy),
 ]);
 for (const result of results) {
   if (result.status === "fulfilled") continue;
