@@ -1,14 +1,24 @@
 // The one file that loads the MCP library, which costs start-up time. Import it with `import()`.
 import { Client, ProtocolError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import type { CallToolResult, RequestOptions, Tool } from "@modelcontextprotocol/client";
+import type { CallToolResult, JSONRPCMessage, RequestOptions, Tool } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { untilAborted, within } from "../sandbox/deadline.ts";
 import type { Exchange } from "./exchange.ts";
+import type { Ticket } from "./tickets.ts";
 
-type SendArguments = Parameters<StreamableHTTPClientTransport["send"]>;
+type SendOptions = Parameters<StreamableHTTPClientTransport["send"]>[1];
+type Send = (message: JSONRPCMessage, options: SendOptions) => Promise<void>;
 
-/** A conversation with one server, for one exchange at a time. Between exchanges it holds no socket and no timer. */
+/** A request, or the notice that one is cancelled, under another id. */
+function renumbered(message: JSONRPCMessage, prefix: string): JSONRPCMessage {
+  if (!("method" in message)) return message;
+  if ("id" in message) return { ...message, id: prefix + message.id };
+  if (message.method !== "notifications/cancelled") return message;
+  return { ...message, params: { ...message.params, requestId: prefix + String(message.params?.requestId) } };
+}
+
+/** A conversation with one server, for one exchange. */
 export class Connection {
   readonly #client = new Client(
     { name: "belay", version: "1" },
@@ -16,26 +26,37 @@ export class Connection {
     { versionNegotiation: { mode: "auto" }, inputRequired: { autoFulfill: false }, listMaxPages: LIMITS.mcpListPages },
   );
   readonly #transport: StreamableHTTPClientTransport;
-  #exchange: Exchange;
+  readonly #exchange: Exchange;
+  readonly #isResumed: boolean;
   #lastNotice: Promise<unknown> = Promise.resolve();
   readonly #unanswered = new Set<unknown>();
 
-  constructor(exchange: Exchange) {
+  constructor(exchange: Exchange, ticket?: Ticket) {
     this.#exchange = exchange;
+    this.#isResumed = ticket !== undefined;
     this.#transport = new StreamableHTTPClientTransport(new URL(exchange.url), {
-      fetch: (url, init) => this.#exchange.fetch(new URL(url), init ?? {}),
+      ...ticket,
+      fetch: (url, init) => exchange.fetch(new URL(url), init ?? {}),
     });
+    // Each client counts from 0, and a server would give an earlier request's late answer to one with the same id.
+    const prefix = ticket && `${crypto.randomUUID()}:`;
     const send = this.#transport.send.bind(this.#transport);
-    this.#transport.send = (message, options) => this.#watch(send, [message, options]);
+    const sendUnique: Send = (message, options) =>
+      send(prefix ? renumbered(message, prefix) : message, options);
+    this.#transport.send = (message: JSONRPCMessage, options) => this.#watch(sendUnique, message, options);
     // The client calls this before its own handler.
     this.#transport.onmessage = (message) => {
-      if (!("method" in message)) this.#unanswered.delete(message.id);
+      if ("method" in message) return;
+      if (prefix && String(message.id).startsWith(prefix)) message.id = Number(String(message.id).slice(prefix.length));
+      this.#unanswered.delete(message.id);
     };
   }
 
-  /** Whether the server keeps state for this connection. */
-  get isStateful(): boolean {
-    return this.#transport.sessionId !== undefined;
+  /** Once it is open, if the server keeps state and has tools. */
+  get ticket(): Ticket | undefined {
+    const { sessionId, protocolVersion } = this.#transport;
+    const hasTools = this.#client.getServerCapabilities()?.tools !== undefined;
+    return sessionId && protocolVersion && hasTools ? { sessionId, protocolVersion } : undefined;
   }
 
   open(): Promise<void> {
@@ -43,9 +64,9 @@ export class Connection {
   }
 
   /** False if the server has forgotten it. Asking first means that a call never has to be sent a second time. */
-  async resume(exchange: Exchange): Promise<boolean> {
-    this.#exchange = exchange;
+  async resume(): Promise<boolean> {
     try {
+      await this.open();
       await this.#request((options) => this.#client.ping(options));
       return true;
     } catch (error) {
@@ -54,6 +75,7 @@ export class Connection {
   }
 
   async list(): Promise<Tool[]> {
+    if (this.#isResumed) return this.#listByHand();
     if (!this.#client.getServerCapabilities()?.tools) return [];
     const { tools } = await this.#request((options) => this.#client.listTools({}, { ...options, cacheMode: "bypass" }));
     return tools;
@@ -78,6 +100,19 @@ export class Connection {
     await Promise.allSettled([this.#client.close(), this.#transport.close()]);
   }
 
+  /** The library lists nothing for a client that has not heard the server's capabilities itself. */
+  async #listByHand(): Promise<Tool[]> {
+    let tools: Tool[] = [];
+    let params = {};
+    for (let pages = 0; pages < LIMITS.mcpListPages; pages++) {
+      const page = await this.#request((options) => this.#client.request({ method: "tools/list", params }, options));
+      tools = tools.concat(page.tools);
+      if (page.nextCursor === undefined) return tools;
+      params = { cursor: page.nextCursor };
+    }
+    throw new Error(`Its list of tools has more than ${LIMITS.mcpListPages} pages.`);
+  }
+
   /** The exchange has the deadline, so the library's own is set beyond it. */
   #request<T>(work: (options: RequestOptions) => Promise<T>): Promise<T> {
     const { signal } = this.#exchange;
@@ -85,7 +120,7 @@ export class Connection {
   }
 
   /** The library would wait out its deadline for an answer whose stream has ended. */
-  #watch(send: (...sent: SendArguments) => Promise<void>, [message, options]: SendArguments): Promise<void> {
+  #watch(send: Send, message: JSONRPCMessage, options: SendOptions): Promise<void> {
     if (!("method" in message && "id" in message)) return (this.#lastNotice = send(message, options));
     // While the library asks which protocol the server speaks, it keeps the answers to itself.
     if (message.method === "server/discover") return send(message, options);

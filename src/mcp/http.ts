@@ -1,31 +1,21 @@
 import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import type { HttpExcerpt } from "../protocol/mcp-credentials.ts";
-import { ByteReader } from "../workspace/bytes.ts";
+import { peekBody } from "../sandbox/peek.ts";
 
 /** Sends one request, if the network policy lets it, and follows no redirect. Throws with the reason if it gets no answer. */
 export type Send = (url: string, init: RequestInit, options?: { safe: boolean }) => Promise<Response>;
 
-/** Reads at most `bytes` of the body, and drops the rest. */
-export async function readStart({ body }: Response, bytes: number): Promise<{ text: string; isWhole: boolean }> {
-  const reader = new ByteReader(body ?? []);
-  try {
-    const start = await reader.readUpTo(bytes + 1);
-    return { text: start.toString("utf8", 0, bytes), isWhole: start.length <= bytes };
-  } finally {
-    await reader.close();
-  }
-}
-
 /** It is redacted before it is cut, since half a secret would not be recognised. */
 export async function excerptOf(response: Response, redactor: Redactor): Promise<HttpExcerpt> {
-  const { text, isWhole } = await readStart(response, LIMITS.tokenAnswerBytes);
+  const { head, complete } = await peekBody(response, LIMITS.tokenAnswerBytes);
+  const text = head.toString();
   const cut = (whole: string): string => redactor.redact(whole).slice(0, LIMITS.mcpExcerptChars).toWellFormed();
   return {
     status_code: response.status,
     content_type: cut(response.headers.get("content-type") ?? ""),
     body: cut(text),
-    body_truncated: !isWhole || text.length > LIMITS.mcpExcerptChars,
+    body_truncated: !complete || text.length > LIMITS.mcpExcerptChars,
   };
 }
 

@@ -1,12 +1,17 @@
 import { type Deadline, within } from "../sandbox/deadline.ts";
 import type { Connection } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
+import type { TicketHolder } from "./tickets.ts";
 
 type Work<T> = (connection: Connection) => Promise<T>;
 
-/** The way to one server. Each use connects anew, unless the server keeps state and still knows the last connection. */
+/** The way to one server. Each use connects anew, to the last session if the server keeps state and still knows it. */
 export class Line {
-  #kept: Connection | null = null;
+  readonly #holder: TicketHolder;
+
+  constructor(holder: TicketHolder = { ticket: undefined }) {
+    this.#holder = holder;
+  }
 
   /** Throws if it fails, and `exchange` then tells how. */
   async use<T>(exchange: Exchange, deadline: Deadline, work: Work<T>): Promise<T> {
@@ -23,23 +28,24 @@ export class Line {
   async #run<T>(exchange: Exchange, work: Work<T>): Promise<T> {
     const connection = await this.#connect(exchange);
     try {
-      const result = await work(connection);
-      if (connection.isStateful) this.#kept = connection;
-      return result;
+      return await work(connection);
     } finally {
-      if (this.#kept !== connection) await connection.close();
+      await connection.close();
     }
   }
 
   async #connect(exchange: Exchange): Promise<Connection> {
-    const kept = this.#kept;
-    this.#kept = null;
-    if (kept && (await kept.resume(exchange))) return kept;
-    await kept?.close();
     const { Connection } = await import("./connection.ts");
+    const { ticket } = this.#holder;
+    if (ticket) {
+      const resumed = new Connection(exchange, ticket);
+      if (await resumed.resume()) return resumed;
+      await resumed.close();
+    }
     const connection = new Connection(exchange);
     try {
       await connection.open();
+      this.#holder.ticket = connection.ticket;
       return connection;
     } catch (error) {
       await connection.close();

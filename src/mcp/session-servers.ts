@@ -3,6 +3,8 @@ import { messageOf } from "../core/ports/faults.ts";
 import type { HarnessFetch } from "../egress/harness-fetch.ts";
 import { isSameEndpoint, type McpServer } from "../protocol/mcp.ts";
 import { untilAborted } from "../sandbox/deadline.ts";
+import { storedTicket } from "./tickets.ts";
+import type { Database } from "../storage/database.ts";
 import { parseSecrets } from "../vaults/mcp-definition.ts";
 import type { SessionSecrets } from "../vaults/session-secrets.ts";
 import type { McpCredential, TokenStore } from "../vaults/token-store.ts";
@@ -13,6 +15,7 @@ import type { Send } from "./http.ts";
 import { Line } from "./line.ts";
 
 export interface SessionPorts {
+  database: Database;
   secrets: SessionSecrets;
   send: HarnessFetch;
 }
@@ -36,7 +39,6 @@ export type UseServer = <T>(
 export class SessionServers {
   readonly #tokens: TokenStore;
   readonly #ports: () => SessionPorts;
-  readonly #lines = new Map<string, Line>();
 
   constructor(tokens: TokenStore, ports: () => SessionPorts) {
     this.#tokens = tokens;
@@ -85,9 +87,7 @@ export class SessionServers {
     ms: number,
     work: (connection: Connection) => Promise<T>,
   ): Promise<Outcome<T>> {
-    const key = JSON.stringify([thread, name, url]);
-    const line = this.#lines.get(key) ?? new Line();
-    this.#lines.set(key, line);
+    const line = new Line(storedTicket(this.#ports().database, JSON.stringify([thread, name, url])));
     try {
       return { value: await line.use(exchange, { what: "It", ms, signal }, work) };
     } catch (error) {

@@ -4,9 +4,10 @@ import { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import type { RefreshOutcome, RefreshSettings } from "../protocol/mcp-credentials.ts";
 import { within } from "../sandbox/deadline.ts";
+import { peekBody } from "../sandbox/peek.ts";
 import { type McpSecrets, redactable } from "../vaults/mcp-definition.ts";
 import type { IssuedTokens } from "../vaults/token-store.ts";
-import { describeAnswer, excerptOf, readStart, type Send } from "./http.ts";
+import { describeAnswer, excerptOf, type Send } from "./http.ts";
 
 export interface RefreshFailure extends RefreshOutcome {
   reason: string;
@@ -71,7 +72,7 @@ export async function requestTokens(
       return { status: "failed", http_response, reason: `The token endpoint ${describeAnswer(http_response)}` };
     }
     // This body is never quoted: it may hold tokens that the redactor has not heard of.
-    const tokens = parseTokens((await readStart(response, LIMITS.tokenAnswerBytes)).text, now);
+    const tokens = parseTokens((await peekBody(response, LIMITS.tokenAnswerBytes)).head.toString(), now);
     return tokens ?? { status: "failed", http_response: null, reason: "The token endpoint sent no usable token." };
   };
   try {

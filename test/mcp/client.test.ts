@@ -51,7 +51,8 @@ describe.each(["modern", "stateful"])("a %s server", (kind) => {
   });
 
   it("tells the server of an interrupt", async () => {
-    const { server, call } = await connect(kind);
+    const { server, use, call } = await connect(kind);
+    await use((connection) => connection.list());
     server.gate = NEVER;
     const interrupt = new AbortController();
     const result = call("send", { signal: interrupt.signal });

@@ -139,3 +139,32 @@ describe("policy", () => {
     expect(server.ran).toEqual(["lookup x"]);
   });
 });
+
+describe("a server that keeps state", () => {
+  it("keeps it while the object hibernates for an approval, and in the next turn", async () => {
+    const { world, server } = mcpWorld(1, "stateful");
+    const tools = [toolset({ configs: [{ name: "send", ...policy("always_ask") }] })];
+    const script = [use("count"), use("send"), use("count"), DONE, use("count"), DONE];
+    const session = await world.open(script, withDesk({ tools }));
+    const [tool_use_id] = (await session.turn("go", "requires_action")).stop_reason.event_ids;
+    session.host.kill();
+    await session.send({ type: "user.tool_confirmation", tool_use_id, result: "allow" });
+    await session.idle();
+    session.host.kill();
+    await session.turn();
+    expect([await said(session), server.sessions.size]).toEqual([["1", "sent x", "2", "3"], 1]);
+  });
+
+  it("hazard: never sees a request's id twice, so a late answer is not taken for another call's", async () => {
+    const { world, server } = mcpWorld(1, "stateful");
+    const ids = [];
+    server.intercept = async (request) => {
+      const { id } = await request.clone().json();
+      if (id !== undefined && request.headers.has("mcp-session-id")) ids.push(id);
+    };
+    const session = await world.open([use("send"), use("lookup"), DONE], withDesk());
+    await session.turn();
+    expect(ids.length).toBeGreaterThan(2);
+    expect([...new Set(ids)]).toEqual(ids);
+  });
+});
