@@ -11,6 +11,7 @@ import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { Layer } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
 import type { MemoryResource } from "../protocol/memory-stores.ts";
+import { within } from "../sandbox/deadline.ts";
 import type { FileChange } from "../workspace/store.ts";
 import { batchesOf } from "./batches.ts";
 import { markOf } from "./findings.ts";
@@ -27,17 +28,11 @@ class Unreachable extends StepFailed {
   }
 }
 
-async function inTime<T>({ clock, signal }: Mounting, store: MemoryResource, reading: Promise<T>): Promise<T> {
-  const done = new AbortController();
-  const late = clock.sleep(LIMITS.memoryReadMs, AbortSignal.any([signal, done.signal])).then(() => {
-    throw new Error("The D1 database did not answer.");
-  });
+async function inTime<T>({ signal }: Mounting, store: MemoryResource, read: () => Promise<T>): Promise<T> {
   try {
-    return await Promise.race([reading, late]);
+    return await within({ what: "The D1 database", ms: LIMITS.memoryReadMs, signal }, read);
   } catch (error) {
     throw new Unreachable(store, messageOf(error));
-  } finally {
-    done.abort();
   }
 }
 
@@ -45,7 +40,7 @@ async function inTime<T>({ clock, signal }: Mounting, store: MemoryResource, rea
 async function* catchUp(step: Mounting, store: MemoryResource, layers: readonly Layer[]): AsyncGenerator<FileChange> {
   const { log, workspace, memories } = step;
   const { memory_store_id, mount_path, access } = store;
-  const listed = await inTime(step, store, memories.list(memory_store_id));
+  const listed = await inTime(step, store, () => memories.list(memory_store_id));
   const lacking = new Map(listed.map((memory) => [mount_path + memory.path, memory]));
   if (layers.length === 0) yield { path: mount_path, remove: true };
   yield { path: mount_path, folder: true };
@@ -56,7 +51,7 @@ async function* catchUp(step: Mounting, store: MemoryResource, layers: readonly 
     else if (!lacking.has(file.path)) yield { path: file.path, remove: true };
   }
   for (const batch of batchesOf([...lacking.values()], (memory) => memory.content_size_bytes)) {
-    const contents = await inTime(step, store, memories.contents(batch.map((memory) => memory.memory_version_id)));
+    const contents = await inTime(step, store, () => memories.contents(batch.map((memory) => memory.memory_version_id)));
     for (const { path, memory_version_id } of batch) {
       const content = contents.get(memory_version_id);
       if (content === undefined) throw new Unreachable(store, "It changed while it was read.");
@@ -81,7 +76,7 @@ async function refresh(step: Mounting, store: MemoryResource): Promise<Condition
   const branch = `${log.state.config.id} ${log.state.rewoundSeq} `;
   const hasCopy = log.state.workspace.mounts[key]?.startsWith(branch) ?? false;
   try {
-    const status = await inTime(step, store, memories.status(store.memory_store_id));
+    const status = await inTime(step, store, () => memories.status(store.memory_store_id));
     const condition = status === null ? "deleted" : status.isArchived ? "archived" : "current";
     // A subagent starts while others are at work, whose latest writes no checkpoint holds yet.
     if (hasCopy && step.thread !== PRIMARY_THREAD) return condition;

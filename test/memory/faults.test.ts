@@ -160,7 +160,7 @@ describe("while D1 is down", () => {
     world.once("before d1.batch", () => HANG, 2);
     await session.turn();
     expect(await errorsOf(session)).toEqual(
-      Array(2).fill(expect.stringMatching(/could not be mounted.*did not answer/)),
+      Array(2).fill(expect.stringMatching(/could not be mounted.*took more than/)),
     );
     expect((await session.results())[0]).toContain("known");
   });
