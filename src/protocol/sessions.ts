@@ -23,6 +23,7 @@ export const SessionUsage = z
     output_tokens: z.int(),
     cache_read_input_tokens: z.int(),
     cache_creation: z.object({ ephemeral_5m_input_tokens: z.int(), ephemeral_1h_input_tokens: z.int() }),
+    server_tool_use: z.object({ web_search_requests: z.int() }).optional().describe("Absent until there is a search."),
     active_seconds: z.number(),
     list_cost: Money.optional().describe("Absent if a model with no price was called."),
     belay: z.object({

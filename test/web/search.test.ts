@@ -118,7 +118,8 @@ describe("web_search", () => {
       search: { allowed_domains: ["site.test"] },
       messages: [{ content: [{ text: "the answer" }] }],
     });
-    expect((await session.call("retrieve")).usage.belay.cost_usd).toBe(2);
+    const { usage } = await session.call("retrieve");
+    expect(usage).toMatchObject({ server_tool_use: { web_search_requests: 2 }, belay: { cost_usd: 2 } });
   });
 
   it("is not made if the fees might pass the budget", async () => {

@@ -14,6 +14,7 @@ export function usageView({ spent, activeMs, sandboxMs }: Totals): SessionUsage 
     output_tokens: usage.output,
     cache_read_input_tokens: usage.cacheRead,
     cache_creation: { ephemeral_5m_input_tokens: usage.cacheWrite, ephemeral_1h_input_tokens: 0 },
+    ...(usage.searches ? { server_tool_use: { web_search_requests: usage.searches } } : {}),
     active_seconds: activeMs / 1000,
     ...(!unpriced && { list_cost: toMoney(usd) }),
     belay: {

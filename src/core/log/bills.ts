@@ -13,6 +13,7 @@ function addBill(spent: Spent, { usage, usd, assumed = NOTHING_SPENT.assumed }: 
       output: spent.usage.output + usage.output,
       cacheRead: spent.usage.cacheRead + usage.cacheRead,
       cacheWrite: spent.usage.cacheWrite + usage.cacheWrite,
+      searches: (spent.usage.searches ?? 0) + (usage.searches ?? 0),
     },
     usd: spent.usd + (usd ?? 0) + assumed.usd,
     assumed: { tokens: spent.assumed.tokens + assumed.tokens, usd: spent.assumed.usd + assumed.usd },
