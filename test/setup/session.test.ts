@@ -4,7 +4,7 @@ import { unindexSession } from "../../src/catalog/session-index.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { reencrypt } from "../../src/vaults/reencrypt.ts";
-import { bash, say } from "../world/model.ts";
+import { bash, calls, say } from "../world/model.ts";
 import { newSession, requestWith, World } from "../world/world.ts";
 
 const [KEY, NEXT_KEY] = ["k".repeat(32), "n".repeat(32)];
@@ -43,6 +43,16 @@ describe("belay.setup", () => {
     expect(await session.events("session.error")).toMatchObject([{ error: { message } }]);
     expect(JSON.stringify(world.model.requests[1].messages.at(-1))).toContain("the cause");
     expect(await session.results()).toEqual(["[No output]", "[No output]"]);
+  });
+
+  it("hazard: that fails has its files saved before a read can show them", async () => {
+    const world = new World();
+    const environment = environmentWith({ setup: "append log half-done; nosuch" });
+    const session = await world.open([calls(["read", { file_path: "log" }]), say("done")], { environment });
+    await session.turn();
+    const [result] = await session.events("agent.tool_result");
+    expect(result.content[0].text).toContain("half-done");
+    expect(await session.file("log", result.id)).toBe("half-done\n");
   });
 });
 

@@ -25,12 +25,14 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
   ]);
   if (!poll?.result) return;
   const { content, isError, background } = poll.result;
-  if (isError) {
-    const error = task.failure(content.map((part) => (part.type === "text" ? part.text : "")).join(""));
-    const finished: LogRecord = { type: "setup.finished", key, problem: error.message };
-    return void log.append([finished, { type: "problem.reported", error }], thread);
-  }
-  const mounted: LogRecord[] = mount ? [{ type: "workspace.mounted", ...mount }] : [];
-  const commit = (): void => void log.append([...mounted, { type: "setup.finished", key, problem: null }]);
+  const output = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const error = isError ? task.failure(output) : null;
+  const commit = (): void => {
+    if (mount && !error) log.append([{ type: "workspace.mounted", ...mount }]);
+    const finished: LogRecord = { type: "setup.finished", key, problem: error?.message ?? null };
+    if (error) log.append([finished, { type: "problem.reported", error }], thread);
+    else log.append([finished]);
+  };
+  // A script that failed may have left files too, and a read that shows them takes no checkpoint.
   await checkpoints.take({ background, commit });
 }
