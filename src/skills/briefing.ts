@@ -28,7 +28,7 @@ async function mountSkills(step: StepContext, sources: SkillSources): Promise<st
     } catch (error) {
       if (!isLasting(error)) throw error;
       const message = `The session goes on without version ${version} of the skill ${skill_id}. ${error.message}`;
-      const problem = { type: "unknown_error", message, retry_status: { type: "exhausted" } } as const;
+      const problem = { type: "unknown_error", message, retry_status: { type: "retrying" } } as const;
       log.append(
         [
           { type: "problem.reported", error: problem },

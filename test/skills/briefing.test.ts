@@ -69,8 +69,10 @@ describe("skills", () => {
     const { session } = await open({ skills: [{ ...FORMS, version: "skillver_gone" }] });
     await session.turn();
     await session.turn();
-    const errors = (await session.events("session.error")).map(({ error }) => error.message);
-    expect(errors).toEqual([expect.stringMatching(/skillver_gone .* has been deleted/)]);
+    const message = expect.stringMatching(/skillver_gone .* has been deleted/);
+    // To a client, any other status means that the turn is over.
+    const error = { message, retry_status: { type: "retrying" } };
+    expect(await session.events("session.error")).toMatchObject([{ error }]);
   });
 
   it("do not hold up an interrupt while R2 is silent", async () => {
