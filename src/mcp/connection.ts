@@ -41,8 +41,7 @@ export class Connection {
     // Each client counts from 0, and a server would give an earlier request's late answer to one with the same id.
     const prefix = ticket && `${crypto.randomUUID()}:`;
     const send = this.#transport.send.bind(this.#transport);
-    const sendUnique: Send = (message, options) =>
-      send(prefix ? renumbered(message, prefix) : message, options);
+    const sendUnique: Send = (message, options) => send(prefix ? renumbered(message, prefix) : message, options);
     this.#transport.send = (message: JSONRPCMessage, options) => this.#watch(sendUnique, message, options);
     // The client calls this before its own handler.
     this.#transport.onmessage = (message) => {

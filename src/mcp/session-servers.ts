@@ -3,7 +3,6 @@ import { messageOf } from "../core/ports/faults.ts";
 import type { HarnessFetch } from "../egress/harness-fetch.ts";
 import { isSameEndpoint, type McpServer } from "../protocol/mcp.ts";
 import { untilAborted } from "../sandbox/deadline.ts";
-import { storedTicket } from "./tickets.ts";
 import type { Database } from "../storage/database.ts";
 import { parseSecrets } from "../vaults/mcp-definition.ts";
 import type { SessionSecrets } from "../vaults/session-secrets.ts";
@@ -13,6 +12,7 @@ import type { Connection } from "./connection.ts";
 import { Exchange } from "./exchange.ts";
 import type { Send } from "./http.ts";
 import { Line } from "./line.ts";
+import { storedTicket } from "./tickets.ts";
 
 export interface SessionPorts {
   database: Database;

@@ -51,7 +51,9 @@ async function* catchUp(step: Mounting, store: MemoryResource, layers: readonly 
     else if (!lacking.has(file.path)) yield { path: file.path, remove: true };
   }
   for (const batch of batchesOf([...lacking.values()], (memory) => memory.content_size_bytes)) {
-    const contents = await inTime(step, store, () => memories.contents(batch.map((memory) => memory.memory_version_id)));
+    const contents = await inTime(step, store, () =>
+      memories.contents(batch.map((memory) => memory.memory_version_id)),
+    );
     for (const { path, memory_version_id } of batch) {
       const content = contents.get(memory_version_id);
       if (content === undefined) throw new Unreachable(store, "It changed while it was read.");
