@@ -9,6 +9,7 @@ import { finish, runUntil, sleep } from "../world/time.ts";
 import { budgetOf, message, newSession, requestWith, toolsWith, World } from "../world/world.ts";
 import { randomFaults } from "./faults.ts";
 import { changeResources, checkMounts } from "./resources.ts";
+import { checkSetup, randomSetup } from "./setup.ts";
 import { Witness } from "./witness.ts";
 import { randomModel, USAGE } from "./workload.ts";
 
@@ -104,7 +105,13 @@ class Simulation {
     const tools = toolsWith(this.#pick(["always_allow", "always_allow", "always_ask"]));
     const budget = this.#pick([null, budgetOf(300)]);
     const roster = this.#pick([[], [{ name: "worker" }]]);
-    return newSession({ agent: { tools }, roster, budget, initialEvents: [message("go")] });
+    return newSession({
+      agent: { tools },
+      roster,
+      budget,
+      ...randomSetup(this.world.random),
+      initialEvents: [message("go")],
+    });
   }
 
   #raiseBudget(witness: Witness) {
@@ -155,6 +162,7 @@ class Simulation {
     const running = [...this.world.hosts.values()].filter((host) => host.sandbox.isRunning);
     assert.ok(running.length <= this.#mostSandboxes, "More sandboxes run than the cap allows.");
     for (const witness of this.#witnesses.values()) await witness.checkSafety();
+    for (const witness of this.#live) await checkSetup(witness);
   }
 
   #rest() {

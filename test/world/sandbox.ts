@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { SandboxLost } from "../../src/core/ports/faults.ts";
 import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
 import { memoryFiles } from "../../src/sandbox/isolate/memory-files.ts";
@@ -5,6 +6,9 @@ import { ToolRunner } from "../../src/sandbox/runner/index.ts";
 import { createMemoryMirror } from "../../src/workspace/memory-mirror.ts";
 import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/workspace/mirror.ts";
 import { sleep } from "./time.ts";
+
+/** Stands for the script that clones a repository. */
+const CLONE = "once clone; get https://site.test/clone; sleep 800; append clone files; sleep 200";
 
 const bytesOf = (stream) => new Response(stream).bytes();
 const streamOf = (bytes) => new Response(bytes).body;
@@ -18,6 +22,7 @@ class Box {
   readonly disk = new MemoryDisk();
   readonly runner: ToolRunner;
   #jobs = 0;
+  readonly #done = new Set<string>();
   readonly #commands;
 
   constructor(
@@ -34,6 +39,7 @@ class Box {
       remove: ([file]) => disk.rm(`${WORKSPACE_ROOT}/${file}`, { recursive: true }),
       cat: ([file]) => disk.readFile(`${WORKSPACE_ROOT}/${file}`).catch(() => ""),
       sleep: ([ms], signal) => sleep(Number(ms), signal),
+      once: ([word]) => assert.ok(!this.#done.has(word) && this.#done.add(word)),
       die: () => this.end(),
       ...extraCommands(this),
     };
@@ -63,7 +69,7 @@ class Box {
   }
 
   async #run({ script, timeout, cancel, onOutput }) {
-    const [foreground, background] = script.split("&");
+    const [foreground, background] = (script.includes("git clone") ? CLONE : script).split("&");
     try {
       await this.#execute(foreground, AbortSignal.any([timeout, cancel, this.life.signal]), onOutput);
     } catch {

@@ -1,0 +1,35 @@
+// Setup scripts and clones. The command `once` fails if one sandbox runs it twice.
+import assert from "node:assert/strict";
+import { planRepository } from "../../src/catalog/plan-repositories.ts";
+import { createWorkspaceStore } from "../../src/workspace/store.ts";
+import { newSession } from "../world/world.ts";
+import type { Witness } from "./witness.ts";
+
+const WORKS = "once setup; get http://site.test/package; append setup done; sleep 1200";
+const SCRIPTS = [null, null, WORKS, `${WORKS}; echo on purpose; nosuch`];
+
+export function randomSetup(random: () => number) {
+  const { environment } = newSession();
+  const setup = SCRIPTS[Math.floor(random() * SCRIPTS.length)];
+  return {
+    environment: { ...environment, settings: { ...environment.settings, setup } },
+    resources: random() < 0.4 ? [planRepository({ url: "https://site.test/acme/app" }, "")] : [],
+  };
+}
+
+export async function checkSetup({ host, log }: Witness) {
+  const { config, workspace } = log.state;
+  let isSetUp = false;
+  for (const { record } of log.read({ from: 1, types: ["sandbox.started", "setup.finished", "call.started"] })) {
+    if (record.type === "sandbox.started") isSetUp = config.environment.settings.setup === null;
+    if (record.type === "call.started") assert.ok(isSetUp, "A call was started before its sandbox was set up.");
+    if (record.type !== "setup.finished") continue;
+    assert.match(record.problem ?? "on purpose", /on purpose/, "A sandbox ran a setup task twice.");
+    isSetUp ||= record.key === "setup";
+  }
+  const store = createWorkspaceStore({ bucket: host.world.bucket, database: host.database, sessionId: host.id });
+  const has = (name: string) => store.file(workspace.layers, `/workspace/${name}`);
+  if (Object.keys(workspace.mounts).some((key) => key.startsWith("repository:")))
+    assert.ok(await has("clone"), "A repository counts as cloned, and its files are lost.");
+  if (log.state.sandbox.setUp.includes("setup")) assert.ok(await has("setup"), "A setup's files were not saved.");
+}
