@@ -5,6 +5,7 @@ import { note } from "../core/loop/briefing.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import { StepFailed } from "../core/ports/faults.ts";
 import { enabledSandboxTools } from "../protocol/agent-tools.ts";
+import { repositoriesIn } from "../protocol/repositories.ts";
 import { untilAborted } from "../sandbox/deadline.ts";
 import { instructionsNote } from "./instructions.ts";
 import { skillsNote } from "./listing.ts";
@@ -44,8 +45,9 @@ async function mountSkills(step: StepContext, sources: SkillSources): Promise<st
 async function notesOf(
   checkpoint: Checkpoint,
   mounted: string[],
+  clones: string[],
 ): Promise<Record<"skills" | "instructions", string | null>> {
-  const projects = await projectsIn(checkpoint);
+  const projects = await projectsIn(checkpoint, clones);
   return {
     skills: await skillsNote(checkpoint, mounted, projects),
     instructions: await instructionsNote(checkpoint, projects),
@@ -62,7 +64,8 @@ async function updateNotes(step: StepContext, { workspace }: SkillSources, mount
     return id === null && skills + instructions === 0 ? null : `${id} ${skills} ${instructions}`;
   };
   if ((mounts[key] ?? null) === markNow()) return;
-  const notes = await untilAborted(signal, () => notesOf(checkpointOf(workspace, layers), mounted));
+  const clones = repositoriesIn(log.state.config.resources).map(({ mount_path }) => mount_path);
+  const notes = await untilAborted(signal, () => notesOf(checkpointOf(workspace, layers), mounted, clones));
   for (const [topic, text] of Object.entries(notes)) note(step, topic, text);
   log.append([{ type: "workspace.mounted", key, version: markNow() }], thread);
 }

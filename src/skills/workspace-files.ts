@@ -15,10 +15,11 @@ export function checkpointOf(store: Pick<WorkspaceStore, "file" | "folders">, la
   return { file: (path) => store.file(layers, path), folders: (path) => store.folders(layers, path) };
 }
 
-/** /workspace, and the folders directly in it, where repositories are cloned. */
-export async function projectsIn(checkpoint: Checkpoint): Promise<string[]> {
+/** /workspace, the folders directly in it, and the `clones` of repositories, wherever they are. */
+export async function projectsIn(checkpoint: Checkpoint, clones: string[]): Promise<string[]> {
   const names = (await checkpoint.folders(WORKSPACE_ROOT)).filter((name) => !/^\.|^node_modules$/.test(name));
-  return [WORKSPACE_ROOT, ...names.slice(0, LIMITS.searchedProjects).map((name) => `${WORKSPACE_ROOT}/${name}`)];
+  const folders = names.slice(0, LIMITS.searchedProjects).map((name) => `${WORKSPACE_ROOT}/${name}`);
+  return [...new Set([WORKSPACE_ROOT, ...folders, ...clones])];
 }
 
 export async function startOf(file: StoredFile, bytes: number): Promise<Uint8Array> {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { planRepository } from "../../src/catalog/plan-repositories.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { archiveKey } from "../../src/skills/archives.ts";
 import { bundleSkill } from "../../src/skills/bundle.ts";
@@ -9,11 +10,11 @@ import { message, World } from "../world/world.ts";
 const manifest = (description: string) => `---\ndescription: ${description}\n---\nThe body stays unread.\n`;
 const FORMS = { type: "custom", skill_id: "skill_a", version: "skillver_a" };
 
-async function open({ files = {}, skills = [], script = [] } = {}) {
+async function open({ files = {}, skills = [], script = [], resources = [] } = {}) {
   const world = new World();
   const { archive } = bundleSkill([{ path: "forms/SKILL.md", bytes: Buffer.from(manifest("Fills in forms.")) }]);
   world.bucket.objects.set(archiveKey(FORMS.version), archive);
-  const session = await world.open(script, { agent: { skills } });
+  const session = await world.open(script, { agent: { skills }, resources });
   const write = (path, text) => session.call("upload", { path }, new Blob([text]).stream());
   for (const [path, text] of Object.entries(files)) await write(path, text);
   const notes = () => world.model.requests.at(-1).messages.flatMap(({ role, text }) => (role === "system" ? text : []));
@@ -164,4 +165,11 @@ describe("instructions", () => {
     await session.turn();
     expect(await session.results()).toHaveLength(1);
   });
+});
+
+it("gives the instructions of a repository that is mounted in a deeper folder", async () => {
+  const resources = [planRepository({ url: "https://site.test/acme/app", mount_path: "/workspace/src/app" }, "")];
+  const { session, notes } = await open({ files: { "src/app/AGENTS.md": "Use tabs." }, resources });
+  await session.turn();
+  expect(notes()).toContainEqual(expect.stringContaining("Use tabs."));
 });
