@@ -56,7 +56,7 @@ describe("Idempotency-Key", () => {
       retries: 0,
     };
     const create = vi.fn().mockRejectedValueOnce(new ApiError(503, "restarting"));
-    const start = () => startSession(env.DB, identity, () => planSession(env.DB, params), create);
+    const start = () => startSession(env.DB, identity, () => planSession({ db: env.DB }, params), create);
     await expect(start()).rejects.toThrow("restarting");
     await agents.archive(params.agent);
     await start();
