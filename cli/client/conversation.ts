@@ -11,6 +11,8 @@ type Sent = { type: "user.interrupt" } | { type: "user.message"; content: { type
 
 export const INTERRUPT: Sent = { type: "user.interrupt" };
 
+const WAITING_FOR_JOBS = "Waiting for jobs to end. Ctrl-C leaves them running, and --leave-jobs does not wait.";
+
 export function message(text: string): Sent {
   return { type: "user.message", content: [{ type: "text", text }] };
 }
@@ -30,7 +32,8 @@ export class Conversation {
   #sending: Promise<void> = Promise.resolve();
   #unsent = 0;
 
-  constructor(api: Api, terminal: Terminal, sessionId: string) {
+  constructor(api: Api, terminal: Terminal, sessionId: string, { followsJobs = false } = {}) {
+    this.#turn.followsJobs = followsJobs;
     this.#api = api;
     this.#terminal = terminal;
     this.#transcript = new Transcript(terminal);
@@ -84,6 +87,8 @@ export class Conversation {
 
   /** Sends in order, while `busy`. A failure ends `follow`. */
   send(event: Sent): void {
+    // An interrupt ends no job, so it must end the wait for one.
+    if (event.type === "user.interrupt") this.#turn.followsJobs = false;
     this.#unsent++;
     this.#sending = this.#sending
       .then(() => this.#deliver(event))
@@ -100,12 +105,18 @@ export class Conversation {
     if (this.typed) this.#transcript.skipMessage(id);
   }
 
+  get #awaitsJobs(): boolean {
+    return this.#turn.caughtUp && this.#turn.awaitsJobs;
+  }
+
   #take(sighting: Sighting): void {
     if (sighting.kind === "connected") return this.approver.whenClear(() => this.#transcript.reconnected());
     this.approver.whenClear(() => this.#transcript.show(sighting.event));
     if (sighting.kind === "preview") return;
     this.#terminal.value(sighting.event);
+    const wasWaiting = this.#awaitsJobs;
     this.#turn.see(sighting.event);
+    if (this.#awaitsJobs && !wasWaiting) this.#terminal.note(WAITING_FOR_JOBS);
     this.approver.review();
     this.#cursor = sighting.cursor;
   }

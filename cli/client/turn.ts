@@ -9,6 +9,11 @@ export class Turn {
   readonly calls = new OpenCalls();
   /** The last bound that paused the session. */
   limit: SpendingLimit = "budget";
+  /** Whether a session with a running job counts as at work, since the job's end starts another turn. */
+  followsJobs = false;
+  readonly #jobs = new Set<string>();
+  /** A job has ended, and the turn for it has yet to start. */
+  #roused = false;
   #outcome: Outcome | undefined = "end_turn";
   #interrupted = false;
   /** Events known to be in the log and still to come. Any idle before them is old news. */
@@ -17,7 +22,12 @@ export class Turn {
 
   /** Undefined while there is more to wait for. */
   get outcome(): Outcome | undefined {
-    return this.caughtUp ? this.#outcome : undefined;
+    return this.caughtUp && !this.awaitsJobs ? this.#outcome : undefined;
+  }
+
+  /** The session is idle, but only until a job wakes it. */
+  get awaitsJobs(): boolean {
+    return this.followsJobs && this.#outcome === "end_turn" && (this.#jobs.size > 0 || this.#roused);
   }
 
   get caughtUp(): boolean {
@@ -50,6 +60,14 @@ export class Turn {
         break;
       case "session.status_idle":
         this.#outcome = this.#outcomeOf(event.stop_reason);
+        this.#roused = false;
+        break;
+      case "belay.job_started":
+        this.#jobs.add(event.job_id);
+        break;
+      case "belay.job_ended":
+        this.#jobs.delete(event.job_id);
+        this.#roused ||= !event.reported;
         break;
       case "belay.limit_reached":
         this.limit = event.limit;
@@ -60,6 +78,7 @@ export class Turn {
         this.#outcome = "end_turn";
         this.#interrupted = false;
         this.#queued.clear();
+        this.#roused = false;
         break;
       case "session.status_terminated":
       case "session.deleted":

@@ -10,7 +10,7 @@ export async function attach(context: Context, sessionId: string, options: Attac
   const { api, terminal } = context;
   checkFolderOptions(options);
   await changeBounds(api, sessionId, options);
-  const conversation = new Conversation(api, terminal, sessionId);
+  const conversation = new Conversation(api, terminal, sessionId, { followsJobs: !options.leaveJobs });
   const ending = await awaitTurn(terminal, conversation, conversation.catchUp());
   const wanted = ending.cancelled ? { dir: options.dir } : options;
   const files = options.dir === undefined ? [] : await reportChanges(context, sessionId, wanted);

@@ -16,6 +16,7 @@ import {
 const STATUSES = ["running", "idle", "rescheduling", "terminated"] as const;
 const TIERS: Tier[] = ["container", "local", "isolate"];
 const PERMISSIONS: Permissions[] = ["allow", "auto", "ask"];
+const LEAVE_JOBS = ["--leave-jobs", "return when the turn ends, even if a job such as a server still runs"] as const;
 const DEFAULT_ROWS = 20;
 const DEFAULT_KILLS = 10;
 
@@ -24,7 +25,9 @@ export interface FolderOptions extends OutputOptions {
   write?: true;
 }
 
-export interface AttachOptions extends FolderOptions, Bounds {}
+export interface AttachOptions extends FolderOptions, Bounds {
+  leaveJobs?: true;
+}
 
 export interface StartOptions extends AttachOptions {
   permissions?: Permissions;
@@ -82,6 +85,7 @@ With no terminal, a call that needs approval waits for \`belay approvals\`.
 Ctrl-C interrupts the turn, and a second one leaves without waiting.
 Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or conflict.`;
   return withStartOptions(clientCommand("run", "Give an agent one task and watch it work.", help))
+    .option(...LEAVE_JOBS)
     .argument("<task>", "what to do, or - to read it from stdin")
     .action((task: string, options: StartOptions) =>
       perform(options, async (context) => (await import("./run.ts")).run(context, task, options)),
@@ -130,6 +134,7 @@ Exits as \`belay run\` does, by how the session's last turn ended.`;
   return withBounds(sessionCommand("attach", "Replay a session, then follow it until it is idle.", help))
     .option("--dir <path>", "list the agent's changes to this folder", notBlank)
     .option("--write", "write those changes to --dir")
+    .option(...LEAVE_JOBS)
     .action((session: string, options: AttachOptions) =>
       perform(options, async (context) => (await import("./attach.ts")).attach(context, session, options)),
     );

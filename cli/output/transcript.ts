@@ -90,8 +90,9 @@ export class Transcript {
       case "user.interrupt":
         return remark("Interrupted.");
       case "session.error":
-        if ("mcp_server_name" in event.error) remark(event.error.message);
-        else if (event.error.retry_status.type === "retrying") remark(`Retrying: ${event.error.message}`);
+        // The status is also that of a problem which the turn goes on without, such as a failed clone.
+        if (event.error.retry_status.type === "retrying")
+          remark(`${event.error.type.startsWith("model_") ? "Retrying: " : ""}${event.error.message}`);
         else this.#terminal.line(`✗ ${said(by, event.error.message)}`, "red");
         return;
       case "belay.limit_reached":

@@ -62,6 +62,23 @@ describe("the end of a turn", () => {
     for (const event of events) turn.see(event);
     expect(turn.outcome).toBe(outcome);
   });
+
+  const ended = (reported) => ({ type: "belay.job_ended", job_id: "job", reported });
+
+  it.each([
+    ["an idle", [idle()], undefined],
+    ["its end, before the turn that it starts", [idle(), ended(false)], undefined],
+    ["that turn's end", [idle(), ended(false), running, idle()], "end_turn"],
+    ["that turn's failure", [idle(), ended(false), running, idle("retries_exhausted")], "retries_exhausted"],
+    ["an end that the turn has heard of", [ended(false), idle()], "end_turn"],
+    ["a late end that a call had told of", [idle(), ended(true)], "end_turn"],
+    ["an interrupt, after which it wakes nobody", [interrupt, idle()], "interrupted"],
+    ["a rewind", [idle(), ended(false), { type: "belay.rewound" }], "end_turn"],
+  ])("with a job, given %s", (_, events, outcome) => {
+    const turn = Object.assign(new Turn(), { followsJobs: true });
+    for (const event of [running, { type: "belay.job_started", job_id: "job" }, ...events]) turn.see(event);
+    expect(turn.outcome).toBe(outcome);
+  });
 });
 
 it("follows the calls of any kind of tool, in any thread", () => {

@@ -182,3 +182,28 @@ test.each([
   expect(stdout + stderr).toContain(reason);
   expect(code).toBe(1);
 });
+
+describe("run, with a job that outlasts the turn,", () => {
+  const job = (command) => ({ calls: [{ name: "bash", input: { command, background: true } }] });
+  const args = () => ["run", "go", "--model", provider.model];
+
+  test("follows the turn that its end starts, and writes its files", async () => {
+    const dir = folderOf();
+    const reply = ({ messages }) => (JSON.stringify(messages).includes("has ended") ? "It is built." : "Started.");
+    provider.script = (body) =>
+      body.messages.some(({ role }) => role === "tool") ? { text: reply(body) } : job("sleep 2; echo hi > built");
+    const { code, stdout } = await belay(...args(), "--dir", dir, "--write");
+    expect([code, stdout, contentsOf(dir)]).toEqual([0, expect.stringContaining("It is built."), { built: "hi\n" }]);
+  });
+
+  test("leaves it running on Ctrl-C, and attach does with --leave-jobs", async () => {
+    provider.script = [job("sleep 600"), { text: "Started." }];
+    const running = startProcess(args());
+    await running.shows("Waiting for jobs");
+    running.child.kill("SIGINT");
+    const { code, stdout } = await running.ended;
+    expect(code).toBe(130);
+    const attached = await belay("attach", sessionOf(stdout), "--leave-jobs");
+    expect(attached).toMatchObject({ code: 0, stdout: expect.stringContaining("still runs") });
+  });
+});

@@ -253,7 +253,10 @@ describe("untrusted text", () => {
           output("1", a),
           output("1", b),
           result("1", b),
-          { type: "session.error", error: { message: a, retry_status: { type: "retrying" } } },
+          {
+            type: "session.error",
+            error: { type: "model_overloaded_error", message: a, retry_status: { type: "retrying" } },
+          },
           { type: "belay.recovery", message: b },
           { type: "belay.sandbox_stopped", reason: "lost", message: a },
           { type: "belay.egress", requests: [{ method: a, url: b, safe: false, refusal: a }] },

@@ -134,7 +134,7 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       return [{ type: "belay.job_started", ...main, job_id, tool_use_id: stamp.idOf(call), command }];
     }
     case "job.ended":
-      return [{ type: "belay.job_ended", ...main, job_id: record.job, text: record.text }];
+      return [{ type: "belay.job_ended", ...main, job_id: record.job, text: record.text, reported: record.reported }];
     case "sandbox.started":
       return [{ type: "belay.sandbox_started", ...main, generation: record.generation, tier: record.tier }];
     case "sandbox.stopped": {
