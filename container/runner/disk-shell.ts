@@ -38,7 +38,7 @@ export class DiskShell implements Shell {
     await mkdir(folder, { recursive: true });
     try {
       await writeFile(files.command, command.script);
-      const pipe = await OutputPipe.open(`${folder}/output`, command.onOutput);
+      const pipe = await OutputPipe.open(folder, command.onOutput);
       const status = await this.#supervise(command, files, mark, pipe.writeEnd).finally(() => pipe.drain());
       if (typeof status !== "number") return { status };
       return { status, state: await readFile(files.state, "utf8").then(parseState, () => undefined) };

@@ -5,6 +5,30 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import { LIMITS } from "../../src/limits.ts";
 
+const PIPES_A_BATCH = 16;
+
+interface Ends {
+  readEnd: number;
+  writeEnd: number;
+}
+
+/** Open, and with no name left on disk, so nothing that a command deletes can spoil them. */
+const spares: Ends[] = [];
+
+/** Node makes a pipe only by running `mkfifo`, which takes as long as a short command. So one run makes several. */
+async function takeEnds(folder: string): Promise<Ends> {
+  const spare = spares.pop();
+  if (spare) return spare;
+  const paths = Array.from({ length: PIPES_A_BATCH }, (_, index) => `${folder}/output-${index}`);
+  await promisify(execFile)("mkfifo", paths);
+  for (const path of paths) {
+    const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    spares.push({ readEnd, writeEnd: openSync(path, constants.O_WRONLY) });
+    unlinkSync(path);
+  }
+  return takeEnds(folder);
+}
+
 /**
  * One pipe for a command's standard output and standard error, which keeps them in order. Node's own "pipes" are sockets,
  * on which `echo > /dev/stderr` fails.
@@ -15,15 +39,12 @@ export class OutputPipe {
   readonly #reader: Socket;
   readonly #closed: Promise<void>;
 
-  static async open(path: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
-    await promisify(execFile)("mkfifo", [path]);
-    return new OutputPipe(path, onOutput);
+  static async open(folder: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
+    return new OutputPipe(await takeEnds(folder), onOutput);
   }
 
-  private constructor(path: string, onOutput: (bytes: Uint8Array) => void) {
-    const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    this.writeEnd = openSync(path, constants.O_WRONLY);
-    unlinkSync(path);
+  private constructor({ readEnd, writeEnd }: Ends, onOutput: (bytes: Uint8Array) => void) {
+    this.writeEnd = writeEnd;
     this.#reader = new Socket({ fd: readEnd, readable: true, writable: false });
     this.#reader.on("data", onOutput).on("error", () => {});
     this.#closed = new Promise((resolve) => this.#reader.once("close", () => resolve()));
