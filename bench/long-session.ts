@@ -61,7 +61,7 @@ class Run {
     const place = step % TENTH_STEPS;
     if (place > CALM_STEPS && place % STEPS_A_KILL === 0 && this.#killedAt !== step) return this.#killHarness(tenth);
     if (place > 0 && place <= CALM_STEPS && place % STEPS_A_MEMORY_SAMPLE === 0) {
-      tenth.bytes.push((await probe.during(async () => ({}))).isolateBytes);
+      tenth.bytes.push((await probe.now()).isolateBytes);
     }
     // The step after this one starts and restores a sandbox, so it is not timed.
     if (place === TENTH_STEPS - 5) await this.#kill("sandbox");

@@ -4,7 +4,8 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { measureIdle, measureRows } from "./rows/billing.ts";
 import { measureCrowd } from "./rows/crowd.ts";
 import { measureMessage, measureShell, measureWake } from "./rows/latency.ts";
-import { measureSizes, measureSlowReader } from "./rows/sizes.ts";
+import { measureSizes } from "./rows/sizes.ts";
+import { measureSlowReader } from "./rows/slow-reader.ts";
 import { measureStartUp } from "./rows/start-up.ts";
 import { measureSteps, profileSteps } from "./rows/steps.ts";
 

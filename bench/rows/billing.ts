@@ -3,7 +3,8 @@
 import { globSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import type { Reply } from "../support/counting-model.ts";
-import { bashCall, lookupCall, MeteredBelay } from "../support/metered-belay.ts";
+import { MeteredBelay } from "../support/metered-belay.ts";
+import { bashCall, lookupCall } from "../support/player.ts";
 import { expectAtMost, rounded } from "../support/verdicts.ts";
 import type { Written } from "../support/workload.ts";
 
@@ -53,7 +54,7 @@ export async function measureRows(): Promise<void> {
 
 export async function measureIdle(): Promise<void> {
   await using belay = await MeteredBelay.start("local");
-  const sandboxes = (): number => globSync(`${belay.server.home}/belay-dev-*/belay-sandboxes-*/disk-*`).length;
+  const sandboxes = (): number => globSync(`${belay.server.home}/belay-sandboxes-*/disk-*`).length;
   const id = await belay.newSession({ sandbox: true, idleTimeoutS: IDLE.timeoutS });
   const socket = await belay.socket(id);
   await belay.model.play(

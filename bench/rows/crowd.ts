@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { lookupCall, MeteredBelay } from "../support/metered-belay.ts";
+import { MeteredBelay } from "../support/metered-belay.ts";
+import { lookupCall } from "../support/player.ts";
 import { RuntimeProbe } from "../support/runtime-probe.ts";
 import { expectAtMost, rounded } from "../support/verdicts.ts";
 
@@ -49,9 +50,8 @@ export async function measureCrowd(): Promise<void> {
   using probe = await RuntimeProbe.create();
   await using belay = await MeteredBelay.start("isolate", probe.settings);
   using sockets = new DisposableStack();
-  const liveBytes = async (): Promise<number> => (await probe.during(async () => ({}))).isolateBytes;
   await belay.turn(await belay.newSession(), STEPS);
-  const alone = await liveBytes();
+  const alone = (await probe.now()).isolateBytes;
   const crowd: Watched[] = [];
   while (crowd.length < SESSIONS) crowd.push(await watch(belay, sockets));
 

@@ -2,7 +2,8 @@
 
 import { setTimeout } from "node:timers/promises";
 import { startWorker } from "../support/contenders.ts";
-import { bashCall, getJson, lookupCall, MeteredBelay } from "../support/metered-belay.ts";
+import { getJson, MeteredBelay } from "../support/metered-belay.ts";
+import { bashCall, lookupCall } from "../support/player.ts";
 import { expectAtMost, summarize } from "../support/verdicts.ts";
 
 const SHELL = { files: 100, steps: 40, rounds: 7 };

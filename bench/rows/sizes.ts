@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { setTimeout } from "node:timers/promises";
-import { bashCall, MeteredBelay } from "../support/metered-belay.ts";
+import { MeteredBelay } from "../support/metered-belay.ts";
+import { bashCall } from "../support/player.ts";
 import { RuntimeProbe } from "../support/runtime-probe.ts";
 import { expectAtMost, median, rounded } from "../support/verdicts.ts";
 
@@ -15,7 +15,6 @@ const SAMPLE_MS = 20;
 /** Less than this is within the noise of a sample, and counts as this. */
 const LEAST_BYTES = 1e6;
 const EVENTS_A_STEP = 4;
-const UNREAD = { turns: 40, bytes: 1e6 };
 
 /** Gets a session ready, and returns the work to be measured, which may be repeated. */
 type Prepare = (belay: MeteredBelay, size: number) => Promise<() => Promise<unknown>>;
@@ -72,11 +71,9 @@ const INPUTS: Record<string, { size: number; unit: string; prepare: Prepare }> =
   },
 };
 
-const liveBytes = async (probe: RuntimeProbe): Promise<number> => (await probe.during(async () => ({}))).isolateBytes;
-
 /** Memory has a run of its own, because each sample collects garbage. */
 async function measure(probe: RuntimeProbe, work: () => Promise<unknown>): Promise<{ ms: number; bytes: number }> {
-  const before = await liveBytes(probe);
+  const before = (await probe.now()).isolateBytes;
   const { isolateBytes } = await probe.during(() => work().then(() => ({})), SAMPLE_MS);
   const times: number[] = [];
   while (times.length < REPEATS) {
@@ -102,37 +99,5 @@ export async function measureSizes(): Promise<void> {
     const [usual, large] = [await at(size), await at(size * FACTOR)];
     expectAtMost(`${name}, growth of time`, large.ms / usual.ms, MOST_GROWTH);
     expectAtMost(`${name}, growth of memory`, large.bytes / Math.max(usual.bytes, LEAST_BYTES), MOST_GROWTH);
-  }
-}
-
-/** A client opens a stream on a long log and never reads it. */
-export async function measureSlowReader(): Promise<void> {
-  using probe = await RuntimeProbe.create();
-  await using belay = await MeteredBelay.start("isolate", probe.settings);
-  const id = await belay.newSession({ model: "compat/narrow" });
-  for (let turn = 0; turn < UNREAD.turns; turn++) await belay.turn(id, 0, undefined, "x".repeat(UNREAD.bytes));
-  const readers = {
-    async WebSocket() {
-      const socket = await belay.socket(id, "after=start");
-      socket.pause();
-      return () => socket.terminate();
-    },
-    async SSE() {
-      const response = await belay.request(`sessions/${id}/events/stream?after=start`);
-      return () => void response.body?.cancel();
-    },
-  };
-  for (const [name, open] of Object.entries(readers)) {
-    const before = await probe.during(async () => ({}));
-    const close = await open();
-    const after = await probe.during(() => setTimeout(5000, {}));
-    close();
-    const unreadMb = (UNREAD.turns * UNREAD.bytes) / 1e6;
-    console.log(`${name}: workerd's process grew by ${rounded((after.processBytes - before.processBytes) / 1e6)} MB.`);
-    expectAtMost(
-      `${name}, MB held of ${unreadMb} unread`,
-      (after.isolateBytes - before.isolateBytes) / 1e6,
-      unreadMb / 4,
-    );
   }
 }

@@ -13,7 +13,8 @@ import { bundleWorker } from "../../cli/dev/bundle.ts";
 import { loadWorkerConfig } from "../../cli/dev/config.ts";
 import { projectPath } from "../../cli/dev/project.ts";
 import { type Runtime, startRuntime } from "../../cli/dev/runtime.ts";
-import { getJson, lookupCall, MeteredBelay, Player } from "./metered-belay.ts";
+import { getJson, MeteredBelay } from "./metered-belay.ts";
+import { lookupCall, Player } from "./player.ts";
 import type { Held, Written } from "./workload.ts";
 
 export interface Lap {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import { WebSocket } from "ws";
 import { launchBelay } from "../../test/support/server.ts";
-import { type CountingModel, type Reply, type Script, startCountingModel } from "./counting-model.ts";
+import { lookupCall, Player } from "./player.ts";
 import { type Held, TOOL, type Written } from "./workload.ts";
 
 const POLL_MS = 20;
@@ -22,57 +22,17 @@ export interface SessionOptions {
   idleTimeoutS?: number;
 }
 
-export const lookupCall = (number: number): Reply => ({ call: { name: TOOL.name, input: { number } } });
-export const bashCall = (command: string): Reply => ({ call: { name: "bash", input: { command } } });
-
 export async function getJson<T>(url: string): Promise<T> {
   const response = await fetch(url);
   if (!response.ok) assert.fail(`${url}: ${await response.text()}`);
   return (await response.json()) as T;
 }
 
-/** A model that answers by whatever script it was last given. */
-export class Player implements AsyncDisposable {
-  script: Script = () => ({ text: "Done." });
-  #model: CountingModel | undefined;
-
-  static async start(): Promise<Player> {
-    const player = new Player();
-    player.#model = await startCountingModel((request) => player.script(request));
-    return player;
-  }
-
-  get baseUrl(): string {
-    return this.#model?.baseUrl ?? "";
-  }
-
-  /**
-   * Answers with `steps` calls and then with text, once `start` has set a turn going. `ms` runs from the first request
-   * to the last, which `transcriptBytes` is the size of.
-   */
-  async play(steps: number, replyAt: (step: number) => Reply, start: () => Promise<unknown>) {
-    const played = Promise.withResolvers<{ ms: number; transcriptBytes: number }>();
-    let step = 0;
-    let firstAt = 0;
-    this.script = ({ body }) => {
-      if (step === 0) firstAt = performance.now();
-      if (step < steps) return replyAt(step++);
-      played.resolve({ ms: performance.now() - firstAt, transcriptBytes: body.length });
-      return { text: "Done." };
-    };
-    const [result] = await Promise.all([played.promise, start()]);
-    return result;
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#model?.[Symbol.asyncDispose]();
-  }
-}
-
 /** bench/workers/belay.ts on the local server, with a model of its own. */
 export class MeteredBelay implements AsyncDisposable {
   readonly server: Server;
   readonly model: Player;
+  readonly #created = new Map<string, string>();
 
   private constructor(server: Server, model: Player) {
     this.server = server;
@@ -86,12 +46,10 @@ export class MeteredBelay implements AsyncDisposable {
   }
 
   async newSession({ model = "compat/wide", sandbox = false, idleTimeoutS }: SessionOptions = {}): Promise<string> {
-    const create = async (route: string, body: object): Promise<string> =>
-      (await this.server.client.post<{ id: string }>(`/v1/${route}`, { body })).id;
     const tools = sandbox ? [{ type: "agent_toolset_20260401" }] : [];
-    return create("sessions", {
-      agent: await create("agents", { name: "bench", model, tools, belay: { tools: [TOOL.name] } }),
-      environment_id: await create("environments", { name: "bench", belay: { idle_timeout_s: idleTimeoutS } }),
+    return this.#create("sessions", {
+      agent: await this.#reuse("agents", { name: "bench", model, tools, belay: { tools: [TOOL.name] } }),
+      environment_id: await this.#reuse("environments", { name: "bench", belay: { idle_timeout_s: idleTimeoutS } }),
       belay: { limits: { max_steps: 1_000_000 } },
     });
   }
@@ -151,5 +109,16 @@ export class MeteredBelay implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all([this.server.close(), this.model[Symbol.asyncDispose]()]);
+  }
+
+  async #create(route: string, body: object): Promise<string> {
+    return (await this.server.client.post<{ id: string }>(`/v1/${route}`, { body })).id;
+  }
+
+  async #reuse(route: string, body: object): Promise<string> {
+    const key = JSON.stringify([route, body]);
+    const id = this.#created.get(key) ?? (await this.#create(route, body));
+    this.#created.set(key, id);
+    return id;
   }
 }

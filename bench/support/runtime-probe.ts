@@ -103,6 +103,10 @@ export class RuntimeProbe implements Disposable {
     return await inspector.profile(work);
   }
 
+  now(): Promise<Usage> {
+    return this.during(async () => ({}));
+  }
+
   async during<T>(work: () => Promise<T>, sampleMs = SAMPLE_MS): Promise<T & Usage> {
     using inspector = await this.#inspect();
     const usage = { isolateBytes: 0, processBytes: 0, processCpuMs: -this.#cpuMs() };
