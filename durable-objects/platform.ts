@@ -59,9 +59,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     memories: memoryAccess(env.DB, id),
     pins: createPins(env.DB, id),
     peer: (peerId) => sessionObject(env, peerId),
-    index: {
-      put: (row) => indexSession(env.DB, row).then(() => reportToDeployment(schedulePorts(env), row)),
-      remove: () => unindexSession(env.DB, id),
-    },
+    index: { put: (row) => indexSession(env.DB, row), remove: () => unindexSession(env.DB, id) },
+    reportRun: (deploymentId) => reportToDeployment(schedulePorts(env), deploymentId),
   };
 }

@@ -617,6 +617,10 @@ export const LIMITS = {
   failedRuns: 3,
   /** Failures in a row to start or reach a run's session before the run fails. */
   runMisses: 10,
+  /** The latest runs of one deployment, whose records are kept. */
+  keptRuns: 1000,
+  /** How long the record of an older run is kept after its end. */
+  keptRunMs: DAY,
   /** The longest wait between a schedule's tries to reach D1. */
   reviewBackoffMs: MINUTE,
   /** How soon a schedule notices a change whose request was cut short. */

@@ -1,4 +1,3 @@
-import type { IndexRow } from "../core/ports/session.ts";
 import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { modelTerms } from "../models/terms.ts";
@@ -32,12 +31,8 @@ export function schedulePorts(env: Env): SchedulePorts {
 }
 
 /** For a session's outbox. It does not wait for the review, which may be waiting for this very session. */
-export async function reportToDeployment(
-  ports: Pick<SchedulePorts, "deployment">,
-  { session }: IndexRow,
-): Promise<void> {
-  const hasStopped = session.status === "idle" || session.status === "terminated";
-  if (hasStopped && session.deployment_id !== null) await ports.deployment(session.deployment_id).wakeFor("run", 0);
+export function reportToDeployment(ports: Pick<SchedulePorts, "deployment">, id: string): Promise<void> {
+  return ports.deployment(id).wakeFor("run", 0);
 }
 
 /** Has each schedule of a revoked key pause now. One that is missed here does so at its next slot, and runs nothing. */

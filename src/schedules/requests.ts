@@ -14,7 +14,7 @@ import { archive, behavesDifferently, defineDeployment, deploymentView, pause } 
 import { reviseDeployment, unpause, withBelay } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
 import type { SchedulePorts } from "./ports.ts";
-import { getRun, openRuns, putRun } from "./rows.ts";
+import { addRun, getRun, openRuns } from "./rows.ts";
 import { replaceTokens } from "./tokens.ts";
 
 function refuseIfArchived(deployment: Deployment): void {
@@ -97,7 +97,7 @@ export class DeploymentRequests {
         throw new ApiError(429, `${LIMITS.openRuns} of its runs are working or waiting already, which is the limit.`);
       }
       const fresh = newRun(deployment, { type: "manual" }, Date.now());
-      return { outcome: fresh, statements: [replaceResource(deployment, revision), putRun(fresh)] };
+      return { outcome: fresh, statements: [replaceResource(deployment, revision), ...addRun(fresh)] };
     });
     return getRun(this.#db, run.id);
   }

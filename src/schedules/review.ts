@@ -19,7 +19,7 @@ import { ended, isDue, isOpen, type Move, notStarted, runErrorOf, started, takeS
 import { pause } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
 import type { SchedulePorts } from "./ports.ts";
-import { type OpenRun, openRuns, putRun } from "./rows.ts";
+import { addRun, type OpenRun, openRuns, putRun } from "./rows.ts";
 import { withTokens } from "./tokens.ts";
 
 /** Null if there is no such session. */
@@ -97,7 +97,7 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
   for (const open of await openRuns(db, id)) runs.push(await advance(open));
 
   const slot = takeSlot(deployment, runs.filter(isOpen), now);
-  if (slot) await commit(slot.deployment, putRun(slot.run));
+  if (slot) await commit(slot.deployment, ...addRun(slot.run));
   if (slot && isOpen(slot.run)) await advance({ run: slot.run, misses: 0 });
 
   if (deployment.belay.next_slot_at !== null) wakes.push(Date.parse(deployment.belay.next_slot_at));

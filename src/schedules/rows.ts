@@ -20,6 +20,15 @@ export function putRun(run: DeploymentRun, misses = 0): Statement {
   return [sql, run.id, Date.parse(run.created_at), run.deployment_id, misses, ...bodyColumns(run)];
 }
 
+/** Puts a new run on record, and forgets old ones. A recent one stays: a webhook or a repeated request may name it. */
+export function addRun(run: DeploymentRun): Statement[] {
+  const prune = `
+    DELETE FROM deployment_runs WHERE body ->> '$.belay.ended_at' < ? AND rowid IN (
+      SELECT rowid FROM deployment_runs WHERE deployment_id = ? ORDER BY created_at DESC, id DESC LIMIT -1 OFFSET ?)`;
+  const cutoff = timestamp(Date.parse(run.created_at) - LIMITS.keptRunMs);
+  return [putRun(run), [prune, cutoff, run.deployment_id, LIMITS.keptRuns]];
+}
+
 /** Oldest first. */
 export async function openRuns(db: D1Database, deploymentId: string): Promise<OpenRun[]> {
   const sql = `

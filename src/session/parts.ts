@@ -1,5 +1,6 @@
 import { RequestLedger } from "../core/commands/request-ledger.ts";
 import { approvalsView } from "../core/events/approvals-view.ts";
+import { mayEndRun } from "../core/events/run-standing.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
@@ -68,6 +69,8 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   retentionDays: number | null;
   /** This session's row in the list of sessions. */
   index: { put(row: IndexRow): Promise<void>; remove(): Promise<void> };
+  /** Has the deployment that started this session look at its run. */
+  reportRun: (deploymentId: string) => Promise<void>;
   peer: (id: string) => Pick<SessionApi, "shareWithFork">;
 }
 
@@ -78,7 +81,7 @@ export interface HostHooks {
   schedule: () => void;
 }
 
-type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox" | "memory" | "trace";
+type Topic = "session_index" | "workspace" | "orphan" | "fork" | "sandbox" | "memory" | "trace" | "run";
 
 export interface SessionParts extends LoopPorts, Pick<Platform, "collector" | "retentionDays"> {
   id: string;
@@ -189,6 +192,8 @@ function fillOutbox(
   if (copying) return;
   for (const event of before?.copying ? [] : entries.flatMap((entry) => sessionEvents(log, entry)))
     webhooks.announce(event);
+  const { deploymentId } = log.state.config;
+  if (deploymentId && entries.some(mayEndRun)) outbox.enqueue("run", deploymentId);
   if (collector && entries.some(isTraced)) outbox.enqueue("trace", "", LIMITS.traceDelayMs);
   if (deleted && !before?.deleted) outbox.hurryForeign();
 }
@@ -196,7 +201,7 @@ function fillOutbox(
 /** Each makes one outside store agree with the log, be the session live or deleted. */
 function deliveries(
   parts: SessionParts,
-  { index, peer, memories, collector, outside }: Platform,
+  { index, reportRun, peer, memories, collector, outside }: Platform,
 ): Record<Topic, (key: string) => Promise<void>> {
   const { log, clock, driver, checkpoints, custody, outbox, sandbox, workspace } = parts;
   const erase = async (): Promise<void> => {
@@ -226,6 +231,7 @@ function deliveries(
       // The operator chose the collector's address, so it may be a private one.
       if (collector && (await exportSpans({ ...parts, collector, send: outside.sendMapped }))) outbox.enqueue("trace");
     },
+    run: reportRun,
     fork: () => copyFromParent(log, clock, peer),
   };
 }

@@ -103,11 +103,7 @@ export class Schedules {
   constructor(start = "2030-01-01T00:00:30Z") {
     vi.setSystemTime(start);
     this.world.settings = { BELAY_VAULT_KEY: "the-first-vault-key-0123456789abcdef" };
-    const { index } = this.world;
-    index.set = (id, session) => {
-      void reportToDeployment({ deployment: (depl) => this.host(depl) }, { session });
-      return Map.prototype.set.call(index, id, session);
-    };
+    this.world.reportRun = (id) => reportToDeployment({ deployment: (depl) => this.host(depl) }, id);
   }
 
   host(id: string) {

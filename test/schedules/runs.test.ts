@@ -1,7 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { transact } from "../../src/catalog/d1.ts";
 import { createKey, revokeKey } from "../../src/identity/keys.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { pauseSchedulesOf } from "../../src/schedules/client.ts";
+import { putRun } from "../../src/schedules/rows.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { reencrypt } from "../../src/vaults/reencrypt.ts";
 import { RepositoryTokens } from "../../src/vaults/repository-tokens.ts";
@@ -13,6 +15,11 @@ import { cron, HOUR, MINUTE, Schedules } from "./rig.ts";
 
 const BROKEN = fail({ retryable: false, message: "No such model." });
 const ASKING = { agent: { tools: toolsWith("always_ask") } };
+const WAITS = [
+  ["an approval", ASKING, [bash("echo hi")]],
+  ["the result of a custom tool", {}, [calls(["ask", {}])]],
+  ["a higher budget or limit", { budget: budgetOf(1) }, []],
+];
 
 describe("a slot that comes while a run is working", () => {
   it.each([
@@ -38,14 +45,51 @@ describe("a slot that comes while a run is working", () => {
   });
 });
 
-describe("a run that still waits at the next slot", () => {
+describe.each(WAITS)("a run that waits for %s, with no slot to come", (_, params, script) => {
   it.each([
-    ["an approval", ASKING, [bash("echo hi")]],
-    ["the result of a custom tool", {}, [calls(["ask", {}])]],
-    ["a higher budget or limit", { budget: budgetOf(1) }, []],
-  ])("for %s fails, and can never go on", async (wait, params, script) => {
+    ["interrupted", "cancelled", (session) => session.send({ type: "user.interrupt" })],
+    ["deleted", "cancelled", (session) => session.call("remove")],
+    ["rewound", "cancelled", async (session) => session.rewind((await session.events("user.message"))[0].id)],
+    ["archived", "failed", (session) => session.call("archive", requestWith())],
+  ])("and is %s ends on record as %s", async (_how, status, end) => {
     const rig = new Schedules();
-    rig.world.model.script = script;
+    rig.world.model.script = [...script];
+    const schedule = await rig.create({ ...params, schedule: null });
+    await schedule.ask("run");
+    await rig.wait(MINUTE);
+    await end(schedule.session(0));
+    await rig.wait(MINUTE);
+    expect([schedule.statuses(), schedule.host.alarmAt]).toEqual([[status], null]);
+  });
+});
+
+describe("records of runs", () => {
+  it("are forgotten beyond the latest, unless they are open, recent or another deployment's", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [calls(["ask", {}])];
+    const [schedule, other] = [await rig.create({ schedule: null }), await rig.create({ schedule: null })];
+    const [open, endsLate] = [await schedule.ask("run"), await schedule.ask("run")];
+    await other.ask("run");
+    await rig.wait(2 * LIMITS.keptRunMs);
+    const endedAt = (run, time: number) =>
+      putRun({ ...run, belay: { ...run.belay, status: "succeeded", ended_at: new Date(time).toISOString() } });
+    const old = Array.from({ length: LIMITS.keptRuns }, (_, index) => {
+      const time = Date.parse(open.created_at) + MINUTE + index;
+      return endedAt({ ...open, id: `drun_${index}`, created_at: new Date(time).toISOString() }, time);
+    });
+    await transact(rig.db, [...old, endedAt(endsLate, Date.now())]);
+
+    await schedule.ask("run");
+    const ids = schedule.runs().map(({ id }) => id);
+    expect(ids.slice(0, 3)).toEqual([open.id, endsLate.id, "drun_1"]);
+    expect([ids.length, other.runs().length]).toEqual([LIMITS.keptRuns + 2, 1]);
+  });
+});
+
+describe("a run that still waits at the next slot", () => {
+  it.each(WAITS)("for %s fails, and can never go on", async (wait, params, script) => {
+    const rig = new Schedules();
+    rig.world.model.script = [...script];
     const schedule = await rig.create(params);
     await rig.wait(1.5 * HOUR);
     expect(schedule.statuses()).toEqual(["running"]);
@@ -59,6 +103,18 @@ describe("a run that still waits at the next slot", () => {
     await expect(session.update({ budget: budgetOf(900) })).rejects.toThrow("archived");
     await expect(session.send(message("go on"))).rejects.toThrow("archived");
     expect([rig.world.index.get(session.id).approvals, session.host.alarmAt]).toEqual([[], null]);
+  });
+
+  it("fails too if it is a subagent that waits", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [calls(["delegate", { message: "help" }]), bash("echo hi")];
+    const multiagent = { type: "coordinator", agents: [{ type: "self" }] };
+    const schedule = await rig.create({ agent: { ...ASKING.agent, multiagent } });
+    await rig.wait(2.5 * HOUR);
+    expect(schedule.runs().map(({ belay }) => belay.message)).toEqual([
+      "It was stopped while it waited for an approval.",
+      null,
+    ]);
   });
 
   it("fails once, if a kill comes between stopping it and saying so", async () => {

@@ -66,6 +66,26 @@ describe("spans", () => {
     expect(named(spans, "execute_tool bash")[0]["error.type"]).toBe("denied");
   });
 
+  it.each([
+    ["an interrupt", (session) => session.send({ type: "user.interrupt" })],
+    ["a rewind", async (session) => session.rewind((await session.events("user.message"))[0].id)],
+  ])("ends a subagent's wait for approval, and both turns, at %s", async (_, end) => {
+    const script = [calls(["delegate", { message: "help" }]), bash("echo a")];
+    const agent = { tools: toolsWith("always_ask") };
+    const session = await new World().open(script, { agent, roster: [{ name: "helper", ...agent }] });
+    await session.turn("go", "requires_action");
+    await end(session);
+    await session.rest();
+    expect(outline(await traceOf(session)).filter((line) => line.endsWith("open"))).toEqual([]);
+  });
+
+  it("begins the trace of a fork of a fork at the second fork", async () => {
+    const session = await new World().open([]);
+    const fork = await session.fork((await session.turn()).id);
+    const second = await fork.fork((await fork.turn()).id);
+    expect(outline(await traceOf(second))).toEqual(["session"]);
+  });
+
   it("shows each run of a command whose sandbox died, and the object's recovery", async () => {
     const world = new World();
     const session = await world.open([bash("report now; sleep 5000")]);

@@ -163,6 +163,7 @@ export class Host {
         outside("peer", { shareWithFork: (...args) => world.host(peerId).invoke("shareWithFork", ...args) }, [
           "shareWithFork",
         ]),
+      reportRun: outside("deployment", { wake: (depl) => world.reportRun(depl) }, ["wake"]).wake,
       index: outside("index", index, ["put", "remove"]),
       sandbox: Object.assign(outside("sandbox", sandbox, ["start", "destroy"], { gated: false }), {
         attach(handle) {

@@ -88,6 +88,8 @@ export class World {
   onReport = (_host: Host, _word: string): unknown => {};
   /** Answers the requests that a session's object sends itself. */
   web = (_request: Request): Response | Promise<Response> => new Response(null, { status: 404 });
+  /** Stands for the deployment that a session tells of its run's end. */
+  reportRun = (_deploymentId: string): unknown => {};
   onSeen = (_host: Host, _event): unknown => {};
 
   constructor(seed = 1) {

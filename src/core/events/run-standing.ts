@@ -1,8 +1,15 @@
 import type { Log } from "../log/log.ts";
-import { PRIMARY_THREAD } from "../log/records.ts";
+import { type Entry, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
 import { threadOf } from "../log/state.ts";
 import { awaitingClient } from "../policy/approvals.ts";
 import type { RunStanding } from "../ports/session.ts";
+
+const ENDINGS = new Set<RecordType>(["turn.idle", "session.archived", "session.rewound", "session.deleted"]);
+
+/** A session that waits is idle already, so its run can end with no change in its status. */
+export function mayEndRun({ record, thread }: Entry): boolean {
+  return thread === PRIMARY_THREAD && ENDINGS.has(record.type);
+}
 
 /** What stands between an idle session and the rest of its turn, if anything. */
 function awaited({ state }: Log): string | null {
@@ -20,9 +27,10 @@ export function runStanding(log: Log): RunStanding {
   if (wait !== null && log.state.archivedAt === null) return { status: "waiting" };
   if (wait !== null) return { status: "failed", message: `It was stopped while it waited for ${wait}.` };
 
-  const types = ["turn.running", "turn.idle", "step.failed", "interrupt.received"] as const;
+  const types = ["turn.running", "turn.idle", "step.failed", "interrupt.received", "session.rewound"] as const;
   for (const { record } of log.read({ from: log.state.seq, descending: true, types, thread: PRIMARY_THREAD })) {
     if (record.type === "turn.running") break;
+    if (record.type === "session.rewound") return { status: "cancelled", message: "Its session was rewound." };
     if (record.type === "turn.idle" && record.stop === "refusal") {
       return { status: "failed", message: "The model refused." };
     }
