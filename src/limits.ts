@@ -794,6 +794,12 @@ export const LIMITS = {
   consoleArmingMs: 600,
   /** A longer message is shown as plain text, not as Markdown. */
   consoleMarkdownChars: 50_000,
+  /** The cells of one message's tables. A message with more is shown as plain text. */
+  consoleTableCells: 20_000,
+  /** The nesting of one message's Markdown. A deeper one is shown as plain text. */
+  consoleMarkdownDepth: 50,
+  /** The address of a link in Markdown. A longer one is not linked. */
+  consoleLinkChars: 4096,
   /** A larger file is offered as a download, and not shown. */
   consoleFileBytes: 512 * KIB,
   /** Comparing the two sides of an edit. After that, each is shown whole. */

@@ -1,5 +1,6 @@
 import type { WorkerdStructuredLog } from "miniflare";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { printable } from "../output/text.ts";
 
 export interface StartUpLog {
   print: (log: WorkerdStructuredLog) => void;
@@ -19,7 +20,7 @@ export function startUpLog(): StartUpLog {
     print({ level, message }) {
       if (isStarting) thrown ??= /^service \S+ Uncaught /.test(message) ? UNCAUGHT.exec(message)?.[1] : undefined;
       if (isStarting && thrown !== undefined) return;
-      console[level === "error" || level === "warn" ? "error" : "log"](message);
+      console[level === "error" || level === "warn" ? "error" : "log"](printable(message));
     },
     end: () => void (isStarting = false),
     uncaught(error) {

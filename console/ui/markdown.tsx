@@ -1,20 +1,21 @@
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { printable } from "../../cli/output/text.ts";
-import { LIMITS } from "../../src/limits.ts";
+import { clip, printable } from "../../cli/output/text.ts";
+import { addressOf, tokensOf } from "./markdown-tokens.ts";
 
+const IMAGE_NAME_CHARS = 80;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
 function decoded(text: string): string {
   return text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (whole, name: string) => ENTITIES[name] ?? whole);
 }
 
-function link(address: string, label: ComponentChildren): ComponentChildren {
-  const url = URL.parse(address);
-  if (url === null || !/^(https?|mailto):$/.test(url.protocol)) return label;
+function link(written: string, label: ComponentChildren): ComponentChildren {
+  const address = addressOf(written);
+  if (address === null) return label;
   return (
-    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer">
+    <a href={address} title={address} target="_blank" rel="noopener noreferrer">
       {label}
     </a>
   );
@@ -74,7 +75,7 @@ function element(token: MarkedToken): ComponentChildren {
       return link(token.href, elements(token.tokens));
     case "image":
       // Loading it would tell its host whatever the model put in the address.
-      return link(token.href, `[image: ${token.text || token.href}]`);
+      return link(token.href, `[image: ${token.text || clip(token.href, IMAGE_NAME_CHARS)}]`);
     case "text":
       return token.tokens ? elements(token.tokens) : decoded(token.text);
     case "escape":
@@ -89,12 +90,8 @@ function elements(tokens: Token[]): ComponentChildren {
 }
 
 function rendered(text: string): ComponentChildren {
-  try {
-    if (text.length <= LIMITS.consoleMarkdownChars) return elements(Lexer.lex(text, { gfm: true, breaks: true }));
-  } catch {
-    // Nesting can be deep enough to overflow the stack.
-  }
-  return <p class="plain-text">{text}</p>;
+  const tokens = tokensOf(text);
+  return tokens ? elements(tokens) : <p class="plain-text">{text}</p>;
 }
 
 /** Tokens become elements and text nodes. No HTML is ever made or parsed. */

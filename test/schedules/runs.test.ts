@@ -46,12 +46,14 @@ describe("a slot that comes while a run is working", () => {
 });
 
 describe.each(WAITS)("a run that waits for %s, with no slot to come", (_, params, script) => {
-  it.each([
+  const endings = [
     ["interrupted", "cancelled", (session) => session.send({ type: "user.interrupt" })],
     ["deleted", "cancelled", (session) => session.call("remove")],
     ["rewound", "cancelled", async (session) => session.rewind((await session.events("user.message"))[0].id)],
     ["archived", "failed", (session) => session.call("archive", requestWith())],
-  ])("and is %s ends on record as %s", async (_how, status, end) => {
+  ];
+  // An interrupt does nothing to a session that its budget holds.
+  it.each(endings.slice(params.budget ? 1 : 0))("and is %s ends on record as %s", async (_how, status, end) => {
     const rig = new Schedules();
     rig.world.model.script = [...script];
     const schedule = await rig.create({ ...params, schedule: null });
