@@ -1,6 +1,7 @@
 import { LifecycleCapability, type LifecycleJobContext, type LifecycleJobOutcome } from "agents/lifecycle";
 import { LIMITS } from "../src/limits.ts";
 import { logLine } from "../src/logging.ts";
+import { isId } from "../src/protocol/ids.ts";
 import type { Task } from "../src/session/tasks.ts";
 
 /**
@@ -72,6 +73,8 @@ export class BackgroundWork extends LifecycleCapability {
   }
 
   #report(task: string, error: unknown): void {
-    logLine("error", "A task failed, and will be tried again.", { session_id: this.lifecycle.name, task }, error);
+    const { name } = this.lifecycle;
+    const owner = isId("sesn", name) ? { session_id: name } : { deployment_id: name };
+    logLine("error", "A task failed, and will be tried again.", { ...owner, task }, error);
   }
 }

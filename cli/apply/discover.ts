@@ -11,11 +11,13 @@ export const LOCK_FILE = "belay-lock.json";
 export const ANT_LOCK_FILE = "claude-lock.json";
 
 const FILE_KINDS = KINDS.filter((kind) => kind !== "skill");
-const TOOLING = new Set(["node_modules", "vendor", "__pycache__", "venv", "dist", "build"]);
+const INSTALLED = new Set(["node_modules", "__pycache__", "venv"]);
+/** A project's own are not searched, but an agent or a skill may have such a name, and a skill such a folder. */
+const COPIES = new Set(["vendor", "dist", "build"]);
 
 export const isFolder = (file: string): boolean => statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
 export const isSkillFile = (name: string): boolean => name.toLowerCase() === "skill.md";
-export const isTooling = (folderName: string): boolean => TOOLING.has(folderName);
+export const isInstalled = (folderName: string): boolean => INSTALLED.has(folderName);
 export const kindNamed = (word = ""): FileKind | undefined => FILE_KINDS.find((kind) => folded(kind) === folded(word));
 
 export function isSkill(file: string): boolean {
@@ -73,7 +75,8 @@ export function candidatesIn(top: string, warn: (text: string) => void): string[
     }
     return entries.flatMap((entry) => {
       const file = path.join(folder, entry.name);
-      if (entry.isDirectory()) return isTooling(entry.name) ? [] : within(file);
+      const isSkipped = isInstalled(entry.name) || (COPIES.has(entry.name) && !kindOfFolder(folder));
+      if (entry.isDirectory()) return isSkipped ? [] : within(file);
       return (isData(file) || isMarkdown(file)) && statSync(file, { throwIfNoEntry: false })?.isFile() ? [file] : [];
     });
   }

@@ -7,7 +7,7 @@ import { bundleSkill, type UploadedFile } from "../../src/skills/bundle.ts";
 import { readZip } from "../../src/skills/zip.ts";
 import { showBytes } from "../output/text.ts";
 import { digestOf } from "./digest.ts";
-import { isSkillFile, isTooling } from "./discover.ts";
+import { isInstalled, isSkillFile } from "./discover.ts";
 import { parseMarkdown, readText, shown } from "./document.ts";
 import { fieldOf, type Mapping, mappingAt, type Mistake, mistakeAt, mistakesIn, textOf } from "./tree.ts";
 
@@ -37,7 +37,7 @@ function* filesIn(folder: string, warn: (text: string) => void): Generator<strin
     if (entry.name.startsWith(".")) continue;
     if (entry.isFile()) yield file;
     else if (!entry.isDirectory()) warn(`${shown(file)} is not a plain file, so it is left out of its skill.`);
-    else if (!isTooling(entry.name)) yield* filesIn(file, warn);
+    else if (!isInstalled(entry.name)) yield* filesIn(file, warn);
   }
 }
 

@@ -167,6 +167,19 @@ test("a skill is uploaded without hidden files or what its links lead to", () =>
   expect(warnings).toEqual([expect.stringContaining("s/link is not a plain file")]);
 });
 
+test("a name such as build hides no agent, no skill and no part of a skill", () => {
+  const sources = sourcesIn(
+    folderOf({
+      "agents/vendor/agent.md": AGENT,
+      "skills/build/SKILL.md": SKILL,
+      "skills/build/dist/run.js": "",
+      "dist/agents/copy.md": AGENT,
+    }),
+  );
+  expect(sources.map(({ path }) => path).toSorted()).toEqual(["agents/vendor/agent.md", "skills/build"]);
+  expect(sources.find(({ files }) => files).files.map(({ path }) => path)).toContain("build/dist/run.js");
+});
+
 test("every way into a folder finds the same root, so that nothing is applied twice", () => {
   const root = folderOf({ "agents/a.md": "", "agents/b/agent.md": "", "skills/s/SKILL.md": "" });
   const ways = [".", "agents", "agents/a.md", "agents/b", "agents/b/agent.md", "skills/s", "skills/s/SKILL.md"];
