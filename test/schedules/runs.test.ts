@@ -15,7 +15,7 @@ import { cron, HOUR, MINUTE, Schedules } from "./rig.ts";
 
 const BROKEN = fail({ retryable: false, message: "No such model." });
 const ASKING = { agent: { tools: toolsWith("always_ask") } };
-const WAITS = [
+const WAITS: [wait: string, params: Record<string, unknown>, script: unknown[]][] = [
   ["an approval", ASKING, [bash("echo hi")]],
   ["the result of a custom tool", {}, [calls(["ask", {}])]],
   ["a higher budget or limit", { budget: budgetOf(1) }, []],
