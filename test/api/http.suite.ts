@@ -41,7 +41,7 @@ describe("keys", () => {
     for (const { method, path } of app.routes.filter((route) => route.method !== "ALL")) {
       if ((await call(path.replaceAll(/:[^/]+|\*/g, "x"), { method })).status !== 401) open.add(path);
     }
-    expect([...open].sort()).toEqual(["/", "/console/:name", "/health", "/openapi.json"]);
+    expect(open).toEqual(new Set(["/", "/console/:name", "/health", "/openapi.json"]));
   });
 });
 
