@@ -1,10 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { planRepository } from "../../src/catalog/plan-repositories.ts";
 import { unindexSession } from "../../src/catalog/session-index.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { reencrypt } from "../../src/vaults/reencrypt.ts";
 import { bash, calls, say } from "../world/model.ts";
+import { finish, sleep } from "../world/time.ts";
 import { newSession, requestWith, World } from "../world/world.ts";
 
 const [KEY, NEXT_KEY] = ["k".repeat(32), "n".repeat(32)];
@@ -89,6 +91,25 @@ describe("a repository's token", () => {
 
     await session.call("removeResource", resource.id);
     expect([await lend(), rows(world)]).toEqual([undefined, []]);
+  });
+
+  it("whose clone was interrupted costs no job its sandbox, however late the next turn comes", async () => {
+    const { world, session, create } = prepare();
+    const resource = repository();
+    const job = calls(["bash", { command: "sleep 36000000", background: true }]);
+    world.model.script = [job, say("started"), say("done")];
+    await create(resource, { agent: { belay: { rules: [{ host: "site.test", action: "deny" }] } } });
+    await session.turn();
+    await session.call("replaceToken", resource.id, "second-token", requestWith());
+    world.once("after runner.run", async (host) => {
+      host.kill();
+      await host.invoke("send", [{ type: "user.interrupt" }], requestWith());
+    });
+    await session.turn();
+    await finish(sleep(LIMITS.setupStepMs + LIMITS.sandboxStartMs + 1000));
+    await session.turn();
+    expect(await session.events("belay.job_ended")).toEqual([]);
+    expect(await session.events("session.error")).toHaveLength(2);
   });
 
   it("moves to a new key with the vaults' secrets, and goes with its session", async () => {

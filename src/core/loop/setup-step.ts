@@ -16,14 +16,17 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
   const timeoutMs = LIMITS.setupStepMs;
   if (log.state.sandbox.settingUp?.key !== key) log.append([{ type: "setup.started", key }]);
   const { seq = 0, at = 0 } = log.state.sandbox.settingUp ?? {};
-  if (clock.now() - at > timeoutMs + LIMITS.sandboxStartMs) throw new SandboxLost("Its setup outlasted its timeout.");
   await log.sync();
 
   const input = { command: script, restart: true, timeout_ms: timeoutMs };
   const [poll] = await pollRunner(step, [
     { id: place(seq), thread: SETUP_SHELL, tool: "bash", input, offset: LIMITS.liveOutputBytes },
   ]);
-  if (!poll?.result) return;
+  if (!poll?.result) {
+    // Only now, since a task that an interrupt left behind may have ended long ago.
+    if (clock.now() - at > timeoutMs + LIMITS.sandboxStartMs) throw new SandboxLost("Its setup outlasted its timeout.");
+    return;
+  }
   const { content, isError, background } = poll.result;
   const output = content.map((part) => (part.type === "text" ? part.text : "")).join("");
   const error = isError ? task.failure(output) : null;
