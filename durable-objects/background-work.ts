@@ -2,6 +2,7 @@ import { LifecycleCapability, type LifecycleJobContext, type LifecycleJobOutcome
 import { LIMITS } from "../src/limits.ts";
 import { logLine } from "../src/logging.ts";
 import { isId } from "../src/protocol/ids.ts";
+import { NewerData } from "../src/protocol/newer-data.ts";
 import type { Task } from "../src/session/tasks.ts";
 
 /**
@@ -14,10 +15,29 @@ export class BackgroundWork extends LifecycleCapability {
   readonly #running = new Map<string, { progressAt: number; slow: boolean }>();
   /** The tasks that are known to have no job, which saves each commit a query for each. */
   readonly #jobless = new Set<string>();
+  #refusal: NewerData | null = null;
 
   constructor(tasks: () => Record<string, Task>) {
     super("belay");
     this.#tasks = tasks;
+  }
+
+  /**
+   * Opens the object's storage with `work`. If a newer Belay wrote that, the jobs wait for its return. Throwing here
+   * would use up the alarm's retries, and the work would never resume.
+   */
+  open(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      if (!(error instanceof NewerData)) throw error;
+      this.#refusal = error;
+      logLine("error", "An object waits for an upgrade.", { session_id: this.lifecycle.name }, error);
+    }
+  }
+
+  requireOpen(): void {
+    if (this.#refusal) throw this.#refusal;
   }
 
   /** Call in the same tick as a write that may bring work, so that the alarm commits with it. */
@@ -49,6 +69,7 @@ export class BackgroundWork extends LifecycleCapability {
   /** Awaits nothing: until it returns, the alarm is Lifecycle's fallback, which is 30 s away. */
   onJob({ job }: LifecycleJobContext): LifecycleJobOutcome {
     this.#jobless.delete(job.id);
+    if (this.#refusal) return { rescheduleAt: Date.now() + LIMITS.newerDataRetryMs };
     const task = this.#tasks()[job.id];
     if (!task) return undefined;
     const running = this.#running.get(job.id) ?? this.#start(job.id, task);

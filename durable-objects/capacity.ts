@@ -16,7 +16,7 @@ export class Capacity extends DurableObject<Env> implements CapacityEndpoint {
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     const database = objectDatabase(ctx.storage);
-    migrate(database, CAPACITY_MIGRATIONS);
+    migrate(database, CAPACITY_MIGRATIONS, "the queue for sandboxes");
     this.#claims = new Claims(database, mostSandboxes(env));
   }
 

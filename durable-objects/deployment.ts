@@ -29,20 +29,24 @@ export class Deployment extends DurableObject<Env> implements DeploymentEndpoint
   }
 
   onStart(): void {
-    migrate(this.#database, DEPLOYMENT_MIGRATIONS);
-    // The stored alarm may be gone.
-    this.#background.schedule();
-    void this.lifecycle.jobs.rearm();
+    this.#background.open(() => {
+      migrate(this.#database, DEPLOYMENT_MIGRATIONS, "this deployment");
+      // The stored alarm may be gone.
+      this.#background.schedule();
+      void this.lifecycle.jobs.rearm();
+    });
   }
 
   async wakeFor(reason: string, delayMs: number): Promise<void> {
     await this.lifecycle.start();
+    this.#background.requireOpen();
     this.#tasks.review.add(reason, Date.now() + delayMs);
     this.#background.schedule();
   }
 
   async review(reason: string): Promise<void> {
     await this.lifecycle.start();
+    this.#background.requireOpen();
     await this.#tasks.review.run(reason);
     this.#background.schedule();
   }

@@ -1,12 +1,21 @@
 import { DurableObject } from "cloudflare:workers";
+import { RATE_LIMITER_MIGRATIONS } from "../migrations/rate-limiter/index.ts";
 import type { Env } from "../src/env.ts";
 import type { RateLimiterEndpoint } from "../src/identity/rate-limit.ts";
 import { RequestWindow } from "../src/identity/request-window.ts";
 import { objectDatabase } from "../src/storage/database.ts";
+import { migrate } from "../src/storage/migrate.ts";
 
 /** One for each key, so that every isolate counts in the same place. */
 export class RateLimiter extends DurableObject<Env> implements RateLimiterEndpoint {
-  readonly #window = new RequestWindow(objectDatabase(this.ctx.storage));
+  readonly #window: RequestWindow;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    const database = objectDatabase(ctx.storage);
+    migrate(database, RATE_LIMITER_MIGRATIONS, "this key's rate limiter");
+    this.#window = new RequestWindow(database);
+  }
 
   admit(perMinute: number): number {
     return this.#window.admit(perMinute, Date.now());

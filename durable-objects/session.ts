@@ -28,13 +28,15 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
   #erased = false;
 
   onStart(): void {
-    const parts = this.#open();
-    if (parts.log.isEmpty) return;
-    // Attaching renews a container's inactivity timeout, which a restart of the object forgets.
-    attachedRunner(parts);
-    // The stored alarm may be gone, or a slow heartbeat away.
-    this.#background.schedule();
-    void this.lifecycle.jobs.rearm();
+    this.#background.open(() => {
+      const parts = this.#open();
+      if (parts.log.isEmpty) return;
+      // Attaching renews a container's inactivity timeout, which a restart of the object forgets.
+      attachedRunner(parts);
+      // The stored alarm may be gone, or a slow heartbeat away.
+      this.#background.schedule();
+      void this.lifecycle.jobs.rearm();
+    });
   }
 
   invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>> {
@@ -79,13 +81,14 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
   async #wake(creating: boolean): Promise<Hosted> {
     const stored = this.#parts !== null || schemaVersion(objectDatabase(this.ctx.storage)) > 0;
     if (!this.#erased && (stored || creating)) await this.lifecycle.start();
+    this.#background.requireOpen();
     const parts = this.#parts;
     if (!parts || !isReachable(parts.log, creating)) throw noSuchSession();
     return parts;
   }
 
   #open(): Hosted {
-    migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS);
+    migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS, "this session");
     const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name);
     const parts = assembleSession(platform, {
       preview: (thread, startSeq, text) => watchers.preview(thread, startSeq, text),

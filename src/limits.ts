@@ -139,6 +139,8 @@ export const LIMITS = {
   heartbeatMs: 2 * SECOND,
   /** The same alarm, once a single call has lasted this long. */
   slowHeartbeatMs: 10 * SECOND,
+  /** The same alarm, while the object holds data that only a newer Belay can read. */
+  newerDataRetryMs: MINUTE,
   /** Loop iterations before the work moves to a fresh alarm invocation. */
   sliceIterations: 500,
   /** Time after which the work moves to a fresh alarm invocation, at the next iteration. */

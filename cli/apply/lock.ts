@@ -4,6 +4,7 @@ import { rename, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import { refusal } from "../../src/api/validation.ts";
+import { refuseNewerJson } from "../../src/protocol/newer-data.ts";
 import { ANT_LOCK_FILE, LOCK_FILE } from "./discover.ts";
 import { parseYaml, readText, shown } from "./document.ts";
 import { KINDS } from "./kinds.ts";
@@ -34,17 +35,19 @@ export type Lock = z.infer<typeof Lock>;
 
 const AntLock = z.object({ resources: z.record(z.string(), z.object({ kind: z.string() })).default({}) });
 
-function readChecked<T>(file: string, schema: z.ZodType<T>): T | undefined {
+function readChecked<T>(file: string, schema: z.ZodType<T>, newestVersion = Infinity): T | undefined {
   if (!existsSync(file)) return undefined;
   const tree = parseYaml(shown(file), readText(file));
   if (tree?.is !== "mapping") throw mistakeAt({ file: shown(file), line: 1 }, "is damaged. Restore it from a copy");
-  const result = schema.safeParse(bodyOf(tree, () => null));
+  const json = bodyOf(tree, () => null);
+  refuseNewerJson(shown(file), json, "version", newestVersion);
+  const result = schema.safeParse(json);
   if (!result.success) throw mistakesIn(tree, refusal(result.error).message);
   return result.data;
 }
 
 export function readLock(root: string): Lock {
-  return readChecked(path.join(root, LOCK_FILE), Lock) ?? { version: 1, servers: [] };
+  return readChecked(path.join(root, LOCK_FILE), Lock, Lock.shape.version.value) ?? { version: 1, servers: [] };
 }
 
 /** Whole or not at all, and on disk before it resolves. */

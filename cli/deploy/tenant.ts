@@ -6,6 +6,7 @@ import path from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { NewerData, refuseNewerJson } from "../../src/protocol/newer-data.ts";
 import { ifMissing } from "../dev/failure.ts";
 import { tryLock } from "../dev/lock.ts";
 
@@ -83,8 +84,11 @@ export async function readRecord({ recordFile }: Tenant): Promise<TenantRecord |
   const bytes = await readFile(recordFile).catch(ifMissing);
   if (!bytes) return undefined;
   try {
-    return TenantRecord.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    const json: unknown = JSON.parse(new TextDecoder().decode(bytes));
+    refuseNewerJson(recordFile, json, "format", TenantRecord.shape.format.value);
+    return TenantRecord.parse(json);
   } catch (error) {
+    if (error instanceof NewerData) throw error;
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new Error(`${recordFile} is not valid: ${problem}`, { cause: error });
   }

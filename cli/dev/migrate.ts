@@ -18,6 +18,11 @@ async function applyPending({ options, migrations }: WorkerConfig, storage: stri
   const database = await runtime.miniflare.getD1Database("DB");
   await database.prepare(CREATE_MIGRATIONS_TABLE).run();
   const applied = (await database.prepare("SELECT name FROM d1_migrations").raw<[string]>()).flat();
+  const newer = applied.find((name) => !migrations.some((known) => known.name === name));
+  if (newer) {
+    const advice = "Upgrade Belay, or choose another folder with --state.";
+    throw new Error(`A newer Belay wrote the state folder ${path.dirname(storage)} (migration ${newer}). ${advice}`);
+  }
   for (const { name, statements } of migrations) {
     if (applied.includes(name)) continue;
     const record = database.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name);

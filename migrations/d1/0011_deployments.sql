@@ -38,6 +38,7 @@ CREATE INDEX open_runs ON deployment_runs (deployment_id, created_at) WHERE stat
 CREATE TABLE deployment_events (
   deployment_id TEXT NOT NULL,
   id TEXT NOT NULL,
+  format INTEGER NOT NULL DEFAULT 1,
   body TEXT NOT NULL,
   PRIMARY KEY (deployment_id, id)
 ) STRICT, WITHOUT ROWID;

@@ -51,7 +51,7 @@ export function updateAgent(db: D1Database, id: string, params: AgentUpdate, req
 export async function getAgent(db: D1Database, id: string, version?: number | null): Promise<Agent> {
   const { resource: latest } = await loadResource(db, "agent", id);
   if (version == null || version === latest.version) return latest;
-  const sql = "SELECT body FROM agent_versions WHERE id = ? AND version = ?";
+  const sql = "SELECT format, body FROM agent_versions WHERE id = ? AND version = ?";
   const [row] = await select<{ body: string }>(db, sql, id, version);
   if (!row) throw new ApiError(404, `Agent ${id} has no version ${version}. Its latest is ${latest.version}.`);
   return asSeenNow(JSON.parse(row.body) as Agent, latest);

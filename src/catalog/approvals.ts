@@ -5,7 +5,7 @@ import type { PageRequest } from "./pages.ts";
 
 const WAITING = `
   SELECT * FROM (
-    SELECT (value ->> 'requested_at') || (value ->> 'tool_use_id') AS position, value
+    SELECT (value ->> 'requested_at') || (value ->> 'tool_use_id') AS position, format, value
     FROM sessions, json_each(sessions.approvals) WHERE approvals IS NOT NULL
   ) WHERE position > ? ORDER BY position LIMIT ?`;
 const POSITION = /^[\d:.TZ-]{24}sevt_\w{24}$/;

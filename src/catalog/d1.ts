@@ -1,8 +1,12 @@
 import { ApiError } from "../protocol/errors.ts";
 import { jsonBytes } from "../protocol/fields.ts";
+import { refuseNewerJson } from "../protocol/newer-data.ts";
 
 export type SqlValue = string | number | null;
 export type Statement = [sql: string, ...values: SqlValue[]];
+
+/** The newest value of a `format` column that this build can read. A query for a body selects that column too. */
+const BODY_FORMAT = 1;
 
 /** A batch broke a constraint, and so changed nothing. Here that always means that another write came first. */
 export class LostRace extends Error {}
@@ -16,13 +20,18 @@ function explain(cause: unknown): Error {
   return Object.assign(new ApiError(503, problem), { cause });
 }
 
-/** Runs the statements as one transaction. Throws `LostRace`, or a 503 when D1 fails. */
+/** Runs the statements as one transaction. Throws `LostRace`, or a 503 when D1 fails or a row is too new. */
 export async function transact<Row>(db: D1Database, statements: Statement[]): Promise<D1Result<Row>[]> {
+  let answers: D1Result<Row>[];
   try {
-    return await db.batch<Row>(statements.map(([sql, ...values]) => db.prepare(sql).bind(...values)));
+    answers = await db.batch<Row>(statements.map(([sql, ...values]) => db.prepare(sql).bind(...values)));
   } catch (error) {
     throw explain(error);
   }
+  for (const { results } of answers) {
+    for (const row of results) refuseNewerJson("a row of the D1 database", row, "format", BODY_FORMAT);
+  }
+  return answers;
 }
 
 export async function select<Row>(db: D1Database, ...statement: Statement): Promise<Row[]> {

@@ -16,7 +16,7 @@ export interface Change<Outcome> {
 async function earlierOutcome(db: D1Database, request: RequestIdentity): Promise<string | undefined> {
   const [receipt] = await select<Receipt & { outcome: string }>(
     db,
-    "SELECT fingerprint, retries, expires_at AS expiresAt, outcome FROM receipts WHERE name = ?",
+    "SELECT fingerprint, retries, expires_at AS expiresAt, format, outcome FROM receipts WHERE name = ?",
     receiptName(request),
   );
   return receipt && repeats(request, receipt, Date.now()) ? receipt.outcome : undefined;

@@ -95,10 +95,10 @@ function pageStatement(listing: Listing, limit: number, cursor: Cursor | undefin
   const conditions = [...listing.conditions];
   if (cursor) conditions.push([`(${sortColumn}, id) ${ascending ? ">" : "<"} (?, ?)`, cursor.rank, cursor.id]);
   const sql = `
-    SELECT rank, id, CASE WHEN row_number() OVER so_far <= ? AND sum(body_bytes) OVER so_far <= ?
+    SELECT rank, id, format, CASE WHEN row_number() OVER so_far <= ? AND sum(body_bytes) OVER so_far <= ?
       THEN (SELECT body FROM ${table} WHERE rowid = place) END AS body
     FROM (
-      SELECT rowid AS place, ${sortColumn} AS rank, id, body_bytes FROM ${table}
+      SELECT rowid AS place, ${sortColumn} AS rank, id, format, body_bytes FROM ${table}
       WHERE ${conditions.map(([condition]) => condition).join(" AND ")} ${order} LIMIT ?
     )
     WINDOW so_far AS (${order}) ${order}`;

@@ -31,7 +31,7 @@ export function notFound(kind: Kind, id: string): ApiError {
 }
 
 export async function loadResource<K extends Kind>(db: D1Database, kind: K, id: string): Promise<Stored<Resources[K]>> {
-  const sql = `SELECT revision, body FROM ${kind}s WHERE id = ?`;
+  const sql = `SELECT revision, format, body FROM ${kind}s WHERE id = ?`;
   const [row] = await select<{ revision: number; body: string }>(db, sql, id);
   if (row === undefined) throw notFound(kind, id);
   return { resource: JSON.parse(row.body) as Resources[K], revision: row.revision };

@@ -67,7 +67,7 @@ export class Uploads {
   }
 
   async find(id: string): Promise<FileMetadata> {
-    const [row] = await select<{ body: string }>(this.#db, "SELECT body FROM files WHERE id = ?", id);
+    const [row] = await select<{ body: string }>(this.#db, "SELECT format, body FROM files WHERE id = ?", id);
     if (!row) throw noSuchFile(id);
     return JSON.parse(row.body) as FileMetadata;
   }

@@ -17,7 +17,7 @@ function hashOf(secret: string): string {
 }
 
 async function findKey(db: D1Database, column: "id" | "hash", value: string): Promise<ApiKey | undefined> {
-  const [row] = await select<{ body: string }>(db, `SELECT body FROM keys WHERE ${column} = ?`, value);
+  const [row] = await select<{ body: string }>(db, `SELECT format, body FROM keys WHERE ${column} = ?`, value);
   return row && (JSON.parse(row.body) as ApiKey);
 }
 

@@ -8,7 +8,6 @@ export class RequestWindow {
 
   constructor(database: Database) {
     this.#database = database;
-    database.query("CREATE TABLE IF NOT EXISTS requests (number INTEGER PRIMARY KEY, at INTEGER NOT NULL) STRICT");
   }
 
   /** Counts a request and returns 0, unless it would be one too many in a minute: then it returns the wait, in ms. */

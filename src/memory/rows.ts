@@ -16,7 +16,7 @@ export interface Current {
 
 /** The versions of a store that meet `condition`, which may end in an order and a limit. */
 export function versionsWhere(storeId: string, view: MemoryView, ...[condition, ...values]: Statement): Statement {
-  const columns = `body, memory_created_at, ended_at, ${view === "full" ? "content" : "NULL AS content"}`;
+  const columns = `format, body, memory_created_at, ended_at, ${view === "full" ? "content" : "NULL AS content"}`;
   return [`SELECT ${columns} FROM memory_versions WHERE store_id = ? AND ${condition}`, storeId, ...values];
 }
 

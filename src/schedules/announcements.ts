@@ -40,7 +40,7 @@ export function announceRun(
 
 /** `announce` must be durable before D1 is next written, as an object's writes are. It may get an event twice. */
 export async function handOver(db: D1Database, id: string, announce: (event: WebhookEvent) => void): Promise<void> {
-  const sql = "SELECT body FROM deployment_events WHERE deployment_id = ?";
+  const sql = "SELECT format, body FROM deployment_events WHERE deployment_id = ?";
   const events = (await select<{ body: string }>(db, sql, id)).map(({ body }) => JSON.parse(body) as WebhookEvent);
   if (events.length === 0) return;
   for (const event of events) announce(event);

@@ -32,14 +32,14 @@ export function addRun(run: DeploymentRun): Statement[] {
 /** Oldest first. */
 export async function openRuns(db: D1Database, deploymentId: string): Promise<OpenRun[]> {
   const sql = `
-    SELECT misses, body FROM deployment_runs INDEXED BY open_runs
+    SELECT misses, format, body FROM deployment_runs INDEXED BY open_runs
     WHERE deployment_id = ? AND status IN ('starting', 'running') ORDER BY created_at`;
   const rows = await select<{ misses: number; body: string }>(db, sql, deploymentId);
   return rows.map(({ misses, body }) => ({ misses, run: JSON.parse(body) as DeploymentRun }));
 }
 
 export async function getRun(db: D1Database, id: string): Promise<DeploymentRun> {
-  const [row] = await select<{ body: string }>(db, "SELECT body FROM deployment_runs WHERE id = ?", id);
+  const [row] = await select<{ body: string }>(db, "SELECT format, body FROM deployment_runs WHERE id = ?", id);
   if (!row) throw new ApiError(404, `There is no deployment run with the id ${JSON.stringify(id)}.`);
   return JSON.parse(row.body) as DeploymentRun;
 }

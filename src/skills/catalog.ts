@@ -14,7 +14,7 @@ const noSuchSkill = (id: string): ApiError => new ApiError(404, `There is no ski
 async function loadSkill(db: D1Database, id: string): Promise<{ skill: Skill; revision: number }> {
   const [row] = await select<{ revision: number; body: string }>(
     db,
-    "SELECT revision, body FROM skills WHERE id = ?",
+    "SELECT revision, format, body FROM skills WHERE id = ?",
     id,
   );
   if (!row) throw noSuchSkill(id);
@@ -27,7 +27,7 @@ export async function getSkill(db: D1Database, id: string): Promise<Skill> {
 
 /** `version` is an id or `latest`. */
 export async function getSkillVersion(db: D1Database, skillId: string, version: string): Promise<SkillVersion> {
-  const sql = `SELECT body FROM skill_versions WHERE skill_id = ? AND ? IN (id, '${LATEST}') ORDER BY created_at DESC LIMIT 1`;
+  const sql = `SELECT format, body FROM skill_versions WHERE skill_id = ? AND ? IN (id, '${LATEST}') ORDER BY created_at DESC LIMIT 1`;
   const [row] = await select<{ body: string }>(db, sql, skillId, version);
   if (row) return JSON.parse(row.body) as SkillVersion;
   const latest = (await getSkill(db, skillId)).latest_version_id;

@@ -1,3 +1,4 @@
+import { refuseNewer } from "../protocol/newer-data.ts";
 import type { Database } from "./database.ts";
 
 /** How many migrations the database has run. Reading this writes nothing, so asking for a session creates none. */
@@ -6,11 +7,10 @@ export function schemaVersion(database: Database): number {
   return database.query<{ version: number }>("SELECT COUNT(*) AS version FROM migrations")[0]?.version ?? 0;
 }
 
-export function migrate(database: Database, scripts: readonly string[]): void {
+/** Runs each pending script in a transaction of its own. `owner` names the object in a refusal. */
+export function migrate(database: Database, scripts: readonly string[], owner: string): void {
   const version = schemaVersion(database);
-  if (version > scripts.length) {
-    throw new Error(`A newer Belay stored this session (schema ${version}; this one knows ${scripts.length}).`);
-  }
+  refuseNewer(`the tables of ${owner}`, version, scripts.length);
   for (const [index, script] of scripts.slice(version).entries()) {
     database.transaction(() => {
       database.query("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");

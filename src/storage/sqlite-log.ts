@@ -1,8 +1,11 @@
 import { Buffer } from "node:buffer";
-import { type Entry, type LogRecord, RECORD_VERSION } from "../core/log/records.ts";
-import { type SessionState, STATE_VERSION } from "../core/log/state.ts";
+import { STATE_VERSION } from "../core/log/fold-versions.ts";
+import { RECORD_VERSIONS } from "../core/log/record-versions.ts";
+import type { Entry, LogRecord } from "../core/log/records.ts";
+import type { SessionState } from "../core/log/state.ts";
 import type { LogRange, LogStore } from "../core/ports/log-store.ts";
 import { LIMITS } from "../limits.ts";
+import { NewerData } from "../protocol/newer-data.ts";
 import type { Database } from "./database.ts";
 
 /** Together these bound the memory that one query of the log can take. */
@@ -32,7 +35,8 @@ export class SqliteLog implements LogStore {
     const body = JSON.stringify(fields);
     const bytes = Buffer.byteLength(body);
     const inline = bytes <= INLINE_BYTES ? body : null;
-    this.#database.query("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", seq, at, thread, RECORD_VERSION, type, inline);
+    const version = RECORD_VERSIONS[type];
+    this.#database.query("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", seq, at, thread, version, type, inline);
     if (inline === null) this.#insertChunks(seq, new TextEncoder().encode(body));
     return { ...entry, bytes };
   }
@@ -91,7 +95,8 @@ export class SqliteLog implements LogStore {
   }
 
   #entryOf({ seq, at, thread, version, type, body }: Row): Entry {
-    if (version > RECORD_VERSION) throw new Error(`A newer Belay wrote record ${seq} (version ${version}).`);
+    const known = (RECORD_VERSIONS as Record<string, number>)[type] ?? 0;
+    if (version > known) throw new NewerData(`record ${seq} of this session, a ${type}`, version, known);
     const json = body ?? this.#readChunks(seq);
     const record = { type, ...(JSON.parse(json) as object) } as LogRecord;
     return { seq, at, thread, bytes: Buffer.byteLength(json), record };

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { NewerData, refuseNewerJson } from "../protocol/newer-data.ts";
 import { replacePlaceholders } from "../protocol/placeholders.ts";
 import { readStart } from "./file-access.ts";
 import type { Machine, ShellState, Variables } from "./machine.ts";
@@ -77,8 +78,11 @@ export class ThreadShell {
   }
 
   async load(): Promise<ShellState> {
-    this.#stored = await this.#read().catch(() => undefined);
-    if (!this.#stored) this.notes.push("The shell's saved state was unreadable, so the command ran in a fresh shell.");
+    // Any command can write that file, so nothing in it may stop the session.
+    this.#stored = await this.#read().catch((error: unknown) => {
+      const problem = error instanceof NewerData ? "is from a newer Belay" : "was unreadable";
+      return void this.notes.push(`The shell's saved state ${problem}, so the command ran in a fresh shell.`);
+    });
     const changes = this.#stored ?? NO_CHANGES;
     return {
       directory: await this.#usableDirectory(changes.directory ?? this.#machine.workspace),
@@ -113,7 +117,9 @@ export class ThreadShell {
   async #read(): Promise<Changes> {
     const { files } = this.#machine;
     if (!(await files.stat(this.#path))) return NO_CHANGES;
-    return Changes.parse(JSON.parse((await readStart(files, this.#path, FILE_BYTES)).toString()));
+    const json: unknown = JSON.parse((await readStart(files, this.#path, FILE_BYTES)).toString());
+    refuseNewerJson(this.#path, json, "version", NO_CHANGES.version);
+    return Changes.parse(json);
   }
 
   async #usableDirectory(wanted: string): Promise<string> {

@@ -1,3 +1,4 @@
+import { TRACE_VERSION } from "../core/log/fold-versions.ts";
 import type { Log } from "../core/log/log.ts";
 import type { Clock } from "../core/ports/clock.ts";
 import { LIMITS } from "../limits.ts";
@@ -7,7 +8,7 @@ import type { Database } from "../storage/database.ts";
 import type { Collector } from "./collector.ts";
 import { traceSteps, type TraceStep } from "./fold.ts";
 import { envelope, spanEncoder } from "./otlp.ts";
-import { NO_TRACE, SESSION_KEY, TRACE_VERSION, type TraceState } from "./spans.ts";
+import { NO_TRACE, SESSION_KEY, type TraceState } from "./spans.ts";
 
 /** The collector will never take this batch, so it must not hold up those behind it. */
 const BAD_BATCH = new Set([400, 413]);

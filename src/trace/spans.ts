@@ -35,9 +35,6 @@ export interface Run {
   to: number | null;
 }
 
-/** Stored with a `TraceState`. Raise it with any change to these types or to the fold. */
-export const TRACE_VERSION = 1;
-
 /** Its size depends on what is in flight, not on the length of the log. */
 export interface TraceState {
   /** The spans that have not ended, each under a key such as `turn 0`. */

@@ -86,7 +86,7 @@ export function createCredential(
 }
 
 export async function getCredential(db: D1Database, path: CredentialPath): Promise<Credential> {
-  const sql = "SELECT body FROM credentials WHERE id = ? AND vault_id = ?";
+  const sql = "SELECT format, body FROM credentials WHERE id = ? AND vault_id = ?";
   const [row] = await select<{ body: string }>(db, sql, path.id, path.vault_id);
   if (row === undefined) throw notFound(path);
   return JSON.parse(row.body) as Credential;

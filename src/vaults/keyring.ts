@@ -2,8 +2,10 @@ import { Buffer } from "node:buffer";
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from "node:crypto";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { refuseNewer } from "../protocol/newer-data.ts";
 
-const FORMAT = "v1";
+const VERSION = 1;
+const FORMAT = `v${VERSION}`;
 const CIPHER = "aes-256-gcm";
 const KEY_BYTES = 32;
 const KEY_ID_BYTES = 8;
@@ -72,8 +74,9 @@ export class Keyring {
     return prefix + Buffer.concat(parts).toString("base64url");
   }
 
-  /** Null if its key is gone, or it was changed, or it belongs to another place. */
+  /** Null if its key is gone, or it was changed, or it belongs to another place. Throws if it is too new. */
   open(sealed: string, place: string): string | null {
+    refuseNewer("an encrypted secret", Number(/^v(\d+)\./.exec(sealed)?.[1]), VERSION);
     const key = this.#keys.find(({ prefix }) => sealed.startsWith(prefix));
     if (!key) return null;
     const data = Buffer.from(sealed.slice(key.prefix.length), "base64url");

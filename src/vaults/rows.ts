@@ -26,7 +26,7 @@ export function replaceSecret(credential: Credential, secret: string, keyring: K
 
 /** `clauses` follow `WHERE NOT archived`. */
 export async function selectActive(db: D1Database, ...[clauses, ...values]: Statement): Promise<SealedCredential[]> {
-  const sql = `SELECT sealed, body FROM credentials WHERE NOT archived ${clauses}`;
+  const sql = `SELECT sealed, format, body FROM credentials WHERE NOT archived ${clauses}`;
   const rows = await select<{ sealed: string; body: string }>(db, sql, ...values);
   return rows.map(({ sealed, body }) => ({ sealed, credential: JSON.parse(body) as Credential }));
 }

@@ -9,7 +9,7 @@ export async function findDelivery(
   webhookId: string,
   eventId: string,
 ): Promise<WebhookDelivery | null> {
-  const sql = "SELECT body FROM webhook_deliveries WHERE webhook_id = ? AND id = ?";
+  const sql = "SELECT format, body FROM webhook_deliveries WHERE webhook_id = ? AND id = ?";
   const [row] = await select<{ body: string }>(db, sql, webhookId, eventId);
   return row ? (JSON.parse(row.body) as WebhookDelivery) : null;
 }

@@ -26,7 +26,7 @@ export function secretPlace({ id, url }: Webhook): string {
 
 /** All of them, or the one with that id. */
 export async function readEndpoints(db: D1Database, id: string | null = null): Promise<Endpoint[]> {
-  const sql = "SELECT sealed, body FROM webhooks WHERE id = coalesce(?, id)";
+  const sql = "SELECT sealed, format, body FROM webhooks WHERE id = coalesce(?, id)";
   const rows = await select<{ sealed: string; body: string }>(db, sql, id);
   return rows.map(({ sealed, body }) => ({ webhook: JSON.parse(body) as Webhook, sealed }));
 }

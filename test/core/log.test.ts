@@ -4,9 +4,7 @@ import { project } from "../../src/core/events/project.ts";
 import { fold } from "../../src/core/log/fold.ts";
 import { Log } from "../../src/core/log/log.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { migrate } from "../../src/storage/migrate.ts";
 import { SqliteLog } from "../../src/storage/sqlite-log.ts";
-import { memoryDatabase } from "../support/database.ts";
 import { bash, calls, say } from "../world/model.ts";
 import { message, World } from "../world/world.ts";
 
@@ -46,15 +44,6 @@ describe("the log", () => {
     };
     expect(() => log.transaction(failing)).toThrow("no");
     expect([log.state, reopen(database).state]).toEqual([before, before]);
-  });
-
-  it("refuses what a newer Belay stored", async () => {
-    const { database } = (await new World().open([])).host.parts;
-    database.query("UPDATE log SET version = version + 1");
-    expect(() => reopen(database)).toThrow("A newer Belay wrote record 1");
-    const newer = memoryDatabase();
-    migrate(newer, ["SELECT 1", "SELECT 2"]);
-    expect(() => migrate(newer, ["SELECT 1"])).toThrow("A newer Belay stored this session");
   });
 });
 

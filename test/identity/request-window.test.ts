@@ -11,7 +11,7 @@ it("admits a request exactly when fewer than the limit were admitted in the last
   });
   await fc.assert(
     fc.asyncProperty(fc.integer({ min: 1, max: 6 }), gaps, async (limit, gapsMs) => {
-      const database = memoryDatabase();
+      const database = memoryDatabase("rate-limiter");
       let [now, recent] = [0, []];
       for (const gapMs of gapsMs) {
         now += gapMs;

@@ -14,9 +14,6 @@ import type { CallPart, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage
 import type { Verdict } from "../ports/rules.ts";
 import type { Layer, LayerChange, Workspace } from "../ports/workspace.ts";
 
-/** Stored with every record. A change to a record's meaning needs a new version, and a reader for the old one. */
-export const RECORD_VERSION = 1;
-
 /** Threads are numbered in the order of their creation. Records about the whole session belong to this one. */
 export const PRIMARY_THREAD = 0;
 

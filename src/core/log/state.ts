@@ -5,9 +5,6 @@ import type { Workspace } from "../ports/workspace.ts";
 import type { CallRoute, Charge, ContextState, SessionConfig, Spent, Totals } from "./records.ts";
 import { PRIMARY_THREAD } from "./records.ts";
 
-/** Stored with a snapshot. Raise it with any change to these types or to the fold: the log is then folded afresh. */
-export const STATE_VERSION = 4;
-
 export interface CallRun {
   startedAt: number;
   outputOffset: number;

@@ -6,8 +6,19 @@ import { constants, crc32, zstdCompressSync, zstdDecompressSync } from "node:zli
 import { type ByteReader, Malformed } from "../bytes.ts";
 
 const MAGIC = "BELAYPK";
-const VERSION = 1;
-export const SIGNATURE = Buffer.from([...Buffer.from(MAGIC), VERSION]);
+/** Raise the version of the record `checkpoint.saved` with it, since reading one file skips the signature. */
+export const PACK_VERSION = 1;
+export const SIGNATURE = Buffer.from([...Buffer.from(MAGIC), PACK_VERSION]);
+
+/** Either damage or the work of another build. Only the pack's SHA-256 can tell which. */
+export class OtherFormat extends Malformed {
+  readonly version: number;
+
+  constructor(version: number) {
+    super(`it has format ${version}, and this Belay reads format ${PACK_VERSION}`);
+    this.version = version;
+  }
+}
 
 export const FRAME = { body: 1, index: 2, table: 3, end: 4 } as const;
 /** The most that a frame holds, and what every body frame but the last holds. */
@@ -76,7 +87,7 @@ export async function* readFrames(reader: ByteReader): AsyncGenerator<Frame> {
   const signature = await reader.read(SIGNATURE.length);
   if (signature.toString("latin1", 0, MAGIC.length) !== MAGIC) throw new Malformed("it is not a pack");
   const version = signature.readUInt8(MAGIC.length);
-  if (version !== VERSION) throw new Malformed(`it has format ${version}, and this Belay reads format ${VERSION}`);
+  if (version !== PACK_VERSION) throw new OtherFormat(version);
   let frame: Frame;
   do {
     frame = await readFrame(reader);

@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
+import { StepFailed } from "../../core/ports/faults.ts";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { serial } from "../../core/serial.ts";
 import { LIMITS } from "../../limits.ts";
 import { randomToken } from "../../protocol/ids.ts";
+import { NewerData } from "../../protocol/newer-data.ts";
 import type { Database } from "../../storage/database.ts";
 import { ByteReader, type Chunks, Malformed, tap } from "../bytes.ts";
-import { FRAME, readFrames, SIGNATURE } from "../pack/frames.ts";
+import { FRAME, OtherFormat, PACK_VERSION, readFrames, SIGNATURE } from "../pack/frames.ts";
 import { indexPack } from "../pack/indexing.ts";
 import { mergePacks } from "../pack/merge.ts";
 import { type PackRecord, readPack, writePack } from "../pack/records.ts";
@@ -88,6 +90,7 @@ export class Shelf {
         if (type === FRAME.body || type === FRAME.end) yield* [head, payload];
       }
     } catch (error) {
+      if (error instanceof OtherFormat) await this.#refuseIfSound(layer, error.version);
       throw blame(layer, error);
     } finally {
       await reader.close();
@@ -125,6 +128,14 @@ export class Shelf {
 
   ownKeys(): AsyncIterable<string[]> {
     return listKeys(this.#bucket, this.#prefix);
+  }
+
+  /** A newer pack must not pass for a damaged one, which would take the files back to an older checkpoint. */
+  async #refuseIfSound(layer: Layer, version: number): Promise<void> {
+    const hash = createHash("sha256");
+    for await (const chunk of this.slice(layer, 0, layer.size)) hash.update(chunk);
+    if (hash.digest("hex") !== layer.sha256) return;
+    throw new StepFailed(new NewerData(`the pack ${layer.key}`, version, PACK_VERSION).message, { retryable: true });
   }
 
   #newKey(): string {
