@@ -1,0 +1,5 @@
+config:
+  type: cloud
+  networking:
+    type: limited
+    allowed_hosts: [nodejs.org]
