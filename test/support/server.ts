@@ -94,16 +94,19 @@ interface Launch {
   settings?: Record<string, string>;
   /** Stands in for the `belay` command. */
   program?: string;
+  /** Fills the server's folder before its first start. */
+  prepare?: (home: string) => void;
 }
 
 /** A real `belay dev` in a child process, with state of its own. */
-export async function launchBelay({ tier, settings = {}, program }: Launch) {
+export async function launchBelay({ tier, settings = {}, program, prepare }: Launch) {
   const home = mkdtempSync(path.join(tmpdir(), "belay-"));
+  prepare?.(home);
   const apiKey = settings.BELAY_API_KEY ?? API_KEY;
   const runs: ReturnType<typeof spawnDev>[] = [];
-  const start = (port: string) => {
+  const start = (port: string, more = {}) => {
     const args = ["--port", port, "--sandbox", tier === "container" ? "docker" : tier];
-    runs.push(spawnDev(home, args, { ...settings, BELAY_API_KEY: apiKey }, program));
+    runs.push(spawnDev(home, args, { ...settings, ...more, BELAY_API_KEY: apiKey }, program));
     return runs.at(-1)!.listening();
   };
   const kill = () => runs.at(-1)!.kill();
@@ -128,9 +131,9 @@ export async function launchBelay({ tier, settings = {}, program }: Launch) {
     },
     kill,
     /** Starts it again with the same address and state, after a kill if it still runs. */
-    async restart() {
+    async restart(moreSettings = {}) {
       await kill();
-      await start(new URL(url).port);
+      await start(new URL(url).port, moreSettings);
     },
     close,
   };

@@ -90,6 +90,8 @@ describe.each(RUNNERS)("bash on the $name runner", ({ open }) => {
     await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: "{" });
     expect(await box.sh("echo a")).toMatch(/^a\n\[The shell's saved state was unreadable/);
     expect(await box.sh("echo a")).toBe("a\n");
+    await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: '{"version": 2}' });
+    expect(await box.sh("echo a")).toMatch(/^a\n\[The shell's saved state is from a newer Belay/);
   });
 
   test("a variable too large to carry is named, and the others stay", async () => {

@@ -1,0 +1,103 @@
+// What each stored format does when another build wrote it. `rollback.test.ts` has the tables.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect, it, vi } from "vitest";
+import { readLock } from "../../cli/apply/lock.ts";
+import { lockTenant, readRecord, tenantAt } from "../../cli/deploy/tenant.ts";
+import { projectPath } from "../../cli/dev/project.ts";
+import { Log } from "../../src/core/log/log.ts";
+import { RECORD_VERSIONS } from "../../src/core/log/record-versions.ts";
+import { migrate, schemaVersion } from "../../src/storage/migrate.ts";
+import { SqliteLog } from "../../src/storage/sqlite-log.ts";
+import { Keyring } from "../../src/vaults/keyring.ts";
+import { PACK_VERSION, SIGNATURE } from "../../src/workspace/pack/frames.ts";
+import { tempHome } from "../dev/home.ts";
+import { memoryDatabase } from "../support/database.ts";
+import { bash, say } from "../world/model.ts";
+import { finish } from "../world/time.ts";
+import { World } from "../world/world.ts";
+
+const storeOf = (database) => new SqliteLog(database, async () => {});
+const reopen = (database) => new Log(storeOf(database), Date);
+
+it.each([
+  ["version = version + 1", /A newer Belay wrote record 1 .*session.created \(version 2; this one knows up to 1/],
+  ["type = 'session.invented'", /A newer Belay wrote record 1 .*session.invented .*knows none/],
+])("refuses a record with %s", async (change, refusal) => {
+  const { database } = (await new World().open([])).host.parts;
+  database.query(`UPDATE log SET ${change}`);
+  expect(() => reopen(database)).toThrow(refusal);
+});
+
+it("ignores the snapshot of another build", async () => {
+  const { database, log } = (await new World().open([])).host.parts;
+  storeOf(database).saveSnapshot({ ...log.state, activeMs: 77 });
+  expect(reopen(database).state.activeMs).toBe(77);
+  database.query("UPDATE snapshot SET version = version - 1");
+  expect(reopen(database).state).toEqual(log.state);
+});
+
+it("keeps the migrations before one that fails, and goes on from there", () => {
+  const database = memoryDatabase();
+  const scripts = ["CREATE TABLE a (n)", "INSERT INTO b VALUES (1)"];
+  expect(() => migrate(database, scripts, "it")).toThrow("no such table: b");
+  expect(schemaVersion(database)).toBe(1);
+  migrate(database, [scripts[0], "INSERT INTO a VALUES (1)"], "it");
+  expect([schemaVersion(database), database.query("SELECT n FROM a")]).toEqual([2, [{ n: 1 }]]);
+});
+
+it("reads no body from D1 without its format", () => {
+  const queries = readdirSync(projectPath("src"), { recursive: true })
+    .filter((file) => file.endsWith(".ts"))
+    .flatMap((file) => readFileSync(projectPath("src", file), "utf8").match(/SELECT [\w, ]*\bbody\b.*/g) ?? []);
+  // A page's outer query has the format.
+  const unchecked = queries.filter((query) => !/\bformat\b|rowid = place/.test(query));
+  expect([queries.length > 10, unchecked]).toEqual([true, []]);
+});
+
+it("refuses a newer ciphertext, and does not take it for a missing key", () => {
+  const keyring = new Keyring("k".repeat(32));
+  const newer = keyring.seal("secret", "here").replace("v1.", "v2.");
+  expect(() => keyring.open(newer, "here")).toThrow("A newer Belay wrote an encrypted secret (version 2");
+});
+
+it.each([
+  ["is sound is refused, and no file goes back", true],
+  ["fails its SHA-256 is damaged", false],
+])("a pack with a newer signature that %s", async (_, isSound) => {
+  const world = new World();
+  const session = await world.open([bash("append f a; fill big 100000"), say("ok"), bash("cat f"), say("ok")]);
+  await session.turn();
+  await session.rest();
+  const [layer] = session.host.parts.log.state.workspace.layers;
+  const bytes = world.bucket.objects.get(layer.key);
+  bytes[SIGNATURE.length - 1]++;
+  if (isSound) {
+    const sha256 = createHash("sha256").update(bytes).digest("hex");
+    session.host.parts.database.query("UPDATE log SET body = replace(body, ?, ?)", layer.sha256, sha256);
+    await finish(session.host.parts.log.sync());
+    session.host.kill();
+  }
+
+  await session.turn("go", isSound ? "retries_exhausted" : "end_turn");
+  const { message } = (await session.events("session.error")).at(-1).error;
+  expect(message).toContain(isSound ? `A newer Belay wrote the pack ${layer.key}` : `${layer.key} is damaged`);
+  expect(session.host.parts.log.state.workspace.layers).toHaveLength(isSound ? 1 : 0);
+});
+
+it("names a newer pack only in a newer record", () => {
+  expect(RECORD_VERSIONS["checkpoint.saved"]).toBeGreaterThanOrEqual(PACK_VERSION);
+});
+
+it("refuses a newer lock file and a newer tenant, whatever their shape", async () => {
+  vi.useRealTimers();
+  const home = tempHome();
+  writeFileSync(path.join(home, "belay-lock.json"), '{"version": 2, "hosts": {}}');
+  expect(() => readLock(home)).toThrow(/A newer Belay wrote .*belay-lock.json \(version 2/);
+
+  const tenant = tenantAt(home, "acme");
+  using _lock = await lockTenant(tenant);
+  writeFileSync(tenant.recordFile, '{"format": 2}');
+  await expect(readRecord(tenant)).rejects.toThrow(/^A newer Belay wrote .*tenant.json \(version 2/);
+});
