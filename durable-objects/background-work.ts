@@ -32,7 +32,7 @@ export class BackgroundWork extends LifecycleCapability {
     } catch (error) {
       if (!(error instanceof NewerData)) throw error;
       this.#refusal = error;
-      logLine("error", "An object waits for an upgrade.", { session_id: this.lifecycle.name }, error);
+      logLine("error", "An object waits for an upgrade.", this.#owner, error);
     }
   }
 
@@ -93,9 +93,12 @@ export class BackgroundWork extends LifecycleCapability {
     return running;
   }
 
-  #report(task: string, error: unknown): void {
+  get #owner(): { session_id: string } | { deployment_id: string } {
     const { name } = this.lifecycle;
-    const owner = isId("sesn", name) ? { session_id: name } : { deployment_id: name };
-    logLine("error", "A task failed, and will be tried again.", { ...owner, task }, error);
+    return isId("sesn", name) ? { session_id: name } : { deployment_id: name };
+  }
+
+  #report(task: string, error: unknown): void {
+    logLine("error", "A task failed, and will be tried again.", { ...this.#owner, task }, error);
   }
 }

@@ -105,6 +105,13 @@ describe("starting a container", () => {
     expect(container.running).toBe(false);
   });
 
+  test("one with the last release's image names both versions, and the start may be tried again", async () => {
+    const container = scriptedContainer({ claim: () => Response.json({ version: PROTOCOL_VERSION - 1 }) });
+    const failure = await failureOf(portOn(container).start(1, SPEC));
+    expect(failure).toMatchObject({ retryable: true, message: expect.stringMatching(/protocol \d+.*speaks \d+/) });
+    expect(container.running).toBe(false);
+  });
+
   test("a missing image names the setting", async () => {
     const failure = await failureOf(portOn({ ...scriptedContainer({}), images: {} }).start(1, SPEC));
     expect(failure).toMatchObject({ retryable: false, message: expect.stringContaining("containers.images.sandbox") });
