@@ -108,3 +108,15 @@ describe("a file resource", () => {
     expect((await fork.call("retrieve")).resources).toEqual([resource]);
   });
 });
+
+it("hazard: a rewind to the very checkpoint that mounted a file still unmounts it once it is deleted", async () => {
+  const world = new World();
+  const resource = world.files.resource("/workspace/given", new Uint8Array(1));
+  const session = await world.open([], { resources: [resource] });
+  await session.turn();
+  const [mounted] = await session.events("belay.checkpoint");
+  await session.call("removeResource", resource.id);
+  await session.rewind(mounted.id);
+  await session.turn();
+  await expect(session.file("given")).rejects.toMatchObject({ status: 404 });
+});

@@ -57,8 +57,9 @@ export class Checkpoints {
     const { log } = this.#ports;
     return this.inTurn(async () => {
       const change = await store(log.state.workspace.layers);
+      // The records come first, so that a fork or a rewind at the checkpoint's event has them too.
       if (change)
-        log.append([{ type: "checkpoint.saved", id: newId("ckpt"), source: "upload", ...change }, ...records]);
+        log.append([...records, { type: "checkpoint.saved", id: newId("ckpt"), source: "upload", ...change }]);
     });
   }
 
