@@ -3,7 +3,7 @@
 import { setTimeout } from "node:timers/promises";
 import { startWorker } from "../support/contenders.ts";
 import { getJson, MeteredBelay } from "../support/metered-belay.ts";
-import { bashCall, lookupCall } from "../support/player.ts";
+import { bashCall, lookupCall, SUMMARY } from "../support/player.ts";
 import { expectAtMost, summarize } from "../support/verdicts.ts";
 
 const SHELL = { files: 100, steps: 40, rounds: 7 };
@@ -72,7 +72,7 @@ async function growTo(belay: MeteredBelay, id: string, steps: number, bytes: num
   let step = 0;
   let lastBytes = 0;
   belay.model.script = ({ hasTools, body }) => {
-    if (!hasTools) return { text: "Records were looked up." };
+    if (!hasTools) return SUMMARY;
     const isThere = step >= steps && lastBytes < bytes && body.length >= bytes;
     lastBytes = body.length;
     if (!isThere) return lookupCall(step++);

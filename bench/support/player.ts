@@ -1,6 +1,9 @@
 import { type CountingModel, type Reply, type Script, startCountingModel } from "./counting-model.ts";
 import { TOOL } from "./workload.ts";
 
+/** The answer to a compaction. */
+export const SUMMARY: Reply = { text: "Records were looked up." };
+
 export const lookupCall = (number: number): Reply => ({ call: { name: TOOL.name, input: { number } } });
 export const bashCall = (command: string): Reply => ({ call: { name: "bash", input: { command } } });
 
@@ -27,7 +30,8 @@ export class Player implements AsyncDisposable {
     const played = Promise.withResolvers<{ ms: number; transcriptBytes: number }>();
     let step = 0;
     let firstAt = 0;
-    this.script = ({ body }) => {
+    this.script = ({ hasTools, body }) => {
+      if (!hasTools) return SUMMARY;
       if (step === 0) firstAt = performance.now();
       if (step < steps) return replyAt(step++);
       played.resolve({ ms: performance.now() - firstAt, transcriptBytes: body.length });

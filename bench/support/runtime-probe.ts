@@ -127,8 +127,10 @@ export class RuntimeProbe implements Disposable {
     rmSync(this.#folder, { recursive: true });
   }
 
+  /** The end of the last connection can take the next one with it, so that gets a second try. */
   #inspect(): Promise<Inspector> {
-    return Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
+    const connect = (): Promise<Inspector> => Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
+    return connect().catch(connect);
   }
 
   #cpuMs(): number {
