@@ -11,6 +11,9 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 
+/** These replace modules, so they share none with other tests. */
+const MOCKING = ["test/docs/api.test.ts"];
+
 export default defineConfig({
   test: {
     // Most tests wait on a server, so even two cores have room for two.
@@ -20,11 +23,14 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/**/*.workerd.test.ts", "test/browser/**"],
-          setupFiles: ["test/support/seed.ts"],
+          exclude: ["test/**/*.workerd.test.ts", "test/browser/**", ...MOCKING],
+          setupFiles: ["test/support/seed.ts", "test/support/tidy.ts"],
+          // Loading the source afresh for each file would take longer than the tests do.
+          isolate: false,
           ...timeouts,
         },
       },
+      { test: { name: "mocking", include: MOCKING, ...timeouts } },
       {
         plugins: [
           cloudflareTest(async () => ({
