@@ -28,6 +28,7 @@ test("the Worker gets its bindings but not AI, text for SQL, and imports that st
   expect(await server.get("/bindings")).toEqual([
     "BUCKET",
     "CAPACITY",
+    "CONSOLE",
     "DB",
     "DEPLOYMENTS",
     "GEMINI_API_KEY",

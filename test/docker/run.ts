@@ -1,4 +1,4 @@
-// `npm run test:docker [-- VITEST ARGUMENTS]`: the container tier's tests, on a real engine, with no registry.
+// `npm run test:docker [-- VITEST ARGUMENTS | --images-only]`: the container tier's tests, on a real engine, with no registry.
 import { accessSync, mkdirSync } from "node:fs";
 import path from "node:path";
 import { tryLock } from "../../cli/dev/lock.ts";
@@ -7,7 +7,9 @@ import { run, succeeds } from "./commands.ts";
 import { startEngine } from "./engine.ts";
 import { buildImages, debianSource, SIDECAR_IMAGE } from "./images.ts";
 
-const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", "test/e2e/"];
+/** The others do nothing that depends on the tier. */
+const END_TO_END = ["main-job", "kills", "egress", "credentials", "setup"].map((name) => `test/e2e/${name}.test.ts`);
+const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", ...END_TO_END];
 const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "mmdebstrap", "ip", "pgrep", "unshare", "nsenter"];
 /** Not under root's home, which the engine's user cannot enter. */
 const CACHE = "/var/cache/belay-test-docker";
@@ -27,6 +29,7 @@ async function runSuites(args: string[]): Promise<number> {
   if (!lock) throw new Error(`Another run of these tests is using ${CACHE}.`);
   await using engine = await startEngine(CACHE);
   await buildImages(CACHE);
+  if (args.includes("--images-only")) return 0;
   Object.assign(process.env, { TEST_TIER: "container", MINIFLARE_CONTAINER_EGRESS_IMAGE: SIDECAR_IMAGE });
   return await run("nsenter", `--net=${engine.networkPath}`, "vitest", "run", "--project=node", ...args);
 }

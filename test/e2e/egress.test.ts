@@ -92,7 +92,7 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       await session.turn();
       said.push(...(await outputs(session)));
     }
-    expect(said).toEqual(["GET \nGET", expect.stringMatching(/^Belay refused GET .*\nGET$/)]);
+    expect(said).toEqual(["GET \nGET", expect.stringMatching(/^Belay refused GET .*\nGET \n/)]);
     expect(JSON.stringify(rig.model.requests[0])).toContain("the public registries of apt");
   });
 

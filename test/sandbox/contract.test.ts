@@ -29,7 +29,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
   beforeAll(async () => {
     process.env.HOST_SECRET = HOST_SECRET;
     folder = mkdtempSync(path.join(tmpdir(), "belay-contract-"));
-    const entry = path.join(import.meta.dirname, "port-worker.ts");
+    const entry = { main: path.join(import.meta.dirname, "port-worker.ts"), alias: {} };
     server = await startServer({ port: 0, state: path.join(folder, "state"), tier, settings: {}, entry });
   });
 
