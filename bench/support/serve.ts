@@ -13,7 +13,8 @@ const server = await startServer({
   state: ".belay",
   tier: values.sandbox === "local" ? "local" : "isolate",
   settings: Object.fromEntries(SETTING_NAMES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
-  entry: { main: projectPath("bench/workers/belay.ts"), alias: {} },
+  // A CPU profile would show the minified names.
+  entry: { main: projectPath("bench/workers/belay.ts"), alias: {}, minify: false },
 });
 console.log(`Belay is listening on ${server.url}`);
 await once(process, "SIGTERM");

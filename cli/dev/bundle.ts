@@ -35,7 +35,7 @@ function aliases(alias: WorkerEntry["alias"]): Plugin {
  * The Worker as one module, with the settings that `wrangler deploy` gives esbuild. A dynamic import is still
  * evaluated only when it is reached. Nothing is written, so runs cannot disturb each other.
  */
-export async function bundleWorker({ main, alias }: WorkerEntry): Promise<string> {
+export async function bundleWorker({ main, alias, minify = true }: WorkerEntry): Promise<string> {
   const { outputFiles } = await build({
     absWorkingDir: projectPath(),
     entryPoints: [main],
@@ -44,6 +44,7 @@ export async function bundleWorker({ main, alias }: WorkerEntry): Promise<string
     format: "esm",
     target: "es2024",
     supported: { using: true },
+    minify,
     keepNames: true,
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],

@@ -11,6 +11,8 @@ export interface WorkerEntry {
   main: string;
   /** Makes `belay` in a team's imports mean this very Belay, even where it is not in the team's `node_modules`. */
   alias: Record<string, string>;
+  /** On unless this says otherwise, as in wrangler.toml. */
+  minify?: boolean;
 }
 
 export function hasConfig(folder: string): boolean {
