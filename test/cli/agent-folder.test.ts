@@ -153,7 +153,7 @@ test.each([
     { ...ENVIRONMENT, "deployments/d.md": scheduled("*/5 * * * *") },
   ],
   ["SKILL.md:2: name: is", { "s/SKILL.md": SKILL.replace("notes", "My Notes") }],
-  ["belay-lock.json:2: version: ", { "belay-lock.json": '{\n"version": 2, "servers": []}' }],
+  ["belay-lock.json:2: version: ", { "belay-lock.json": '{\n"version": "one", "servers": []}' }],
 ])("a mistake names its file, line and key: %s", (message, files) => {
   expect(() => read(files)).toThrow(message);
 });

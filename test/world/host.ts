@@ -4,7 +4,7 @@ import { LIMITS } from "../../src/limits.ts";
 import { memoryAccess } from "../../src/memory/access.ts";
 import { noSuchSession } from "../../src/protocol/errors.ts";
 import { isReachable, sessionApi } from "../../src/session/api.ts";
-import { assembleSession } from "../../src/session/parts.ts";
+import { assembleSession } from "../../src/session/assemble.ts";
 import { retentionDaysOf } from "../../src/session/retention-setting.ts";
 import { sessionTasks } from "../../src/session/tasks.ts";
 import { collectorOf } from "../../src/trace/collector.ts";
