@@ -16,8 +16,8 @@ const MOCKING = ["test/docs/api.test.ts"];
 
 export default defineConfig({
   test: {
-    // Most tests wait on a server, so even two cores have room for two.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Most tests wait on a server, so even two cores have room for three.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
       {
         test: {
