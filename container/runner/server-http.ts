@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { peek } from "../../src/sandbox/peek.ts";
+import { peek } from "../../src/util/peek.ts";
 
 export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 

@@ -3,7 +3,7 @@ import { Client, ProtocolError, StreamableHTTPClientTransport } from "@modelcont
 import type { CallToolResult, JSONRPCMessage, RequestOptions, Tool } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
-import { untilAborted, within } from "../sandbox/deadline.ts";
+import { untilAborted, within } from "../util/deadline.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Ticket } from "./tickets.ts";
 

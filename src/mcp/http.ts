@@ -1,7 +1,7 @@
 import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import type { HttpExcerpt } from "../protocol/mcp-credentials.ts";
-import { peekBody } from "../sandbox/peek.ts";
+import { peekBody } from "../util/peek.ts";
 
 /** Sends one request, if the network policy lets it, and follows no redirect. Throws with the reason if it gets no answer. */
 export type Send = (url: string, init: RequestInit, options?: { safe: boolean }) => Promise<Response>;

@@ -1,4 +1,4 @@
-import { type Deadline, within } from "../sandbox/deadline.ts";
+import { type Deadline, within } from "../util/deadline.ts";
 import type { Connection } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
 import type { TicketHolder } from "./tickets.ts";

@@ -7,7 +7,7 @@ import type { Outside } from "../egress/route.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { CredentialValidation } from "../protocol/mcp-credentials.ts";
-import { sleep } from "../sandbox/deadline.ts";
+import { sleep } from "../util/deadline.ts";
 import { type CredentialPath, getCredential, type VaultStore } from "../vaults/credentials.ts";
 import { type McpSecrets, redactable } from "../vaults/mcp-definition.ts";
 import { type McpCredential, TokenStore } from "../vaults/token-store.ts";

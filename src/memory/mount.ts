@@ -11,7 +11,7 @@ import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { Layer } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
 import type { MemoryResource } from "../protocol/memory-stores.ts";
-import { within } from "../sandbox/deadline.ts";
+import { within } from "../util/deadline.ts";
 import type { FileChange } from "../workspace/store.ts";
 import { batchesOf } from "./batches.ts";
 import { markOf } from "./findings.ts";

@@ -1,7 +1,7 @@
 import { SandboxLost } from "../core/ports/faults.ts";
 import type { Runner } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
-import { within } from "./deadline.ts";
+import { within } from "../util/deadline.ts";
 import type { GatewayFor, SandboxTier } from "./tier.ts";
 
 /** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */

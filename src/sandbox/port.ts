@@ -2,7 +2,7 @@ import { messageOf, SandboxLost, StepFailed } from "../core/ports/faults.ts";
 import type { Runner, SandboxHandle, SandboxPort, SandboxSpec } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
 import { Tier } from "../protocol/sandbox.ts";
-import { within } from "./deadline.ts";
+import { within } from "../util/deadline.ts";
 import type { SandboxTier } from "./tier.ts";
 
 export type Tiers = Record<Tier, SandboxTier | undefined> & { isolate: SandboxTier };

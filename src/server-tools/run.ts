@@ -5,8 +5,8 @@ import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { JsonObject } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { toContent } from "../mcp/results.ts";
-import { within } from "../sandbox/deadline.ts";
 import { parseInput } from "../tools/input.ts";
+import { within } from "../util/deadline.ts";
 import type { ServerTool, ToolContext, ToolEnv } from "./definition.ts";
 import { installedTools } from "./installed.ts";
 

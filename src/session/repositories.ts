@@ -10,7 +10,7 @@ import type { NewSession } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { addressOf, repositoriesIn, type RepositoryResource } from "../protocol/repositories.ts";
-import { within } from "../sandbox/deadline.ts";
+import { within } from "../util/deadline.ts";
 import type { RepositoryTokens } from "../vaults/repository-tokens.ts";
 import type { SessionSecrets } from "../vaults/session-secrets.ts";
 

@@ -6,7 +6,7 @@ import type { StepContext } from "../core/loop/steps.ts";
 import { StepFailed } from "../core/ports/faults.ts";
 import { enabledSandboxTools } from "../protocol/agent-tools.ts";
 import { repositoriesIn } from "../protocol/repositories.ts";
-import { untilAborted } from "../sandbox/deadline.ts";
+import { untilAborted } from "../util/deadline.ts";
 import { instructionsNote } from "./instructions.ts";
 import { skillsNote } from "./listing.ts";
 import { mountSkill, type SkillSources } from "./mount.ts";

@@ -1,7 +1,7 @@
 import { mount } from "../core/loop/briefing.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import { StepFailed } from "../core/ports/faults.ts";
-import { untilAborted } from "../sandbox/deadline.ts";
+import { untilAborted } from "../util/deadline.ts";
 import type { Bucket } from "../workspace/storage/bucket.ts";
 import type { WorkspaceStore } from "../workspace/store.ts";
 import { readArchive } from "./archives.ts";

@@ -1,7 +1,7 @@
 // What the briefings read of a checkpoint.
 import type { Layer } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
-import { peekBody } from "../sandbox/peek.ts";
+import { peekBody } from "../util/peek.ts";
 import type { StoredFile } from "../workspace/files/stored.ts";
 import { WORKSPACE_ROOT } from "../workspace/mirror.ts";
 import type { WorkspaceStore } from "../workspace/store.ts";

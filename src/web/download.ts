@@ -4,8 +4,8 @@ import { isSafe } from "../egress/route.ts";
 import { LIMITS } from "../limits.ts";
 import { hostOf } from "../protocol/hosts.ts";
 import { domainRefusal, type FetchOptions } from "../protocol/web-tools.ts";
-import { peekBody } from "../sandbox/peek.ts";
 import { ToolError } from "../tools/tool.ts";
+import { peekBody } from "../util/peek.ts";
 
 export interface Download {
   /** After redirects. */

@@ -4,8 +4,8 @@ import { type BashOptions, type Command, defineCommand, TooManyRedirectsError } 
 import { messageOf } from "../../core/ports/faults.ts";
 import { CHECKPOINT_URL } from "../../egress/wire.ts";
 import { LIMITS } from "../../limits.ts";
-import { untilAborted, within } from "../deadline.ts";
-import { peekBody } from "../peek.ts";
+import { untilAborted, within } from "../../util/deadline.ts";
+import { peekBody } from "../../util/peek.ts";
 
 export type Send = (request: Request) => Promise<Response>;
 type CurlFetch = NonNullable<BashOptions["fetch"]>;

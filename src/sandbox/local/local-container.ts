@@ -1,4 +1,4 @@
-import { peekBody } from "../peek.ts";
+import { peekBody } from "../../util/peek.ts";
 import type { SandboxContainer } from "../resident/machine.ts";
 import { execLocally } from "./local-exec.ts";
 import { NOT_RUNNING, type StartRequest } from "./wire.ts";

@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { messageOf, SandboxLost, StepFailed } from "../../core/ports/faults.ts";
 import { LIMITS } from "../../limits.ts";
-import { pollUntil, untilAborted, within } from "../deadline.ts";
-import { peekBody } from "../peek.ts";
+import { pollUntil, untilAborted, within } from "../../util/deadline.ts";
+import { peekBody } from "../../util/peek.ts";
 import { shortMessage } from "./answers.ts";
 import type { SandboxContainer } from "./machine.ts";
 import { type Input, type Operation, PROTOCOL_VERSION, RUNNER_PORT, RunnerAnswer, Versioned } from "./wire.ts";

@@ -1,6 +1,6 @@
 import { StepFailed } from "../../core/ports/faults.ts";
 import { trustVariables } from "../../egress/environment.ts";
-import { pollUntil } from "../deadline.ts";
+import { pollUntil } from "../../util/deadline.ts";
 import type { GatewayFor } from "../tier.ts";
 import { type Machine, sandboxEnvironment } from "./machine.ts";
 import { RUNNER_PATH } from "./wire.ts";

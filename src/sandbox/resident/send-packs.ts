@@ -1,7 +1,7 @@
 import type { CheckpointStep } from "../../core/ports/sandbox.ts";
 import { LIMITS } from "../../limits.ts";
-import { within } from "../deadline.ts";
-import { type NextChunk, peek } from "../peek.ts";
+import { within } from "../../util/deadline.ts";
+import { type NextChunk, peek } from "../../util/peek.ts";
 import { RestoreAnswer } from "./answers.ts";
 import type { Transfer } from "./transfer.ts";
 

@@ -2,7 +2,7 @@ import type { Files } from "@cloudflare/sandbox";
 import { z } from "zod";
 import { messageOf, StepFailed } from "../../core/ports/faults.ts";
 import { LIMITS } from "../../limits.ts";
-import { sleep, within } from "../deadline.ts";
+import { sleep, within } from "../../util/deadline.ts";
 import { shortMessage } from "./answers.ts";
 import type { RunnerChannel } from "./channel.ts";
 import { type Input, PENDING, TRANSFER_FOLDER } from "./wire.ts";
