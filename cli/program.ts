@@ -1,19 +1,12 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { applyCommand, initCommand } from "./apply/command.ts";
-import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./commands/index.ts";
-import { deployCommand, doctorCommand } from "./commands/operations.ts";
-import { approvalsCommand, keysCommand } from "./commands/oversight.ts";
-import {
-  diffCommand,
-  filesCommand,
-  forkCommand,
-  historyCommand,
-  rewindCommand,
-  traceCommand,
-} from "./commands/past.ts";
-import { schedulesCommand } from "./commands/schedules-command.ts";
-import { devCommand } from "./dev/command.ts";
+import { applyCommand, initCommand } from "./usage/agent-folders.ts";
+import { devCommand } from "./usage/dev.ts";
+import { deployCommand, doctorCommand } from "./usage/operations.ts";
+import { approvalsCommand, keysCommand } from "./usage/oversight.ts";
+import { diffCommand, filesCommand, forkCommand, historyCommand, rewindCommand, traceCommand } from "./usage/past.ts";
+import { schedulesCommand } from "./usage/schedules.ts";
+import { attachCommand, chatCommand, drillCommand, runCommand, sessionsCommand } from "./usage/sessions.ts";
 
 const HELP = `
 Examples:
@@ -33,6 +26,7 @@ export function createProgram(): Command {
     .version(manifest.version)
     .addHelpText("after", HELP);
 
+  // These hold only flags and help. Each imports its work when it runs, so none pays for another's start-up.
   const commands = [
     [devCommand(), runCommand(), chatCommand(), sessionsCommand(), attachCommand(), approvalsCommand(), keysCommand()],
     [historyCommand(), traceCommand(), filesCommand(), diffCommand(), forkCommand(), rewindCommand(), drillCommand()],
@@ -40,7 +34,6 @@ export function createProgram(): Command {
     [deployCommand(), doctorCommand()],
   ].flat();
 
-  // Each command imports its own work only when it runs, so none pays for another's start-up.
   for (const command of commands) {
     program.addCommand(command.showHelpAfterError(`Run \`belay ${command.name()} --help\` for usage.`));
   }

@@ -5,11 +5,11 @@ import { availableParallelism, loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { storedEvents } from "../../cli/client/events.ts";
-import { positiveInteger } from "../../cli/commands/client-command.ts";
 import { dealt, newSeed, seededRandom } from "../../cli/drill/random.ts";
 import { judge, showSpread, spreadOf, type Verdict, verdictRows } from "../../cli/drill/verdict.ts";
 import { table } from "../../cli/output/table.ts";
 import { showDuration } from "../../cli/output/text.ts";
+import { positiveInteger } from "../../cli/usage/client-command.ts";
 import { type Rig, startRig, type Victim } from "./rig.ts";
 import { type Aim, type Kill, strike } from "./strike.ts";
 

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { LIMITS } from "../../src/limits.ts";
-import { decodeText } from "../text-file.ts";
+import { decodeText } from "../disk/text-file.ts";
 import { isData, isMarkdown, readDocument, shown } from "./document.ts";
 import { type FileKind, type Kind, KINDS } from "./kinds.ts";
 import { fieldOf, folded, Mistake, textOf } from "./tree.ts";

@@ -3,8 +3,8 @@ import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
 import { LIMITS } from "../../src/limits.ts";
+import { decodeText, garbledLine } from "../disk/text-file.ts";
 import { showBytes, showPath } from "../output/text.ts";
-import { decodeText, garbledLine } from "../text-file.ts";
 import { mappingAt, mistakeAt, type Scalar, scalarAt, type Spot, type Tree } from "./tree.ts";
 
 export interface Document {

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { EXIT } from "../commands/exit.ts";
-import { hasCode } from "../dev/failure.ts";
+import { hasCode } from "../disk/errors.ts";
 import { Terminal } from "../output/terminal.ts";
 import { shellWord, showPath } from "../output/text.ts";
 import { scaffold, slugOf } from "./scaffold.ts";

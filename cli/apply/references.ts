@@ -14,7 +14,7 @@ const ENCODINGS: Partial<Record<Kind, { type: string; idField: string; hasVersio
   memory_store: { type: "memory_store", idField: "memory_store_id" },
 };
 
-export const looksLikeId = (text: string): boolean => /^[a-z]+_([a-z]+_)?[A-Za-z0-9]{24}$/.test(text);
+const looksLikeId = (text: string): boolean => /^[a-z]+_([a-z]+_)?[A-Za-z0-9]{24}$/.test(text);
 
 /** A field in which paths may stand. */
 export interface Slot {

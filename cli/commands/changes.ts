@@ -10,8 +10,8 @@ import { writeBack } from "../folder/write-back.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, shellWord, showPath } from "../output/text.ts";
+import type { FolderOptions } from "../usage/sessions.ts";
 import type { Context } from "./context.ts";
-import type { FolderOptions } from "./index.ts";
 
 export interface FileReport {
   path: string;

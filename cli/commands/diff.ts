@@ -2,9 +2,9 @@ import type { DiffPage, FileChange } from "../../src/protocol/workspace.ts";
 import { relativePath, sessionRoute } from "../client/workspace.ts";
 import type { Style, Terminal } from "../output/terminal.ts";
 import { showPath } from "../output/text.ts";
+import type { DiffOptions } from "../usage/past.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
-import type { DiffOptions } from "./past.ts";
 
 const STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
 

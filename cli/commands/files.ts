@@ -7,9 +7,9 @@ import { writeBack } from "../folder/write-back.ts";
 import { printTable } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, showAge, showBytes, showPath } from "../output/text.ts";
+import type { FilesOptions } from "../usage/past.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
-import type { FilesOptions } from "./past.ts";
 
 function rowOf({ name, type, mode, size, modified_at, target }: WorkspaceEntry): string[] {
   const suffix = type === "directory" ? "/" : target === null ? "" : ` -> ${showPath(target)}`;

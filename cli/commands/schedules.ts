@@ -4,9 +4,9 @@ import type { Api } from "../client/api.ts";
 import { itemsOf } from "../client/pages.ts";
 import { printTable } from "../output/table.ts";
 import { showAge } from "../output/text.ts";
+import type { RunsOptions } from "../usage/schedules.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
-import type { RunsOptions } from "./schedules-command.ts";
 
 const DEPLOYMENTS = "/v1/deployments";
 

@@ -1,11 +1,12 @@
 import type { Trace } from "../../src/protocol/trace.ts";
+import { sessionRoute } from "../client/workspace.ts";
 import { traceSummary, waterfall } from "../output/waterfall.ts";
+import type { TraceOptions } from "../usage/past.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
-import type { TraceOptions } from "./past.ts";
 
 export async function trace({ api, terminal }: Context, sessionId: string, options: TraceOptions): Promise<number> {
-  const route = `/v1/belay/sessions/${encodeURIComponent(sessionId)}/trace`;
+  const route = sessionRoute(sessionId, "trace");
   const query = options.content ? { include: "content" } : {};
   const body = await api.call(() => api.sdk.get<Trace>(route, { query }));
   terminal.value(body);

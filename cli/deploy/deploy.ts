@@ -1,5 +1,6 @@
 // The order of a deploy. It may stop anywhere, and the same command then finishes it.
 import path from "node:path";
+import { replaceFile } from "../disk/replace-file.ts";
 import { workerEntry } from "../project/worker-entry.ts";
 import { accountsOf, Cloudflare } from "./cloudflare.ts";
 import { type BaseConfig, tenantConfig } from "./config.ts";
@@ -7,7 +8,7 @@ import { awaitHealth, type Health, type Network } from "./health.ts";
 import { checkDockerfile, chooseAccount, type ImageOptions, withOptions } from "./plan.ts";
 import { isSetting, readKeys, readSettings, type TenantSettings } from "./secrets.ts";
 import { prepareDatabase, setSecrets } from "./steps.ts";
-import { lockTenant, readRecord, replaceFile, type Tenant, type TenantRecord, writeRecord } from "./tenant.ts";
+import { lockTenant, readRecord, type Tenant, type TenantRecord, writeRecord } from "./tenant.ts";
 import type { Wrangler } from "./wrangler.ts";
 
 export interface DeployPorts extends Network {

@@ -4,8 +4,9 @@ import { settingProblems } from "../../src/diagnostics/settings.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
 import { readVariables, SETTING_NAMES } from "../dev/settings.ts";
+import { replaceFile } from "../disk/replace-file.ts";
 import { hasConfig } from "../project/worker-entry.ts";
-import { replaceFile, type Tenant } from "./tenant.ts";
+import type { Tenant } from "./tenant.ts";
 
 export const KEY_NAMES = ["BELAY_API_KEY", "BELAY_VAULT_KEY"] as const;
 export type KeyName = (typeof KEY_NAMES)[number];

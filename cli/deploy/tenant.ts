@@ -1,14 +1,14 @@
 // A tenant on this machine is the folder `tenants/NAME`. Only its record is meant for git.
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { appendFile, mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { NewerData, refuseNewerJson } from "../../src/protocol/newer-data.ts";
-import { ifMissing } from "../dev/failure.ts";
-import { tryLock } from "../dev/lock.ts";
+import { ifMissing } from "../disk/errors.ts";
+import { tryLock } from "../disk/lock.ts";
+import { replaceFile } from "../disk/replace-file.ts";
 
 export const TenantRecord = z.strictObject({
   format: z.literal(1),
@@ -71,13 +71,6 @@ export async function lockTenant({ name, folder }: Tenant): Promise<Disposable> 
   const lock = tryLock(path.join(folder, "deploy.lock"));
   if (!lock) throw new Error(`Another \`belay deploy\` is working on ${name}. Wait for it.`);
   return lock;
-}
-
-/** A kill leaves the old file or the new one. */
-export async function replaceFile(file: string, text: string, mode = 0o644): Promise<void> {
-  const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, text, { mode, flush: true });
-  await rename(draft, file);
 }
 
 export async function readRecord({ recordFile }: Tenant): Promise<TenantRecord | undefined> {

@@ -1,9 +1,10 @@
-import { createHash, randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import type { V4WorkerOptions } from "miniflare";
 import { IS_CHECKOUT, userCache } from "../../bin/root.js";
-import { ifMissing } from "./failure.ts";
+import { ifMissing } from "../disk/errors.ts";
+import { replaceFile } from "../disk/replace-file.ts";
 import { projectPath } from "./project.ts";
 
 export type Bindings = Pick<V4WorkerOptions, "bindings" | "d1Databases" | "durableObjects" | "serviceBindings">;
@@ -56,15 +57,11 @@ export async function loadWorkerConfig(): Promise<WorkerConfig> {
   const kept = await readFile(file, "utf8").catch(ifMissing);
   if (kept !== undefined) return JSON.parse(kept) as WorkerConfig;
   const config = await askWrangler();
-  await keep(file, JSON.stringify(config)).catch(() => {
+  try {
+    await mkdir(CACHE, { recursive: true });
+    await replaceFile(file, JSON.stringify(config));
+  } catch {
     // Where that folder is read-only, each start is slower.
-  });
+  }
   return config;
-}
-
-async function keep(file: string, text: string): Promise<void> {
-  const draft = `${file}.${randomUUID()}`;
-  await mkdir(path.dirname(file), { recursive: true });
-  await writeFile(draft, text, { flush: true });
-  await rename(draft, file);
 }

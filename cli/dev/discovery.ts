@@ -1,11 +1,13 @@
 // Each `belay dev` keeps a record in a folder of the user's, and holds a lock beside it for as long as it lives.
 import { randomBytes } from "node:crypto";
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir, tmpdir } from "node:os";
+import { mkdir, mkdtemp, readdir, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import path from "node:path";
 import { z } from "zod";
-import { ifMissing } from "./failure.ts";
-import { isLocked, tryLock } from "./lock.ts";
+import { ifMissing } from "../disk/errors.ts";
+import { isLocked, tryLock } from "../disk/lock.ts";
+import { replaceFile } from "../disk/replace-file.ts";
+import { userState } from "../disk/user-state.ts";
 
 const LocalServer = z.object({ url: z.string(), apiKey: z.string() });
 type LocalServer = z.infer<typeof LocalServer>;
@@ -22,10 +24,7 @@ export interface Run extends AsyncDisposable {
   announce(server: LocalServer): Promise<void>;
 }
 
-function runsFolder(): string {
-  return path.join(process.env.XDG_STATE_HOME || path.join(homedir(), ".local", "state"), "belay", "runs");
-}
-
+const runsFolder = (): string => userState("runs");
 const lockOf = (file: string): string => file.replace(/\.json$/, ".lock");
 
 /** Newest first. A record that cannot be read, such as a later version's, is left alone. */
@@ -59,12 +58,8 @@ export async function beginRun(): Promise<Run> {
   const file = path.join(runsFolder(), `${Date.now()}-${randomBytes(4).toString("hex")}.json`);
   const lock = tryLock(lockOf(file));
   const scratch = await mkdtemp(path.join(tmpdir(), SCRATCH_PREFIX));
-  const write = async (server?: LocalServer): Promise<void> => {
-    await writeFile(`${file}.new`, JSON.stringify({ version: 1, scratch, server } satisfies RunRecord), {
-      mode: 0o600,
-    });
-    await rename(`${file}.new`, file);
-  };
+  const write = (server?: LocalServer): Promise<void> =>
+    replaceFile(file, JSON.stringify({ version: 1, scratch, server } satisfies RunRecord), 0o600);
   await write();
   return {
     scratch,

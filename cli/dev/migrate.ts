@@ -2,8 +2,8 @@ import { readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { CREATE_MIGRATIONS_TABLE } from "../../src/catalog/migration-sql.ts";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { ifMissing } from "../disk/errors.ts";
 import type { WorkerConfig } from "./config.ts";
-import { ifMissing } from "./failure.ts";
 import { startRuntime } from "./runtime.ts";
 
 /** Uses a runtime of its own, so that neither a request nor an alarm meets a database that is behind. */

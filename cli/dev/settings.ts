@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { parseEnv } from "node:util";
-import { decodeText, garbledLine } from "../text-file.ts";
-import { ifMissing } from "./failure.ts";
+import { ifMissing } from "../disk/errors.ts";
+import { decodeText, garbledLine } from "../disk/text-file.ts";
 
 /** The members of `Settings` in `src/env.ts`. Nothing else of the user's environment reaches the Worker. */
 export const SETTING_NAMES = [

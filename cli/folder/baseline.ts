@@ -1,18 +1,17 @@
 import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
+import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../../src/limits.ts";
+import { replaceFile } from "../disk/replace-file.ts";
+import { userState } from "../disk/user-state.ts";
 import { inspect } from "./folder.ts";
 import type { Manifest } from "./manifest.ts";
 
 // A baseline is what a folder and a session last agreed on. It stays on this machine, where the agent cannot alter it.
 const Stored = z.object({ version: z.literal(1), files: z.array(z.tuple([z.string(), z.string()])) });
 
-function store(): string {
-  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "belay/baselines");
-}
+const store = (): string => userState("baselines");
 
 function fileOf(sessionId: string, root: string): string {
   return join(store(), `${createHash("sha256").update(`${sessionId}\0${root}`).digest("hex")}.json`);
@@ -30,12 +29,9 @@ export async function loadBaseline(sessionId: string, root: string): Promise<Man
 }
 
 export async function saveBaseline(sessionId: string, root: string, manifest: Manifest): Promise<void> {
-  const file = fileOf(sessionId, root);
-  const draft = `${file}.${process.pid}`;
   const stored: z.infer<typeof Stored> = { version: 1, files: [...manifest] };
   await mkdir(store(), { recursive: true, mode: 0o700 });
-  await writeFile(draft, JSON.stringify(stored));
-  await rename(draft, file);
+  await replaceFile(fileOf(sessionId, root), JSON.stringify(stored));
 
   const oldest = Date.now() - LIMITS.cliBaselineMs;
   for (const other of (await readdir(store())).map((name) => join(store(), name))) {

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { hasCode } from "../dev/failure.ts";
+import { hasCode } from "../disk/errors.ts";
 import { excludeFiles, findRepository, type Repository, trackedPaths } from "./git.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 import { ancestorsOf, parentOf } from "./paths.ts";

@@ -1,8 +1,8 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import path from "node:path";
 import { projectPath } from "../dev/project.ts";
+import { replaceFile } from "../disk/replace-file.ts";
 
 export const CONFIG_FILE = "belay.config.ts";
 
@@ -34,9 +34,7 @@ export default createWorker(config);
 export async function workerEntry(folder: string): Promise<WorkerEntry> {
   if (!hasConfig(folder)) return { main: projectPath("src/worker.ts"), alias: {} };
   const main = path.resolve(folder, ".wrangler/belay-worker.js");
-  const draft = `${main}.${randomUUID()}`;
   await mkdir(path.dirname(main), { recursive: true });
-  await writeFile(draft, sourceOf(path.resolve(folder, CONFIG_FILE)));
-  await rename(draft, main);
+  await replaceFile(main, sourceOf(path.resolve(folder, CONFIG_FILE)));
   return { main, alias: { belay: projectPath("exports/index.ts") } };
 }

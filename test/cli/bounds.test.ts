@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { budgetOf } from "../../cli/commands/index.ts";
 import { QUESTION } from "../../cli/output/approval.ts";
+import { budgetOf } from "../../cli/usage/sessions.ts";
 import { bash, call, sessionHandle, until, useBelay } from "../e2e/support.ts";
 import { belay, hasTerminals, sessionOf, startInTerminal, startProcess, valuesOf } from "./user.ts";
 

@@ -1,7 +1,7 @@
 // `npm run test:docker [-- VITEST ARGUMENTS | --images-only]`: the container tier's tests, on a real engine, with no registry.
 import { accessSync, mkdirSync } from "node:fs";
 import path from "node:path";
-import { tryLock } from "../../cli/dev/lock.ts";
+import { tryLock } from "../../cli/disk/lock.ts";
 import { available } from "../support/programs.ts";
 import { run, succeeds } from "./commands.ts";
 import { startEngine } from "./engine.ts";

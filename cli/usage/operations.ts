@@ -15,7 +15,7 @@ export interface DoctorOptions extends OutputOptions {
 }
 
 async function operate(options: OutputOptions, action: (terminal: Terminal) => Promise<number>): Promise<void> {
-  const { withTerminal } = await import("./context.ts");
+  const { withTerminal } = await import("../commands/context.ts");
   process.exitCode = await withTerminal(options.json === true, action);
 }
 
@@ -40,7 +40,7 @@ The options about containers are remembered. After any failure, run the same com
     .option("--no-dockerfile", "go back to Belay's own image")
     .action((name: string | undefined, options: DeployOptions) =>
       operate(options, async (terminal) => {
-        const { chooseTenants, deployTenants, realPorts } = await import("./deploy.ts");
+        const { chooseTenants, deployTenants, realPorts } = await import("../commands/deploy.ts");
         const tenants = await chooseTenants(".", name, options.all === true);
         return deployTenants(terminal, await realPorts(terminal), tenants, options);
       }),
@@ -60,6 +60,6 @@ It starts no sandbox and calls no model. Exits with 1 if it finds an error, and 
     .argument("[tenant]", "a tenant of this folder")
     .option("--login", "also check the Cloudflare login")
     .action((name: string | undefined, options: DoctorOptions) =>
-      operate(options, async (terminal) => (await import("./doctor.ts")).doctor(terminal, name, options)),
+      operate(options, async (terminal) => (await import("../commands/doctor.ts")).doctor(terminal, name, options)),
     );
 }

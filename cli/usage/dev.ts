@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../../src/core/ports/faults.ts";
-import type { DevOptions } from "./serve.ts";
-import { SANDBOX_FLAGS } from "./tier.ts";
+import type { DevOptions } from "../dev/serve.ts";
+import { SANDBOX_FLAGS } from "../dev/tier.ts";
 
 const EXAMPLES = `
 Examples:
@@ -30,7 +30,7 @@ export function devCommand(): Command {
     .addOption(sandbox.choices(Object.keys(SANDBOX_FLAGS)))
     .addHelpText("after", EXAMPLES)
     .action(async (options: DevOptions) => {
-      const { serve } = await import("./serve.ts");
+      const { serve } = await import("../dev/serve.ts");
       await serve(options).catch((error: unknown) => {
         console.error(`belay dev: ${messageOf(error)}`);
         process.exitCode = 1;

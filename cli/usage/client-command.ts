@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
-import type { Context } from "./context.ts";
+import type { Context } from "../commands/context.ts";
 
 export interface OutputOptions {
   json?: true;
@@ -9,7 +9,7 @@ export interface OutputOptions {
 type Action = (context: Context) => Promise<number>;
 
 export async function perform(options: OutputOptions, action: Action): Promise<void> {
-  const { withContext } = await import("./context.ts");
+  const { withContext } = await import("../commands/context.ts");
   process.exitCode = await withContext(options.json === true, action);
 }
 

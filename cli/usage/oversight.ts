@@ -17,7 +17,7 @@ function answerCommand(result: Answer["result"], summary: string): Command {
     .action((session: string, call: string, options: AnswerOptions) => {
       const answer = result === "allow" ? { result } : { result, deny_message: options.message };
       return perform(options, async (context) =>
-        (await import("./approvals.ts")).answerCall(context, session, call, answer),
+        (await import("../commands/approvals.ts")).answerCall(context, session, call, answer),
       );
     });
 }
@@ -32,7 +32,7 @@ Examples:
 A key with only the approve scope is enough.`;
   const list = clientCommand("list", "Show each waiting call whole, oldest first.", "").action(
     (options: OutputOptions) =>
-      perform(options, async (context) => (await import("./approvals.ts")).listApprovals(context)),
+      perform(options, async (context) => (await import("../commands/approvals.ts")).listApprovals(context)),
   );
   const deny = answerCommand("deny", "Refuse a call. The turn goes on without it.");
   return new Command("approvals")
@@ -61,20 +61,20 @@ Examples:
 
 These need an admin key.`;
   const list = clientCommand("list", "List keys, newest first.", "").action((options: OutputOptions) =>
-    perform(options, async (context) => (await import("./keys.ts")).listKeys(context)),
+    perform(options, async (context) => (await import("../commands/keys.ts")).listKeys(context)),
   );
   const create = clientCommand("create", "Make a key, and print its secret.", "")
     .argument("<name>", "who or what will use it", notBlank)
     .requiredOption("--scopes <list>", `what it may do: any of ${SCOPES.join(",")}`, scopeList)
     .action((name: string, options: OutputOptions & { scopes: KeyScope[] }) =>
       perform(options, async (context) =>
-        (await import("./keys.ts")).createKey(context, { name, scopes: options.scopes }),
+        (await import("../commands/keys.ts")).createKey(context, { name, scopes: options.scopes }),
       ),
     );
   const revoke = clientCommand("revoke", "End a key and its tokens, for good.", "")
     .argument("<key>", "the key's id, from `belay keys`", notBlank)
     .action((id: string, options: OutputOptions) =>
-      perform(options, async (context) => (await import("./keys.ts")).revokeKey(context, id)),
+      perform(options, async (context) => (await import("../commands/keys.ts")).revokeKey(context, id)),
     );
   return new Command("keys")
     .description("Create, list and revoke API keys.")

@@ -1,3 +1,5 @@
+// The commands that start, follow and list sessions.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../../src/limits.ts";
 import type { Budget } from "../../src/protocol/budget.ts";
@@ -88,7 +90,7 @@ Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or con
     .option(...LEAVE_JOBS)
     .argument("<task>", "what to do, or - to read it from stdin")
     .action((task: string, options: StartOptions) =>
-      perform(options, async (context) => (await import("./run.ts")).run(context, task, options)),
+      perform(options, async (context) => (await import("../commands/run.ts")).run(context, task, options)),
     );
 }
 
@@ -103,7 +105,7 @@ A line typed while the agent works steers it. Ctrl-C interrupts a turn, and at t
   return withStartOptions(clientCommand("chat", "Talk with an agent, in a new session or an earlier one.", help))
     .argument("[session]", "the id of a session to continue", notBlank)
     .action((session: string | undefined, options: StartOptions) =>
-      perform(options, async (context) => (await import("./chat.ts")).chat(context, session, options)),
+      perform(options, async (context) => (await import("../commands/chat.ts")).chat(context, session, options)),
     );
 }
 
@@ -117,7 +119,7 @@ Examples:
     .option("--limit <count>", "at most this many", positiveInteger, DEFAULT_ROWS)
     .addOption(new Option("--all", "every session, archived ones too").conflicts("limit"))
     .action((options: ListOptions) =>
-      perform(options, async (context) => (await import("./sessions.ts")).sessions(context, options)),
+      perform(options, async (context) => (await import("../commands/sessions.ts")).sessions(context, options)),
     );
 }
 
@@ -136,7 +138,7 @@ Exits as \`belay run\` does, by how the session's last turn ended.`;
     .option("--write", "write those changes to --dir")
     .option(...LEAVE_JOBS)
     .action((session: string, options: AttachOptions) =>
-      perform(options, async (context) => (await import("./attach.ts")).attach(context, session, options)),
+      perform(options, async (context) => (await import("../commands/attach.ts")).attach(context, session, options)),
     );
 }
 
@@ -160,6 +162,6 @@ Exits with 1 if anything acknowledged was lost or repeated, or if the work did n
     .addOption(new Option("--tier <tier>", "the kind of sandbox (default: the server's strongest)").choices(TIERS))
     .addOption(new Option("--environment <id>", "use this environment").argParser(notBlank).conflicts("tier"))
     .action((options: DrillOptions) =>
-      perform(options, async (context) => (await import("./drill.ts")).drill(context, options)),
+      perform(options, async (context) => (await import("../commands/drill.ts")).drill(context, options)),
     );
 }

@@ -37,7 +37,7 @@ Examples:
   return sessionCommand("trace", "Show where a session's time and tokens went, as a waterfall.", help)
     .option("--content", "add what was written: commands, and with --json also messages and results")
     .action((session: string, options: TraceOptions) =>
-      perform(options, async (context) => (await import("./trace.ts")).trace(context, session, options)),
+      perform(options, async (context) => (await import("../commands/trace.ts")).trace(context, session, options)),
     );
 }
 
@@ -51,7 +51,7 @@ Examples:
   return sessionCommand("history", "List the points of a session that you can go back to.", help)
     .option("--files", "only the points at which files changed")
     .action((session: string, options: HistoryOptions) =>
-      perform(options, async (context) => (await import("./history.ts")).history(context, session, options)),
+      perform(options, async (context) => (await import("../commands/history.ts")).history(context, session, options)),
     );
 }
 
@@ -70,7 +70,9 @@ No sandbox is started. Exits with 1 if a file could not be saved.`;
     .option("--save <folder>", "download the folder into this one", notBlank)
     .addOption(new Option("--tar", "write the folder to stdout as a tar").conflicts(["save", "json"]))
     .action((session: string, path: string | undefined, options: FilesOptions) =>
-      perform(options, async (context) => (await import("./files.ts")).files(context, session, path ?? "", options)),
+      perform(options, async (context) =>
+        (await import("../commands/files.ts")).files(context, session, path ?? "", options),
+      ),
     );
 }
 
@@ -88,7 +90,9 @@ No sandbox is started. Exits with 0 whether or not anything differs.`;
     .option("--to <event>", "to just after this event (default: now)", notBlank)
     .option("--summary", "only name the files")
     .action((session: string, path: string | undefined, options: DiffOptions) =>
-      perform(options, async (context) => (await import("./diff.ts")).diff(context, session, path ?? "", options)),
+      perform(options, async (context) =>
+        (await import("../commands/diff.ts")).diff(context, session, path ?? "", options),
+      ),
     );
 }
 
@@ -104,7 +108,7 @@ Prints the new session's id. The first session is not touched, and may be runnin
     .option("--model <name>", "go on with this model", notBlank)
     .option("--environment <id>", "go on in this environment", notBlank)
     .action((session: string, options: ForkOptions) =>
-      perform(options, async (context) => (await import("./time-travel.ts")).fork(context, session, options)),
+      perform(options, async (context) => (await import("../commands/time-travel.ts")).fork(context, session, options)),
     );
 }
 
@@ -117,6 +121,6 @@ Nothing is deleted, so another rewind undoes it. Requests that were sent to the 
   return sessionCommand("rewind", "Take an idle session's conversation and files back to an event.", help)
     .argument("<event>", "go to just after this event, from `belay history`", notBlank)
     .action((session: string, event: string, options: OutputOptions) =>
-      perform(options, async (context) => (await import("./time-travel.ts")).rewind(context, session, event)),
+      perform(options, async (context) => (await import("../commands/time-travel.ts")).rewind(context, session, event)),
     );
 }
