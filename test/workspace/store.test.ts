@@ -68,6 +68,22 @@ describe("a large pack", () => {
     expect(bucket.open).toEqual({ reads: 0, uploads: 0 });
   });
 
+  test("is read to its end though each request breaks off, unless one brings nothing", async () => {
+    const session = new Session();
+    const { bucket } = session;
+    await session.save(file("workspace/big", content));
+    const get = bucket.get.bind(bucket);
+    let givenBytes = 5 * MIB;
+    async function* breaking(body) {
+      yield (await bytesOf(body)).subarray(0, givenBytes);
+      throw new Error("Network connection lost.");
+    }
+    bucket.get = async (...query) => ({ body: toStream(breaking((await get(...query)).body)) });
+    expect((await session.files()).get("workspace/big").sha256).toBe(sha256(content));
+    givenBytes = 0;
+    await expect(session.files()).rejects.toMatchObject({ retryable: true, message: expect.stringContaining("R2") });
+  });
+
   test("leaves nothing behind if R2 fails, or the sandbox dies, halfway", async () => {
     const { store, bucket } = new Session();
     const pack = await packOf([file("workspace/big", content)]);

@@ -71,10 +71,16 @@ async function* readRange(bucket: Bucket, key: string, offset: number, length: n
     throw found && found.size < offset + length ? damaged(key, "it ends too soon") : bucketFailed("read", key, cause);
   });
   if (!object) throw new StepFailed(`The stored object ${key} is missing.`, { retryable: false });
+  let done = 0;
   try {
-    yield* inLargePieces(object.body, length);
+    for await (const piece of inLargePieces(object.body, length)) {
+      done += piece.length;
+      yield piece;
+    }
   } catch (cause) {
-    throw bucketFailed("read", key, cause);
+    if (done === 0) throw bucketFailed("read", key, cause);
+    // A merge or a slow reader may leave a body waiting for minutes, and would lose it again on every try.
+    if (done < length) yield* readRange(bucket, key, offset + done, length - done);
   }
 }
 
