@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { toStream } from "../../src/workspace/bytes.ts";
 import { available } from "../support/programs.ts";
-import { bytesOf, deleted, diskSandbox, file, MIB, noise, Session, sha256, symlink } from "./support.ts";
+import { bytesOf, deleted, diskSandbox, file, folder, MIB, noise, Session, sha256, symlink } from "./support.ts";
 
 const TAR = { path: "", format: "tar" };
 const member = (name, body = "", rest = {}) => ({ header: { name, size: body.length, ...rest }, body });
@@ -72,6 +72,44 @@ describe("uploading", () => {
     expect((await session.files()).get("workspace/run").mode).toBe(0o755);
   });
 
+  test("a folder that a tar only passes through keeps its mode", async () => {
+    const session = new Session();
+    await session.save(folder("workspace/passed", { mode: 0o700 }), folder("workspace/named", { mode: 0o700 }));
+    const named = member("named", "", { type: "directory", mode: 0o750 });
+    await session.upload(TAR, await packTar([member("passed/new/a"), member("named/a"), named]));
+    const files = await session.files();
+    const modes = ["passed", "passed/new", "named"].map((name) => files.get(`workspace/${name}`).mode);
+    expect(modes).toEqual([0o700, 0o755, 0o750]);
+  });
+
+  test("a file's path may not end in a slash", async () => {
+    await expect(new Session().upload({ path: "docs/" }, "text")).rejects.toMatchObject(refusal(400, "slash"));
+  });
+
+  describe("too many subrequests: a tar in any order reads R2 a few times, not once for each member", () => {
+    const unordered = (count) => Array.from({ length: count }, (_, at) => sha256(`${at}`));
+
+    test("over files that exist", async () => {
+      const session = new Session();
+      const [deep, names] = [Array(2).fill("d".repeat(250)).join("/"), unordered(3000)];
+      await session.save(...names.map((name) => file(`workspace/${deep}/${name}`, name)));
+      await session.upload({ path: deep, format: "tar" }, await packTar(names.map((name) => member(name, "new"))));
+      expect(session.bucket.counts.reads).toBeLessThan(50);
+      expect(await session.text(`${deep}/${names[0]}`)).toBe("new");
+    });
+
+    test("with hard links", async () => {
+      const session = new Session();
+      const names = unordered(100);
+      const links = names.flatMap((name, at) => ["a", "b"].map((copy) => link(`${copy}/${at}`, "link", name)));
+      await session.upload(TAR, await packTar([...names.map((name) => member(name, noise(2000, name))), ...links]));
+      expect(session.bucket.counts.reads).toBeLessThan(20);
+      const files = await session.files();
+      const copies = ["a", "b"].flatMap((copy) => names.map((_, at) => files.get(`workspace/${copy}/${at}`).sha256));
+      expect(copies).toEqual([...names, ...names].map((name) => sha256(noise(2000, name))));
+    });
+  });
+
   test("a tar larger than memory should hold is sorted, and the last of two members wins", async () => {
     const session = new Session();
     const members = ["z/1", "y", "z/0", "b", "y", "a"].map((name, at) => member(name, noise(3 * MIB, at)));
@@ -81,6 +119,15 @@ describe("uploading", () => {
     for (const [name, body] of wanted) expect(files.get(`workspace/into/${name}`).sha256).toBe(sha256(body));
     expect([...session.bucket.objects.keys()]).toEqual([session.layers[0].key]);
     expect(session.bucket.open).toEqual({ reads: 0, uploads: 0 });
+  });
+
+  test("hard links whose copies fill more runs than one merge takes all arrive", async () => {
+    const session = new Session();
+    const content = Buffer.alloc(8 * MIB, "copied");
+    const links = Array.from({ length: 17 }, (_, at) => link(`copy-${at}`, "link", "first"));
+    await session.upload(TAR, await packTar([member("first", content), ...links]));
+    const { data } = await (await session.read("")).json();
+    expect(data.map((entry) => entry.sha256)).toEqual(Array(18).fill(sha256(content)));
   });
 
   const good = () => packTar([member("fine", noise(2000))]);

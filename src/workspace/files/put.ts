@@ -1,17 +1,15 @@
-// Changes come in any order and a pack is sorted, so they are stored in runs that fit in memory, which are merged.
-
 import { StepFailed } from "../../core/ports/faults.ts";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { type Chunks, gather } from "../bytes.ts";
 import { hidesOlder, MODE_BITS, newEntry } from "../pack/entry.ts";
-import { type PackRecord, writePack } from "../pack/records.ts";
-import { comparePaths, fromText, isWithin, lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
+import type { PackRecord } from "../pack/records.ts";
+import { fromText, isWithin, lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
 import type { Shelf } from "../storage/shelf.ts";
 import { Tree } from "../storage/tree.ts";
 import { namesOf, pathIn } from "./locate.ts";
+import { inPathOrder, RUN_BYTES, storeInRuns } from "./runs.ts";
 import { NEW_FOLDER_MODE } from "./upload-plan.ts";
-import { refuseOverflow, RUN_BYTES } from "./upload.ts";
 
 /** `path` is absolute, under /workspace or /mnt. A removal takes a folder with all that it holds. */
 export type FileChange =
@@ -69,7 +67,7 @@ class Run {
   }
 
   records(): PackRecord[] {
-    return [...this.#held.values()].sort((a, b) => comparePaths(a.entry.path, b.entry.path));
+    return inPathOrder(this.#held.values());
   }
 
   async #exists(path: string): Promise<boolean> {
@@ -108,24 +106,18 @@ class Run {
 
 /** Stores `changes`, applied in order, as one layer that goes on top of `layers`. */
 export async function storeChanges(shelf: Shelf, layers: readonly Layer[], changes: FileChanges): Promise<Layer> {
-  const runs: Layer[] = [];
-  const openTree = (): Promise<Tree> => Tree.open(shelf, [...layers, ...runs]);
-  let result: Layer | undefined;
   try {
-    let run = new Run(await openTree());
-    for await (const change of changes) {
-      await run.apply(change);
-      if (run.bytes <= RUN_BYTES) continue;
-      runs.push(await shelf.store(writePack(run.records())));
-      run = new Run(await openTree());
-    }
-    if (run.bytes > 0 || runs.length === 0) runs.push(await shelf.store(writePack(run.records())));
-    await refuseOverflow(await openTree());
-    result = runs.length === 1 && runs[0] ? runs[0] : await shelf.merge(runs, false);
-    return result;
+    return await storeInRuns(shelf, layers, async (runs) => {
+      let run = new Run(await Tree.open(shelf, layers));
+      for await (const change of changes) {
+        await run.apply(change);
+        if (run.bytes <= RUN_BYTES) continue;
+        await runs.add(run.records());
+        run = new Run(await Tree.open(shelf, [...layers, ...runs.layers]));
+      }
+      if (run.bytes > 0) await runs.add(run.records());
+    });
   } catch (error) {
     throw error instanceof ApiError ? new StepFailed(error.message, { retryable: error.status === 503 }) : error;
-  } finally {
-    await shelf.discard(runs.filter((run) => run !== result));
   }
 }

@@ -2,9 +2,8 @@ import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { type Entry, newEntry } from "../pack/entry.ts";
 import { lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
-import { findIn, type Folder, type Tree } from "../storage/tree.ts";
+import type { Tree } from "../storage/tree.ts";
 
-const NOTHING: Folder = { layers: [] };
 export const NEW_FOLDER_MODE = 0o755;
 const NEW_FILE_MODE = 0o644;
 
@@ -19,8 +18,9 @@ export function tooLarge(limit: number, unit: string): ApiError {
 export class UploadPlan {
   readonly #tree: Tree;
   readonly #nowUs = Date.now() * 1000;
-  /** `stored` is what the workspace holds there already. */
-  readonly #paths = new Map<string, { entry: Entry; stored: Folder }>();
+  readonly #entries = new Map<string, Entry>();
+  /** Folders that the upload does not name, but needs for what it puts in them. */
+  readonly #implied = new Set<Entry>();
   #nameBytes = 0;
   #contentBytes = 0;
 
@@ -34,11 +34,26 @@ export class UploadPlan {
     return newEntry("file", path, { mode: old?.kind === "file" ? old.mode : NEW_FILE_MODE, mtimeUs: this.#nowUs });
   }
 
-  async add(entry: Entry): Promise<void> {
-    if (!this.#paths.has(parentOf(entry.path))) {
-      for (const path of lineageOf(parentOf(entry.path))) if (!this.#paths.has(path)) await this.#put(path, undefined);
+  add(entry: Entry): void {
+    if (!this.#entries.has(parentOf(entry.path))) {
+      for (const path of lineageOf(parentOf(entry.path))) {
+        if (this.#entries.has(path)) continue;
+        const folder = newEntry("folder", path, { mode: NEW_FOLDER_MODE, mtimeUs: this.#nowUs });
+        this.#implied.add(folder);
+        this.#put(folder);
+      }
     }
-    await this.#put(entry.path, entry);
+    this.#put(entry);
+  }
+
+  /**
+   * Refuses an entry that the workspace has no place for, and gives an implied folder the mode that it has there.
+   * Call it in path order: in a tar's own order, most calls would cost a request to R2.
+   */
+  async fitToWorkspace(entry: Entry): Promise<void> {
+    const old = (await this.#tree.find(entry.path))?.entry;
+    refuseConflict(entry.path, old?.kind, entry.kind);
+    if (old && this.#implied.has(entry)) entry.mode = old.mode;
   }
 
   countContent(bytes: number): void {
@@ -47,25 +62,21 @@ export class UploadPlan {
   }
 
   entryAt(path: string): Entry | undefined {
-    return this.#paths.get(path)?.entry;
+    return this.#entries.get(path);
   }
 
-  /** With no `given` entry, `path` is a folder above one. It keeps its mode, or is made. */
-  async #put(path: string, given: Entry | undefined): Promise<void> {
-    const parent = this.#paths.get(parentOf(path));
-    if (parent && parent.entry.kind !== "folder") throw conflict(parent.entry.path, parent.entry.kind, "folder");
-    const node = await findIn(parent?.stored ?? this.#tree, path);
-    const mode = node?.entry.mode ?? NEW_FOLDER_MODE;
-    const entry = given ?? newEntry("folder", path, { mode, mtimeUs: this.#nowUs });
-    const old = path === WORKSPACE ? "folder" : (this.entryAt(path) ?? node?.entry)?.kind;
-    if (old && (old === "folder") !== (entry.kind === "folder")) throw conflict(path, old, entry.kind);
-    this.#paths.set(path, { entry, stored: node?.layers.length ? { layers: node.layers } : NOTHING });
-    this.#nameBytes += path.length + entry.link.length;
-    if (this.#paths.size > LIMITS.uploadEntries) throw tooLarge(LIMITS.uploadEntries, "files and folders");
+  #put(entry: Entry): void {
+    const { path, kind, link } = entry;
+    refuseConflict(parentOf(path), this.entryAt(parentOf(path))?.kind, "folder");
+    refuseConflict(path, path === WORKSPACE ? "folder" : this.entryAt(path)?.kind, kind);
+    this.#entries.set(path, entry);
+    this.#nameBytes += path.length + link.length;
+    if (this.#entries.size > LIMITS.uploadEntries) throw tooLarge(LIMITS.uploadEntries, "files and folders");
     if (this.#nameBytes > LIMITS.uploadNamesBytes) throw tooLarge(LIMITS.uploadNamesBytes, "bytes of names");
   }
 }
 
-function conflict(path: string, old: Entry["kind"], wanted: Entry["kind"]): ApiError {
-  return new ApiError(409, `${quote(`/${path}`)} is a ${old}, and the upload needs a ${wanted} there.`);
+function refuseConflict(path: string, old: Entry["kind"] | undefined, wanted: Entry["kind"]): void {
+  if (old === undefined || (old === "folder") === (wanted === "folder")) return;
+  throw new ApiError(409, `${quote(`/${path}`)} is a ${old}, and the upload needs a ${wanted} there.`);
 }

@@ -1,23 +1,20 @@
-// A tar comes in any order and a pack is sorted, so an upload is sorted in runs that fit in memory, which are merged.
-
-import { messageOf, StepFailed } from "../../core/ports/faults.ts";
+import { Buffer } from "node:buffer";
+import { messageOf } from "../../core/ports/faults.ts";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { UploadTarget } from "../../protocol/workspace.ts";
-import { ByteReader, type Chunks, gather, Malformed } from "../bytes.ts";
-import { checkCapacity, WORKSPACE_CAPACITY } from "../capacity.ts";
+import { ByteReader, type Chunks, Malformed } from "../bytes.ts";
 import type { Entry } from "../pack/entry.ts";
-import { type PackRecord, writePack } from "../pack/records.ts";
+import type { PackRecord } from "../pack/records.ts";
 import { comparePaths, fromText, parentOf, quote, WORKSPACE } from "../paths.ts";
 import type { Shelf } from "../storage/shelf.ts";
 import { Tree } from "../storage/tree.ts";
 import { pathIn } from "./locate.ts";
+import { inPathOrder, RUN_BYTES, type Runs, storeInRuns } from "./runs.ts";
 import { TAR_BLOCK_BYTES } from "./tar-header.ts";
 import { readTar } from "./tar-reader.ts";
 import { tooLarge, UploadPlan } from "./upload-plan.ts";
-
-export const RUN_BYTES = 8 * 2 ** 20;
 
 export async function* receive(body: Chunks, size: number | undefined): AsyncGenerator<Uint8Array> {
   let received = 0;
@@ -34,56 +31,52 @@ export async function* receive(body: Chunks, size: number | undefined): AsyncGen
 }
 
 class Upload {
-  readonly runs: Layer[] = [];
   readonly #shelf: Shelf;
   readonly #plan: UploadPlan;
+  readonly #runs: Runs;
   readonly #held = new Map<string, PackRecord>();
+  #heldBytes = 0;
 
-  constructor(shelf: Shelf, plan: UploadPlan) {
+  constructor(shelf: Shelf, plan: UploadPlan, runs: Runs) {
     this.#shelf = shelf;
     this.#plan = plan;
+    this.#runs = runs;
   }
 
   async addFile(path: string, content: Chunks): Promise<void> {
     const entry = await this.#plan.fileAt(path);
-    await this.#plan.add(entry);
+    this.#plan.add(entry);
     this.#held.set(path, { entry, content });
     await this.#endRun();
   }
 
   async addTar(folder: string, reader: ByteReader): Promise<void> {
     const hardLinks: Entry[] = [];
-    let heldBytes = 0;
-    for await (const member of readTar(reader)) {
-      const named = member.entry;
+    for await (const { entry: named, size, content } of readTar(reader)) {
       if (named.path.startsWith("/")) throw new Malformed(`${quote(named.path)} is an absolute path`);
-      const entry = { ...named, path: pathIn(folder, named.path) };
-      await this.#plan.add(entry);
-      this.#plan.countContent(member.size);
-      heldBytes += TAR_BLOCK_BYTES + member.size;
-      if (entry.kind === "file" && entry.link !== "") {
-        hardLinks.push(Object.assign(entry, { link: pathIn(folder, entry.link) }));
-      } else if (heldBytes <= RUN_BYTES) {
-        this.#held.set(entry.path, { entry, content: [await gather(member.content)] });
-      } else {
-        // The member that overflows a run is its last to arrive, so it can be streamed.
-        this.#held.set(entry.path, { entry, content: member.content });
-        await this.#endRun();
-        heldBytes = 0;
-      }
+      const isHardLink = named.kind === "file" && named.link !== "";
+      const link = isHardLink ? pathIn(folder, named.link) : named.link;
+      const entry = { ...named, path: pathIn(folder, named.path), link };
+      this.#plan.add(entry);
+      if (isHardLink) hardLinks.push(entry);
+      else await this.#hold(entry, size, content);
     }
-    if (this.#held.size > 0 || this.runs.length === 0) await this.#endRun();
-    if (hardLinks.length > 0) await this.#addCopies(hardLinks);
+    await this.#endRun();
+    await this.#addCopies(hardLinks.filter((entry) => this.#plan.entryAt(entry.path) === entry));
   }
 
+  /** In the order of the files that they copy, so that the runs are read back in one pass. */
   async #addCopies(hardLinks: readonly Entry[]): Promise<void> {
-    const tree = await Tree.open(this.#shelf, this.runs);
+    if (hardLinks.length === 0) return;
+    const tree = await Tree.open(this.#shelf, this.#runs.layers);
     try {
-      for (const entry of hardLinks.filter((link) => this.#plan.entryAt(link.path) === link)) {
+      let previous: Entry | undefined;
+      for (const entry of hardLinks.toSorted((a, b) => comparePaths(a.link, b.link))) {
         const node = await tree.find(entry.link);
         if (node?.entry.kind !== "file") throw new Malformed(`${quote(entry.path)} links to a file that it lacks`);
-        this.#plan.countContent(node.size);
-        this.#held.set(entry.path, { entry: { ...entry, link: "" }, content: node.layer.content(node) });
+        const twin = previous?.link === entry.link ? this.#held.get(previous.path) : undefined;
+        await this.#hold({ ...entry, link: "" }, node.size, twin?.content ?? node.layer.content(node));
+        previous = entry;
       }
       await this.#endRun();
     } finally {
@@ -91,29 +84,31 @@ class Upload {
     }
   }
 
+  async #hold(entry: Entry, size: number, content: Chunks): Promise<void> {
+    this.#plan.countContent(size);
+    this.#heldBytes += TAR_BLOCK_BYTES + size;
+    if (this.#heldBytes <= RUN_BYTES) {
+      // A copy, so that a small file does not keep a whole block alive.
+      this.#held.set(entry.path, { entry, content: [Buffer.concat(await Array.fromAsync(content))] });
+      return;
+    }
+    // The member that overflows a run is its last to arrive, so it can be streamed.
+    this.#held.set(entry.path, { entry, content });
+    await this.#endRun();
+  }
+
   async #endRun(): Promise<void> {
+    if (this.#held.size === 0) return;
     // The iteration also visits the parents that it adds.
     for (const path of this.#held.keys()) {
       const entry = this.#plan.entryAt(parentOf(path));
       if (entry) this.#held.set(entry.path, { entry, content: [] });
     }
-    const records = [...this.#held.values()].sort((a, b) => comparePaths(a.entry.path, b.entry.path));
+    const records = inPathOrder(this.#held.values());
     this.#held.clear();
-    this.runs.push(await this.#shelf.store(writePack(records)));
-  }
-}
-
-/** A workspace over its limit could not be restored, so no command could make room in it. */
-export async function refuseOverflow(tree: Tree): Promise<void> {
-  const usage = { bytes: 0, entries: 0 };
-  for (const { bytes, entries } of await tree.visibleUsage()) {
-    usage.bytes += bytes;
-    usage.entries += entries;
-  }
-  try {
-    checkCapacity(usage, WORKSPACE_CAPACITY);
-  } catch (error) {
-    throw error instanceof StepFailed ? new ApiError(413, error.message) : error;
+    this.#heldBytes = 0;
+    for (const { entry } of records) await this.#plan.fitToWorkspace(entry);
+    await this.#runs.add(records);
   }
 }
 
@@ -125,20 +120,20 @@ export async function storeUpload(
   body: Chunks,
 ): Promise<Layer> {
   const path = pathIn(WORKSPACE, fromText(target.path));
+  if (!target.format && target.path.endsWith("/")) {
+    throw new ApiError(400, "The path ends in a slash. Add the name of the file, or send a tar with format=tar.");
+  }
   if ((target.size ?? 0) > LIMITS.uploadBytes) throw tooLarge(LIMITS.uploadBytes, "bytes");
-  const upload = new Upload(shelf, new UploadPlan(await Tree.open(shelf, layers)));
-  const { runs } = upload;
+  const plan = new UploadPlan(await Tree.open(shelf, layers));
   const reader = new ByteReader(receive(body, target.size));
-  let result: Layer | undefined;
   try {
-    await (target.format ? upload.addTar(path, reader) : upload.addFile(path, reader.rest()));
-    await refuseOverflow(await Tree.open(shelf, [...layers, ...runs]));
-    result = runs.length === 1 && runs[0] ? runs[0] : await shelf.merge(runs, false);
-    return result;
+    return await storeInRuns(shelf, layers, (runs) => {
+      const upload = new Upload(shelf, plan, runs);
+      return target.format ? upload.addTar(path, reader) : upload.addFile(path, reader.rest());
+    });
   } catch (error) {
     throw error instanceof Malformed ? new ApiError(400, `The tar cannot be unpacked: ${error.message}.`) : error;
   } finally {
     await reader.close();
-    await shelf.discard(runs.filter((run) => run !== result));
   }
 }

@@ -20,6 +20,8 @@ export interface TreeNode extends IndexEntry, Folder {
 /** The files of a checkpoint, read straight from its layers. Close it after reading a file's content. */
 export class Tree implements Folder {
   readonly layers: readonly IndexedLayer[];
+  /** The way to the path that was looked for last. Without it, each search would read the index of every folder above. */
+  #trail: readonly TreeNode[] = [];
 
   private constructor(layers: IndexedLayer[]) {
     this.layers = layers;
@@ -41,11 +43,15 @@ export class Tree implements Folder {
 
   /** Follows no symlink. */
   async find(path: string): Promise<TreeNode | undefined> {
+    const trail: TreeNode[] = [];
     let node: TreeNode | undefined;
     for (const step of lineageOf(path)) {
-      node = await findIn(node ?? this, step);
+      const known = this.#trail[trail.length];
+      node = known?.entry.path === step ? known : await findIn(node ?? this, step);
       if (!node) break;
+      trail.push(node);
     }
+    this.#trail = trail;
     return node;
   }
 
