@@ -438,9 +438,9 @@ export const LIMITS = {
   /** A query of `web_search`. */
   searchQueryChars: 1000,
   /** Searches that the provider may make for one `web_search`. Google takes no such limit. */
-  providerSearches: 3,
-  /** What a reservation allows for the results of each of them. */
-  searchResultTokens: 16_384,
+  providerSearches: 2,
+  /** What a reservation allows for each of them: 16,384 tokens of results, of which the first are read and billed twice. */
+  searchResultTokens: 24_576,
   /** The reply to one `web_search`, reasoning included. */
   searchOutputTokens: 4096,
   /** Sources that one `web_search` lists. */
@@ -568,8 +568,8 @@ export const LIMITS = {
   mcpListPages: 32,
   /** A tool's description. A longer one is cut. */
   mcpDescriptionBytes: 4 * KIB,
-  /** A tool's input schema. A tool with a larger one is left out. */
-  mcpSchemaBytes: 32 * KIB,
+  /** The input schema of an MCP tool, which is left out if it is larger, or of a server tool. */
+  toolSchemaBytes: 32 * KIB,
   /** The descriptions and schemas of all MCP tools of one agent. */
   mcpToolsBytes: 256 * KIB,
   /** Tools of one server that are named when some are left out. */

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Tool } from "@modelcontextprotocol/client";
-import { fitsDepth } from "../core/loop/route-call.ts";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
+import { schemaFlaw } from "../models/tools.ts";
 import type { McpToolset } from "../protocol/agent-tools.ts";
 import { jsonBytes } from "../protocol/fields.ts";
 import { mcpToolState } from "../protocol/mcp.ts";
@@ -10,7 +10,6 @@ import { headOf } from "../tools/text.ts";
 
 /** The narrowest of the providers' rules. */
 const NAME_CHARS = 64;
-const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 const MARK_CHARS = 8;
 
 /** The same server and tool always get the same name. One that had to be changed, or could be another's, ends in a hash. */
@@ -26,13 +25,8 @@ export function portableName(server: string, tool: string, taken: ReadonlySet<st
   return `${short.slice(0, NAME_CHARS - MARK_CHARS - 1)}_${mark.slice(0, MARK_CHARS)}`;
 }
 
-/** One tool that a provider refuses would fail every request. */
-export function flawOf({ name, inputSchema }: Tool): string | null {
-  if (name.length > LIMITS.mcpToolNameChars) return "its name is too long";
-  if (!fitsDepth(inputSchema as JsonObject, LIMITS.jsonDepthLevels)) return "its schema is nested too deeply";
-  if (jsonBytes(inputSchema) > LIMITS.mcpSchemaBytes) return "its schema is too large";
-  const isPortable = Object.keys(inputSchema.properties ?? {}).every((key) => ARGUMENT_NAME.test(key));
-  return isPortable ? null : "models do not take the name of one of its arguments";
+function flawOf({ name, inputSchema }: Tool): string | null {
+  return name.length > LIMITS.mcpToolNameChars ? "its name is too long" : schemaFlaw(inputSchema as JsonObject);
 }
 
 function specOf(server: string, tool: Tool, taken: ReadonlySet<string>): ToolSpec {

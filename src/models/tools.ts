@@ -1,12 +1,67 @@
+// A provider that refuses one tool refuses the whole request, so schemas are brought into a form that all of them take.
+// A change to that form changes the prefix of running sessions, to which their caches and signed reasoning are bound.
 import type { LanguageModelV4FunctionTool } from "@ai-sdk/provider";
-import type { ToolSpec } from "../core/ports/model.ts";
+import { fitsDepth } from "../core/loop/route-call.ts";
+import type { Json, JsonObject, ToolSpec } from "../core/ports/model.ts";
+import { LIMITS } from "../limits.ts";
+import { jsonBytes } from "../protocol/fields.ts";
 
+/** The narrowest of the providers' rules. */
+const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 /** Anthropic or OpenAI refuses these at the top of a schema, even outside strict mode. */
 const REFUSED_AT_ROOT = ["oneOf", "anyOf", "allOf", "not", "enum"];
+/** Keywords whose value is a schema, or a list of them. */
+const NESTING = [
+  "items",
+  "prefixItems",
+  "additionalProperties",
+  "oneOf",
+  "anyOf",
+  "allOf",
+  "not",
+  "if",
+  "then",
+  "else",
+];
+/** Keywords whose value holds schemas by name. */
+const NAMING = ["properties", "patternProperties", "$defs", "definitions"];
+
+const isObject = (value: Json | undefined): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Why a tool with this schema cannot be offered, if it cannot. */
+export function schemaFlaw(schema: JsonObject): string | null {
+  if (!fitsDepth(schema, LIMITS.jsonDepthLevels)) return "its schema is nested too deeply";
+  if (jsonBytes(schema) > LIMITS.toolSchemaBytes) return "its schema is too large";
+  const isPortable = Object.keys(schema.properties ?? {}).every((name) => ARGUMENT_NAME.test(name));
+  return isPortable ? null : "models do not take the name of one of its arguments";
+}
+
+/** Anthropic takes a tuple only as draft 2020-12 writes it, and OpenAI no array without `items`. */
+function withItems(schema: JsonObject): JsonObject {
+  const { items, additionalItems, ...rest } = schema;
+  if (Array.isArray(items))
+    return { ...rest, prefixItems: items, items: isObject(additionalItems) ? additionalItems : {} };
+  return items === undefined && [schema.type].flat().includes("array") ? { ...schema, items: {} } : schema;
+}
+
+/** Only what holds schemas is entered: a `default` or an `enum` is data. */
+function portable(schema: Json): Json {
+  if (Array.isArray(schema)) return schema.map(portable);
+  if (!isObject(schema)) return schema;
+  return mapValues(withItems(schema), (value, keyword) => {
+    if (NESTING.includes(keyword)) return portable(value);
+    return NAMING.includes(keyword) && isObject(value) ? mapValues(value, portable) : value;
+  });
+}
+
+function mapValues(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+}
 
 /** Strict mode stays off, since it takes few schemas. What a schema's root may not hold is told in the description. */
 export function toTool({ name, description, inputSchema }: ToolSpec): LanguageModelV4FunctionTool {
-  const entries = Object.entries(inputSchema);
+  const entries = Object.entries(portable(inputSchema) as JsonObject).filter(([keyword]) => keyword !== "$schema");
   const kept = Object.fromEntries(entries.filter(([keyword]) => !REFUSED_AT_ROOT.includes(keyword)));
   const told = entries.filter(([keyword]) => REFUSED_AT_ROOT.includes(keyword));
   const rule = told.length > 0 ? `\n\nThe input must also match: ${JSON.stringify(Object.fromEntries(told))}` : "";

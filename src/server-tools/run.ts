@@ -1,11 +1,13 @@
+import type { z } from "zod";
 import { eventId } from "../core/log/places.ts";
 import { REMOTE_OUTCOME_UNKNOWN } from "../core/loop/notices.ts";
+import { answer } from "../core/loop/remote-calls.ts";
 import type { RemoteTool } from "../core/loop/steps.ts";
 import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { JsonObject } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
-import { toContent } from "../mcp/results.ts";
 import { parseInput } from "../tools/input.ts";
+import { BODY_ROOM, headOf, withNotes } from "../tools/text.ts";
 import { within } from "../util/deadline.ts";
 import type { ServerTool, ToolContext, ToolEnv } from "./definition.ts";
 import { installedTools } from "./installed.ts";
@@ -21,10 +23,26 @@ function show(value: unknown): string {
   }
 }
 
+function fitted(text: string): string {
+  if (text.trim() === "") return "[The tool returned nothing.]";
+  const head = headOf(text, BODY_ROOM);
+  return head === text ? text : withNotes(head, ["The result is too large, so the rest was left out."]);
+}
+
+/** The input is first tried as it is, since a schema may want the nulls that `parseInput` drops. */
+async function parse(schema: z.ZodObject, input: JsonObject): Promise<ReturnType<typeof parseInput<z.ZodObject>>> {
+  const exact = await schema.safeParseAsync(input);
+  if (exact.success) return { data: exact.data };
+  try {
+    return parseInput(schema, input);
+  } catch {
+    // The schema has an asynchronous check, which `parseInput` cannot wait for.
+    return { problems: exact.error.issues.map(({ path, message }) => `${path.join(".")} ${message}`.trim()) };
+  }
+}
+
 async function run(tool: ServerTool, input: JsonObject, context: ToolContext): Promise<Said> {
-  // A schema may want the nulls that `parseInput` drops.
-  const exact = await tool.input.safeParseAsync(input);
-  const parsed = exact.success ? { data: exact.data } : parseInput(tool.input, input);
+  const parsed = await parse(tool.input, input);
   if ("problems" in parsed) return [`Nothing was done: ${parsed.problems.join("; ")}.`, true];
   context.signal.throwIfAborted();
   return [show(await tool.run(parsed.data, context)), false];
@@ -50,6 +68,7 @@ export function runServerTool(env: ToolEnv): RemoteTool {
       );
     };
     const [text, isError] = await attempt().catch(failure);
-    return { content: toContent({ content: [{ type: "text", text }] }, secrets.redactor), isError };
+    // It is redacted before it is cut, since half a secret would not be recognised.
+    return answer(fitted(secrets.redactor.redact(text).toWellFormed()), isError);
   };
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../core/ports/faults.ts";
 import type { ToolSpec } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
-import { flawOf } from "../mcp/tool-specs.ts";
+import { schemaFlaw } from "../models/tools.ts";
 import { GRANT_TOOL, SANDBOX_TOOLS } from "../protocol/agent-tools.ts";
 import { SERVER_ROUTE, ServerToolName } from "../protocol/server-tools.ts";
 import { WEB_TOOLS } from "../protocol/web-tools.ts";
@@ -52,7 +52,7 @@ function mistake(path: readonly PropertyKey[], problem: string): Error {
 
 function specOf({ name, description, input, repeatable }: ServerTool): ToolSpec {
   const inputSchema = inputSchemaOf(input, "input");
-  const flaw = flawOf({ name, inputSchema: { ...inputSchema, type: "object" } });
+  const flaw = schemaFlaw(inputSchema);
   if (flaw !== null) throw new Error(flaw);
   return { name, description, inputSchema, kind: "remote", via: SERVER_ROUTE, ...(repeatable && { repeatable }) };
 }

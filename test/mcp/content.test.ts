@@ -48,7 +48,7 @@ describe("a server's tools", () => {
 
   it("are left out, by name, if a provider would refuse them or there is no room", () => {
     const room = new ToolRoom(Array.from({ length: LIMITS.agentTools - 1 }, (_, n) => ({ name: `t${n}` })));
-    const huge = tool("a", { description: "x".repeat(LIMITS.mcpSchemaBytes) });
+    const huge = tool("a", { description: "x".repeat(LIMITS.toolSchemaBytes) });
     const tools = [huge, tool("b", { properties: { "no good": {} } }), tool("c"), tool("d"), tool("e")];
     const { specs, leftOut } = room.admit(toolset({ configs: [{ name: "c", enabled: false }] }), tools);
     expect(specs.map(({ name }) => name)).toEqual(["mcp__s__d"]);

@@ -65,12 +65,20 @@ it("gives a tool its parsed input and the ids of the session and the call, and t
   ]);
 });
 
+it("tells the model what an asynchronous check of the input found", async () => {
+  const input = z.object({ cents: z.int().refine(async (cents) => cents > 9, "is too little") });
+  const { run, session } = await open({ input });
+  await session.turn();
+  expect(await session.results()).toEqual(["Nothing was done: cents is too little."]);
+  expect(run).not.toHaveBeenCalled();
+});
+
 it.each([
   ["a throw", () => Promise.reject(new Error("No funds.")), true, /^The tool failed: No funds\.$/],
   ["no end", () => HANG, true, /^Outcome unknown: the call took more than 60 s/],
   ["nothing", () => {}, false, /returned nothing/],
   ["a value that is not JSON", () => 1n, false, /The tool ran, but/],
-  ["too much", () => "x".repeat(10 * LIMITS.toolResultBytes), false, /x+\[The result is too large/],
+  ["too much", () => "x".repeat(10 * LIMITS.toolResultBytes), false, /x\n\[The result is too large/],
 ])("makes a result of %s", async (_, run, is_error, text) => {
   const { session } = await open({ run });
   await session.turn();
