@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
 import type { ModelContent } from "../core/ports/model.ts";
 import { PDF_TYPE } from "./provider.ts";
@@ -8,19 +9,12 @@ export function textPart(text: string): LanguageModelV4TextPart {
   return { type: "text", text };
 }
 
-function decodeText(base64: string): string {
-  const binary = atob(base64);
-  const bytes = new Uint8Array(binary.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-  return new TextDecoder().decode(bytes);
-}
-
 function toParts(content: ModelContent, mediaTypes: readonly string[]): ContentPart[] {
   if (content.type === "text") return [textPart(content.text)];
   const { mediaType, data } = content;
   const title = content.type === "document" && content.title ? [textPart(`Document: ${content.title}`)] : [];
   if (mediaType.startsWith("text/")) {
-    const text = decodeText(data);
+    const text = new TextDecoder().decode(Buffer.from(data, "base64"));
     return [...title, textPart(text.trim() ? text : "[An empty document.]")];
   }
   if (!mediaTypes.includes(mediaType)) {

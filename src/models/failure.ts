@@ -21,6 +21,8 @@ const OVERFLOW = anyOf(
   "context window limit|reduce the length of the messages|greater than the context length",
   workersAiCode(5021),
 );
+/** A rate limit that this one request exceeds by itself. No wait cures that, but a shorter history does. */
+const BEYOND_RATE_LIMIT = anyOf("request too large for .{0,200}tokens per min");
 const OVERLOADED = anyOf("overloaded", workersAiCode(3040));
 const BAD_KEY = anyOf("API_KEY_INVALID");
 const NO_SUCH_MODEL = anyOf("model_not_found|no such model");
@@ -57,6 +59,7 @@ function hintsFor(model: string, settings: Settings): Hints {
 function kindOf({ status, body }: ProviderError): ModelFailure["kind"] {
   if (status === 402 || BILLING.test(body)) return "billing";
   if (status === 503 || status === 529 || OVERLOADED.test(body)) return "overloaded";
+  if (BEYOND_RATE_LIMIT.test(body)) return "context_overflow";
   if (status === 429 || body.includes("rate_limit")) return "rate_limited";
   return status === 413 || OVERFLOW.test(body) ? "context_overflow" : "request_failed";
 }

@@ -1,4 +1,4 @@
-import type { ModelPort } from "../core/ports/model.ts";
+import type { ModelFailure, ModelPort } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { runAttempt, type ModelEnv } from "./attempt.ts";
 import { demoReply, previewOf } from "./demo/index.ts";
@@ -13,11 +13,10 @@ export interface ModelOptions extends Partial<Timeouts> {
   fetch?: typeof fetch;
 }
 
-/** No model ran: the request got an error for its answer, or reached no model API at all. */
-function wasTurnedAway(fault: Fault): boolean {
-  return fault.type === "provider"
-    ? fault.headers !== undefined
-    : fault.type === "unreachable" || fault.type === "misdirected";
+/** The request was refused, or reached no model API at all. A refusal may also come as the first event of a stream. */
+function wasTurnedAway(fault: Fault, { kind }: ModelFailure): boolean {
+  if (fault.type === "provider") return fault.headers !== undefined || kind !== "request_failed";
+  return fault.type === "unreachable" || fault.type === "misdirected";
 }
 
 /** Every model, by name. A wrong setting fails the calls that need it, never this function. */
@@ -35,10 +34,12 @@ export function createModels(env: ModelEnv, options: ModelOptions = {}): ModelPo
       const reply = new ReplyBuilder((text) => caller.onText(text));
       const outcome = await runAttempt(request, { env, transport, watch, reply });
       if (outcome.type === "reply") return outcome;
+      const failure = toFailure(outcome, request.model, env, Date.now());
+      const mayHaveRun = reply.hasBegun || (watch.began && !wasTurnedAway(outcome, failure));
       return {
-        ...toFailure(outcome, request.model, env, Date.now()),
+        ...failure,
         ...(reply.usage && { usage: reply.usage }),
-        ...(watch.began && !wasTurnedAway(outcome) && { mayHaveCost: true }),
+        ...(mayHaveRun && !reply.isBilled && { mayHaveCost: true }),
       };
     },
   };

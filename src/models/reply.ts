@@ -4,6 +4,7 @@ import type {
   LanguageModelV4Usage,
   SharedV4ProviderMetadata,
 } from "@ai-sdk/provider";
+import { NO_USAGE } from "../core/log/state.ts";
 import type { ModelReply, RawCallPart, TextPart, Usage } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { streamError, type Fault } from "./fault.ts";
@@ -26,8 +27,6 @@ const STOPS = new Map<string | undefined, ModelReply["stop"]>([
   ["model_length", "length"],
 ]);
 
-export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
 const encoder = new TextEncoder();
 const byteLength = (text: string): number => encoder.encode(text).length;
 
@@ -35,10 +34,12 @@ function tokens(count: unknown): number {
   return typeof count === "number" && Number.isSafeInteger(count) && count > 0 ? count : 0;
 }
 
-function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage {
+function toUsage({ inputTokens, outputTokens, raw }: LanguageModelV4Usage): Usage {
+  // Some Chat Completions servers count reasoning only in the total.
+  const beyondPrompt = tokens(Number(raw?.total_tokens) - Number(raw?.prompt_tokens ?? NaN));
   return {
     input: tokens(inputTokens.noCache),
-    output: tokens(outputTokens.total),
+    output: Math.max(tokens(outputTokens.total), beyondPrompt),
     cacheRead: tokens(inputTokens.cacheRead),
     cacheWrite: tokens(inputTokens.cacheWrite),
   };
@@ -65,6 +66,7 @@ export class ReplyBuilder {
   readonly #calls = new Map<string, RawCallPart>();
   readonly #onText: (text: string) => void;
   #finish: LanguageModelV4FinishReason | undefined;
+  #isBilled = false;
   #bytes = 0;
   #callCount = 0;
 
@@ -76,6 +78,16 @@ export class ReplyBuilder {
   get usage(): Usage | undefined {
     const searches = this.#search.count;
     return searches > 0 ? { ...(this.#tokens ?? NO_USAGE), searches } : this.#tokens;
+  }
+
+  /** Whether there is any sign that the model has begun. */
+  get hasBegun(): boolean {
+    return this.#parts.length > 0 || this.usage !== undefined;
+  }
+
+  /** Whether the provider itself ended the attempt and gave its usage, which is then all of it. */
+  get isBilled(): boolean {
+    return this.#isBilled;
   }
 
   /** Returns a fault if the attempt cannot go on. */
@@ -99,7 +111,7 @@ export class ReplyBuilder {
     if (raw === "model_context_window_exceeded") return streamError(raw);
     const stop = STOPS.get(unified === "other" ? raw : unified);
     // The SDK for Workers AI says "stop" of a stream that closed before its first event.
-    const heardNothing = raw === undefined && this.#parts.length === 0 && !this.usage;
+    const heardNothing = raw === undefined && !this.hasBegun;
     if (!stop || heardNothing) {
       return { type: "passing", message: `The stream ended before the reply was complete${raw ? ` (${raw})` : ""}.` };
     }
@@ -142,7 +154,9 @@ export class ReplyBuilder {
         return;
       case "finish":
         this.#finish = event.finishReason;
-        if (event.usage.inputTokens.total !== undefined) this.#tokens = toUsage(event.usage);
+        if (event.usage.inputTokens.total === undefined) return;
+        this.#tokens = toUsage(event.usage);
+        this.#isBilled = event.finishReason.raw !== undefined;
     }
   }
 

@@ -1,8 +1,8 @@
+import { NO_USAGE } from "../core/log/state.ts";
 import type { ModelTerms, Usage } from "../core/ports/model.ts";
 import type { Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { DEMO_MODEL, type ModelName, parseModelName, type ProviderName } from "./names.ts";
-import { NO_USAGE } from "./reply.ts";
 import { type ModelFacts, readModelFacts, SettingError } from "./settings.ts";
 
 /** A `compat/` server may serve anything under any name, so only `BELAY_MODELS` can price it. */

@@ -41,6 +41,11 @@ describe.each(KINDS)("%s", (kind) => {
     }
   });
 
+  test("an HTTP error costs nothing, and an error after the reply has begun may", async () => {
+    expect(await failureOf(kind, { status: 500 })).not.toHaveProperty("mayHaveCost");
+    expect(await failureOf(kind, { text: "Half", error: { status: 429 } })).toMatchObject({ mayHaveCost: true });
+  });
+
   test("an event that is not JSON fails the attempt", async () => {
     const scripted = { status: 200, headers: { "content-type": "text/event-stream" }, body: "data: {oops\n\n" };
     expect(await failureOf(kind, scripted)).toMatchObject({ type: "failure", retryable: true });
@@ -53,6 +58,8 @@ test.each([
   ["anthropic", 529, "Overloaded", "overloaded"],
   ["openai", 400, "Your input exceeds the context window of this model.", "context_overflow"],
   ["openai", 429, "You exceeded your current quota (insufficient_quota).", "billing"],
+  ["openai", 429, "Request too large for gpt-5 on tokens per min (TPM): Limit 30000", "context_overflow"],
+  ["openai", 429, "Rate limit reached for gpt-5 on tokens per min (TPM): Limit 30000", "rate_limited"],
   ["google", 400, "The input token count (1200000) exceeds the maximum number of tokens allowed", "context_overflow"],
   ["google", 429, "You exceeded your current quota, please check your plan and billing details.", "rate_limited"],
   ["compat", 400, "This model's maximum context length is 8192 tokens.", "context_overflow"],
@@ -62,6 +69,11 @@ test.each([
 ] as const)("%s: %i %j is %s", async (kind, status, message, failure) => {
   const retryable = failure === "overloaded" || failure === "rate_limited";
   expect(await failureOf(kind, { status, message })).toMatchObject({ kind: failure, retryable });
+});
+
+test("a refusal that comes as a stream's first event costs nothing, unlike an error of unknown cause", async () => {
+  expect(await failureOf("openai", { error: { status: 429 } })).not.toHaveProperty("mayHaveCost");
+  expect(await failureOf("openai", { error: { status: 500 } })).toMatchObject({ mayHaveCost: true });
 });
 
 test("x-should-retry outranks the status", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { dataFrame, sign } from "../support/providers/wire.ts";
-import { Transcript } from "./requests.ts";
+import { BASH, Transcript } from "./requests.ts";
 import { rig, type Kind } from "./rig.ts";
 
 /** The outcome of a stream that is spelled out event by event. The request after a reply must be valid. */
@@ -26,6 +26,29 @@ test.each([
 ])("a compatible server may end with %s, and report no usage", async (reason, stop) => {
   const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   expect(await outcomeOf("compat", chunk({ content: "Hi" }, reason))).toMatchObject({ stop, usage });
+});
+
+test("a compatible server may count reasoning only in its total", async () => {
+  const usage = { prompt_tokens: 9, completion_tokens: 3, total_tokens: 112 };
+  const outcome = await outcomeOf("compat", { ...chunk({ content: "Hi" }, "stop"), usage });
+  expect(outcome.usage).toMatchObject({ input: 9, output: 103 });
+});
+
+test("hazard: a tool's tuples and bare arrays do not fail every request", async () => {
+  const [bare, number] = [{ type: "array" }, { type: "number" }];
+  const properties = {
+    items: { anyOf: [{ type: ["array", "null"] }], default: bare },
+    pairs: { type: "array", items: { type: "array", items: [number, bare] } },
+  };
+  const inputSchema = { $schema: "http://json-schema.org/draft-07/schema#", type: "object", properties };
+  const { tools } = await (await rig("anthropic")).send({ tools: [{ ...BASH, inputSchema }] });
+  expect(tools[0].input_schema).toEqual({
+    type: "object",
+    properties: {
+      items: { anyOf: [{ type: ["array", "null"], items: {} }], default: bare },
+      pairs: { type: "array", items: { type: "array", prefixItems: [number, { ...bare, items: {} }], items: {} } },
+    },
+  });
 });
 
 test.each(["error", "abort"])("a compatible server that ends with %s has not replied", async (reason) => {
@@ -111,4 +134,5 @@ test("a reply that fills Anthropic's context window is an overflow", async () =>
     { type: "message_stop" },
   );
   expect(outcome).toMatchObject({ kind: "context_overflow", retryable: false, usage: { input: 9, output: 3 } });
+  expect(outcome).not.toHaveProperty("mayHaveCost");
 });

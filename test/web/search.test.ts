@@ -39,11 +39,16 @@ describe("a provider's own search", () => {
 
   const user_location = { type: "approximate", country: "DE" };
   it.each([
-    ["anthropic", { tools: [{ max_uses: 3, blocked_domains: ["ads.test"], user_location }] }],
-    ["openai", { max_tool_calls: 3, tools: [{ filters: { blocked_domains: ["ads.test"] }, user_location }] }],
+    ["anthropic", { tools: [{ max_uses: 2, blocked_domains: ["ads.test"], user_location }] }],
+    ["openai", { max_tool_calls: 2, tools: [{ filters: { blocked_domains: ["ads.test"] }, user_location }] }],
   ])("at %s gets its options and its limit", async (kind, body) => {
     const search = { blocked_domains: ["ads.test"], user_location: { ...user_location, city: null } };
     expect(await (await rig(kind)).send({ tools: [], search })).toMatchObject(body);
+  });
+
+  it("at OpenAI asks for no summary of the reasoning, which some accounts are refused", async () => {
+    const { reasoning } = await (await rig("openai")).send({ tools: [], search: {}, effort: "low" });
+    expect(reasoning).toEqual({ effort: "low" });
   });
 
   it("that fails has no fee", async () => {
@@ -123,7 +128,7 @@ describe("web_search", () => {
   });
 
   it("is not made if the fees might pass the budget", async () => {
-    const { world, session } = await open([found], { budget: budgetOf(299) });
+    const { world, session } = await open([found], { budget: budgetOf(199) });
     await session.turn("go", "budget_reached");
     expect(world.model.requests).toHaveLength(1);
   });
@@ -133,7 +138,7 @@ describe("web_search", () => {
     world.at = (place, host) => place === "after model.call" && world.model.requests.length === 2 && host.kill();
     await session.turn();
     expect(await session.results()).toEqual([expect.stringContaining("It is 42.")]);
-    expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 5, assumed_cost_usd: 3 });
+    expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 4, assumed_cost_usd: 2 });
   });
 
   it.each([

@@ -1,5 +1,5 @@
+import { NO_USAGE } from "../../core/log/state.ts";
 import type { ModelMessage, ModelReply, ModelRequest, RawCallPart } from "../../core/ports/model.ts";
-import { NO_USAGE } from "../reply.ts";
 import { COMMAND_TOOLS, commandStep } from "./command.ts";
 import { SAMPLE_TOOLS, sampleStep } from "./sample-fix.ts";
 import { quoted, textOf, type Step } from "./step.ts";

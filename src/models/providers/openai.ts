@@ -22,7 +22,8 @@ export function connect({ id, effort, cacheKey, maxOutputTokens, search }: Targe
           // The log is the only copy of the conversation. With this off, the SDK asks for encrypted reasoning.
           store: false,
           promptCacheKey: cacheKey.slice(-CACHE_KEY_CHARS),
-          reasoningSummary: effort && "auto",
+          // OpenAI refuses summaries to an organisation that it has not verified, and a search has no use for them.
+          reasoningSummary: effort && !search ? "auto" : null,
           maxToolCalls: search && LIMITS.providerSearches,
         },
       },
