@@ -7,6 +7,8 @@ import { imageSize, imageType } from "../tools/image.ts";
 import { ToolError } from "../tools/tool.ts";
 
 const PDF = "application/pdf";
+/** What a compressed stream counts for at least, so that their number is bounded as well as their size. */
+const LEAST_STREAM_BYTES = 4096;
 
 /** Judged by the first bytes, whatever the server calls it. */
 export function mediaTypeOf(bytes: Buffer): string | undefined {
@@ -22,7 +24,7 @@ function pagesOf(pdf: Buffer): number {
     for (const { 0: head, index } of pdf.toString("latin1").matchAll(/\/ObjStm.{0,500}?stream\r?\n/gs)) {
       const start = index + head.length;
       const objects = inflateSync(pdf.subarray(start, pdf.indexOf("endstream", start)), { maxOutputLength: room });
-      room -= objects.length;
+      room -= Math.max(objects.length, LEAST_STREAM_BYTES);
       pages += count(objects);
     }
   } catch {

@@ -104,6 +104,7 @@ describe("a fetched file", () => {
     [pdfOf(2).subarray(0, -8), "is damaged"],
     [pdfOf(2, "/Encrypt 1 0 R"), "is encrypted"],
     [pdfOf(LIMITS.webPdfPages + 1), `has ${LIMITS.webPdfPages + 1} pages`],
+    [Buffer.concat([pdfOf(1), ...Array(1000).fill(pdfOf(0))]), "cannot be counted"],
     [pdfOf(1, SECRET), "holds a secret"],
     ["PK\x03\x04\0\0", "is binary"],
   ])("is not shown if a provider might refuse it for good (%#)", async (bytes, message) => {
