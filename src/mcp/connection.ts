@@ -102,11 +102,12 @@ export class Connection {
   /** The library lists nothing for a client that has not heard the server's capabilities itself. */
   async #listByHand(): Promise<Tool[]> {
     let tools: Tool[] = [];
-    let params = {};
+    let params: { cursor?: string } = {};
     for (let pages = 0; pages < LIMITS.mcpListPages; pages++) {
       const page = await this.#request((options) => this.#client.request({ method: "tools/list", params }, options));
       tools = tools.concat(page.tools);
-      if (page.nextCursor === undefined) return tools;
+      // Some servers end their list with an empty cursor, and answer that with the same page again.
+      if (page.nextCursor === undefined || page.nextCursor === params.cursor) return tools;
       params = { cursor: page.nextCursor };
     }
     throw new Error(`Its list of tools has more than ${LIMITS.mcpListPages} pages.`);

@@ -4,7 +4,7 @@ import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
 import type { HttpExcerpt } from "../protocol/mcp-credentials.ts";
 import type { Bearer } from "./bearer.ts";
-import { describeAnswer, excerptOf, isRefusal, type Send } from "./http.ts";
+import { describeAnswer, excerptOf, isRefusal, type Send, USER_AGENT } from "./http.ts";
 
 export interface Access {
   url: string;
@@ -87,6 +87,7 @@ export class Exchange {
     const { send, bearer } = this.#access;
     const attempt = async (token: string | undefined): Promise<Response> => {
       const headers = new Headers(init.headers);
+      headers.set("user-agent", USER_AGENT);
       if (token) headers.set("authorization", `Bearer ${token}`);
       if (isCall) {
         this.signal.throwIfAborted();

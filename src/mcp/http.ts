@@ -3,6 +3,9 @@ import { LIMITS } from "../limits.ts";
 import type { HttpExcerpt } from "../protocol/mcp-credentials.ts";
 import { peekBody } from "../util/peek.ts";
 
+/** Workers send none by default, and some firewalls refuse a request without one. */
+export const USER_AGENT = "Belay (MCP)";
+
 /** Sends one request, if the network policy lets it, and follows no redirect. Throws with the reason if it gets no answer. */
 export type Send = (url: string, init: RequestInit, options?: { safe: boolean }) => Promise<Response>;
 

@@ -7,7 +7,7 @@ import { within } from "../util/deadline.ts";
 import { peekBody } from "../util/peek.ts";
 import { type McpSecrets, redactable } from "../vaults/mcp-definition.ts";
 import type { IssuedTokens } from "../vaults/token-store.ts";
-import { describeAnswer, excerptOf, type Send } from "./http.ts";
+import { describeAnswer, excerptOf, type Send, USER_AGENT } from "./http.ts";
 
 export interface RefreshFailure extends RefreshOutcome {
   reason: string;
@@ -63,6 +63,7 @@ export async function requestTokens(
   const headers = {
     accept: "application/json",
     "content-type": "application/x-www-form-urlencoded",
+    "user-agent": USER_AGENT,
     ...(login && { authorization: `Basic ${login}` }),
   };
   const exchange = async (signal: AbortSignal): Promise<IssuedTokens | RefreshFailure> => {

@@ -108,3 +108,12 @@ it("keeps a server's session between calls, and starts another when it is forgot
   expect(await call("count")).toBe("1");
   expect(sent()).toBe(3);
 });
+
+it("lists the tools of a server that ends its list with an empty cursor, in a resumed session too", async () => {
+  const { server, use } = await connect("stateful");
+  const result = { tools: [{ name: "only", inputSchema: { type: "object" } }], nextCursor: "" };
+  server.intercept = async (request, method) =>
+    method === "tools/list" ? Response.json({ jsonrpc: "2.0", id: (await request.json()).id, result }) : undefined;
+  const list = () => use(async (connection) => (await connection.list())[0].name);
+  expect([await list(), await list()]).toEqual(["only", "only"]);
+});

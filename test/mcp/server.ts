@@ -36,6 +36,7 @@ export class TestServer {
   }
 
   readonly fetch = async (request: Request): Promise<Response> => {
+    if (!request.headers.get("user-agent")?.startsWith("Belay")) return new Response("No user agent", { status: 403 });
     const isToken = new URL(request.url).pathname === "/token";
     const method = request.method === "POST" && !isToken ? (await request.clone().json()).method : undefined;
     const authorization = request.headers.get("authorization");
