@@ -3,8 +3,8 @@ import path from "node:path";
 import { z } from "zod";
 import { IS_CHECKOUT } from "../../bin/root.js";
 import { projectPath } from "../dev/project.ts";
+import { isSetting } from "../dev/settings.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
-import { isSetting } from "./secrets.ts";
 import type { Tenant, TenantRecord } from "./tenant.ts";
 
 /** The fields that differ by tenant or hold a path. All others pass through. */

@@ -1,12 +1,13 @@
 // The order of a deploy. It may stop anywhere, and the same command then finishes it.
 import path from "node:path";
+import { isSetting } from "../dev/settings.ts";
 import { replaceFile } from "../disk/replace-file.ts";
 import { workerEntry } from "../project/worker-entry.ts";
 import { accountsOf, Cloudflare } from "./cloudflare.ts";
 import { type BaseConfig, tenantConfig } from "./config.ts";
 import { awaitHealth, type Health, type Network } from "./health.ts";
 import { checkDockerfile, chooseAccount, type ImageOptions, withOptions } from "./plan.ts";
-import { isSetting, readKeys, readSettings, type TenantSettings } from "./secrets.ts";
+import { readKeys, readSettings, type TenantSettings } from "./secrets.ts";
 import { prepareDatabase, setSecrets } from "./steps.ts";
 import { lockTenant, readRecord, type Tenant, type TenantRecord, writeRecord } from "./tenant.ts";
 import type { Wrangler } from "./wrangler.ts";

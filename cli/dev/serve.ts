@@ -4,13 +4,12 @@ import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
 import { BELAY } from "../output/invocation.ts";
-import { variablesFile } from "../project/variables.ts";
-import { hasConfig, workerEntry } from "../project/worker-entry.ts";
+import { readDevSettings } from "../project/variables.ts";
+import { workerEntry } from "../project/worker-entry.ts";
 import { banner } from "./banner.ts";
 import { SignInLinks } from "./console.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { startServer } from "./server.ts";
-import { readVariables, resolveSettings, type Settings, teamVariables, unknownNames } from "./settings.ts";
 import { keptApiKey, keptVaultKey, keyPath } from "./state.ts";
 import { chooseTier, type SandboxFlag, type TierProbes } from "./tier.ts";
 
@@ -19,8 +18,6 @@ export interface DevOptions {
   state: string;
   sandbox?: SandboxFlag;
 }
-
-const SETTINGS_FILE = variablesFile(".");
 
 const PROBES: TierProbes = {
   async container() {
@@ -33,18 +30,6 @@ const PROBES: TierProbes = {
     return localSandboxProblem();
   },
 };
-
-async function loadSettings(): Promise<Settings> {
-  const file = await readVariables(SETTINGS_FILE, console.error);
-  const forTools = hasConfig(".") ? teamVariables(file) : {};
-  for (const name of unknownNames(file)) {
-    if (!(name in forTools)) console.error(`${name} in ${SETTINGS_FILE} is not a setting, and is ignored.`);
-  }
-  const settings = { ...forTools, ...resolveSettings(process.env, file) };
-  // workerd reads these too, and would send the collector its own logs.
-  for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
-  return settings;
-}
 
 /** The server works without its record, as it must where the home folder is read-only. */
 async function tryBeginRun(): Promise<Run | undefined> {
@@ -78,7 +63,11 @@ function display(file: string): string {
 
 /** `belay dev`: resolves once a signal has stopped the server and its sandboxes. */
 export async function serve({ port, state, sandbox }: DevOptions): Promise<void> {
-  const settings = await loadSettings();
+  const { file, settings, warnings } = await readDevSettings(".", process.env);
+  for (const warning of warnings) console.error(warning);
+  // workerd reads these too, and would send the collector its own logs.
+  for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
+
   await using run = await tryBeginRun();
   const choice = await chooseTier(sandbox, PROBES);
   const apiKey = settings.BELAY_API_KEY ?? (await keptApiKey(state));
@@ -107,7 +96,7 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
         link: links.issue(server.url),
         state: display(state),
         settings,
-        settingsFile: display(SETTINGS_FILE),
+        settingsFile: display(file),
         keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
         command: BELAY,
       }),

@@ -1,10 +1,8 @@
 import { randomUUID } from "node:crypto";
 import path from "node:path";
 import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
-import { parseHostMap } from "../../src/egress/host-map.ts";
+import { settingProblems } from "../../src/diagnostics/settings.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
-import { retentionDaysOf } from "../../src/session/retention-setting.ts";
-import { collectorOf } from "../../src/trace/collector.ts";
 import { hasCode } from "../disk/errors.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
 import { bundleWorker } from "./bundle.ts";
@@ -79,9 +77,8 @@ async function startTier(
 
 /** Runs Belay on loopback. Its migrations are applied before it listens. A failed start leaves nothing running. */
 export async function startServer({ port, state, tier, settings, links, entry }: ServerOptions): Promise<Server> {
-  parseHostMap(settings.BELAY_EGRESS_HOSTS);
-  retentionDaysOf(settings);
-  collectorOf(settings);
+  const problems = settingProblems(settings);
+  if (problems.length > 0) throw new Error(problems.join("\n"));
   await using started = new AsyncDisposableStack();
   started.use(await lockState(state));
   const storage = path.resolve(storagePath(state));

@@ -37,7 +37,14 @@ export const SETTING_NAMES = [
 export type Settings = Partial<Record<(typeof SETTING_NAMES)[number], string>>;
 type Variables = Record<string, string | undefined>;
 
-const isSetting = (name: string): boolean => SETTING_NAMES.some((setting) => setting === name);
+export function isSetting(name: string): boolean {
+  return SETTING_NAMES.some((setting) => setting === name);
+}
+
+/** Where a team has tools of its own, they get all that is not, and does not look like, one of Belay's settings. */
+export function isForTools(name: string): boolean {
+  return !isSetting(name) && !name.startsWith("BELAY_");
+}
 
 /** Reads a dotenv file as any editor or shell saves it, with the names of settings in any case. */
 export function parseVariables(bytes: Uint8Array): Variables {
@@ -51,27 +58,29 @@ export function parseVariables(bytes: Uint8Array): Variables {
 /** Lines that will not do what they seem to, each as `LINE: NAME …`. No value is ever quoted. */
 export function variableMistakes(bytes: Uint8Array): string[] {
   const file = parseVariables(bytes);
-  const problemOf = (name: string): string | undefined => {
+  const problemOf = (name: string, line: string): string | undefined => {
     const usual = name.toUpperCase().replaceAll("-", "_");
     if (!isSetting(usual)) return undefined;
     const value = file[usual];
     if (value === undefined) return `is ignored. Write it as ${usual}=value.`;
     if (/^["'`“‘]/.test(value)) return "starts with a quote that is curly or is never closed.";
+    if (/^[^=#]*=\s*[^\s"'`#][^\s#]*#/.test(line)) return "is cut short at a #. Put its value in single quotes.";
     return garbledLine(value) === undefined ? undefined : "is not UTF-8. Save the file in that encoding.";
   };
   return decodeText(bytes)
     .split("\n")
     .flatMap((line, at) => {
       const name = /^\s*(?:export\s+|set\s+|\$env:)?([\w-]+)/i.exec(line)?.[1] ?? "";
-      const problem = problemOf(name);
+      const problem = problemOf(name, line);
       return problem === undefined ? [] : `${at + 1}: ${name} ${problem}`;
     });
 }
 
-export async function readVariables(file: string, warn?: (text: string) => void): Promise<Variables> {
+/** A missing file is an empty one. */
+export async function readVariables(file: string, onMistake: (text: string) => void): Promise<Variables> {
   const bytes = await readFile(file).catch(ifMissing);
   if (!bytes) return {};
-  for (const mistake of variableMistakes(bytes)) warn?.(`${file}:${mistake}`);
+  for (const mistake of variableMistakes(bytes)) onMistake(`${file}:${mistake}`);
   return parseVariables(bytes);
 }
 
@@ -88,10 +97,4 @@ export function resolveSettings(environment: Variables, file: Variables): Settin
 /** Likely typing mistakes. What does not look like a name may be part of a secret, and is left out. */
 export function unknownNames(file: Variables): string[] {
   return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !isSetting(name));
-}
-
-/** What the file holds for a team's own tools: all that is not, and does not look like, one of Belay's settings. */
-export function teamVariables(file: Variables): Variables {
-  const known = new Set<string>(SETTING_NAMES);
-  return Object.fromEntries(Object.entries(file).filter(([name]) => !known.has(name) && !name.startsWith("BELAY_")));
 }

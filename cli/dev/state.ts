@@ -33,6 +33,10 @@ export async function lockState(state: string): Promise<Disposable> {
   throw new Error(`Another Belay server is using the state folder ${state}. Stop it, or choose another with --state.`);
 }
 
+export function newKey(): string {
+  return `belay_${randomBytes(24).toString("hex")}`;
+}
+
 export function keptApiKey(state: string): Promise<string> {
   return keptKey(state, keyPath(state));
 }
@@ -50,7 +54,7 @@ async function keptKey(state: string, file: string): Promise<string> {
 
   // Linking shows the file whole or not at all, and never replaces the key of a server that started with us.
   const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, `belay_${randomBytes(24).toString("hex")}\n`, { mode: 0o600, flush: true });
+  await writeFile(draft, `${newKey()}\n`, { mode: 0o600, flush: true });
   try {
     await link(draft, file);
   } catch (error) {

@@ -10,11 +10,9 @@ import { checkDockerfile } from "../deploy/plan.ts";
 import { readKeys, readSettings } from "../deploy/secrets.ts";
 import { readRecord, type Tenant } from "../deploy/tenant.ts";
 import type { Wrangler } from "../deploy/wrangler.ts";
-import { readVariables, resolveSettings, teamVariables, unknownNames } from "../dev/settings.ts";
 import type { TierProbes } from "../dev/tier.ts";
 import { shellWord } from "../output/text.ts";
-import { variablesFile } from "../project/variables.ts";
-import { hasConfig } from "../project/worker-entry.ts";
+import { readDevSettings } from "../project/variables.ts";
 
 /** Neither is an error, since the isolate tier needs nothing. */
 export async function checkSandboxes(probes: TierProbes): Promise<Finding[]> {
@@ -31,15 +29,11 @@ export async function checkSandboxes(probes: TierProbes): Promise<Finding[]> {
 
 /** The settings that `belay dev` would start with. */
 export async function checkDevSettings(project: string, environment: NodeJS.ProcessEnv): Promise<Finding[]> {
-  const file = variablesFile(project);
-  const variables = await readVariables(file);
-  const forTools = hasConfig(project) ? teamVariables(variables) : {};
-  const unknown = unknownNames(variables).filter((name) => !(name in forTools));
-  const settings = resolveSettings(environment, variables);
+  const { file, settings, warnings } = await readDevSettings(project, environment);
   const how = `in ${file} or the environment.`;
   const vaultProblem = settings.BELAY_VAULT_KEY && vaultKeyProblem(settings.BELAY_VAULT_KEY);
   return [
-    ...unknown.map((name) => warned("settings", `${name} is not a setting.`, `Check its spelling in ${file}.`)),
+    ...warnings.map((warning) => warned("settings", warning, "Correct that line, or take it out.")),
     ...(vaultProblem ? [failed("vault key", vaultProblem, `Correct it ${how}`)] : []),
     ...checkSettings(settings, how),
   ];

@@ -42,7 +42,7 @@ test("each problem of a machine is found", async () => {
   mkdirSync(tenant.folder, { recursive: true });
   writeFileSync(tenant.settingsFiles[1], "OPENAI_API_KEY=sk", { mode: 0o644 });
   const variables = path.join(project, ".dev.vars");
-  writeFileSync(variables, "BELAY_MODLES={}\nBELAY_MAX_SANDBOXES=0\n");
+  writeFileSync(variables, "BELAY_MODLES={}\nBELAY_MAX_SANDBOXES=0\nGEMINI_API_KEY: sk\n");
   const loggedOut = () => Promise.reject(new Error('`wrangler whoami` failed.\n{"loggedIn":false}'));
 
   const findings = [
@@ -54,6 +54,7 @@ test("each problem of a machine is found", async () => {
   expect(verdicts(findings)).toEqual([
     "docker: warning",
     "bubblewrap: ok",
+    "settings: warning",
     "settings: warning",
     "settings: error",
     "models: ok",

@@ -114,6 +114,14 @@ describe("keys", () => {
     expect(secretsOf(account)).toMatchObject(rotated);
   });
 
+  test("a new key is added to keys.env, which loses nothing", async () => {
+    const own = "# The one before: belay_old\nBELAY_VAULT_KEY=\nBELAY_API_KEY='chosen by hand'";
+    const { account, project } = await deployed({ "acme/keys.env": own });
+    const { BELAY_API_KEY, BELAY_VAULT_KEY } = secretsOf(account);
+    expect(BELAY_API_KEY).toBe("chosen by hand");
+    expect(textOf(project, "acme/keys.env")).toBe(`${own}\nBELAY_VAULT_KEY=${BELAY_VAULT_KEY}\n`);
+  });
+
   test("a deleted Worker gets its old vault key back, and never a new one that opens nothing", async () => {
     const { account, project } = await deployed();
     const before = secretsOf(account);
@@ -203,6 +211,9 @@ test.each([
   [{ "acme/settings.env": "BELAY_MAX_SANDBOX=3" }, {}, "BELAY_MAX_SANDBOX is not a setting"],
   [{ "acme/settings.env": "BELAY_REQUESTS_PER_MINUTE=lots" }, {}, "must be a whole number"],
   [{ "acme/settings.env": "BELAY_MODELS=sk-hidden" }, {}, "BELAY_MODELS is not JSON"],
+  [{ "acme/settings.env": "BELAY_MAX_SANDBOXES: 3" }, {}, "settings.env:1: BELAY_MAX_SANDBOXES is ignored"],
+  [{ "acme/settings.env": "OPENAI_API_KEY=sk-hidden#rest" }, {}, "OPENAI_API_KEY is cut short at a #"],
+  [{ "acme/keys.env": "# Ours\nBELAY_VAULT_KEY: sk-hidden" }, {}, "keys.env:2: BELAY_VAULT_KEY is ignored"],
   [{ "acme/settings.env": "sk-hidden=" }, {}, "a line is not NAME=value"],
   [{ "acme/settings.env": `OPENAI_API_KEY=${"sk-hidden".repeat(999)}` }, {}, "is over 5120 bytes"],
   [{ "settings.env": "BELAY_VAULT_KEY=sk-hidden" }, {}, "belongs in the tenant's keys.env"],

@@ -78,3 +78,9 @@ test("an alarm fires with no request, after a SIGKILL and a rename of the state 
   const ringsAtStart = rings;
   await expect.poll(() => rings, PATIENCE).toBeGreaterThan(ringsAtStart);
 });
+
+test("no server starts with a setting that would fail its requests, and each such setting is named", async () => {
+  const settings = { BELAY_MODELS: "{", BELAY_MAX_SANDBOXES: "many" };
+  const starting = startServer({ port: 0, state: tempHome(), tier: "isolate", settings });
+  await expect(starting).rejects.toThrow(/BELAY_MAX_SANDBOXES.*\nBELAY_MODELS/);
+});

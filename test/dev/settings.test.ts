@@ -55,6 +55,11 @@ test("a line that would be misread is named, without its value", () => {
   ]);
 });
 
+test("a # is a mistake only where it cuts a value short", () => {
+  expect(variableMistakes(Buffer.from(FILE.join("\n")))).toEqual([]);
+  expect(variableMistakes(Buffer.from("OPENAI_API_KEY=ab#cd"))).toEqual([expect.stringContaining("cut short at a #")]);
+});
+
 test("other variables do not reach the Worker", () => {
   expect(resolveSettings({ AWS_SECRET_ACCESS_KEY: "x", ANTHROPIC_BASE_URL: "x" }, { DB: "x" })).toEqual({});
 });
