@@ -65,7 +65,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
         throw new CodedError(400, "model_not_budgetable", `budget: ${problem}.`);
       }
       const credentials = log.isEmpty ? await secrets.read(session.vaultIds) : [];
-      const commit = (stored: string[]): void =>
+      const commit = (stored: Record<string, string | null>): void =>
         log.transaction(() => {
           if (!log.isEmpty) return;
           secrets.learn(credentials);

@@ -32,13 +32,13 @@ export class SessionRepositories {
   async create(
     { resources, origin }: NewSession,
     tokens: Record<string, string>,
-    create: (stored: string[]) => void,
+    create: (stored: Record<string, string | null>) => void,
   ): Promise<void> {
     const repositories = repositoriesIn(resources);
-    if (repositories.length === 0) return create([]);
+    if (repositories.length === 0) return create({});
     await this.#tokens.add(this.#id, tokens, origin?.sessionId);
     try {
-      create((await Promise.all(repositories.map(({ id }) => this.#read(id)))).filter((token) => token !== null));
+      create(Object.fromEntries(await Promise.all(repositories.map(async ({ id }) => [id, await this.#read(id)]))));
     } catch (error) {
       if (error instanceof ApiError && error.status < 500 && this.#log.isEmpty) await this.#tokens.erase(this.#id);
       throw error;
@@ -54,7 +54,7 @@ export class SessionRepositories {
   async replaceToken(resourceId: string, token: string): Promise<void> {
     refuseIfArchived(this.#log.state);
     this.find(resourceId);
-    this.#secrets.learnTokens([token]);
+    this.#secrets.learnTokens({ [resourceId]: token });
     await this.#tokens.replace(this.#id, resourceId, token);
   }
 
@@ -81,7 +81,7 @@ export class SessionRepositories {
       const service = serviceAt(addressOf(address), url);
       const token = service && (await this.#read(id));
       if (!service || !token) continue;
-      this.#secrets.learnTokens([token]);
+      this.#secrets.learnTokens({ [id]: token });
       const repository = { id, authorization: authorizationFor(service, token) };
       return { ...lent, repository, known: [...lent.known, token] };
     }

@@ -7,6 +7,8 @@ export interface KnownSecret {
   secret: string;
   /** Its variable in the sandbox. Null if it has none, or has been replaced or revoked. */
   name: string | null;
+  /** The id of the repository whose token it is, until that is replaced. */
+  repository?: string;
 }
 
 /** The secrets that a session must keep out of sight. Its own copy outlasts a kill, and needs no D1. */
@@ -41,7 +43,8 @@ export class KnownSecrets {
   }
 
   /** A secret that leaves the vault may still be good elsewhere, and a host may still show it, so it stays known. */
-  learn(current: KnownSecret[]): void {
+  learn(inVaults: KnownSecret[]): void {
+    const current = [...inVaults, ...this.#copies.filter(({ repository }) => repository !== undefined)];
     const former = new Set(this.#copies.map(({ secret }) => secret));
     for (const { secret } of current) former.delete(secret);
     const kept = [...former].slice(0, LIMITS.formerSecrets).map((secret) => ({ secret, name: null }));
@@ -49,7 +52,15 @@ export class KnownSecrets {
     if (!this.isWhole || JSON.stringify(copies) !== JSON.stringify(this.#copies)) this.#store(copies);
   }
 
-  /** For a secret that was read by itself. */
+  /** The repository's earlier token stays known as a replaced credential does. */
+  learnToken(repository: string, secret: string): void {
+    const earlier = this.#copies.find((copy) => copy.repository === repository);
+    if (earlier?.secret === secret || !this.isWhole) return;
+    const former = earlier ? [{ secret: earlier.secret, name: null }] : [];
+    this.#store([{ secret, name: null, repository }, ...former, ...this.#copies.filter((copy) => copy !== earlier)]);
+  }
+
+  /** For what a refresh has just bought, before the vaults are read again. */
   add(secrets: KnownSecret[]): void {
     const fresh = secrets.filter(({ secret }) => !this.all.includes(secret));
     if (fresh.length > 0 && this.isWhole) this.#store([...fresh, ...this.#copies]);

@@ -16,6 +16,7 @@ const RESEAL_WEBHOOK = "UPDATE webhooks SET sealed = ? WHERE id = ?";
 const TOKENS = "FROM repository_tokens WHERE true";
 
 interface Stale {
+  /** What an operator can look up. For a repository's token, that is its session or deployment. */
   id: string;
   sealed: string;
   place: string;
@@ -37,7 +38,8 @@ async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
       return { id, sealed, place: placeOf(credential), reseal: (fresh) => [RESEAL_CREDENTIAL, fresh, id, sealed] };
     }),
     ...tokens.map(({ session_id, id, sealed }): Stale => {
-      return { id, sealed, place: placeOfToken(id), reseal: (fresh) => [RESEAL_TOKEN, fresh, id, sealed, session_id] };
+      const reseal = (fresh: string): Statement => [RESEAL_TOKEN, fresh, id, sealed, session_id];
+      return { id: session_id, sealed, place: placeOfToken(id), reseal };
     }),
     ...webhooks.map(({ webhook, sealed }): Stale => {
       const { id } = webhook;
@@ -50,10 +52,10 @@ async function findStale({ db, keyring }: VaultStore): Promise<Stale[]> {
 export async function reencrypt(store: VaultStore): Promise<Reencryption> {
   const { db, keyring } = store;
   const updates: Statement[] = [];
-  const unreadable: string[] = [];
+  const unreadable = new Set<string>();
   for (const { id, sealed, place, reseal } of await findStale(store)) {
     const secret = keyring.open(sealed, place);
-    if (secret === null) unreadable.push(id);
+    if (secret === null) unreadable.add(id);
     else updates.push(reseal(keyring.seal(secret, place)));
   }
   const [current = ""] = keyring.prefixes;
@@ -63,5 +65,5 @@ export async function reencrypt(store: VaultStore): Promise<Reencryption> {
   const results = await transact<{ remaining: number }>(db, [...updates, [count, current, current, current]]);
   const remaining = results.pop()?.results[0]?.remaining ?? 0;
   const reencrypted = results.filter(({ meta }) => meta.changes > 0).length;
-  return { type: "vault_reencryption", reencrypted, remaining, unreadable };
+  return { type: "vault_reencryption", reencrypted, remaining, unreadable: [...unreadable] };
 }

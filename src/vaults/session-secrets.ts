@@ -65,8 +65,9 @@ export class SessionSecrets implements SecretsPort {
     this.#known.add(unnamed(secrets));
   }
 
-  learnTokens(tokens: string[]): void {
-    this.#known.add(tokens.map((secret) => ({ secret, name: null })));
+  /** `tokens` are by the id of their repository. */
+  learnTokens(tokens: Record<string, string | null>): void {
+    for (const [id, token] of Object.entries(tokens)) if (token !== null) this.#known.learnToken(id, token);
   }
 
   /** Learns of new credentials if it can. What is known already will do, so a failure stops nothing. */

@@ -93,6 +93,19 @@ describe("a repository's token", () => {
     expect([await lend(), rows(world)]).toEqual([undefined, []]);
   });
 
+  it("stays redacted however often another repository's token is replaced", async () => {
+    const { session, create } = prepare();
+    const [quiet, busy] = [repository(), repository("https://site.test/acme/busy")];
+    await create(quiet, { resources: [quiet, busy] });
+    for (let count = 0; count <= LIMITS.formerSecrets + 1; count++) {
+      await session.call("replaceToken", busy.id, `hourly-${count}-token`, requestWith());
+    }
+    await session.turn();
+    session.host.kill();
+    const { title } = await session.update({ title: `${TOKEN} hourly-0-token hourly-1-token` });
+    expect(title).toMatch(/^\*+ hourly-0-token \*+$/);
+  });
+
   it("whose clone was interrupted costs no job its sandbox, however late the next turn comes", async () => {
     const { world, session, create } = prepare();
     const resource = repository();
@@ -115,6 +128,8 @@ describe("a repository's token", () => {
   it("moves to a new key with the vaults' secrets, and goes with its session", async () => {
     const { world, session, create, lend } = prepare();
     await create(repository());
+    const lost = await reencrypt({ db: world.d1, keyring: new Keyring(NEXT_KEY) });
+    expect(lost).toMatchObject({ remaining: 1, unreadable: [session.id] });
     const keyring = new Keyring(`${NEXT_KEY},${KEY}`);
     expect(await reencrypt({ db: world.d1, keyring })).toMatchObject({ remaining: 0, unreadable: [] });
     world.settings.BELAY_VAULT_KEY = NEXT_KEY;
