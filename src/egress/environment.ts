@@ -28,3 +28,8 @@ export function proxyVariables(port: number): Record<string, string> {
     NODE_USE_ENV_PROXY: "1",
   };
 }
+
+/** Whether a sandbox of some tier needs this variable to reach the gateway. */
+export function isGatewayVariable(name: string): boolean {
+  return TRUST_VARIABLES.includes(name) || Object.hasOwn(proxyVariables(0), name);
+}

@@ -1,3 +1,4 @@
+import { isGatewayVariable } from "../egress/environment.ts";
 import type { Credential, CredentialAuth, CredentialCreate, CredentialUpdate } from "../protocol/credentials.ts";
 import type { InjectionLocationParams, VariableAuth } from "../protocol/credentials.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -16,6 +17,9 @@ function patchPlaces(current: Places, patch: InjectionLocationParams | null | un
 function defineAuth(params: CredentialCreate["auth"], now: string): CredentialAuth {
   if (params.type !== "environment_variable") return defineMcpAuth(params, now);
   const { type, secret_name, networking, injection_location } = params;
+  if (isGatewayVariable(secret_name)) {
+    throw new ApiError(400, `auth.secret_name: a sandbox needs ${secret_name} to reach the network`);
+  }
   const unnamed = !injection_location;
   const places = patchPlaces({ header: unnamed, body: unnamed }, injection_location);
   return { type, secret_name, networking, injection_location: places };

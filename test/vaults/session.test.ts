@@ -103,6 +103,11 @@ it("after sleeping through a rotation, lets no request out until it has its secr
   expect((await lend({ header: [] })).known).toEqual([NEW, SECRET]);
 });
 
+it.each(["https_proxy", "SSL_CERT_FILE"])("refuses the name %s, which would cut a sandbox off", async (secret_name) => {
+  const { add } = await open();
+  await expect(add({ secret_name })).rejects.toThrow(`auth.secret_name: a sandbox needs ${secret_name}`);
+});
+
 it("does not run a call that has a secret in it", async () => {
   const { session } = await open([bash(`echo ${SECRET}`)]);
   await session.turn();
