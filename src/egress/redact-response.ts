@@ -65,7 +65,7 @@ export async function redactResponse(response: Response, redactor: Redactor, acc
   if (webSocket) return new Response(null, { ...head, webSocket: redactSocket(webSocket, redactor) });
   if (!body) return new Response(null, head);
 
-  const encoding = headers.get("content-encoding") ?? "identity";
+  const encoding = headers.get("content-encoding") || "identity";
   if (encoding !== "identity" && !UNPACKED.includes(encoding)) {
     await body.cancel();
     throw new Error("Its Content-Encoding was not asked for, and cannot be searched for secrets.");

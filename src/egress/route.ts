@@ -43,7 +43,7 @@ export function judgedUrl({ origin, pathname, search }: URL): string {
   return origin + pathname + search;
 }
 
-export function hasBody({ body, headers }: Request): boolean {
+function hasBody({ body, headers }: Request): boolean {
   return body !== null && headers.get("content-length") !== "0";
 }
 

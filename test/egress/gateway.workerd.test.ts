@@ -1,7 +1,9 @@
 import { env, exports } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
+import { Redactor } from "../../src/core/secrets/redactor.ts";
 import { LocalGateway } from "../../src/egress/entrypoints.ts";
 import { serveSandbox } from "../../src/egress/gateway.ts";
+import { redactResponse } from "../../src/egress/redact-response.ts";
 import { CHECKPOINT_URL, SENDER_HEADER, TOKEN_HEADER } from "../../src/egress/wire.ts";
 import { ApiError } from "../../src/protocol/errors.ts";
 import { newId } from "../../src/protocol/ids.ts";
@@ -72,6 +74,12 @@ test.each([
 test("a refusal ends with the URL that an approval would have to name", async () => {
   const { post } = gateway({ admitRequest: async () => "This request needs approval." });
   expect(await post("https://a.test/pay?to=a%20b#top")).toMatch(/approval\. .*: https:\/\/a\.test\/pay\?to=a%20b\n$/);
+});
+
+test("an answer with an empty Content-Encoding is plain, and is redacted", async () => {
+  const answer = new Response("a dummy-secret", { headers: { "content-encoding": "" } });
+  const redacted = await redactResponse(answer, new Redactor(["dummy-secret"]), "identity");
+  expect(await redacted.text()).toBe("a ************");
 });
 
 test("a checkpoint that fails gives its cause, and Belay's own host never leaves", async () => {
