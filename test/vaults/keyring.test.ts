@@ -1,6 +1,8 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { Keyring } from "../../src/vaults/keyring.ts";
+import { placeOfToken } from "../../src/vaults/repository-tokens.ts";
+import { placeOf } from "../../src/vaults/rows.ts";
 
 const [OLD, NEW] = ["o".repeat(32), "n".repeat(32)];
 
@@ -18,6 +20,15 @@ it("opens a secret in the first stored format", () => {
   expect(new Keyring(OLD).open("v1.fcda6f74d2e4ae46.c2b_L4diCZZfhikJ4MLFN4tk6GX7bDyKm3ncOxOQF16axg", "place")).toBe(
     "secret",
   );
+});
+
+it("spells each place as the secrets that are stored need it", () => {
+  const credential = (auth) => placeOf({ vault_id: "vlt_1", id: "vcrd_2", auth });
+  expect([
+    credential({ type: "environment_variable", secret_name: "TOKEN" }),
+    credential({ type: "static_bearer", mcp_server_url: "https://a.test/mcp" }),
+    placeOfToken("sesrsc_3"),
+  ]).toEqual(["vlt_1/vcrd_2/TOKEN", "vlt_1/vcrd_2/https://a.test/mcp", "repository/sesrsc_3"]);
 });
 
 it("opens nothing that was moved, changed or cut", () => {
