@@ -38,7 +38,8 @@ export class SessionRepositories {
     if (repositories.length === 0) return create({});
     await this.#tokens.add(this.#id, tokens, origin?.sessionId);
     try {
-      create(Object.fromEntries(await Promise.all(repositories.map(async ({ id }) => [id, await this.#read(id)]))));
+      const stored = repositories.map(async ({ id }) => [id, await this.#read(id)] as const);
+      create(Object.fromEntries(await Promise.all(stored)));
     } catch (error) {
       if (error instanceof ApiError && error.status < 500 && this.#log.isEmpty) await this.#tokens.erase(this.#id);
       throw error;
