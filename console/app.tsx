@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useErrorBoundary, useLayoutEffect } from "preact/hooks";
+import { messageOf } from "../src/core/ports/faults.ts";
 import type { Approval } from "../src/protocol/approvals.ts";
-import { apiKey, explain } from "./client/api.ts";
+import { apiKey } from "./client/api.ts";
 import { type ListQuery, useList } from "./client/query.ts";
 import { href, route } from "./client/route.ts";
 import { keptStore, useStore } from "./client/store.ts";
@@ -65,7 +66,7 @@ function pageAt([section = "sessions", id, view, part]: string[], approvals: Lis
 
 function Main({ children }: { children: ComponentChildren }): VNode {
   const [error, reset] = useErrorBoundary() as [unknown, () => void];
-  return <main>{error ? <Problem text={`This page failed: ${explain(error)}`} retry={reset} /> : children}</main>;
+  return <main>{error ? <Problem text={`This page failed: ${messageOf(error)}`} retry={reset} /> : children}</main>;
 }
 
 function Shell({ parts }: { parts: string[] }): VNode {

@@ -791,7 +791,7 @@ export const LIMITS = {
   /** The console's longest wait before it opens a stream again. */
   consoleLongestRetryMs: 4 * SECOND,
   /** Pings missed in a row before the console takes a silent stream as lost. */
-  consoleMissedPings: 2,
+  consoleMissedPings: 3,
   /** How long an approval must have been in its place before it can be allowed. */
   consoleArmingMs: 600,
   /** A longer message is shown as plain text, not as Markdown. */

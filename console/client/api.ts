@@ -1,4 +1,5 @@
 import { LIMITS } from "../../src/limits.ts";
+import { sleep } from "../../src/util/deadline.ts";
 import { keptStore, Store } from "./store.ts";
 
 export const apiKey = keptStore("belay.key");
@@ -27,14 +28,6 @@ export class Refusal extends Error {
 /** Whether trying again would get the same answer. */
 export function isFinal(error: unknown): boolean {
   return error instanceof Refusal && error.status < 500 && error.status !== 429;
-}
-
-export function explain(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-export function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
 export function withParams(path: string, params: Params): string {

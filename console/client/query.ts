@@ -1,6 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { explain, list, type Page, type Params, sleep, withParams, writes } from "./api.ts";
+import { sleep } from "../../src/util/deadline.ts";
+import { list, type Page, type Params, withParams, writes } from "./api.ts";
 
 /** After a failure, `data` is still the last good answer. */
 export interface Query<Data> {
@@ -32,7 +34,7 @@ export function useQuery<Data>(
     const read = async (): Promise<void> => {
       const outcome = await latestLoad.current().then(
         (data) => ({ data, problem: undefined }),
-        (error: unknown) => ({ problem: explain(error) }),
+        (error: unknown) => ({ problem: messageOf(error) }),
       );
       if (!run.isOver) setState((last) => ({ ...(last.key === key && last), key, ...outcome }));
     };
@@ -103,7 +105,7 @@ export function useAction(): Action {
       .then(work)
       .then(
         () => settle(null),
-        (error: unknown) => settle(explain(error)),
+        (error: unknown) => settle(messageOf(error)),
       );
   };
   return { ...state, run };

@@ -50,10 +50,15 @@ export function SetupFields(): VNode {
   return <Loaded query={query}>{fields}</Loaded>;
 }
 
-export async function setupFrom({
-  text,
-  words,
-}: Values): Promise<{ agent: string; environment_id: string; vault_ids: string[] }> {
+interface Setup {
+  agent: string;
+  environment_id: string;
+  vault_ids: string[];
+}
+
+export async function setupFrom({ all, text, words }: Values): Promise<Setup> {
+  // An empty choice means the starter, but a missing one must not.
+  if (all("agent").length === 0) throw new Error("The agents and environments have not loaded yet.");
   return {
     agent: text("agent") ?? (await starterAgent(await loadCatalog())),
     environment_id: text("environment") ?? (await starterEnvironment(await loadCatalog())),

@@ -1,10 +1,14 @@
 import { useEffect, useMemo } from "preact/hooks";
+import { follow, type Link } from "../../src/client/follow.ts";
+import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { EventPage } from "../../src/protocol/events.ts";
-import { explain, get, isFinal, sleep } from "../client/api.ts";
+import { sleep, within } from "../../src/util/deadline.ts";
+import { get, isFinal, request, withParams } from "../client/api.ts";
 import { Store, useStore } from "../client/store.ts";
-import { framesAfter } from "../client/stream.ts";
 import { Transcript } from "./transcript.ts";
+
+const EVERY_EVENT = { include: "belay", threads: "all" };
 
 /** A session's events, each once and in order, over as many connections as that takes. */
 export class LiveSession {
@@ -16,6 +20,8 @@ export class LiveSession {
   isCutOff = false;
   problem: string | null = null;
   #cursor = "start";
+  /** The event with which the history ends, if there is any. */
+  #newest: string | undefined;
   #isPaintDue = false;
 
   constructor(id: string) {
@@ -23,35 +29,52 @@ export class LiveSession {
   }
 
   async follow(stop: AbortSignal): Promise<void> {
-    for (let failures = 1; !this.transcript.isOver; failures++) {
-      try {
-        const newest = this.isCaughtUp ? undefined : await this.#newestEvent();
-        for await (const frames of framesAfter(this.id, this.#cursor, stop)) {
-          if (stop.aborted) return;
-          for (const frame of frames) {
-            if (frame.cursor === null) this.transcript.preview(frame.event);
-            else this.transcript.see(frame.event);
-            this.#cursor = frame.cursor ?? this.#cursor;
-          }
-          failures = 1;
-          this.isCutOff = false;
-          this.isCaughtUp ||= newest === undefined || this.transcript.has(newest);
-          this.#paint();
+    try {
+      for await (const seen of follow(this.#link(stop), this.#cursor, stop)) {
+        if (seen.kind === "preview") this.transcript.preview(seen.event);
+        if (seen.kind === "event") {
+          this.transcript.see(seen.event);
+          this.#cursor = seen.cursor;
         }
-      } catch (error) {
-        if (isFinal(error)) this.problem = explain(error);
+        this.isCutOff = false;
+        this.isCaughtUp ||= this.#newest === undefined || this.transcript.has(this.#newest);
+        this.#paint();
       }
-      if (stop.aborted) return;
-      this.isCutOff = !this.transcript.isOver;
+    } catch (error) {
+      if (!stop.aborted) this.problem = messageOf(error);
       this.#paint();
-      if (this.problem !== null) return;
-      await sleep(Math.min(LIMITS.consoleRetryMs * failures, LIMITS.consoleLongestRetryMs));
     }
   }
 
-  async #newestEvent(): Promise<string | undefined> {
-    const params = { order: "desc", limit: 1, include: "belay", threads: "all" };
-    return (await get<EventPage>(`/v1/sessions/${this.id}/events`, params)).data[0]?.id;
+  /** It never gives up on a server that is down, since a page may stay open all night. */
+  #link(stop: AbortSignal): Link {
+    return {
+      silenceMs: LIMITS.consoleMissedPings * LIMITS.streamPingMs,
+      lost: (cause) => new Error("The stream broke off.", { cause }),
+      connect: (after) => this.#connect(after, stop),
+      isArchived: async () => this.transcript.isOver,
+      backoff: () => {
+        let tries = 0;
+        return async (error) => {
+          if (isFinal(error)) throw error;
+          this.isCutOff = !this.transcript.isOver;
+          this.#paint();
+          await sleep(Math.min(LIMITS.consoleRetryMs * ++tries, LIMITS.consoleLongestRetryMs), stop);
+        };
+      },
+    };
+  }
+
+  /** It uses `fetch`, because an `EventSource` cannot send the key in a header. */
+  async #connect(after: string, stop: AbortSignal): Promise<Response> {
+    const events = `/v1/sessions/${this.id}/events`;
+    if (!this.isCaughtUp) {
+      this.#newest = (await get<EventPage>(events, { ...EVERY_EVENT, order: "desc", limit: 1 })).data[0]?.id;
+    }
+    const path = withParams(`${events}/stream`, { ...EVERY_EVENT, after, "event_deltas[]": "agent.message" });
+    return within({ what: "Connecting", ms: LIMITS.consoleRequestMs }, (late) =>
+      request(path, { signal: AbortSignal.any([stop, late]) }),
+    );
   }
 
   #paint(): void {

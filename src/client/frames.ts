@@ -13,7 +13,11 @@ export async function* framesOf(body: ReadableStream<Uint8Array>): AsyncGenerato
   let rest = "";
   try {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-      const texts = (rest + decoder.decode(chunk.value, { stream: true })).split("\n\n");
+      const text = decoder.decode(chunk.value, { stream: true });
+      rest += text;
+      // Searching all of a large event again for each chunk of it would take quadratic time.
+      if (!text.includes("\n")) continue;
+      const texts = rest.split("\n\n");
       rest = texts.pop() ?? "";
       yield* texts.map(parseFrame);
     }

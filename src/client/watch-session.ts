@@ -37,6 +37,7 @@ async function refusalOf(response: Response): Promise<WatchError> {
   return new WatchError(`${body?.error?.message ?? "The request was refused."} (HTTP ${response.status})`, response);
 }
 
+/** The `sleep` in src/util needs Node 22, and this runs under whatever Node the package is installed for. */
 function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const end = (): void => {

@@ -123,6 +123,16 @@ describe("a live session", () => {
     await expectSoon(() => rows(page)).toEqual(live);
   });
 
+  test("that is archived takes no message, and does not seem cut off", async () => {
+    const session = await rig.open([{ text: "Heard." }]);
+    await session.turn();
+    const page = await rig.visit(`sessions/${session.id}`);
+    await see(page, "Heard.");
+    await rig.belay.client.beta.sessions.archive(session.id);
+    await expectSoon(() => status(page)).toBe("Archived");
+    expect(await page.getByText("Reconnecting").or(page.getByLabel("Message")).count()).toBe(0);
+  });
+
   test("sends a message once when its answer is lost", async () => {
     const session = await rig.open(() => ({ text: "Heard." }));
     const page = await rig.visit(`sessions/${session.id}`);
@@ -313,6 +323,15 @@ describe("administration", () => {
     ]);
     await page.getByRole("table").getByRole("link").click();
     await see(page, "Nothing to report.");
+  });
+
+  test("starts nothing from a form whose choices could not be loaded", async () => {
+    const page = await rig.visit("sessions");
+    await page.route("**/v1/agents?*", (route) => route.abort(), { times: 1 });
+    await press(page, "New session");
+    await see(page, "Belay cannot be reached");
+    await press(page, "Start");
+    await see(page, "have not loaded yet");
   });
 
   test("stores a credential that it never shows", async () => {

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { build } from "esbuild";
 import { expect, it, onTestFinished } from "vitest";
 import { WatchError, watchSession } from "../../exports/client.ts";
+import { framesOf } from "../../src/client/frames.ts";
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
 const frame = (id, type = "agent.message") => `id: ${id}\nevent: ${type}\ndata: {"id":"${id}","text":"é\u2028"}\n\n`;
@@ -36,6 +37,12 @@ it("resumes from its cursor with a fresh token after a cut in mid-frame, a 503 a
   expect(await cursors()).toEqual(["a", "b", "z"]);
   const asked = requests.map(({ url, headers }) => `${/after=(\w+)/.exec(url)[1]} ${headers["x-api-key"]}`);
   expect(asked).toEqual(["start t1", "a t2", "a t3", "b t4"]);
+});
+
+it("puts frames together from chunks that end anywhere", async () => {
+  const bytes = new TextEncoder().encode(frame("a") + PING + frame("b"));
+  const frames = await Array.fromAsync(framesOf(ReadableStream.from(Array.from(bytes, (byte) => Uint8Array.of(byte)))));
+  expect(frames.map(({ data }) => JSON.parse(data).text)).toEqual(["é\u2028", undefined, "é\u2028"]);
 });
 
 it("takes a close for the end only when an archived session has nothing more", async () => {
