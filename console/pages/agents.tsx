@@ -3,11 +3,12 @@ import { counted } from "../../cli/output/text.ts";
 import type { Agent } from "../../src/protocol/agents.ts";
 import { post } from "../client/api.ts";
 import { useList } from "../client/query.ts";
-import { Page, Time } from "../ui/bits.tsx";
 import { Definition } from "../ui/definition.tsx";
 import { Confirm, Field, FormDialog, openDialog, Select, type Values } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 
 const POLICIES = { always_allow: "Allow", auto: "Ask unless it only reads", always_ask: "Ask for every call" };
 

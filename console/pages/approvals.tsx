@@ -8,9 +8,10 @@ import { type ListQuery, useQuery } from "../client/query.ts";
 import { href } from "../client/route.ts";
 import { titleOf } from "../session/summary.tsx";
 import { ApprovalCard } from "../ui/approval.tsx";
-import { Page, Time } from "../ui/bits.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { More } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 
 /** The list leaves a large input out, and nobody should approve what they have not seen. */
 async function inputOf({ input, session_id, tool_use_id, requested_at }: Approval): Promise<Record<string, unknown>> {

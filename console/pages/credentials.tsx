@@ -3,10 +3,11 @@ import type { Credential } from "../../src/protocol/credentials.ts";
 import type { Vault } from "../../src/protocol/vaults.ts";
 import { post, remove } from "../client/api.ts";
 import { useList } from "../client/query.ts";
-import { Page, Time } from "../ui/bits.tsx";
 import { Confirm, Field, FormDialog, openDialog, type Values } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { type Column, More, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 
 const pathOf = ({ vault_id, id }: Credential): string => `/v1/vaults/${vault_id}/credentials/${id}`;
 const nameOf = ({ auth }: Credential): string => ("secret_name" in auth ? auth.secret_name : "MCP token");

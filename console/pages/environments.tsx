@@ -2,11 +2,12 @@ import type { VNode } from "preact";
 import type { Environment, Networking } from "../../src/protocol/environments.ts";
 import { post } from "../client/api.ts";
 import { useList } from "../client/query.ts";
-import { Page, Time } from "../ui/bits.tsx";
 import { Definition } from "../ui/definition.tsx";
 import { Confirm, Field, FormDialog, openDialog, Select, type Values } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 
 const TIERS = { "": "Strongest available", container: "Container", local: "Local", isolate: "Isolate" };
 const NETWORKS = {

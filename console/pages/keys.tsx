@@ -3,10 +3,12 @@ import { useState } from "preact/hooks";
 import type { ApiKey, KeyScope, NewApiKey } from "../../src/protocol/keys.ts";
 import { post } from "../client/api.ts";
 import { useAction, useList } from "../client/query.ts";
-import { Badge, Page, Time } from "../ui/bits.tsx";
+import { Badge } from "../ui/badge.tsx";
 import { closeDialog, Confirm, Dialog, Field, FormDialog, openDialog, type Values } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 
 const SCOPES: Record<KeyScope, string> = {
   read: "See sessions, agents and files",

@@ -2,8 +2,10 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../client/api.ts";
 import { useQuery } from "../client/query.ts";
-import { Filter, Fold, matches, Page } from "../ui/bits.tsx";
+import { Filter, matches } from "../ui/filter.tsx";
+import { Fold } from "../ui/fold.tsx";
 import { Markdown } from "../ui/markdown.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Fields, Property, type Schema, type Schemas } from "./schema.tsx";
 

@@ -4,11 +4,14 @@ import type { Deployment } from "../../src/protocol/deployments.ts";
 import { get, post } from "../client/api.ts";
 import { useAction, useList, useQuery } from "../client/query.ts";
 import { href } from "../client/route.ts";
-import { textOf, type Tone } from "../session/rows.ts";
-import { Badge, Facts, Page, showMs, Time } from "../ui/bits.tsx";
+import { textOf } from "../session/rows.ts";
+import { Badge, type Tone } from "../ui/badge.tsx";
 import { Confirm } from "../ui/dialog.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Page } from "../ui/page.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { showMs, Time } from "../ui/time.tsx";
 
 const RUN_STATUSES: Record<RunStatus, [label: string, Tone]> = {
   starting: ["Starting", "plain"],

@@ -4,10 +4,11 @@ import { post, userMessage } from "../client/api.ts";
 import { useList } from "../client/query.ts";
 import { go, href } from "../client/route.ts";
 import { BudgetField, budgetFrom } from "../session/summary.tsx";
-import { Page, Time } from "../ui/bits.tsx";
 import { Field, FormDialog, openDialog, type Values } from "../ui/dialog.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 import { SetupFields, setupFrom } from "./new-session.tsx";
 import { Cron, ScheduleStatus, upcomingOf } from "./schedule.tsx";
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { Fold } from "../ui/bits.tsx";
+import { Fold } from "../ui/fold.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 
 /** The part of JSON Schema that the reference shows. */

@@ -7,10 +7,12 @@ import type { Params } from "../client/api.ts";
 import { useAction, useList } from "../client/query.ts";
 import { href } from "../client/route.ts";
 import { showCost, Status, titleOf } from "../session/summary.tsx";
-import { Choice, Filter, matches, Page, Time } from "../ui/bits.tsx";
 import { openDialog } from "../ui/dialog.tsx";
+import { Choice, Filter, matches } from "../ui/filter.tsx";
+import { Page } from "../ui/page.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
+import { Time } from "../ui/time.tsx";
 import { NewSession, startDemo } from "./new-session.tsx";
 
 const STATUSES = { all: "All", running: "Running", rescheduling: "Waiting", idle: "Idle", terminated: "Archived" };

@@ -4,8 +4,8 @@ import { signInProblem } from "../client/api.ts";
 import { useAction } from "../client/query.ts";
 import { signIn } from "../client/sign-in.ts";
 import { useStore } from "../client/store.ts";
-import { useTitle } from "../ui/bits.tsx";
 import { Field } from "../ui/dialog.tsx";
+import { useTitle } from "../ui/page.tsx";
 import { Problem } from "../ui/states.tsx";
 
 export function SignInPage(): VNode {

@@ -3,11 +3,13 @@ import { useMemo } from "preact/hooks";
 import { describeDecision } from "../../cli/output/remarks.ts";
 import { oneLine } from "../../cli/output/text.ts";
 import { href } from "../client/route.ts";
-import { showMs, useOpen } from "../ui/bits.tsx";
+import type { Tone } from "../ui/badge.tsx";
 import { Code, editLines, type Line, outputLines } from "../ui/code.tsx";
+import { useOpen } from "../ui/fold.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
-import { Attachments } from "./blocks.tsx";
-import { type CallRow, nameOf, subjectOf, textOf, type Tone } from "./rows.ts";
+import { showMs } from "../ui/time.tsx";
+import { Attachments } from "./attachments.tsx";
+import { type CallRow, nameOf, subjectOf, textOf } from "./rows.ts";
 
 const SHOWN_LINES = 8;
 const SUBJECT_CHARS = 240;

@@ -5,7 +5,7 @@ import { LIMITS } from "../../src/limits.ts";
 import type { FileChange, WorkspaceEntry } from "../../src/protocol/workspace.ts";
 import { request, withParams } from "../client/api.ts";
 import { useAction, useList, useQuery } from "../client/query.ts";
-import { Badge } from "../ui/bits.tsx";
+import { Badge } from "../ui/badge.tsx";
 import { Code, fileLines, patchLines, Revealed } from "../ui/code.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Empty, Loaded, Problem } from "../ui/states.tsx";

@@ -1,9 +1,9 @@
 import type { CallEvent } from "../../cli/client/open-calls.ts";
 import type { ResultBlock } from "../../src/protocol/content.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
+import type { Tone } from "../ui/badge.tsx";
 
 export type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
-export type Tone = "plain" | "good" | "warn" | "bad";
 
 export interface MessageRow {
   kind: "message";

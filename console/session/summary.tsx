@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { showUsd } from "../../cli/output/text.ts";
 import type { Budget } from "../../src/protocol/budget.ts";
 import type { Session } from "../../src/protocol/sessions.ts";
-import { Badge } from "../ui/bits.tsx";
+import { Badge } from "../ui/badge.tsx";
 import { Field, type Values } from "../ui/dialog.tsx";
 
 export function titleOf({ title }: Session): string {

@@ -5,8 +5,10 @@ import type { Trace, TraceSpan } from "../../src/protocol/trace.ts";
 import { get } from "../client/api.ts";
 import { useQuery } from "../client/query.ts";
 import { href } from "../client/route.ts";
-import { Facts, showMs, useOpen } from "../ui/bits.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { useOpen } from "../ui/fold.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
+import { showMs } from "../ui/time.tsx";
 import { Windowed } from "../ui/windowed.tsx";
 import { type Bar, barsOf, branchOf, durationOf, isWait, msOf, textOfValue } from "./spans.ts";
 

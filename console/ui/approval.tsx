@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { LIMITS } from "../../src/limits.ts";
 import { send } from "../client/api.ts";
 import { useAction } from "../client/query.ts";
-import { Badge } from "./bits.tsx";
+import { Badge } from "./badge.tsx";
 import { Revealed } from "./code.tsx";
 import { Problem } from "./states.tsx";
 

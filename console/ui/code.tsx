@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted, printable, revealed } from "../../cli/output/text.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { useOpen } from "./bits.tsx";
+import { useOpen } from "./fold.tsx";
 import { Windowed } from "./windowed.tsx";
 
 export interface Line {

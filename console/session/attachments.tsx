@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { ResultBlock } from "../../src/protocol/content.ts";
-import { Badge } from "../ui/bits.tsx";
+import { Badge } from "../ui/badge.tsx";
 
 /** The blocks that are not text. An image is shown from the event's own bytes, never from an address. */
 export function Attachments({ content }: { content: ResultBlock[] }): VNode | null {
