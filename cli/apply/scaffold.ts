@@ -55,7 +55,7 @@ schedule:
   timezone: UTC
 belay:
   limits:
-    max_tokens: 50000 # for each run
+    max_tokens: 250000 # for each run
 ---
 
 List the files in /workspace, change nothing, and write a status report.

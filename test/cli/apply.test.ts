@@ -54,6 +54,12 @@ async function census() {
   return Promise.all(lists.map(async (kind) => (await Array.fromAsync(kind.list())).length));
 }
 
+test("a new folder's schedule runs to its end within its own limit", async () => {
+  const { deployment } = await apply(folderOf(scaffold("scheduled")));
+  const { stdout } = await belay("schedules", "run", deployment.id);
+  expect(await belay("attach", stdout.trim())).toMatchObject({ code: 0, stdout: expect.stringContaining("PASS") });
+});
+
 test("a new folder applies as it is, once, and its agent runs with its skill and environment", async () => {
   const dir = join(folderOf(), "My Reviewer");
   expect((await belay("init", dir)).code).toBe(0);
