@@ -20,6 +20,13 @@ Environment:
   BELAY_MODEL                the model to use when there is no --model
   NO_COLOR                   turns colour off`;
 
+function withUsageHint(command: Command): Command {
+  const hint = `Run \`belay ${command.name()} --help\` for usage.`;
+  // A mistyped subcommand is taken for an argument of the default one, so all point to their parent's help.
+  for (const each of [command, ...command.commands]) each.showHelpAfterError(hint);
+  return command;
+}
+
 export function createProgram(): Command {
   const program = new Command("belay")
     .description("Run agents whose sessions survive crashes, restarts and lost connections.")
@@ -34,8 +41,6 @@ export function createProgram(): Command {
     [deployCommand(), doctorCommand()],
   ].flat();
 
-  for (const command of commands) {
-    program.addCommand(command.showHelpAfterError(`Run \`belay ${command.name()} --help\` for usage.`));
-  }
+  for (const command of commands) program.addCommand(withUsageHint(command));
   return program;
 }

@@ -4,6 +4,7 @@ import { LIMITS } from "../../src/limits.ts";
 import type { Context } from "../commands/context.ts";
 import { EXIT } from "../commands/exit.ts";
 import { tryLock } from "../disk/lock.ts";
+import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, shellWord, showPath } from "../output/text.ts";
 import type { ApplyOptions } from "../usage/agent-folders.ts";
@@ -116,6 +117,6 @@ export async function apply({ api, terminal }: Context, given: string[], options
   terminal.note(`Commit ${shown(path.join(root, LOCK_FILE))}: it is how the next run finds these.`);
   const agent = matches.findLast(({ source }) => source.kind === "agent")?.source.path;
   if (agent)
-    terminal.note(`Try: belay run "Say hello" --agent ${shellWord(path.relative(".", path.join(root, agent)))}`);
+    terminal.note(`Try: ${BELAY} run "Say hello" --agent ${shellWord(path.relative(".", path.join(root, agent)))}`);
   return EXIT.ok;
 }

@@ -3,6 +3,7 @@ import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { EXIT } from "../commands/exit.ts";
 import { hasCode } from "../disk/errors.ts";
+import { BELAY } from "../output/invocation.ts";
 import { Terminal } from "../output/terminal.ts";
 import { shellWord, showPath } from "../output/text.ts";
 import { scaffold, slugOf } from "./scaffold.ts";
@@ -33,7 +34,7 @@ export function init(folder: string): number {
     terminal.note(`error: Cannot write to ${showPath(folder)}: ${messageOf(error)}`, "red");
     return EXIT.failed;
   }
-  terminal.note(`With \`belay dev\` running:\n  belay apply ${shellWord(folder)}`);
-  terminal.note(`  belay run "Say hello" --agent ${shellWord(folder)}`);
+  terminal.note(`With a server running:\n  ${BELAY} apply ${shellWord(folder)}`);
+  terminal.note(`  ${BELAY} run "Say hello" --agent ${shellWord(folder)}`);
   return EXIT.ok;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { LIMITS } from "../../src/limits.ts";
 import { download } from "../client/workspace.ts";
@@ -27,7 +28,8 @@ async function compare({ api }: Context, sessionId: string, { dir, write }: Fold
   await using tar = await scratchFile();
   await download(api, sessionId, { path: "", format: "tar" }, tar);
   if (dir !== undefined && write) await mkdir(dir, { recursive: true });
-  const folder = dir === undefined ? undefined : new Folder(dir);
+  // A new folder is missing if the turn was cut short, and so nothing is written.
+  const folder = dir !== undefined && existsSync(dir) ? new Folder(dir) : undefined;
   const base: Manifest = folder ? await loadBaseline(sessionId, folder.root) : new Map<string, string>();
   const changes = changesOf(base, await scan(tar), (path) => folder?.ignores(path) ?? false);
 

@@ -29,7 +29,7 @@ export async function realPorts(terminal: Terminal): Promise<DeployPorts> {
 async function dryRun(terminal: Terminal, ports: DeployPorts, tenant: Tenant, options: DeployOptions): Promise<void> {
   const { configFile, record, settings } = await rehearse(ports, tenant, options);
   const image = `containers from ${record.dockerfile ?? "Belay's Dockerfile"}, which was not built`;
-  terminal.value({ type: "cli.dry_run", tenant: tenant.name, config: configFile, settings });
+  terminal.value({ type: "cli.deploy_dry_run", tenant: tenant.name, config: configFile, settings });
   terminal.line(`${tenant.name} builds. Nothing was sent to Cloudflare.`, "green");
   terminal.line(`  Worker, D1, R2  ${tenant.resource}`);
   terminal.line(`  Sandboxes       ${record.containers ? image : "the isolate tier alone"}`);

@@ -33,7 +33,7 @@ async function save(terminal: Terminal, tar: FileHandle, folder: string): Promis
   const conflicts = await writeBack(folder, changes, tar);
   for (const { path } of changes) {
     const conflict = conflicts.get(path) ?? null;
-    terminal.value({ path, written: conflict === null, conflict });
+    terminal.value({ type: "cli.file", path, written: conflict === null, conflict });
     if (conflict !== null) terminal.line(`Did not save ${showPath(path)}: ${conflict}`, "red");
   }
   terminal.line(`Saved ${counted(changes.length - conflicts.size, "file")} in ${showPath(folder)}`);

@@ -9,7 +9,7 @@ import { EXIT } from "./exit.ts";
 export async function history({ api, terminal }: Context, sessionId: string, options: HistoryOptions): Promise<number> {
   const all = pointsOf(await Array.fromAsync(storedEvents(api, sessionId, { types: POINT_EVENTS })));
   const points = options.files ? all.filter((point) => point.files_changed) : all;
-  for (const point of points) terminal.value(point);
+  for (const point of points) terminal.value({ type: "cli.point", ...point });
   const rows = points.map((at) => [
     at.event_id,
     showAge(at.processed_at),

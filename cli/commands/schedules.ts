@@ -2,6 +2,7 @@ import type { DeploymentRun } from "../../src/protocol/deployment-runs.ts";
 import type { Deployment } from "../../src/protocol/deployments.ts";
 import type { Api } from "../client/api.ts";
 import { itemsOf } from "../client/pages.ts";
+import { BELAY } from "../output/invocation.ts";
 import { printTable } from "../output/table.ts";
 import { showAge } from "../output/text.ts";
 import type { RunsOptions } from "../usage/schedules.ts";
@@ -29,7 +30,7 @@ export async function list({ api, terminal }: Context): Promise<number> {
     if (belay.paused_message !== null) reasons.push(`${id} paused itself. ${belay.paused_message}`);
   }
   if (rows.length > 0) printTable(terminal, ["DEPLOYMENT", "STATUS", "WHEN", "NEXT", "NAME"], rows);
-  else terminal.note(`No schedules yet. Make one with POST ${DEPLOYMENTS}.`);
+  else terminal.note(`No schedules yet. For a folder that defines one: ${BELAY} init NAME`);
   for (const reason of reasons) terminal.note(reason);
   return EXIT.ok;
 }

@@ -14,7 +14,7 @@ export interface ImageOptions {
 
 /** An option holds until it is changed, so that `--all` upgrades each tenant as it is. */
 export function withOptions(tenant: Tenant, record: TenantRecord | undefined, options: ImageOptions): TenantRecord {
-  const next: TenantRecord = { format: 1, containers: true, ...record };
+  const next: TenantRecord = { version: 1, containers: true, ...record };
   if (options.dockerfile === false) delete next.dockerfile;
   if (typeof options.dockerfile === "string") {
     if (options.containers === false) throw new Error("--dockerfile is of no use with --no-containers.");

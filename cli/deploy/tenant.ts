@@ -11,7 +11,7 @@ import { tryLock } from "../disk/lock.ts";
 import { replaceFile } from "../disk/replace-file.ts";
 
 export const TenantRecord = z.strictObject({
-  format: z.literal(1),
+  version: z.literal(1),
   account_id: z
     .string()
     .regex(/^[\w-]+$/)
@@ -78,7 +78,7 @@ export async function readRecord({ recordFile }: Tenant): Promise<TenantRecord |
   if (!bytes) return undefined;
   try {
     const json: unknown = JSON.parse(new TextDecoder().decode(bytes));
-    refuseNewerJson(recordFile, json, "format", TenantRecord.shape.format.value);
+    refuseNewerJson(recordFile, json, "version", TenantRecord.shape.version.value);
     return TenantRecord.parse(json);
   } catch (error) {
     if (error instanceof NewerData) throw error;

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { Api } from "../../cli/client/api.ts";
@@ -40,6 +41,13 @@ test("a session is listed and replayed as JSON, and its files are fetched later"
   const files = [{ path: "greeting", change: "added", written: true, conflict: null }];
   expect(values.at(-1)).toMatchObject({ type: "cli.result", session_id: id, outcome: "end_turn", files });
   expect(contentsOf(dir)).toEqual({ greeting: "hi\n" });
+});
+
+test("attach lists the files for a folder that is not there yet, and makes it only to write", async () => {
+  const id = sessionOf((await belay("run", "$ echo hi > greeting")).stdout);
+  const parent = folderOf();
+  const { code, stdout } = await belay("attach", id, "--dir", join(parent, "new"));
+  expect([code, stdout, readdirSync(parent)]).toEqual([0, expect.stringMatching(/added +greeting/), []]);
 });
 
 test("chat gives each piped line a turn, and a model's text cannot drive the terminal", async () => {
@@ -97,7 +105,8 @@ describe("a session's past", () => {
       events: [{ type: "user.message", content: [{ type: "text", text }] }],
     });
     await belay("attach", id);
-    [first] = valuesOf((await belay("history", id, "--files", "--json")).stdout).map((point) => point.event_id);
+    const points = valuesOf((await belay("history", id, "--files", "--json")).stdout);
+    first = points.find(({ type }) => type === "cli.point").event_id;
   });
 
   test("history gives a call's result as the point at which its files changed", async () => {
@@ -107,6 +116,8 @@ describe("a session's past", () => {
 
   test("files lists, prints and saves, now or at an event", async () => {
     expect((await belay("files", id, "--at", first)).stdout).toMatch(/^MODE.*\n.* odd #\?%\n.* src\/\n$/);
+    const saved = await belay("files", id, "src", "--save", folderOf(), "--json");
+    expect(valuesOf(saved.stdout)).toEqual([{ type: "cli.file", path: "a", written: true, conflict: null }]);
     expect((await belay("files", id, "odd #?%")).stdout).toBe("x\n");
     expect((await belay("files", id, "/workspace/src/a", "--at", first)).stdout).toBe("one\n");
     expect((await belay("files", id, "src", "--tar")).stdout).toMatch(/^a\0.*ustar.*one\ntwo\n/s);

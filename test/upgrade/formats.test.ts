@@ -98,6 +98,6 @@ it("refuses a newer lock file and a newer tenant, whatever their shape", async (
 
   const tenant = tenantAt(home, "acme");
   using _lock = await lockTenant(tenant);
-  writeFileSync(tenant.recordFile, '{"format": 2}');
+  writeFileSync(tenant.recordFile, '{"version": 2}');
   await expect(readRecord(tenant)).rejects.toThrow(/^A newer Belay wrote .*tenant.json \(version 2/);
 });
