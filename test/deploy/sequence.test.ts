@@ -219,7 +219,7 @@ test.each([
   [{ "settings.env": "BELAY_VAULT_KEY=sk-hidden" }, {}, "belongs in the tenant's keys.env"],
   [{ "settings.env": "CLOUDFLARE_API_TOKEN=sk-hidden" }, {}, "belongs in the environment"],
   [{ "acme/keys.env": "BELAY_VAULT_KEY=sk-hidden" }, {}, "at least 32 characters"],
-  [{ "acme/tenant.json": '{"format": 1, "container": false}' }, {}, 'Unrecognized key: "container"'],
+  [{ "acme/tenant.json": '{"version": 1, "container": false}' }, {}, 'Unrecognized key: "container"'],
   [{}, { dockerfile: "absent" }, "cannot be read"],
   [{ "../Dockerfile": "FROM debian" }, { dockerfile: "Dockerfile" }, "does not copy Belay's runner"],
   [{}, { dockerfile: "Dockerfile", containers: false }, "of no use"],
@@ -247,6 +247,11 @@ test("what wrangler.toml says of one deployment does not reach the tenants", asy
   expect(JSON.stringify(account.workers.get("belay-acme").config)).not.toContain("single");
   expect((await deploy({ kv_namespaces: [] })).error).toContain("all tenants would share");
   expect((await deploy({ vars: { BELAY_VAULT_KEY: "" } })).error).toContain("would replace each tenant's own");
+});
+
+test("Cloudflare's log keeps no query string, where a browser's token is", async () => {
+  const { account } = await deployed();
+  expect(account.workers.get("belay-acme").config.observability.redact_query_string).toBe(true);
 });
 
 test("two deploys of one tenant do not run at once", async () => {
