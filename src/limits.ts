@@ -250,10 +250,10 @@ export const LIMITS = {
   parallelCalls: 4,
   /** A path given to a tool. */
   pathChars: 4096,
-  /** Symbolic links followed in one path. */
-  pathLinks: 40,
   /** A line that `read` shows. */
   readLineChars: 2000,
+  /** An image that `read` shows. It is 5 MiB in base64, where the SDK's own tool stops too. */
+  readImageBytes: 3840 * KIB,
   /** Width or height of an image that `read` shows. Anthropic takes no more once a conversation has over 20 images. */
   imageSidePixels: 2000,
   /** Places that one `edit` changes. */
@@ -686,7 +686,7 @@ export const LIMITS = {
   pathBytes: 4095,
   /** One part of an uploaded path. Linux takes no longer one. */
   fileNameBytes: 255,
-  /** Symlinks followed to read one path. */
+  /** Symlinks followed in one path. */
   symlinkHops: 40,
   /** A page of a folder's listing. */
   listingEntries: 1000,

@@ -39,7 +39,7 @@ export async function followLinks(
       reached = next;
       continue;
     }
-    if (++links > LIMITS.pathLinks) throw new Error(`ELOOP: too many levels of symbolic links, '${path}'`);
+    if (++links > LIMITS.symlinkHops) throw new Error(`ELOOP: too many levels of symbolic links, '${path}'`);
     if (target.startsWith("/")) reached = "/";
     ahead.unshift(...target.split("/"));
   }

@@ -7,13 +7,13 @@ import { absolutePath, FilePathInput } from "./paths.ts";
 import { count, numbered, Page, sliceWhole, withNotes } from "./text.ts";
 import { defineTool, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 
-const { readLineChars, imageSidePixels } = LIMITS;
+const { readLineChars, readImageBytes, imageSidePixels } = LIMITS;
 
 /** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
 async function readImage(files: Files, path: string, mediaType: string): Promise<ToolOutcome> {
-  const bytes = await readStart(files, path, LIMITS.imageBytes + 1);
-  if (bytes.length > LIMITS.imageBytes) {
-    throw new ToolError(`${path} is an image of more than ${LIMITS.imageBytes} bytes. Read a smaller copy.`);
+  const bytes = await readStart(files, path, readImageBytes + 1);
+  if (bytes.length > readImageBytes) {
+    throw new ToolError(`${path} is an image of more than ${readImageBytes} bytes. Read a smaller copy.`);
   }
   const size = imageSize(bytes);
   if (!size) throw new ToolError(`${path} starts like an image (${mediaType}), but is damaged or incomplete.`);
@@ -57,7 +57,7 @@ export const read = defineTool({
     file_path: FilePathInput,
     view_range: z
       .array(z.int())
-      .length(2, "must be [first line, last line]")
+      .refine(({ length }) => length === 0 || length === 2, "must be [first line, last line]")
       .refine(([first = 1]) => first >= 0, "must count lines from the start of the file")
       .refine(([first = 1, end = 0]) => end <= 0 || end >= first, "must not end before it starts")
       .optional()

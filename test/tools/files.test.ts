@@ -18,6 +18,7 @@ const IMAGES = {
 describe.each(RUNNERS)("read on the $name runner", ({ open }) => {
   test.each([
     [undefined, "     1\ta\n     2\t\n     3\tc"],
+    [[], "     1\ta\n     2\t\n     3\tc"],
     [[2, 2], "     2\t"],
     [[3, 99], "     3\tc"],
     [[2, -1], "     2\t\n     3\tc"],
@@ -75,9 +76,10 @@ describe.each(RUNNERS)("read on the $name runner", ({ open }) => {
     const box = await open();
     const wide = Buffer.from(IMAGES["image/png"]);
     wide.writeUInt32BE(LIMITS.imageSidePixels + 1, 16);
-    await box.put({ wide, heavy: `GIF89a${"x".repeat(LIMITS.imageBytes)}` });
+    // Anthropic counts an image's size in base64.
+    await box.put({ wide, heavy: `GIF89a${"x".repeat((5 * 2 ** 20 * 3) / 4)}` });
     expect(await box.error("read", { file_path: "wide" })).toContain(`${LIMITS.imageSidePixels + 1}x1 pixels`);
-    expect(await box.error("read", { file_path: "heavy" })).toContain(`more than ${LIMITS.imageBytes} bytes`);
+    expect(await box.error("read", { file_path: "heavy" })).toContain(`more than ${LIMITS.readImageBytes} bytes`);
   });
 });
 
