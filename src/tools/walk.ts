@@ -18,12 +18,16 @@ export interface WalkedFile {
   isIgnored: boolean;
 }
 
-/** Deeper files come first, since they overrule the others. */
+/** Deeper files come first, since they overrule the others. As in git, one that cannot be read has no rules. */
 async function addRules(files: Files, folder: string, outer: Rules[]): Promise<Rules[]> {
   const path = posix.join(folder, ".gitignore");
-  if ((await files.stat(path))?.kind !== "file") return outer;
-  const text = (await readStart(files, path, LIMITS.ignoreFileBytes)).toString();
-  return [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }, ...outer];
+  try {
+    if ((await files.stat(path))?.kind !== "file") return outer;
+    const text = (await readStart(files, path, LIMITS.ignoreFileBytes)).toString();
+    return [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }, ...outer];
+  } catch {
+    return outer;
+  }
 }
 
 function isIgnored(rules: Rules[], path: string, kind: FileKind): boolean {
@@ -38,7 +42,8 @@ function isIgnored(rules: Rules[], path: string, kind: FileKind): boolean {
 async function inheritedRules(files: Files, folder: string): Promise<Rules[]> {
   const parent = posix.dirname(folder);
   if (parent === folder) return [];
-  const rules = await addRules(files, parent, await inheritedRules(files, parent));
+  const isRepository = await files.stat(posix.join(parent, ".git")).catch(() => undefined);
+  const rules = await addRules(files, parent, isRepository ? [] : await inheritedRules(files, parent));
   return isIgnored(rules, folder, "folder") ? [] : rules;
 }
 

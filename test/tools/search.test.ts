@@ -93,6 +93,20 @@ describe.each(RUNNERS)("grep on the $name runner", ({ open }) => {
     expect(await box.error("grep", input)).toMatch(problem);
   });
 
+  test("a repository inside another goes by its own rules, wherever the search starts", async () => {
+    const box = await open();
+    await box.put({ ".gitignore": "*.log", "inner/.git/HEAD": "", "inner/src/a.log": "needle" });
+    for (const path of [".", "inner", "inner/src"]) {
+      expect(await box.ok("grep", { pattern: "needle", path })).toBe("inner/src/a.log:1:needle");
+    }
+  });
+
+  test("a .gitignore that cannot be read does not stop the search", async () => {
+    const box = await open();
+    await box.sh("ln -s .gitignore .gitignore; mkdir src; echo needle > src/a");
+    for (const path of [".", "src"]) expect(await box.ok("grep", { pattern: "needle", path })).toBe("src/a:1:needle");
+  });
+
   test("shows the part of a long line that matches, and says when there are more matches", async () => {
     const box = await open();
     await box.put({ long: `${"x".repeat(100_000)}needle${"y".repeat(100_000)}`, many: "hit\n".repeat(1000) });
