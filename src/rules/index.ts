@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { JsonObject } from "../core/ports/model.ts";
 import type { JudgedCall, Verdict } from "../core/ports/rules.ts";
 import type { Rule, Rules } from "../protocol/rules.ts";
+import { globBase } from "../tools/glob-pattern.ts";
 import { allowsCommand, matchCommand } from "./command-rules.ts";
 import { best, type Match, MAYBE, NO, YES } from "./match.ts";
 import { coversWholly, locate, matchPath } from "./path-rules.ts";
@@ -35,7 +36,7 @@ async function effectsOf(tool: string, input: JsonObject): Promise<ShellLine | n
     case "grep":
       return using(use("read", folder));
     case "glob": {
-      const base = /^[^*?[{\\]*\//.exec(textOf(input.pattern))?.[0] ?? "";
+      const base = globBase(textOf(input.pattern));
       return using(use("read", posix.isAbsolute(base) ? base : `${folder || "."}/${base}`));
     }
     default:

@@ -26,14 +26,16 @@ export function locate(uses: FileUse[]): Located[] | null {
   let chars = 0;
   for (const { path, moves, access } of uses) {
     const places = new Map<string, Match>();
-    for (const home of [path, ...moves].some(({ text }) => text.startsWith("~")) ? HOMES : [""]) {
-      let last = "";
-      for (last of placesOf(path, moves, home)) {
-        chars += last.length;
+    const usesHome = [path, ...moves].some(({ text }) => text.startsWith("~"));
+    for (const home of usesHome ? HOMES : [""]) {
+      let likeliest = "";
+      for (const place of placesOf(path, moves, home)) {
+        chars += place.length;
         if (chars > LIMITS.judgedChars) return null;
-        places.set(last, places.get(last) ?? MAYBE);
+        places.set(place, places.get(place) ?? MAYBE);
+        likeliest = place;
       }
-      places.set(last, YES);
+      places.set(likeliest, YES);
     }
     located.push({
       access,

@@ -15,7 +15,7 @@ export function expandHome(path: string, home: string): string {
 }
 
 /** The absolute form of `path`, which may have gaps. */
-export function resolvePlace(directory: string, { text, gaps }: Word, home: string): string {
+function resolvePlace(directory: string, { text, gaps }: Word, home: string): string {
   const path = expandHome(text, home).replaceAll(/\0+/g, GAP);
   // A value may hold slashes and `..`, so only the names after it are known. So may `~user` and `~+`.
   if (gaps === "value" || gaps === "words" || (gaps === "none" && path.startsWith("~"))) {

@@ -38,8 +38,8 @@ function makeJob(command: Command, limitMs: number, notes: string[], { jobs, cal
 
 async function runCommand(script: string, timing: Timing, context: ToolContext): Promise<ToolOutcome> {
   const { jobs, signal } = context;
-  const thread = new ThreadShell(context);
-  const state = await thread.load();
+  const shell = new ThreadShell(context);
+  const state = await shell.load();
   signal.throwIfAborted();
   if (timing.background && jobs.isFull) throw new ToolError(`Nothing was run. ${TOO_MANY_JOBS}`);
 
@@ -48,12 +48,12 @@ async function runCommand(script: string, timing: Timing, context: ToolContext):
   signal.addEventListener("abort", cancel);
   if ((await runsOn(command, timing)) && !jobs.isFull && !signal.aborted) {
     signal.removeEventListener("abort", cancel);
-    return makeJob(command, timing.timeoutMs ?? LIMITS.jobMs, thread.notes, context);
+    return makeJob(command, timing.timeoutMs ?? LIMITS.jobMs, shell.notes, context);
   }
 
   const exit = await command.exit;
-  await thread.save(exit.state ?? state);
-  const text = withNotes(command.output.summary(), [...thread.notes, ...statusNotes(exit.status, command, timing)]);
+  await shell.save(exit.state ?? state);
+  const text = withNotes(command.output.summary(), [...shell.notes, ...statusNotes(exit.status, command, timing)]);
   return exit.status === 0 ? success(text.trim() === "" ? "[No output]" : text) : failure(text);
 }
 

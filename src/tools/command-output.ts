@@ -3,7 +3,7 @@ import { LIMITS } from "../limits.ts";
 import { fittingEnd, fittingStart, wholeCharacters } from "./byte-ranges.ts";
 import type { Machine } from "./machine.ts";
 import type { SavedOutput, SavedOutputs } from "./saved-outputs.ts";
-import { BODY_ROOM, headOf, type Room, tailOf } from "./text.ts";
+import { BODY_ROOM, headOf, type Room } from "./text.ts";
 
 /** The end gets more room than the start, since that is where failures and summaries are. */
 const HEAD_ROOM: Room = { bytes: Math.floor(BODY_ROOM.bytes / 4), lines: Math.floor(BODY_ROOM.lines / 4) };
@@ -68,8 +68,8 @@ export class CommandOutput {
     const whole = this.#wholeText();
     if (whole !== undefined) return whole;
     const gap = `[The middle of the output is left out. ${this.#whereabouts(this.#dropMiddle())}]`;
-    const recent = Buffer.concat(this.#chunks).toString();
-    return [headOf(this.#head.toString(), HEAD_ROOM), gap, tailOf(recent, TAIL_ROOM)].join("\n");
+    const [head, tail] = [fittingStart(this.#head, HEAD_ROOM), fittingEnd(Buffer.concat(this.#chunks), TAIL_ROOM)];
+    return [head.toString(), gap, tail.toString()].join("\n");
   }
 
   /** As much as fits of the end, from no earlier than `offset`. */

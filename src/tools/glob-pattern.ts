@@ -52,7 +52,6 @@ function expandBraces(pattern: string): string[] {
 }
 
 export interface Glob {
-  /** The leading folders that have no wildcard, with a final slash. Empty if there are none. */
   base: string;
   /** How many levels below `base` a match can be. */
   depth: number;
@@ -60,8 +59,13 @@ export interface Glob {
   test(path: string): boolean;
 }
 
+/** The leading folders that have no wildcard, with a final slash. Empty if there are none. */
+export function globBase(pattern: string): string {
+  return /^[^*?[{\\]*\//.exec(pattern)?.[0] ?? "";
+}
+
 export function parseGlob(pattern: string): Glob {
-  const base = /^[^*?[{\\]*\//.exec(pattern)?.[0] ?? "";
+  const base = globBase(pattern);
   const alternatives = expandBraces(pattern.slice(base.length)).map((glob) => glob.split("/").map(nameStep));
   return {
     base,

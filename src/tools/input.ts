@@ -9,7 +9,7 @@ const TYPE_NAMES: Record<string, string> = {
   array: "an array",
 };
 
-/** The words that follow a field's name. Zod's own talk of things that JSON does not have, such as `undefined`. */
+/** The words that follow a field's name. Zod's own messages speak of things that JSON lacks, such as `undefined`. */
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   const unit = "origin" in issue && issue.origin === "string" ? " characters" : "";
   switch (issue.code) {

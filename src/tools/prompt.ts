@@ -55,8 +55,9 @@ const WEB_SPECS = { web_fetch: WEB_FETCH, web_search: WEB_SEARCH };
 
 function describeNetwork(networking: Networking): string {
   const protocols = "No other protocol works, not even SSH.";
-  if (networking.type === "unrestricted")
+  if (networking.type === "unrestricted") {
     return `The sandbox can reach the public internet, over HTTP and HTTPS. ${protocols}`;
+  }
   const registries = `the public registries of ${Object.keys(PACKAGE_HOSTS).join(", ")}`;
   const hosts = [...networking.allowed_hosts, ...(networking.allow_package_managers ? [registries] : [])];
   if (hosts.length === 0) return "The sandbox has no network, so nothing can be downloaded.";

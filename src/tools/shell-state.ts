@@ -27,15 +27,12 @@ const FILE_BYTES = 8 * LIMITS.shellVariablesBytes;
 
 /** A value that was made from a placeholder in an earlier sandbox gets this sandbox's. */
 function applyChanges(base: Variables, changes: Changes): Variables {
-  const variablesAtStart = new Map(Object.entries(base));
-  const variables = new Map(variablesAtStart);
+  const fresh = new Map(Object.entries(base));
+  const variables = new Map(fresh);
+  const renewed = (value: string): string => replacePlaceholders(value, ({ name }) => fresh.get(name));
   for (const [name, value] of changes.variables) {
     if (value === null) variables.delete(name);
-    else
-      variables.set(
-        name,
-        replacePlaceholders(value, (found) => variablesAtStart.get(found.name)),
-      );
+    else variables.set(name, renewed(value));
   }
   return Object.fromEntries(variables);
 }

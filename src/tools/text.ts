@@ -24,20 +24,6 @@ export function headOf(text: string, room: Room): string {
   return bytes.toString("utf8", 0, end);
 }
 
-/** The longest end of `text` that fits, in whole code points. */
-export function tailOf(text: string, room: Room): string {
-  const bytes = Buffer.from(
-    text
-      .slice(-room.bytes - 1)
-      .split("\n")
-      .slice(-room.lines)
-      .join("\n"),
-  );
-  let start = Math.max(0, bytes.length - room.bytes);
-  while (isContinuation(bytes[start])) start++;
-  return bytes.toString("utf8", start);
-}
-
 /** As `slice`, but without the half of a surrogate pair that a cut may leave at either end. */
 export function sliceWhole(text: string, start: number, end: number): string {
   return text.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");

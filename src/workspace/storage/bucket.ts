@@ -29,7 +29,7 @@ export const PART_BYTES = 5 * 2 ** 20;
 /** The R2 of `belay dev` holds in memory all of a range that its reader has not yet taken. */
 const RANGE_BYTES = 32 * 2 ** 20;
 
-export function bucketFailed(verb: string, key: string, cause: unknown): StepFailed {
+function bucketFailed(verb: string, key: string, cause: unknown): StepFailed {
   return new StepFailed(`R2 could not ${verb} ${key}: ${messageOf(cause)}`, { retryable: true, cause });
 }
 
