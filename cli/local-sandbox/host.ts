@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { type Handler, readJson, reply, serve } from "../../container/runner/server-http.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { InactivityRequest, NOT_RUNNING, StartRequest } from "../../src/sandbox/local/wire.ts";
+import { InactivityRequest, NOT_RUNNING, SOCKETS, StartRequest } from "../../src/sandbox/local/wire.ts";
 import { createHostFolder, removeFolder, removeLeftovers } from "./disk.ts";
 import { Authority } from "./egress/authority.ts";
 import type { GatewayLink } from "./egress/relay.ts";
@@ -36,7 +36,8 @@ function routes(pool: SandboxPool, token: string): Handler {
     }
     const sandbox = await pool.find(name);
     if (!sandbox?.running) return reply(response, NOT_RUNNING, "The sandbox is not running.");
-    if (rest.startsWith("/guest/")) return sandbox.forward(request, response, rest.slice("/guest".length));
+    const [, target, path = ""] = /^\/(\w+)(.*)$/.exec(rest) ?? [];
+    if (target === "guest" || target === "runner") return sandbox.forward(request, response, SOCKETS[target], path);
     if (rest !== "/inactivity") return reply(response, 404, "No such route.");
     sandbox.setInactivityTimeout(InactivityRequest.parse(await readJson(request)).durationMs);
     return reply(response, 200);

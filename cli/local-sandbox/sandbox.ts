@@ -9,7 +9,7 @@ import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { PROXY_SOCKET, type StartRequest } from "../../src/sandbox/local/wire.ts";
+import { PROXY_SOCKET, SOCKETS, type StartRequest } from "../../src/sandbox/local/wire.ts";
 import { within } from "../../src/util/deadline.ts";
 import { ISOLATION } from "./bubblewrap.ts";
 import { createDisk, removeFolder } from "./disk.ts";
@@ -17,7 +17,6 @@ import { type ProxyOptions, startProxy } from "./egress/proxy.ts";
 import { forward } from "./forward.ts";
 import { GUEST_PATH } from "./programs.ts";
 
-const GUEST_SOCKET = "/run/belay-guest.sock";
 /** Linux's flag for a descriptor that only names a file. Node has no constant for it. */
 const O_PATH = 0o10000000;
 /** The shell stays as process 1, where it reaps orphans, until the guest ends. */
@@ -32,7 +31,7 @@ export interface Launch extends StartRequest, ProxyOptions {
 
 function spawnBubblewrap(disk: string, { mounts, entrypoint, env }: Launch): ChildProcess {
   const variables = Object.entries(env).flatMap((pair) => ["--setenv", ...pair]);
-  const command = [...INIT, GUEST_PATH, GUEST_SOCKET, ...entrypoint];
+  const command = [...INIT, GUEST_PATH, ...entrypoint];
   const args = ["--bind", disk, "/", ...ISOLATION, ...mounts, ...variables, "--info-fd", "3", "--", ...command];
   return spawn("bwrap", args, { stdio: ["ignore", "pipe", "pipe", "pipe"] });
 }
@@ -44,7 +43,8 @@ export class LocalSandbox {
   readonly #exited: Promise<unknown>;
   readonly #initPid: Promise<number | undefined>;
   readonly #agent = new Agent({ keepAlive: true });
-  #socket: FileHandle | undefined;
+  /** By their paths in the sandbox. */
+  readonly #sockets = new Map<string, FileHandle>();
   #running = true;
   #complaint = "";
   #inactivityMs: number = LIMITS.sandboxStartMs;
@@ -103,12 +103,12 @@ export class LocalSandbox {
     this.#watchInactivity();
   }
 
-  async forward(request: IncomingMessage, response: ServerResponse, guestPath: string): Promise<void> {
+  async forward(request: IncomingMessage, response: ServerResponse, socket: string, route: string): Promise<void> {
     this.#openRequests++;
     this.#watchInactivity();
     try {
-      const socketPath = `/proc/self/fd/${this.#socket?.fd}`;
-      await forward(request, response, { agent: this.#agent, socketPath, path: guestPath });
+      const socketPath = `/proc/self/fd/${this.#sockets.get(socket)?.fd}`;
+      await forward(request, response, { agent: this.#agent, socketPath, path: route });
     } finally {
       this.#openRequests--;
       this.#watchInactivity();
@@ -116,7 +116,7 @@ export class LocalSandbox {
   }
 
   /**
-   * Pins the guest's socket before any command has run. Connections go through the descriptor, so they follow no link
+   * Pins the guest's sockets before any command has run. Connections go through a descriptor, so they follow no link
    * that the sandbox makes later, and a long temp folder does not overrun the 108 bytes of a socket's path.
    */
   async #connect(disk: string): Promise<void> {
@@ -124,9 +124,11 @@ export class LocalSandbox {
     if (!(await Promise.race([ready, this.#exited.then(() => false)]))) {
       throw new Error(`bubblewrap ended at once: ${this.#complaint.trim() || "it gave no reason."}`);
     }
-    const socket = await open(path.join(disk, GUEST_SOCKET), O_PATH | constants.O_NOFOLLOW);
-    if (this.#running) this.#socket = socket;
-    else await socket.close();
+    for (const socket of Object.values(SOCKETS)) {
+      const pinned = await open(path.join(disk, socket), O_PATH | constants.O_NOFOLLOW);
+      if (this.#running) this.#sockets.set(socket, pinned);
+      else await pinned.close();
+    }
     this.#watchInactivity();
   }
 
@@ -143,7 +145,7 @@ export class LocalSandbox {
     this.#agent.destroy();
     try {
       await proxy[Symbol.asyncDispose]();
-      await this.#socket?.close();
+      for (const pinned of this.#sockets.values()) await pinned.close();
       await removeFolder(disk);
     } catch (error) {
       process.emitWarning(`A sandbox's disk was not removed: ${messageOf(error)}`);

@@ -34,8 +34,8 @@ export class LocalContainer implements SandboxContainer {
     await this.#send("/inactivity", { method: "PUT", body: JSON.stringify({ durationMs }) }).then(textOf);
   }
 
-  getTcpPort(port: number): ReturnType<SandboxContainer["getTcpPort"]> {
-    return { fetch: (url, init) => this.#send(`/guest/ports/${port}${new URL(url).pathname}`, init) };
+  getTcpPort(): ReturnType<SandboxContainer["getTcpPort"]> {
+    return { fetch: (url, init) => this.#send(`/runner${new URL(url).pathname}`, init) };
   }
 
   exec(command: string[], options: ContainerExecOptions = {}): Promise<ExecProcess> {

@@ -3,9 +3,9 @@
 //   PUT    S                        starts it, in place of any earlier one of that name
 //   DELETE S                        ends it
 //   PUT    S/inactivity             sets its inactivity timeout
+//   *      S/runner/...             goes to the runner's port
 //   *      S/guest/...              goes to the guest process inside it, which serves:
 //
-//   *      /ports/PORT/...          goes to that port of the sandbox's loopback
 //   POST   /execs                   starts a process
 //   PUT    /execs/PID/stdin
 //   GET    /execs/PID/stdout, stderr, exit
@@ -21,6 +21,9 @@ export const LOCAL_HOME = "/home/belay";
 export const PROXY_PORT = 29_472;
 export const PROXY_SOCKET = "/run/belay-proxy.sock";
 export const AUTHORITY_FILE = "/opt/belay/authority.crt";
+
+/** The ways in: the guest's own socket, and one that the guest joins to the runner's port. */
+export const SOCKETS = { guest: "/run/belay-guest.sock", runner: "/run/belay-runner.sock" };
 
 const Command = z.array(z.string()).min(1);
 const Environment = z.record(z.string(), z.string());

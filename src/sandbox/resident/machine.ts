@@ -1,8 +1,9 @@
 import type { SandboxSpec } from "../../core/ports/sandbox.ts";
+import type { RUNNER_PORT } from "./wire.ts";
 
 /** The part of Cloudflare's `Container` that a running sandbox is used through. */
 export interface SandboxContainer extends Pick<Container, "running" | "exec" | "destroy"> {
-  getTcpPort(port: number): { fetch(url: string, init: RequestInit): Promise<Response> };
+  getTcpPort(port: typeof RUNNER_PORT): { fetch(url: string, init: RequestInit): Promise<Response> };
   setInactivityTimeout(durationMs: number): Promise<void>;
 }
 
