@@ -30,7 +30,7 @@ export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise
   }
   const shell = new DiskShell({
     variables: await prepareEnvironment(options.environment ?? process.env, scratch),
-    scratch: join(scratch, "commands"),
+    scratch,
     processes: new Processes(root === "/"),
   });
   return new ToolRunner(

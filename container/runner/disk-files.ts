@@ -1,5 +1,5 @@
-import { closeSync, constants, type Dirent, mkdirSync, openSync, type Stats, writeFileSync } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, readlink, rm, stat } from "node:fs/promises";
+import { closeSync, constants, type Dirent, mkdirSync, openSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, readlink, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Files } from "../../src/tools/machine.ts";
 
@@ -39,7 +39,8 @@ async function overwrite(file: FileHandle, bytes: Uint8Array): Promise<void> {
 
 export const diskFiles: Files = {
   async stat(path) {
-    const info = await stat(path).catch(ignoring("ENOENT", "ENOTDIR"));
+    // Synchronous, because every command waits for two of these. A missing folder on the way counts as no entry.
+    const info = statSync(path, { throwIfNoEntry: false });
     return info && { kind: kindOf(info), size: info.size, modifiedMs: info.mtimeMs, hardLinked: info.nlink > 1 };
   },
   async list(folder) {

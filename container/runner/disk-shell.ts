@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { constants } from "node:os";
-import type { Shell, ShellCommand, ShellExit, Variables } from "../../src/tools/machine.ts";
+import type { Writable } from "node:stream";
+import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../src/tools/machine.ts";
 import { OutputPipe } from "./output-pipe.ts";
 import type { Family, Processes } from "./processes.ts";
 import { parseState, type ScriptFiles, wrapperScript } from "./shell-script.ts";
@@ -14,7 +15,18 @@ function stopRequest({ timeout, cancel }: ShellCommand): Promise<"timeout" | "ca
   return aborted.then(() => (cancel.aborted ? "cancel" : "timeout"));
 }
 
-/** Runs each command in a real bash of its own, which leads a new session. */
+function readState(file: string): ShellState | undefined {
+  try {
+    return parseState(readFileSync(file, "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Runs each command in a real bash of its own, which leads a new session. Calls on its scratch files are synchronous,
+ * because a trip through the thread pool takes longer than the call.
+ */
 export class DiskShell implements Shell {
   readonly variables: Variables;
   readonly #scratch: string;
@@ -33,17 +45,15 @@ export class DiskShell implements Shell {
 
   async run(command: ShellCommand): Promise<ShellExit> {
     const mark = this.#processes.newMark();
-    const folder = `${this.#scratch}/${mark}`;
-    const files = { command: `${folder}/command`, state: `${folder}/state` };
-    await mkdir(folder, { recursive: true });
+    const files = { names: `${this.#scratch}/${mark}-names`, state: `${this.#scratch}/${mark}-state` };
+    // A command may have removed it.
+    mkdirSync(this.#scratch, { recursive: true });
     try {
-      await writeFile(files.command, command.script);
-      const pipe = await OutputPipe.open(folder, command.onOutput);
+      const pipe = await OutputPipe.open(`${this.#scratch}/${mark}`, command.onOutput);
       const status = await this.#supervise(command, files, mark, pipe.writeEnd).finally(() => pipe.drain());
-      if (typeof status !== "number") return { status };
-      return { status, state: await readFile(files.state, "utf8").then(parseState, () => undefined) };
+      return typeof status === "number" ? { status, state: readState(files.state) } : { status };
     } finally {
-      await rm(folder, { recursive: true, force: true });
+      for (const file of [files.names, files.state]) rmSync(file, { force: true });
     }
   }
 
@@ -59,7 +69,7 @@ export class DiskShell implements Shell {
       argv0: "bash",
       cwd: directory,
       env: { ...variables, PWD: directory },
-      stdio: ["ignore", output, output],
+      stdio: ["ignore", output, output, "pipe"],
       detached: true,
     });
     const exited = new Promise<number>((resolve, reject) => {
@@ -67,6 +77,8 @@ export class DiskShell implements Shell {
       shell.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
     });
     if (shell.pid === undefined) return exited;
+    // If the shell dies before it has read all, its exit says so.
+    (shell.stdio[3] as Writable).on("error", () => {}).end(command.script);
 
     const family = { session: shell.pid, mark };
     this.#running.add(family);

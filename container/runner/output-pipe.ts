@@ -16,17 +16,17 @@ interface Ends {
 const spares: Ends[] = [];
 
 /** Node makes a pipe only by running `mkfifo`, which takes as long as a short command. So one run makes several. */
-async function takeEnds(folder: string): Promise<Ends> {
+async function takeEnds(prefix: string): Promise<Ends> {
   const spare = spares.pop();
   if (spare) return spare;
-  const paths = Array.from({ length: PIPES_A_BATCH }, (_, index) => `${folder}/output-${index}`);
+  const paths = Array.from({ length: PIPES_A_BATCH }, (_, index) => `${prefix}-output-${index}`);
   await promisify(execFile)("mkfifo", paths);
   for (const path of paths) {
     const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     spares.push({ readEnd, writeEnd: openSync(path, constants.O_WRONLY) });
     unlinkSync(path);
   }
-  return takeEnds(folder);
+  return takeEnds(prefix);
 }
 
 /**
@@ -39,8 +39,9 @@ export class OutputPipe {
   readonly #reader: Socket;
   readonly #closed: Promise<void>;
 
-  static async open(folder: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
-    return new OutputPipe(await takeEnds(folder), onOutput);
+  /** `prefix` starts paths that nothing else uses. */
+  static async open(prefix: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
+    return new OutputPipe(await takeEnds(prefix), onOutput);
   }
 
   private constructor({ readEnd, writeEnd }: Ends, onOutput: (bytes: Uint8Array) => void) {

@@ -6,6 +6,8 @@ import { LIMITS } from "../../src/limits.ts";
 const POLL_MS = 10;
 const SCAN_ROUNDS = 5;
 const MARKS_PER_RUNNER = 2 ** 24;
+/** The sandbox ends with any of these, so no command can get their numbers. */
+const OWN_PIDS = new Set([1, process.ppid, process.pid]);
 
 interface Process {
   pid: number;
@@ -112,7 +114,7 @@ export class Processes {
         .map(Number)
         .filter((pid) => pid > 0 && !seen.has(pid));
       if (fresh.length === 0) break;
-      for (const pid of fresh) seen.set(pid, inspect(pid));
+      for (const pid of fresh) seen.set(pid, OWN_PIDS.has(pid) ? undefined : inspect(pid));
     }
     const { startTicks = 0, session } = this.#self ?? {};
     return [...seen.values()]

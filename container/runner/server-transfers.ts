@@ -1,7 +1,9 @@
+import { rmSync } from "node:fs";
 import { mkdir, open, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { CheckpointStep, Runner } from "../../src/core/ports/sandbox.ts";
+import { serial } from "../../src/core/serial.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { type Input, type PackOutcome, PENDING, RESTORED } from "../../src/sandbox/resident/wire.ts";
 
@@ -24,7 +26,7 @@ export class Transfers {
   readonly #folder: string;
   #newest: { id: string; job?: Promise<unknown> } | undefined;
   /** Work on the files runs in order, so a file is never removed under the job that uses it. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = serial();
 
   constructor(runner: Runner, folder: string) {
     this.#runner = runner;
@@ -45,27 +47,21 @@ export class Transfers {
   }
 
   async release({ transfer }: Input<"release">): Promise<void> {
-    await rm(this.#fileOf(transfer), { force: true });
+    rmSync(this.#fileOf(transfer), { force: true });
   }
 
   #poll(id: string, waitMs: number, work: (file: string) => Promise<unknown>): Promise<unknown> {
     const transfer = this.#begin(id);
-    transfer.job ??= this.#enqueue(() => work(this.#fileOf(id)));
+    transfer.job ??= this.#inTurn(() => work(this.#fileOf(id)));
     return outcomeWithin(transfer.job, waitMs);
   }
 
   #begin(id: string): { job?: Promise<unknown> } {
     const last = this.#newest;
     if (last?.id === id) return last;
-    if (last !== undefined) void this.#enqueue(() => this.release({ transfer: last.id }));
+    if (last !== undefined) this.#inTurn(() => this.release({ transfer: last.id })).catch(() => {});
     this.#newest = { id };
     return this.#newest;
-  }
-
-  #enqueue(work: () => Promise<unknown>): Promise<unknown> {
-    const job = this.#queue.then(work);
-    this.#queue = job.catch(() => {});
-    return job;
   }
 
   async #pack(step: CheckpointStep, file: string): Promise<PackOutcome> {

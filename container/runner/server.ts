@@ -58,7 +58,7 @@ export function createRunnerServer(runner: Runner, transferFolder: string): Serv
 
   return serve(async (request, response) => {
     const hungUp = new AbortController();
-    response.once("close", () => hungUp.abort());
+    response.once("close", () => response.writableFinished || hungUp.abort());
     const answered = await answer(request.url?.slice(1) ?? "", await readJson(request), hungUp.signal);
     reply(response, 200, JSON.stringify({ version: PROTOCOL_VERSION, ...answered }));
   });

@@ -1,9 +1,10 @@
 import { shellQuote } from "../../src/core/shell-quote.ts";
+import { LIMITS } from "../../src/limits.ts";
 import type { ShellState } from "../../src/tools/machine.ts";
 
 export interface ScriptFiles {
-  /** Holds the command, which can be too long for an argument. */
-  command: string;
+  /** Gets the names of the exported variables, since bash cannot capture a builtin's output without forking. */
+  names: string;
   /** Gets the directory and the exported variables. */
   state: string;
 }
@@ -12,30 +13,36 @@ export interface ScriptFiles {
  * The script that runs a command and reports the shell's state, however the command ends: by its last line, by `exit`,
  * or by `set -e`. The first two do not rely on the EXIT trap, which the command may replace.
  *
- * It starts no process, works under any shell options and stays out of `set -x` traces. It is one line, so that line
- * numbers in errors are the command's own.
+ * The command comes on descriptor 3. As an argument it could be too long, and its own `pkill -f` would match its shell.
+ * In a file it could not be run to free a full disk.
+ *
+ * The script starts no process, works under any shell options and stays out of `set -x` traces. It is one line, so that
+ * line numbers in errors are the command's own.
  */
 export function wrapperScript(files: ScriptFiles, mark: number): string {
-  const state = shellQuote(files.state);
+  const [names, state] = [shellQuote(files.names), shellQuote(files.state)];
   // `&& :` passes the status on without tripping `set -e`.
-  const report = "{ __belay_report $? && :; } 2>/dev/null";
+  const report = (isLast = ""): string => `{ __belay_report $? ${isLast} && :; } 2>/dev/null`;
   return [
     `ulimit -S -x ${mark} 2>/dev/null;`,
     "__belay_report() {",
     "  local __belay_name __belay_names;",
-    `  [[ $BASHPID == $$ ]] && builtin compgen -e >|${state} && builtin mapfile -t __belay_names <${state} && {`,
+    `  [[ $BASHPID == $$ ]] && builtin compgen -e >|${names} && builtin mapfile -t __belay_names <${names} && {`,
     '    builtin printf "%s\\0" "${PWD-}";',
     '    for __belay_name in "${__belay_names[@]}"; do',
     '      builtin printf "%s=%s\\0" "$__belay_name" "${!__belay_name-}";',
     "    done;",
     "    builtin printf end;",
     `  } >|${state};`,
+    "  __belay_reported=${2-};",
     '  return "$1";',
     "};",
-    `exit() { ${report}; builtin exit "$@"; };`,
-    `trap ${shellQuote(report)} EXIT;`,
-    `eval "$(<${shellQuote(files.command)})";`,
-    report,
+    `exit() { ${report()}; builtin exit "$@"; };`,
+    `trap '{ [[ \${__belay_reported-} ]] || __belay_report 0; } 2>/dev/null' EXIT;`,
+    // With -N, bash reads in blocks and not byte by byte.
+    `{ TMOUT= read -r -N ${LIMITS.runnerRequestBytes} -u 3 __belay_command || :; exec 3<&-; } 2>/dev/null;`,
+    'eval "$__belay_command";',
+    report("last"),
   ].join(" ");
 }
 

@@ -9,6 +9,7 @@ import type {
   WaitOptions,
 } from "../../core/ports/sandbox.ts";
 import type { Pack } from "../../core/ports/workspace.ts";
+import { serial } from "../../core/serial.ts";
 import { LIMITS } from "../../limits.ts";
 import { runTool } from "../../tools/index.ts";
 import { Jobs } from "../../tools/jobs.ts";
@@ -41,7 +42,7 @@ export class ToolRunner implements Runner {
   #endedChars = 0;
   /** Every other id ever seen, with what to say about it. */
   readonly #tombstones = new Map<string, string>();
-  #checkpointQueue: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = serial();
 
   constructor(machine: Machine, mirror: WorkspaceMirror) {
     this.#machine = machine;
@@ -92,12 +93,6 @@ export class ToolRunner implements Runner {
       this.#changes.add();
       return this.#mirror.restore(step, packs);
     });
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#checkpointQueue.then(work);
-    this.#checkpointQueue = done.catch(() => {});
-    return done;
   }
 
   #find(id: string): Entry | undefined {
