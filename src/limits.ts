@@ -603,6 +603,8 @@ export const LIMITS = {
 
   // Schedules
 
+  /** Deployments on one server that are not archived. One request may have to wake them all. */
+  deployments: 500,
   /** A deployment as JSON, with the files that its first events hold. */
   deploymentBytes: 512 * KIB,
   /** A cron expression. */
@@ -627,8 +629,6 @@ export const LIMITS = {
   reviewBackoffMs: MINUTE,
   /** How soon a schedule notices a change whose request was cut short. */
   deploymentWriteMs: 30 * SECOND,
-  /** Schedules that are woken at once, when their key is revoked or their alarms were lost. */
-  wokenDeployments: 500,
 
   // Deploying
   /** A tenant's name. Its Worker, its bucket and its host name add to it, and must each fit in 63. */
@@ -744,8 +744,10 @@ export const LIMITS = {
 
   // Webhooks and retention
 
-  /** Webhooks in one deployment. */
+  /** Webhooks on one server. */
   webhooks: 20,
+  /** The requests that one session or schedule has out at once to webhooks that answer. The others share one more. */
+  webhookRequests: 3,
   /** A webhook's address. */
   webhookUrlChars: 2048,
   /** The deliveries that are listed for one webhook. Older ones are forgotten. */

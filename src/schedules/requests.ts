@@ -1,7 +1,7 @@
 import { getAgent } from "../catalog/agents.ts";
 import type { Statement } from "../catalog/d1.ts";
 import { type Change, once } from "../catalog/once.ts";
-import { insertResource, loadResource, replaceResource } from "../catalog/resources.ts";
+import { loadResource, replaceResource } from "../catalog/resources.ts";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
 import { LIMITS } from "../limits.ts";
 import type { DeploymentRun } from "../protocol/deployment-runs.ts";
@@ -14,7 +14,7 @@ import { archive, behavesDifferently, defineDeployment, deploymentView, pause } 
 import { reviseDeployment, unpause, withBelay } from "./definition.ts";
 import { keyRevoked, liveKey, planRun } from "./plan-run.ts";
 import type { SchedulePorts } from "./ports.ts";
-import { addRun, getRun, openRuns } from "./rows.ts";
+import { addDeployment, addRun, getRun, openRuns } from "./rows.ts";
 import { replaceTokens } from "./tokens.ts";
 
 function refuseIfArchived(deployment: Deployment): void {
@@ -45,10 +45,8 @@ export class DeploymentRequests {
       const deployment = defineDeployment(id, { ...params, agent }, this.#request.actor.id, Date.now());
       await planRun(this.#ports, deployment);
       const tokens = replaceTokens(this.#ports, id, params.resources ?? []);
-      return {
-        outcome: deployment,
-        statements: [insertResource(deployment), ...tokens, announceDeployment("deployment.created", id)],
-      };
+      const inserts = await addDeployment(this.#db, deployment);
+      return { outcome: deployment, statements: [...inserts, ...tokens, announceDeployment("deployment.created", id)] };
     });
     return deploymentView(created, Date.now());
   }

@@ -1,5 +1,6 @@
 import { bodyColumns, select, type Statement } from "../catalog/d1.ts";
 import { conditionsOf, type ListFilter, type PageRequest, readPage } from "../catalog/pages.ts";
+import { insertResource } from "../catalog/resources.ts";
 import { timestamp } from "../core/events/session-view.ts";
 import { LIMITS } from "../limits.ts";
 import type { DeploymentRun, DeploymentRunPage } from "../protocol/deployment-runs.ts";
@@ -11,6 +12,19 @@ export interface OpenRun {
   run: DeploymentRun;
   /** Failures in a row to reach its session. */
   misses: number;
+}
+
+const LIVE_COUNT = "SELECT count(*) AS count FROM deployments WHERE NOT archived";
+
+/** Throws if the server has all the deployments that it may. */
+export async function addDeployment(db: D1Database, deployment: Deployment): Promise<Statement[]> {
+  const [live] = await select<{ count: number }>(db, LIVE_COUNT);
+  if (live && live.count >= LIMITS.deployments) {
+    throw new ApiError(400, `There are ${LIMITS.deployments} deployments already, which is the limit. Archive one.`);
+  }
+  // If others have taken the last places meanwhile, the null aborts the batch.
+  const guard = `UPDATE deployments SET revision = NULL WHERE id = ? AND (${LIVE_COUNT}) > ?`;
+  return [insertResource(deployment), [guard, deployment.id, LIMITS.deployments]];
 }
 
 export function putRun(run: DeploymentRun, misses = 0): Statement {
@@ -78,8 +92,8 @@ export async function listDeployments(db: D1Database, query: DeploymentQuery): P
 }
 
 async function idsWhere(db: D1Database, condition: string, value: string): Promise<string[]> {
-  const sql = `SELECT id FROM deployments WHERE ${condition} LIMIT ?`;
-  return (await select<{ id: string }>(db, sql, value, LIMITS.wokenDeployments)).map(({ id }) => id);
+  const sql = `SELECT id FROM deployments WHERE ${condition}`;
+  return (await select<{ id: string }>(db, sql, value)).map(({ id }) => id);
 }
 
 export function activeAs(db: D1Database, keyId: string): Promise<string[]> {

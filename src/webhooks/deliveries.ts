@@ -1,17 +1,24 @@
-import { bodyColumns, select, type Statement, transact } from "../catalog/d1.ts";
+import { bodyColumns, type Statement, transact } from "../catalog/d1.ts";
 import { type PageRequest, readPage } from "../catalog/pages.ts";
 import { LIMITS } from "../limits.ts";
 import type { WebhookDelivery, WebhookDeliveryPage } from "../protocol/webhooks.ts";
 import { getWebhook } from "./endpoints.ts";
 
-export async function findDelivery(
-  db: D1Database,
-  webhookId: string,
-  eventId: string,
-): Promise<WebhookDelivery | null> {
-  const sql = "SELECT format, body FROM webhook_deliveries WHERE webhook_id = ? AND id = ?";
-  const [row] = await select<{ body: string }>(db, sql, webhookId, eventId);
-  return row ? (JSON.parse(row.body) as WebhookDelivery) : null;
+interface Past {
+  /** The earlier tries of this event. */
+  earlier: WebhookDelivery | undefined;
+  /** The webhook's newest event, from any session or schedule. */
+  newest: WebhookDelivery | undefined;
+}
+
+export async function readPast(db: D1Database, webhookId: string, eventId: string): Promise<Past> {
+  const own = "SELECT format, body FROM webhook_deliveries WHERE webhook_id = ?";
+  const answers = await transact<{ body: string }>(db, [
+    [`${own} AND id = ?`, webhookId, eventId],
+    [`${own} ORDER BY created_at DESC, id DESC LIMIT 1`, webhookId],
+  ]);
+  const [earlier, newest] = answers.map(({ results: [row] }) => row && (JSON.parse(row.body) as WebhookDelivery));
+  return { earlier, newest };
 }
 
 /** Keeps each webhook's newest, and none of a webhook that was deleted meanwhile. */

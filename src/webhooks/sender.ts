@@ -7,7 +7,7 @@ import type { Outbox } from "../outbox/outbox.ts";
 import { isSuccess, postJson } from "../outbox/post.ts";
 import type { WebhookDelivery, WebhookEvent } from "../protocol/webhooks.ts";
 import type { Keyring } from "../vaults/keyring.ts";
-import { findDelivery, recordDelivery } from "./deliveries.ts";
+import { readPast, recordDelivery } from "./deliveries.ts";
 import { type Endpoint, readEndpoints, secretPlace } from "./endpoints.ts";
 
 const GONE = 410;
@@ -30,11 +30,30 @@ export interface SenderPorts {
   isLeaving: () => boolean;
 }
 
+/** Runs up to `width` pieces of work at once, and the rest in their order as those end. */
+function lane(width: number): <T>(work: () => Promise<T>) => Promise<T> {
+  const waiting: (() => void)[] = [];
+  let free = width;
+  return async (work) => {
+    if (free-- <= 0) await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      free++;
+      waiting.shift()?.();
+    }
+  };
+}
+
 type Outcome = Pick<WebhookDelivery, "response_status" | "error">;
 
 /** Sends events for any object that has an outbox. An item's key is the event's JSON, so every try has the same body. */
 export class WebhookSender {
   readonly #ports: SenderPorts;
+  // Cloudflare lets an object wait for six answers at once, and queues the rest, the model's and D1's too. So webhooks
+  // take only some of those places, and all whose last request went unanswered share one.
+  readonly #answering = lane(LIMITS.webhookRequests);
+  readonly #silent = lane(1);
 
   constructor(ports: SenderPorts) {
     this.#ports = ports;
@@ -60,14 +79,17 @@ export class WebhookSender {
 
   async #attempt(webhookId: string, event: WebhookEvent, body: string): Promise<void> {
     const { db, clock, isLeaving } = this.#ports;
-    const [[endpoint], earlier] = await Promise.all([
+    const [[endpoint], { earlier, newest }] = await Promise.all([
       readEndpoints(db, webhookId),
-      findDelivery(db, webhookId, event.id),
+      readPast(db, webhookId, event.id),
     ]);
     if (!endpoint || (earlier && earlier.status !== "retrying")) return;
 
-    const now = clock.now();
-    const outcome = await this.#post(endpoint, event.id, body).catch(unanswered);
+    const inTurn = newest?.response_status === null ? this.#silent : this.#answering;
+    const { now, ...outcome } = await inTurn(async () => ({
+      now: clock.now(),
+      ...(await this.#post(endpoint, event.id, body).catch(unanswered)),
+    }));
     const isLast =
       outcome.response_status === GONE || isLeaving() || now - Date.parse(event.created_at) >= LIMITS.foreignRetryMs;
     const status = outcome.error === null ? "delivered" : isLast ? "failed" : "retrying";

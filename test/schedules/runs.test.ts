@@ -1,13 +1,18 @@
 import { describe, expect, it } from "vitest";
 import { transact } from "../../src/catalog/d1.ts";
+import { archiveResource, insertResource } from "../../src/catalog/resources.ts";
 import { createKey, revokeKey } from "../../src/identity/keys.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { createStore } from "../../src/memory/stores.ts";
+import { newId } from "../../src/protocol/ids.ts";
 import { pauseSchedulesOf } from "../../src/schedules/client.ts";
 import { putRun } from "../../src/schedules/rows.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
 import { reencrypt } from "../../src/vaults/reencrypt.ts";
 import { RepositoryTokens } from "../../src/vaults/repository-tokens.ts";
+import { createVault } from "../../src/vaults/vaults.ts";
 import { createWebhook } from "../../src/webhooks/endpoints.ts";
+import { memoryDatabase } from "../support/database.ts";
 import { bash, calls, fail, HANG, say } from "../world/model.ts";
 import { sleep } from "../world/time.ts";
 import { budgetOf, message, requestWith, toolsWith } from "../world/world.ts";
@@ -173,14 +178,35 @@ describe("failure", () => {
     ]);
   });
 
-  it("because something is gone pauses it at once", async () => {
+  // The type is told from the refusal's words, so this also fails if one of those is reworded.
+  it.each([
+    ["agents", "archived", "agent_archived_error"],
+    ["environments", "archived", "environment_archived_error"],
+    ["vaults", "archived", "vault_archived_error"],
+    ["memory_stores", "archived", "memory_store_archived_error"],
+    ["environments", "deleted", "environment_not_found_error"],
+    ["vaults", "deleted", "vault_not_found_error"],
+    ["memory_stores", "deleted", "session_resource_not_found_error"],
+    ["files", "deleted", "file_not_found_error"],
+  ])("because one of its %s was %s pauses it at once", async (table, fate, type) => {
     const rig = new Schedules();
     const { file_id } = rig.world.files.resource("/mnt/a", "a");
-    const schedule = await rig.create({ resources: [{ type: "file", file_id }] });
-    rig.world.files.stored.clear();
+    const store = await createStore(rig.db, { name: "notes" }, requestWith());
+    const vault = await createVault(rig.db, { display_name: "ci" }, requestWith());
+    const resources = [
+      { type: "file", file_id },
+      { type: "memory_store", memory_store_id: store.id },
+    ];
+    const schedule = await rig.create({ resources, vault_ids: [vault.id] });
+    if (table === "files") rig.world.files.stored.clear();
+    else if (fate === "deleted") rig.db.sqlite.exec(`DELETE FROM ${table}`);
+    else {
+      const { id } = rig.db.sqlite.prepare(`SELECT id FROM ${table}`).get();
+      await archiveResource(rig.db, table.slice(0, -1), id, requestWith());
+    }
     await rig.wait(3 * HOUR);
-    expect(schedule.runs()).toMatchObject([{ session_id: null, error: { type: "file_not_found_error" } }]);
-    expect((await schedule.get()).paused_reason).toEqual({ type: "error", error: { type: "file_not_found_error" } });
+    expect(schedule.runs()).toMatchObject([{ session_id: null, error: { type } }]);
+    expect((await schedule.get()).paused_reason).toEqual({ type: "error", error: { type } });
   });
 
   it("does not count for a manual run, or for one that someone interrupts", async () => {
@@ -286,4 +312,22 @@ it("webhooks hear of a deployment's whole life", async () => {
   const typesAbout = (field, id) => heard.filter((data) => data[field] === id).map(({ type }) => type.split(".")[1]);
   expect(typesAbout("deployment_id", schedule.id)).toEqual(["created", "updated", "paused", "unpaused", "archived"]);
   expect(new Set(typesAbout("deployment_run_id", schedule.runs()[0].id))).toEqual(new Set(["started", "succeeded"]));
+});
+
+it("a server takes only so many deployments, even from requests that race, until one is archived", async () => {
+  const rig = new Schedules();
+  const first = await rig.create({ schedule: null });
+  const model = await first.get();
+  const fill = (count) => Array.from({ length: count }, () => insertResource({ ...model, id: newId("depl") }));
+  await transact(rig.db, fill(LIMITS.deployments - 2));
+  const rival = fill(1);
+  rig.at = (place) => place === "before write" && transact(rig.db, rival.splice(0));
+  await expect(rig.create()).rejects.toMatchObject({ status: 400, message: expect.stringContaining("Archive one") });
+  await first.ask("archive");
+  expect((await (await rig.create()).get()).status).toBe("active");
+});
+
+it("a deployment's outbox has the same table as a session's, since one class reads both", () => {
+  const columns = (kind) => memoryDatabase(kind).query("SELECT * FROM pragma_table_info('outbox')");
+  expect(columns("deployment")).toEqual(columns("session"));
 });

@@ -184,6 +184,24 @@ describe("delivery", () => {
     ]);
   });
 
+  it("many dead endpoints leave connections for the model, and once known delay no live one", async () => {
+    const { world, register } = receivers();
+    const dead = [];
+    while (dead.length < 8) dead.push(await register({ answer: () => HANG }));
+    const live = await register();
+    const waiting = () => dead.flatMap(({ got }) => got).filter(({ request }) => !request.signal.aborted).length;
+    let mostWaiting = 0;
+    world.at = () => void (mostWaiting = Math.max(mostWaiting, waiting()));
+
+    const session = await world.open([]);
+    await session.turn();
+    await runUntil(() => dead.every(({ got }) => got.length > 1));
+    const idle = await session.turn();
+    await runUntil(() => live.got.length === 2);
+    expect(mostWaiting).toBeLessThanOrEqual(LIMITS.webhookRequests + 1);
+    expect(live.got[1].at - Date.parse(idle.processed_at)).toBeLessThan(LIMITS.foreignAnswerMs / 10);
+  });
+
   it("survives a kill at each point, and sends again only if the answer was not on record", async () => {
     const points = ["before", "after"].flatMap((side) => [
       [`${side} web.fetch`, 1],
