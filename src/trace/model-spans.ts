@@ -33,7 +33,7 @@ function endAttempt(
     "gen_ai.usage.input_tokens": usage.input + usage.cacheRead + usage.cacheWrite,
     "gen_ai.usage.output_tokens": usage.output,
     "gen_ai.usage.cache_read.input_tokens": usage.cacheRead,
-    "gen_ai.usage.cache_creation.input_tokens": usage.cacheWrite,
+    "gen_ai.usage.cache_write.input_tokens": usage.cacheWrite,
     "belay.cost_usd": usd === null ? undefined : { double: usd + (assumed?.usd ?? 0) },
     "belay.assumed_tokens": assumed?.tokens,
   };

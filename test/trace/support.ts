@@ -41,7 +41,7 @@ export function expectLedger(spans, usage) {
     input: sum("gen_ai.usage.input_tokens"),
     output: sum("gen_ai.usage.output_tokens"),
     read: sum("gen_ai.usage.cache_read.input_tokens"),
-    written: sum("gen_ai.usage.cache_creation.input_tokens"),
+    written: sum("gen_ai.usage.cache_write.input_tokens"),
     assumed: sum("belay.assumed_tokens"),
     usd: sum("belay.cost_usd"),
   }).toEqual({
