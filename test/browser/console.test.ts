@@ -123,6 +123,25 @@ describe("a live session", () => {
     await expectSoon(() => rows(page)).toEqual(live);
   });
 
+  test("catches up, with nothing doubled, when its tab is shown again", async () => {
+    const session = await rig.open([{ text: "First." }, { text: "Second." }]);
+    await session.turn("one");
+    const page = await rig.visit(`sessions/${session.id}`);
+    const setHidden = (isHidden: boolean) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+      }, isHidden);
+    await see(page, "First.");
+    await setHidden(true);
+    await session.turn("two");
+    expect(await rows(page)).toHaveLength(2);
+    await setHidden(false);
+    await see(page, "Second.");
+    expect((await rows(page)).map((row) => row.split("\n").at(-1))).toEqual(["one", "First.", "two", "Second."]);
+    expect(await page.locator(".notice").count()).toBe(0);
+  });
+
   test("that is archived takes no message, and does not seem cut off", async () => {
     const session = await rig.open([{ text: "Heard." }]);
     await session.turn();
@@ -332,6 +351,7 @@ describe("administration", () => {
     await see(page, "Belay cannot be reached");
     await press(page, "Start");
     await see(page, "have not loaded yet");
+    expect(page.url()).not.toContain("sesn_");
   });
 
   test("stores a credential that it never shows", async () => {
