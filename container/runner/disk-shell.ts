@@ -1,12 +1,7 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
-import { constants } from "node:os";
-import type { Writable } from "node:stream";
 import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../src/tools/machine.ts";
-import { OutputPipe } from "./output-pipe.ts";
+import { BashProcess } from "./bash-process.ts";
 import type { Family, Processes } from "./processes.ts";
-import { parseState, type ScriptFiles, wrapperScript } from "./shell-script.ts";
 
 /** Resolves when the command is to be stopped. */
 function stopRequest({ timeout, cancel }: ShellCommand): Promise<"timeout" | "cancel"> {
@@ -15,23 +10,15 @@ function stopRequest({ timeout, cancel }: ShellCommand): Promise<"timeout" | "ca
   return aborted.then(() => (cancel.aborted ? "cancel" : "timeout"));
 }
 
-function readState(file: string): ShellState | undefined {
-  try {
-    return parseState(readFileSync(file, "utf8"));
-  } catch {
-    return undefined;
-  }
-}
-
-/**
- * Runs each command in a real bash of its own, which leads a new session. Calls on its scratch files are synchronous,
- * because a trip through the thread pool takes longer than the call.
- */
+/** Runs each command in a real bash of its own. */
 export class DiskShell implements Shell {
   readonly variables: Variables;
   readonly #scratch: string;
   readonly #processes: Processes;
+  /** The shells that have not ended, the spare one too. */
   readonly #running = new Set<Family>();
+  /** Starting bash takes longer than a short command, so the next one is started ahead. */
+  #spare: Promise<BashProcess | undefined> | undefined;
 
   constructor(options: { variables: Variables; scratch: string; processes: Processes }) {
     this.variables = options.variables;
@@ -44,50 +31,45 @@ export class DiskShell implements Shell {
   }
 
   async run(command: ShellCommand): Promise<ShellExit> {
-    const mark = this.#processes.newMark();
-    const files = { names: `${this.#scratch}/${mark}-names`, state: `${this.#scratch}/${mark}-state` };
-    // A command may have removed it.
-    mkdirSync(this.#scratch, { recursive: true });
-    try {
-      const pipe = await OutputPipe.open(`${this.#scratch}/${mark}`, command.onOutput);
-      const status = await this.#supervise(command, files, mark, pipe.writeEnd).finally(() => pipe.drain());
-      return typeof status === "number" ? { status, state: readState(files.state) } : { status };
-    } finally {
-      for (const file of [files.names, files.state]) rmSync(file, { force: true });
-    }
+    const bash = (await this.#takeSpare(command.state)) ?? (await this.#start(command.state));
+    const exit = await this.#supervise(bash, command).finally(() => {
+      this.#running.delete(bash.family);
+      return bash.close();
+    });
+    // Forking blocks, so the result goes out first.
+    if (typeof exit.status === "number") setImmediate(() => this.#startSpare(command.state));
+    return exit;
   }
 
-  async #supervise(
-    command: ShellCommand,
-    files: ScriptFiles,
-    mark: number,
-    output: number,
-  ): Promise<ShellExit["status"]> {
-    if (command.cancel.aborted) return "cancel";
-    const { directory, variables } = command.state;
-    const shell = spawn("/bin/bash", ["--norc", "-c", wrapperScript(files, mark)], {
-      argv0: "bash",
-      cwd: directory,
-      env: { ...variables, PWD: directory },
-      stdio: ["ignore", output, output, "pipe"],
-      detached: true,
-    });
-    const exited = new Promise<number>((resolve, reject) => {
-      shell.once("error", reject);
-      shell.once("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? "SIGKILL"]));
-    });
-    if (shell.pid === undefined) return exited;
-    // If the shell dies before it has read all, its exit says so.
-    (shell.stdio[3] as Writable).on("error", () => {}).end(command.script);
+  async #supervise(bash: BashProcess, command: ShellCommand): Promise<ShellExit> {
+    if (command.cancel.aborted) return { status: "cancel" };
+    bash.run(command.script, command.onOutput);
+    const status = await Promise.race([bash.exitCode, stopRequest(command)]);
+    if (typeof status === "number") return { status, state: bash.reportedState() };
+    await this.#processes.stop(bash.family, { detachedToo: status === "cancel" });
+    return { status };
+  }
 
-    const family = { session: shell.pid, mark };
-    this.#running.add(family);
-    try {
-      const status = await Promise.race([exited, stopRequest(command)]);
-      if (typeof status !== "number") await this.#processes.stop(family, { detachedToo: status === "cancel" });
-      return status;
-    } finally {
-      this.#running.delete(family);
-    }
+  async #start(state: ShellState): Promise<BashProcess> {
+    const bash = await BashProcess.start(state, this.#scratch, this.#processes.newMark());
+    const forget = (): boolean => this.#running.delete(bash.family);
+    this.#running.add(bash.family);
+    bash.exitCode.then(forget, forget);
+    return bash;
+  }
+
+  /** Most commands start where the last one did, and with the same variables. */
+  #startSpare(state: ShellState): void {
+    // bash runs the file in BASH_ENV as it starts, and nothing may run outside a call.
+    if (!state.variables.BASH_ENV) this.#spare ??= this.#start(state).catch(() => undefined);
+  }
+
+  async #takeSpare(state: ShellState): Promise<BashProcess | undefined> {
+    const taken = this.#spare;
+    this.#spare = undefined;
+    const spare = await taken;
+    if (spare?.isAsNew(state)) return spare;
+    await spare?.close();
+    return undefined;
   }
 }

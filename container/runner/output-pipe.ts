@@ -40,15 +40,19 @@ export class OutputPipe {
   readonly #closed: Promise<void>;
 
   /** `prefix` starts paths that nothing else uses. */
-  static async open(prefix: string, onOutput: (bytes: Uint8Array) => void): Promise<OutputPipe> {
-    return new OutputPipe(await takeEnds(prefix), onOutput);
+  static async open(prefix: string): Promise<OutputPipe> {
+    return new OutputPipe(await takeEnds(prefix));
   }
 
-  private constructor({ readEnd, writeEnd }: Ends, onOutput: (bytes: Uint8Array) => void) {
+  private constructor({ readEnd, writeEnd }: Ends) {
     this.writeEnd = writeEnd;
     this.#reader = new Socket({ fd: readEnd, readable: true, writable: false });
-    this.#reader.on("data", onOutput).on("error", () => {});
+    this.#reader.on("error", () => {});
     this.#closed = new Promise((resolve) => this.#reader.once("close", () => resolve()));
+  }
+
+  listen(onOutput: (bytes: Uint8Array) => void): void {
+    this.#reader.on("data", onOutput);
   }
 
   /**

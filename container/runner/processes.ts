@@ -74,7 +74,7 @@ export class Processes {
     return this.#firstMark + (this.#commands++ % MARKS_PER_RUNNER);
   }
 
-  /** Whether a command has left a process behind. `running` are the commands that have not ended. */
+  /** Whether a command has left a process behind. `running` are the shells that have not ended. */
   anyOutside(running: Family[]): boolean {
     if (this.#commands === 0) return false;
     return this.#list().some(({ pid, parent, session }) => {

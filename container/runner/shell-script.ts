@@ -26,12 +26,12 @@ export function wrapperScript(files: ScriptFiles, mark: number): string {
   return [
     `ulimit -S -x ${mark} 2>/dev/null;`,
     "__belay_report() {",
-    "  local __belay_name __belay_names;",
+    '  local __belay_name __belay_names __belay_lines=("${PWD-}");',
     `  [[ $BASHPID == $$ ]] && builtin compgen -e >|${names} && builtin mapfile -t __belay_names <${names} && {`,
-    '    builtin printf "%s\\0" "${PWD-}";',
     '    for __belay_name in "${__belay_names[@]}"; do',
-    '      builtin printf "%s=%s\\0" "$__belay_name" "${!__belay_name-}";',
+    '      __belay_lines+=("$__belay_name=${!__belay_name-}");',
     "    done;",
+    '    builtin printf "%s\\0" "${__belay_lines[@]}";',
     "    builtin printf end;",
     `  } >|${state};`,
     "  __belay_reported=${2-};",
@@ -40,8 +40,9 @@ export function wrapperScript(files: ScriptFiles, mark: number): string {
     `exit() { ${report()}; builtin exit "$@"; };`,
     `trap '{ [[ \${__belay_reported-} ]] || __belay_report 0; } 2>/dev/null' EXIT;`,
     // With -N, bash reads in blocks and not byte by byte.
-    `{ TMOUT= read -r -N ${LIMITS.runnerRequestBytes} -u 3 __belay_command || :; exec 3<&-; } 2>/dev/null;`,
-    'eval "$__belay_command";',
+    `{ TMOUT= builtin read -r -N ${LIMITS.runnerRequestBytes} -u 3 __belay_command || :;`,
+    "  exec 3<&-; SECONDS=0; } 2>/dev/null;",
+    'eval "${__belay_command:?}";',
     report("last"),
   ].join(" ");
 }

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmdirSync, statSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { hasLinux, openDisk } from "./runners.ts";
@@ -111,6 +111,56 @@ describe.runIf(hasLinux)("real processes", () => {
     expect(await box.error("bash", { command: "kill -9 $$" })).toBe("[Exit code 137]");
     expect(await box.sh("exec printenv A")).toBe("1\n");
     expect(await box.sh("echo $A")).toBe("1\n");
+  });
+
+  test("a command reaches its shell byte for byte, and inherits no descriptor", async () => {
+    const box = await openDisk();
+    const text = " \\ \\n\t\x01\x7f\x01\x01é😀 ".repeat(1000);
+    await box.sh(`cat > f <<'EOF'\n${text}\nEOF\n`);
+    expect(readFileSync(`${box.root}/workspace/f`, "utf8")).toBe(`${text}\n`);
+    expect(await box.sh("test -e /proc/self/fd/3 || echo closed")).toBe("closed\n");
+  });
+
+  describe("the shell that is started ahead", () => {
+    /** The pid of the shell that waits in `folder`. */
+    function spareIn(folder: string): Promise<number> {
+      const isSpare = (pid: string) => {
+        try {
+          const isBash = readFileSync(`/proc/${pid}/cmdline`, "latin1").startsWith("bash");
+          return isBash && readlinkSync(`/proc/${pid}/cwd`) === folder;
+        } catch {
+          return false;
+        }
+      };
+      return vi.waitUntil(() => Number(readdirSync("/proc").find(isSpare)), 30_000);
+    }
+
+    test("runs the next command, and is no background process meanwhile", async () => {
+      const box = await openDisk();
+      await box.sh("true");
+      const spare = await spareIn(`${box.root}/workspace`);
+      expect((await box.call("glob", { pattern: "*" })).background).toBe(false);
+      expect(await box.sh("echo $$")).toBe(`${spare}\n`);
+    });
+
+    test.each([
+      ["it was killed", (pid: number) => (process.kill(pid, "SIGKILL"), vi.waitUntil(() => !isAlive(pid), 30_000))],
+      ["its directory was replaced", (_: number, folder: string) => (rmdirSync(folder), mkdirSync(folder))],
+    ])("is passed over if %s", async (_, spoil) => {
+      const box = await openDisk();
+      const folder = `${box.root}/workspace`;
+      await box.sh("true");
+      await spoil(await spareIn(folder), folder);
+      expect(await box.call("bash", { command: "touch f; ls" })).toMatchObject({ text: "f\n", background: false });
+    });
+
+    test("does not run BASH_ENV before its command", async () => {
+      const box = await openDisk();
+      await box.sh("echo 'echo one' > rc; export BASH_ENV=$PWD/rc");
+      await box.sh("true");
+      await box.put({ rc: "echo two" });
+      expect(await box.sh("true")).toBe("two\n");
+    });
   });
 
   test("no file tool waits on a named pipe", async () => {
