@@ -61,6 +61,7 @@ export class OutputPipe {
    */
   async drain(): Promise<void> {
     closeSync(this.writeEnd);
+    this.#reader.resume();
     const patience = Promise.withResolvers<void>();
     const timer = setTimeout(patience.resolve, LIMITS.outputDrainMs);
     // On a busy machine the timer can fire before the pipe was read at all. One more turn of the event loop reads it.

@@ -14,7 +14,7 @@ export interface ScriptFiles {
  * or by `set -e`. The first two do not rely on the EXIT trap, which the command may replace.
  *
  * The command comes on descriptor 3. As an argument it could be too long, and its own `pkill -f` would match its shell.
- * In a file it could not be run to free a full disk.
+ * A file would need room, and the command may be the one that frees a full disk.
  *
  * The script starts no process, works under any shell options and stays out of `set -x` traces. It is one line, so that
  * line numbers in errors are the command's own.
@@ -22,9 +22,9 @@ export interface ScriptFiles {
 export function wrapperScript(files: ScriptFiles, mark: number): string {
   const [names, state] = [shellQuote(files.names), shellQuote(files.state)];
   // `&& :` passes the status on without tripping `set -e`.
-  const report = (isLast = ""): string => `{ __belay_report $? ${isLast} && :; } 2>/dev/null`;
+  const report = (last = ""): string => `{ __belay_report $? ${last} && :; } 2>/dev/null`;
   return [
-    `ulimit -S -x ${mark} 2>/dev/null;`,
+    `{ ulimit -S -x ${mark} || :;`,
     "__belay_report() {",
     '  local __belay_name __belay_names __belay_lines=("${PWD-}");',
     `  [[ $BASHPID == $$ ]] && builtin compgen -e >|${names} && builtin mapfile -t __belay_names <${names} && {`,
@@ -34,14 +34,16 @@ export function wrapperScript(files: ScriptFiles, mark: number): string {
     '    builtin printf "%s\\0" "${__belay_lines[@]}";',
     "    builtin printf end;",
     `  } >|${state};`,
-    "  __belay_reported=${2-};",
+    // After the last line, the trap has nothing new to report.
+    '  [[ ${2-} ]] && __belay_report() { return "$1"; };',
     '  return "$1";',
     "};",
-    `exit() { ${report()}; builtin exit "$@"; };`,
-    `trap '{ [[ \${__belay_reported-} ]] || __belay_report 0; } 2>/dev/null' EXIT;`,
+    // In POSIX mode, a function of this name would end the shell.
+    `[[ -o posix ]] || exit() { ${report()}; builtin exit "$@"; };`,
+    `trap ${shellQuote(report())} EXIT;`,
     // With -N, bash reads in blocks and not byte by byte.
-    `{ TMOUT= builtin read -r -N ${LIMITS.runnerRequestBytes} -u 3 __belay_command || :;`,
-    "  exec 3<&-; SECONDS=0; } 2>/dev/null;",
+    `TMOUT= builtin read -r -N ${LIMITS.runnerRequestBytes} -u 3 __belay_command || :;`,
+    "exec 3<&-; SECONDS=0; } 2>/dev/null;",
     'eval "${__belay_command:?}";',
     report("last"),
   ].join(" ");

@@ -105,6 +105,16 @@ describe.runIf(hasLinux)("real processes", () => {
     expect(await box.sh("set -x; echo $A")).toBe("++ echo 1\n1\n");
   });
 
+  test.each(["export POSIXLY_CORRECT=1", "set -eu; export SHELLOPTS", "set -a; exit"])(
+    "commands still run after %s",
+    async (first) => {
+      const box = await openDisk();
+      await box.sh(first);
+      await box.sh("export A=1; exit");
+      expect(await box.sh("echo $A; env | grep __belay || :")).toBe("1\n");
+    },
+  );
+
   test("a shell that is killed or replaced leaves the last state", async () => {
     const box = await openDisk();
     await box.sh("export A=1");
