@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import { EXIT } from "../commands/exit.ts";
-import { hasCode } from "../disk/errors.ts";
 import { BELAY } from "../output/invocation.ts";
 import { Terminal } from "../output/terminal.ts";
 import { shellWord, showPath } from "../output/text.ts";

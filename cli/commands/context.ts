@@ -1,8 +1,8 @@
 import { messageOf } from "../../src/core/ports/faults.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import { Api } from "../client/api.ts";
 import { chooseServer } from "../client/server.ts";
 import { findLocalServer } from "../dev/discovery.ts";
-import { hasCode } from "../disk/errors.ts";
 import { Terminal } from "../output/terminal.ts";
 import { EXIT } from "./exit.ts";
 

@@ -7,7 +7,8 @@ import { tether } from "../../bin/tether.js";
 import { buildRunner } from "../../container/build.ts";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { hasCode, ifMissing } from "../disk/errors.ts";
+import { hasCode } from "../../src/util/error-code.ts";
+import { ifMissing } from "../disk/errors.ts";
 import { projectPath } from "./project.ts";
 
 /** The sidecar that workerd puts beside each container. Miniflare neither pulls nor exports its default. */

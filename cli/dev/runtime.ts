@@ -11,7 +11,7 @@ import {
 } from "miniflare";
 import { tether } from "../../bin/tether.js";
 import { LIMITS } from "../../src/limits.ts";
-import { hasCode } from "../disk/errors.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import { startUpLog } from "./start-up-log.ts";
 
 export const LOOPBACK = "127.0.0.1";

@@ -3,7 +3,7 @@ import path from "node:path";
 import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
 import { settingProblems } from "../../src/diagnostics/settings.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
-import { hasCode } from "../disk/errors.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import type { WorkerEntry } from "../project/worker-entry.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";

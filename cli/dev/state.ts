@@ -3,7 +3,8 @@ import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises"
 import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { hasCode, ifMissing } from "../disk/errors.ts";
+import { hasCode } from "../../src/util/error-code.ts";
+import { ifMissing } from "../disk/errors.ts";
 import { tryLock } from "../disk/lock.ts";
 
 /** Where objects, D1 and R2 live. It is wrangler's layout, so `wrangler --persist-to STATE` sees the same data. */

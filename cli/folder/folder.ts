@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { hasCode } from "../disk/errors.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import { excludeFiles, findRepository, type Repository, trackedPaths } from "./git.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 import { ancestorsOf, parentOf } from "./paths.ts";
@@ -10,7 +10,7 @@ export function inspect(path: string, stat: (path: string) => Stats = lstatSync)
   try {
     return stat(path);
   } catch (error) {
-    if (["ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP"].some((code) => hasCode(error, code))) return undefined;
+    if (hasCode(error, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP")) return undefined;
     throw error;
   }
 }

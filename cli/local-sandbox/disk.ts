@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
 import { LOCAL_HOME, PROXY_PORT } from "../../src/sandbox/local/wire.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 import { DURABLE_ROOTS } from "../../src/workspace/mirror.ts";
 import { SANDBOX_HOST_NAME, SANDBOX_USER_ID } from "./bubblewrap.ts";
 
@@ -54,7 +55,7 @@ function isDead(pid: number): boolean {
     process.kill(pid, 0);
     return false;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
+    return hasCode(error, "ESRCH");
   }
 }
 

@@ -2,17 +2,16 @@ import { closeSync, constants, type Dirent, mkdirSync, openSync, type Stats, sta
 import { type FileHandle, mkdir, open, readdir, readlink, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Files } from "../../src/tools/machine.ts";
+import { hasCode } from "../../src/util/error-code.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 /** Without `O_NONBLOCK`, opening a FIFO that has just taken a file's place would wait for good. */
 const READ = constants.O_RDONLY | constants.O_NONBLOCK;
 const WRITE = constants.O_WRONLY | constants.O_CREAT | constants.O_NONBLOCK;
 
-function ignoring(...codes: string[]): (error: NodeJS.ErrnoException) => undefined {
-  return (error) => {
-    if (!codes.includes(error.code ?? "")) throw error;
-    return undefined;
-  };
+function ifNoLink(error: unknown): undefined {
+  if (hasCode(error, "EINVAL", "ENOENT", "ENOTDIR")) return undefined;
+  throw error;
 }
 
 function kindOf(entry: Stats | Dirent): "file" | "folder" | "special" {
@@ -47,7 +46,7 @@ export const diskFiles: Files = {
     const entries = await readdir(folder, { withFileTypes: true });
     return entries.map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) }));
   },
-  readLink: (path) => readlink(path).catch(ignoring("EINVAL", "ENOENT", "ENOTDIR")),
+  readLink: (path) => readlink(path).catch(ifNoLink),
   async *read(path, offset = 0) {
     const file = await open(path, READ);
     try {

@@ -2,6 +2,7 @@ import { SandboxLost } from "../core/ports/faults.ts";
 import type { Runner } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
 import { within } from "../util/deadline.ts";
+import { createIsolateRunner } from "./isolate/index.ts";
 import type { GatewayFor, SandboxTier } from "./tier.ts";
 
 /** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */
@@ -28,8 +29,6 @@ export class IsolateTier implements SandboxTier {
   }
 
   async start(generation: number, _spec: unknown, signal: AbortSignal): Promise<void> {
-    // The shell is large, and most Workers never need it.
-    const { createIsolateRunner } = await import("./isolate/index.ts");
     const runner = await createIsolateRunner((request) => this.#gateway(generation).fetch(request));
     if (signal.aborted) return runner.dispose();
     const life = new AbortController();

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { chmodSync, lstatSync, type PathLike } from "node:fs";
 import { StepFailed } from "../../../src/core/ports/faults.ts";
+import { hasCode } from "../../../src/util/error-code.ts";
 import { MODE_BITS } from "../../../src/workspace/pack/entry.ts";
 import { fromText, isAscii, lineageOf, quote } from "../../../src/workspace/paths.ts";
 import { pathTooLong } from "../../../src/workspace/tracking/changes.ts";
@@ -8,10 +9,6 @@ import { pathTooLong } from "../../../src/workspace/tracking/changes.ts";
 const OWNER_ALL = 0o700;
 /** The path, or a folder above it, is gone or has become something else. */
 const GONE = ["ENOENT", "ENOTDIR", "ELOOP", "ENXIO", "EINVAL"];
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
-}
 
 /**
  * Reaches paths whose modes keep even their owner out, which stops any user but root. It opens them up when an

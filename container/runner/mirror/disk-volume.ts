@@ -4,12 +4,13 @@ import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Pack } from "../../../src/core/ports/workspace.ts";
+import { hasCode } from "../../../src/util/error-code.ts";
 import { WORKSPACE_CAPACITY } from "../../../src/workspace/capacity.ts";
 import type { Entry } from "../../../src/workspace/pack/entry.ts";
 import type { PackRecord, Records } from "../../../src/workspace/pack/records.ts";
 import { childOf, quote } from "../../../src/workspace/paths.ts";
 import type { OpenFile, Stat, Volume } from "../../../src/workspace/tracking/volume.ts";
-import { Access, hasCode } from "./access.ts";
+import { Access } from "./access.ts";
 import { Spool } from "./spool.ts";
 
 const READ_BYTES = 2 ** 20;

@@ -4,6 +4,7 @@ import { messageOf } from "../../core/ports/faults.ts";
 import { shellQuote } from "../../core/shell-quote.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../tools/machine.ts";
+import { sleep } from "../../util/deadline.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 import { checkpointCommand, curlFetch, type Send } from "./network.ts";
 
@@ -48,18 +49,6 @@ function reword(errors: string): string {
     .replace(/^(bash: )?(.* stop work limit exceeded.*|execution aborted)\n/gm, "")
     .replace(/, increase executionLimits\.\w+/g, ", a limit of this sandbox")
     .replace(/command not available in browser environments\..*/g, "command not found");
-}
-
-/** Resolves after `ms`, or sooner if `signal` aborts. */
-function wait(ms: number, signal: AbortSignal): Promise<void> {
-  const { promise, resolve } = Promise.withResolvers<void>();
-  const wake = (): void => resolve();
-  const timer = setTimeout(wake, signal.aborted ? 0 : ms);
-  signal.addEventListener("abort", wake);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", wake);
-  });
 }
 
 /**
@@ -131,7 +120,7 @@ export class SimulatedShell implements Shell {
       cwd: directory,
       env: variables,
       executionLimits: EXECUTION_LIMITS,
-      sleep: (ms) => wait(ms, stop),
+      sleep: (ms) => sleep(ms, stop).catch(() => {}),
       fetch: curlFetch(this.#gateway, stop),
       customCommands: [stoppableSleep(stop), checkpointCommand(this.#gateway, stop)],
       coverage: { hit: (feature) => feature.startsWith("bash:cmd:") && beforeCommand() },
