@@ -16,7 +16,7 @@ RUN apt-get update \
       ripgrep tini unzip xz-utils zip \
  && rm -rf /var/lib/apt/lists/*
 
-# The system is disposable, so pip may install into it. This is a file because commands do not inherit ENV in production.
+# The system is disposable, so pip may install into it. As a file, this holds whatever variables a command gets.
 RUN printf '[global]\nbreak-system-packages = true\nroot-user-action = ignore\n' > /etc/pip.conf
 
 COPY --from=shim /usr/local/bin/sandbox-shim /usr/local/bin/sandbox-shim
