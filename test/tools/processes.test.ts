@@ -155,7 +155,7 @@ describe.runIf(hasLinux)("real processes", () => {
 
     test.each([
       ["it was killed", (pid: number) => (process.kill(pid, "SIGKILL"), vi.waitUntil(() => !isAlive(pid), 30_000))],
-      ["its directory was replaced", (_: number, folder: string) => (rmdirSync(folder), mkdirSync(folder))],
+      ["its directory was replaced", async (_: number, folder: string) => (rmdirSync(folder), mkdirSync(folder))],
     ])("is passed over if %s", async (_, spoil) => {
       const box = await openDisk();
       const folder = `${box.root}/workspace`;
