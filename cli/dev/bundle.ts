@@ -1,6 +1,7 @@
 import { builtinModules } from "node:module";
 import { build, type Plugin } from "esbuild";
 import type { WorkerEntry } from "../project/worker-entry.ts";
+import { cached, type Made } from "./cache.ts";
 import { projectPath } from "./project.ts";
 
 const NODE_MODULE = new RegExp(`^(node:.+|${builtinModules.join("|")})$`);
@@ -31,16 +32,14 @@ function aliases(alias: WorkerEntry["alias"]): Plugin {
   };
 }
 
-/**
- * The Worker as one module, with the settings that `wrangler deploy` gives esbuild. A dynamic import is still
- * evaluated only when it is reached. Nothing is written, so runs cannot disturb each other.
- */
-export async function bundleWorker({ main, alias, minify = true }: WorkerEntry): Promise<string> {
-  const { outputFiles } = await build({
+/** With the settings that `wrangler deploy` gives esbuild. */
+async function bundle({ main, alias, minify = true }: WorkerEntry): Promise<Made<string>> {
+  const { outputFiles, metafile } = await build({
     absWorkingDir: projectPath(),
     entryPoints: [main],
     bundle: true,
     write: false,
+    metafile: true,
     format: "esm",
     target: "es2024",
     supported: { using: true },
@@ -53,5 +52,16 @@ export async function bundleWorker({ main, alias, minify = true }: WorkerEntry):
     plugins: [nodeModules, aliases(alias)],
     logLevel: "silent",
   });
-  return outputFiles.map((file) => file.text).join("");
+  const inputs = [import.meta.filename, "package.json", "tsconfig.json", ...Object.keys(metafile.inputs)];
+  return {
+    value: outputFiles.map((file) => file.text).join(""),
+    inputs: inputs.map((input) => projectPath(input)),
+  };
+}
+
+/** The Worker as one module. A dynamic import is still evaluated only when it is reached. */
+export async function bundleWorker(entry: WorkerEntry): Promise<string> {
+  // A team's bundle is not kept: what its imports mean depends on more than the files that were read.
+  const isOwn = Object.keys(entry.alias).length === 0;
+  return isOwn ? cached(JSON.stringify(entry), () => bundle(entry)) : (await bundle(entry)).value;
 }

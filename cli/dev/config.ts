@@ -1,10 +1,7 @@
-import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import path from "node:path";
 import type { V4WorkerOptions } from "miniflare";
-import { IS_CHECKOUT, userCache } from "../../bin/root.js";
-import { ifMissing } from "../disk/errors.ts";
-import { replaceFile } from "../disk/replace-file.ts";
+import { cached } from "./cache.ts";
 import { projectPath } from "./project.ts";
 
 export type Bindings = Pick<V4WorkerOptions, "bindings" | "d1Databases" | "durableObjects" | "serviceBindings">;
@@ -22,7 +19,6 @@ export interface WorkerConfig {
   migrations: Migration[];
 }
 
-const CACHE = IS_CHECKOUT ? projectPath("node_modules/.cache/belay") : userCache("config");
 const CONFIG_FILE = projectPath("wrangler.toml");
 const MIGRATIONS = projectPath("migrations/d1");
 
@@ -48,20 +44,9 @@ async function askWrangler(): Promise<WorkerConfig> {
 }
 
 /** Loading wrangler takes longer than all the rest of a start, so its answer is kept until an input changes. */
-export async function loadWorkerConfig(): Promise<WorkerConfig> {
-  const inputs = [import.meta.filename, projectPath("package.json"), CONFIG_FILE, ...(await migrationFiles())];
-  const hash = createHash("sha256");
-  for (const input of inputs) hash.update(input).update(await readFile(input));
-  const file = path.join(CACHE, `${hash.digest("hex")}.json`);
-
-  const kept = await readFile(file, "utf8").catch(ifMissing);
-  if (kept !== undefined) return JSON.parse(kept) as WorkerConfig;
-  const config = await askWrangler();
-  try {
-    await mkdir(CACHE, { recursive: true });
-    await replaceFile(file, JSON.stringify(config));
-  } catch {
-    // Where that folder is read-only, each start is slower.
-  }
-  return config;
+export function loadWorkerConfig(): Promise<WorkerConfig> {
+  return cached("config", async () => ({
+    value: await askWrangler(),
+    inputs: [import.meta.filename, projectPath("package.json"), CONFIG_FILE, MIGRATIONS, ...(await migrationFiles())],
+  }));
 }

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { cached } from "../../cli/dev/cache.ts";
 import { projectPath } from "../../cli/dev/project.ts";
 import { startServer } from "../../cli/dev/server.ts";
 import { PATIENCE, serveFixture, tempHome } from "./home.ts";
@@ -83,4 +84,30 @@ test("no server starts with a setting that would fail its requests, and each suc
   const settings = { BELAY_MODELS: "{", BELAY_MAX_SANDBOXES: "many" };
   const starting = startServer({ port: 0, state: tempHome(), tier: "isolate", settings });
   await expect(starting).rejects.toThrow(/BELAY_MAX_SANDBOXES.*\nBELAY_MODELS/);
+});
+
+test("what a start made is used again, until an input changes or the copy is damaged", async () => {
+  const [folder, input] = [tempHome(), path.join(tempHome(), "input")];
+  const write = async (text: string) => {
+    writeFileSync(input, text);
+    // File times are coarse.
+    await vi.waitUntil(() => Date.now() > statSync(input).ctimeMs + 20, PATIENCE);
+  };
+  let made = 0;
+  const get = (meanwhile = async () => {}) =>
+    cached(
+      "a",
+      async () => {
+        const value = `${readFileSync(input, "utf8")} ${++made}`;
+        await meanwhile();
+        return { value, inputs: [input] };
+      },
+      folder,
+    );
+  await write("one");
+  expect([await get(), await get()]).toEqual(["one 1", "one 1"]);
+  await write("two");
+  expect([await get(() => write("six")), await get(), await get()]).toEqual(["two 2", "six 3", "six 3"]);
+  writeFileSync(path.join(folder, readdirSync(folder)[0]), "{");
+  expect(await get()).toBe("six 4");
 });

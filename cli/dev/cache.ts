@@ -1,0 +1,59 @@
+// What is slow to make at a start is kept for the next one, until a file that it was made from changes.
+import { hash } from "node:crypto";
+import { statSync } from "node:fs";
+import { mkdir, readFile } from "node:fs/promises";
+import path from "node:path";
+import { IS_CHECKOUT, userCache } from "../../bin/root.js";
+import { replaceFile } from "../disk/replace-file.ts";
+import { projectPath } from "./project.ts";
+
+const FOLDER = IS_CHECKOUT ? projectPath("node_modules/.cache/belay") : userCache("dev");
+/** The clock that stamps files moves in ticks. */
+const FILE_CLOCK_LAG_MS = 15;
+
+export interface Made<T> {
+  /** Plain data. */
+  value: T;
+  /** The files that it was made from, and the folders whose lists were read. */
+  inputs: string[];
+}
+
+interface Kept<T> extends Made<T> {
+  stamp: string;
+}
+
+/** npm gives each file of a package the same mtime, but nothing can set a ctime. */
+function changeTimes(inputs: string[]): number[] {
+  return inputs.map((input) => statSync(input, { throwIfNoEntry: false })?.ctimeMs ?? 0);
+}
+
+const stampOf = (times: number[]): string => hash("sha256", times.join());
+
+async function recall<T>(file: string): Promise<T | undefined> {
+  try {
+    const { value, inputs, stamp } = JSON.parse(await readFile(file, "utf8")) as Kept<T>;
+    return stamp === stampOf(changeTimes(inputs)) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** One value is kept for each `name`. `make` must list its own source among the inputs. */
+export async function cached<T>(name: string, make: () => Promise<Made<T>>, folder = FOLDER): Promise<T> {
+  const file = path.join(folder, `${hash("sha256", projectPath() + name)}.json`);
+  const kept = await recall<T>(file);
+  if (kept !== undefined) return kept;
+
+  const startedAt = Date.now() - FILE_CLOCK_LAG_MS;
+  const { value, inputs } = await make();
+  const times = changeTimes(inputs);
+  // A file that changed meanwhile may have been read before or after.
+  if (times.some((time) => time >= startedAt)) return value;
+  try {
+    await mkdir(folder, { recursive: true });
+    await replaceFile(file, JSON.stringify({ value, inputs, stamp: stampOf(times) } satisfies Kept<T>));
+  } catch {
+    // Where that folder is read-only, each start is slower.
+  }
+  return value;
+}
