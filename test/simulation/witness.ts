@@ -4,9 +4,7 @@ import assert from "node:assert/strict";
 import { pointAfter } from "../../src/core/events/cursors.ts";
 import { project } from "../../src/core/events/project.ts";
 import { workspaceAt } from "../../src/core/log/lineage.ts";
-import { Log } from "../../src/core/log/log.ts";
 import { budgetUsd } from "../../src/protocol/budget.ts";
-import { SqliteLog } from "../../src/storage/sqlite-log.ts";
 import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { textOf } from "../world/world.ts";
 import { checkJobs, finishedJob } from "./jobs.ts";
@@ -32,7 +30,7 @@ export class Witness {
   ) {}
 
   get log() {
-    return new Log(new SqliteLog(this.host.database, async () => {}), Date);
+    return this.host.storedLog;
   }
 
   /** Whether the session exists for clients. */

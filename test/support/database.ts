@@ -1,12 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, type StatementSync } from "node:sqlite";
 import type { Database } from "../../src/storage/database.ts";
 
 const PRODUCTION_ROW_BYTES = 2_000_000;
 
 const sizeOf = (value) => (typeof value === "string" ? Buffer.byteLength(value) : (value?.byteLength ?? 8));
 const toNode = (value) => (value instanceof ArrayBuffer ? new Uint8Array(value) : value);
-const fromNode = (value) => (value instanceof Uint8Array ? value.slice().buffer : value);
+
+function rowFromNode(found) {
+  const row = {};
+  for (const name in found) row[name] = found[name] instanceof Uint8Array ? found[name].slice().buffer : found[name];
+  return row;
+}
 
 /** An object's migrated database in memory. It refuses the rows that production refuses. */
 export function memoryDatabase(kind = "session"): Database {
@@ -15,13 +20,17 @@ export function memoryDatabase(kind = "session"): Database {
   for (const name of readdirSync(migrations).toSorted()) {
     if (name.endsWith(".sql")) sqlite.exec(readFileSync(new URL(name, migrations), "utf8"));
   }
+  const prepared = new Map<string, StatementSync>();
   return {
     query(statement, ...values) {
       if (values.length > 100) throw new Error("too many SQL variables");
       if (values.reduce((sum, value) => sum + sizeOf(value), 0) > PRODUCTION_ROW_BYTES)
         throw new Error("SQLITE_TOOBIG");
-      const rows = sqlite.prepare(statement).all(...values.map(toNode));
-      return rows.map((row) => Object.fromEntries(Object.entries(row).map(([name, value]) => [name, fromNode(value)])));
+      if (!prepared.has(statement)) prepared.set(statement, sqlite.prepare(statement));
+      return prepared
+        .get(statement)
+        .all(...values.map(toNode))
+        .map(rowFromNode);
     },
     transaction(work) {
       sqlite.exec("SAVEPOINT work");

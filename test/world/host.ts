@@ -47,6 +47,10 @@ export class Host {
     return this.#storage.database;
   }
 
+  get storedLog() {
+    return this.#storage.log;
+  }
+
   get alarmAt(): number | null {
     return this.#storage.database.query("SELECT MIN(at) AS at FROM alarms")[0].at;
   }

@@ -1,12 +1,23 @@
+import { Log } from "../../src/core/log/log.ts";
+import { SqliteLog } from "../../src/storage/sqlite-log.ts";
 import { memoryDatabase } from "../support/database.ts";
 
 /** An object's SQLite, in which a kill may undo whatever was written since the last sync. */
 export class VolatileStorage {
   readonly database = memoryDatabase();
+  #folded: { changes: number; log: Log } | null = null;
 
   constructor() {
     this.database.query("CREATE TABLE alarms (task TEXT PRIMARY KEY, at INTEGER)");
     this.database.query("SAVEPOINT unsynced");
+  }
+
+  /** The log as an object that woke now would read it. It is folded again only after a change. */
+  get log() {
+    const [{ changes }] = this.database.query("SELECT total_changes() AS changes");
+    if (this.#folded?.changes !== changes)
+      this.#folded = { changes, log: new Log(new SqliteLog(this.database, async () => {}), Date) };
+    return this.#folded.log;
   }
 
   sync() {
@@ -16,5 +27,6 @@ export class VolatileStorage {
 
   loseUnsynced() {
     this.database.query("ROLLBACK TO unsynced");
+    this.#folded = null;
   }
 }
