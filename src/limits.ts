@@ -66,6 +66,10 @@ export const LIMITS = {
   contendedWriteTries: 25,
   /** Expired receipts that each new one clears away. */
   prunedReceipts: 16,
+  /** How long the id of a deleted session is kept, so that no late write or repeated request brings it back. */
+  deletedSessionMs: 7 * DAY,
+  /** Ids past that time that each deletion clears away. */
+  prunedDeletions: 16,
 
   // Keys and tokens
 

@@ -10,6 +10,7 @@ import mcp from "./0009_mcp.sql";
 import repositories from "./0010_repositories.sql";
 import deployments from "./0011_deployments.sql";
 import webhooks from "./0012_webhooks.sql";
+import deletionTimes from "./0013_deletion_times.sql";
 
 /** Every file of this folder, in order. Each only adds, so that the Worker before it goes on working. */
 export const D1_MIGRATIONS: Record<string, string> = {
@@ -25,4 +26,5 @@ export const D1_MIGRATIONS: Record<string, string> = {
   "0010_repositories.sql": repositories,
   "0011_deployments.sql": deployments,
   "0012_webhooks.sql": webhooks,
+  "0013_deletion_times.sql": deletionTimes,
 };

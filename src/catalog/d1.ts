@@ -14,13 +14,15 @@ export class LostRace extends Error {}
 function explain(cause: unknown): Error {
   const message = String(cause);
   if (message.includes("constraint failed")) return new LostRace(message);
+  if (message.includes("SQLITE_TOOBIG"))
+    return new ApiError(413, "This would need more than the 2 MB that a row of D1 holds.");
   const problem = /no such (table|column)|has no column/.test(message)
     ? "The D1 database lacks a migration. Run: wrangler d1 migrations apply DB --remote"
     : "The D1 database is unavailable. Try again.";
   return Object.assign(new ApiError(503, problem), { cause });
 }
 
-/** Runs the statements as one transaction. Throws `LostRace`, or a 503 when D1 fails or a row is too new. */
+/** Runs the statements as one transaction. Throws `LostRace`, a 413, or a 503 when D1 fails or a row is too new. */
 export async function transact<Row>(db: D1Database, statements: Statement[]): Promise<D1Result<Row>[]> {
   let answers: D1Result<Row>[];
   try {

@@ -1,6 +1,6 @@
 import { env } from "cloudflare:workers";
-import { describe, expect, it } from "vitest";
-import { indexSession, unindexSession } from "../../src/catalog/session-index.ts";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { indexSession, unindexSession, wasDeleted } from "../../src/catalog/session-index.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { agents, expectRefusal, idsOf, newAgent, sessions } from "./support.ts";
 
@@ -97,5 +97,37 @@ describe("the session index", () => {
     await unindexSession(env.DB, "late");
     await index("late", 0, {}, 4);
     expect(idsOf(await list())).toEqual([]);
+  });
+
+  it("remembers a deletion for longer than an idempotency key lasts, but not for ever", async () => {
+    onTestFinished(() => void vi.useRealTimers());
+    await env.DB.exec("DELETE FROM deleted_sessions");
+    await unindexSession(env.DB, "first");
+    vi.setSystemTime(Date.now() + LIMITS.idempotencyKeyMs);
+    await unindexSession(env.DB, "second");
+    expect(await wasDeleted(env.DB, "first")).toBe(true);
+    vi.setSystemTime(Date.now() + LIMITS.deletedSessionMs - LIMITS.idempotencyKeyMs);
+    await unindexSession(env.DB, "third");
+    expect([await wasDeleted(env.DB, "first"), await wasDeleted(env.DB, "second")]).toEqual([false, true]);
+  });
+
+  it("labels a row that it overwrites with its own format, as after a rollback", async () => {
+    await index("a", 0);
+    await env.DB.exec("UPDATE sessions SET format = 2 WHERE id = 'a'");
+    await index("a", 0, {}, 2);
+    expect(idsOf(await list())).toEqual(["a"]);
+  });
+
+  it("keeps a row within what D1 holds, however many approvals wait", async () => {
+    const approvals = Array(1000).fill({ input: { text: "x".repeat(4000) } });
+    const session = { id: "a", created_at: at(0), archived_at: null, status: "idle", agent };
+    await indexSession(env.DB, { session, approvals, revision: 1 });
+    const bytes = await env.DB.prepare("SELECT length(approvals) AS n FROM sessions WHERE id = 'a'").first("n");
+    expect(bytes).toBeGreaterThan(LIMITS.rowBytes - 5000);
+    expect(bytes).toBeLessThanOrEqual(LIMITS.rowBytes);
+  });
+
+  it("does not ask for a retry of a row that is too large", async () => {
+    await expect(index("a", 0, { title: "x".repeat(12_000_000) })).rejects.toMatchObject({ status: 413 });
   });
 });
