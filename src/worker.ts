@@ -4,6 +4,7 @@ import { sweep } from "./catalog/doomed.ts";
 import { migrator } from "./catalog/migrate.ts";
 import type { Env } from "./env.ts";
 import { LIMITS } from "./limits.ts";
+import { logLine } from "./logging.ts";
 import { schedulePorts, wakeOverdue } from "./schedules/client.ts";
 import { sessionObject } from "./session/client.ts";
 import { retentionDaysOf } from "./session/retention-setting.ts";
@@ -22,12 +23,28 @@ async function fetch(request: Request, env: Env, ctx: ExecutionContext): Promise
   return app.fetch(request, env, ctx);
 }
 
+/** Uploads and deletions sweep too, but an expired file must also go when there are none. */
+async function sweepAll(env: Env): Promise<void> {
+  for (let sweeps = 0; sweeps < LIMITS.hourlySweeps; sweeps++) {
+    if (!(await sweep(env.DB, env.BUCKET))) return;
+  }
+}
+
+const HOURLY_CHORES: Record<string, (env: Env) => Promise<void>> = {
+  schedules: (env) => wakeOverdue(schedulePorts(env)),
+  sweep: sweepAll,
+  retention: (env) => wakeExpired(env.DB, retentionDaysOf(env), (id) => sessionObject(env, id)),
+};
+
 async function scheduled(_: ScheduledController, env: Env): Promise<void> {
   await migrate(env.DB);
-  await wakeOverdue(schedulePorts(env));
-  // Uploads and deletions sweep too, but an expired file must also go when there are none.
-  for (let sweeps = 1; (await sweep(env.DB, env.BUCKET)) && sweeps < LIMITS.hourlySweeps; sweeps++);
-  await wakeExpired(env.DB, retentionDaysOf(env), (id) => sessionObject(env, id));
+  for (const [chore, run] of Object.entries(HOURLY_CHORES)) {
+    try {
+      await run(env);
+    } catch (error) {
+      logLine("error", "An hourly chore failed.", { chore }, error);
+    }
+  }
 }
 
 export default { fetch, scheduled } satisfies ExportedHandler<Env>;

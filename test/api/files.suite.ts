@@ -40,6 +40,14 @@ describe("files", () => {
     expect([await storedKeys(), await countRows("doomed_objects")]).toEqual([[], 0]);
   });
 
+  it("that cannot be swept hold up no other hourly chore", async () => {
+    const log = vi.spyOn(console, "error").mockImplementation(() => {});
+    await env.DB.exec("INSERT INTO doomed_objects VALUES ('files/x', 0)");
+    const BUCKET = { delete: () => Promise.reject(new Error("R2 is down.")) };
+    await worker.scheduled({}, { ...env, BUCKET, BELAY_RETENTION_DAYS: "soon" });
+    expect(log.mock.calls.flatMap(([line]) => JSON.parse(line).chore ?? [])).toEqual(["sweep", "retention"]);
+  });
+
   it("may be empty, or larger than one part of an R2 upload", async () => {
     expect(await textOf((await upload("")).id)).toBe("");
     const bytes = Buffer.alloc(11 * 2 ** 20, "0123456");
