@@ -4,7 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { newId } from "../protocol/ids.ts";
 import { agentRoutes } from "./agents.ts";
 import { approvalRoutes } from "./approvals.ts";
-import { admit, keepAgentPolicy } from "./auth.ts";
+import { admit } from "./auth.ts";
 import { checkpointRoutes } from "./checkpoints.ts";
 import { consoleRoutes } from "./console.ts";
 import { allowOrigins } from "./cors.ts";
@@ -92,7 +92,6 @@ app.post("*", limitBody, readPost);
 app.post("/v1/sessions", inlineFiles("initial_events"));
 app.post("/v1/sessions/:id/events", inlineFiles("events"));
 app.on("POST", ["/v1/deployments", "/v1/deployments/:id"], inlineFiles("initial_events"));
-app.post("/v1/sessions", keepAgentPolicy);
 
 app.route("/", agentRoutes);
 app.route("/", environmentRoutes);

@@ -3,14 +3,11 @@ import { createMiddleware } from "hono/factory";
 import { matchedRoutes } from "hono/route";
 import { requireRoute } from "../identity/access.ts";
 import { authenticate } from "../identity/authenticate.ts";
-import { requireToStart } from "../identity/new-session.ts";
 import { countRequest } from "../identity/rate-limit.ts";
 import { TOKEN_PREFIX } from "../identity/tokens.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { SessionCreate } from "../protocol/sessions.ts";
 import { missingRoute } from "./failures.ts";
 import type { ApiEnv } from "./router.ts";
-import { parseOrRefuse } from "./validation.ts";
 
 /** The path of middleware. */
 const EVERY_PATH = "/*";
@@ -41,13 +38,5 @@ export const admit = createMiddleware<ApiEnv>(async (c, next) => {
   c.set("caller", caller);
   await countRequest(c.env, caller);
   authorize(c);
-  await next();
-});
-
-/** Goes before the route that creates a session, and after `readPost`. */
-export const keepAgentPolicy = createMiddleware<ApiEnv>(async (c, next) => {
-  if (!c.get("identity").actor.isAdmin) {
-    await requireToStart(c.env.DB, c.get("caller"), parseOrRefuse(SessionCreate, await c.req.json()));
-  }
   await next();
 });

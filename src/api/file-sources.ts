@@ -4,10 +4,10 @@
 import { isUtf8 } from "node:buffer";
 import type { MiddlewareHandler } from "hono";
 import { z } from "zod";
-import { isNotFound, type Library } from "../files/library.ts";
+import type { Library } from "../files/library.ts";
 import { BROWSE, requireAccess } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { ApiError, isNotFound } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
 import { libraryOf } from "../session/library.ts";
 import { gather } from "../workspace/bytes.ts";

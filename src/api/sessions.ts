@@ -4,6 +4,7 @@ import { tokenIn, tokensOf } from "../catalog/plan-repositories.ts";
 import { listSessions } from "../catalog/session-index.ts";
 import { planSession, startSession } from "../catalog/start-session.ts";
 import type { SessionPatch } from "../core/ports/session.ts";
+import { requireToStart } from "../identity/new-session.ts";
 import { Reference } from "../protocol/fields.ts";
 import {
   DeletedSession,
@@ -68,6 +69,7 @@ sessionRoutes.openapi(
   }),
   async (c) => {
     const params = c.req.valid("json");
+    await requireToStart(c.env.DB, c.get("caller"), params);
     const asked = params.resources ?? [];
     const identity = c.get("identity");
     const session = await startSession(

@@ -27,7 +27,7 @@ timeTravelRoutes.openapi(
       c.get("identity"),
       async () => {
         const plan = await planFork(c.env.DB, await parent.planFork(params.at), params);
-        if (!c.get("identity").actor.isAdmin) await requireToFork(c.env.DB, c.get("caller"), plan);
+        await requireToFork(c.env.DB, c.get("caller"), plan);
         return plan;
       },
       (id, plan) => sessionObject(c.env, id).create({ ...plan, initialEvents: [] }),

@@ -1,5 +1,5 @@
 import { attachStore } from "../memory/attach.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { ApiError, isNotFound } from "../protocol/errors.ts";
 import type { FileMetadata } from "../protocol/files.ts";
 import { newId } from "../protocol/ids.ts";
 import { mountPath, refuseClash } from "../protocol/mount-paths.ts";
@@ -20,8 +20,7 @@ export async function planFile(
   prefix: string,
 ): Promise<FileResource> {
   await files.findReadable(file_id).catch((error: unknown) => {
-    const isMissing = error instanceof ApiError && error.status === 404;
-    throw isMissing ? new ApiError(404, `${prefix}file_id: ${error.message}`) : error;
+    throw isNotFound(error) ? new ApiError(404, `${prefix}file_id: ${error.message}`) : error;
   });
   const now = new Date().toISOString();
   return {

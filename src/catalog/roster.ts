@@ -2,7 +2,7 @@
 
 import { LIMITS } from "../limits.ts";
 import type { Agent } from "../protocol/agents.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { ApiError, isNotFound } from "../protocol/errors.ts";
 import { jsonBytes } from "../protocol/fields.ts";
 import type { AgentReference, MemberParams, Roster, ThreadAgent } from "../protocol/multiagent.ts";
 import { canDelegate, rosterOf, withMembers } from "../protocol/multiagent.ts";
@@ -56,7 +56,7 @@ export async function withRoster(
 
 async function usable(find: FindAgent, id: string, version?: number | null): Promise<Agent> {
   const agent = await find(id, version).catch((error: unknown) => {
-    throw error instanceof ApiError && error.status === 404 ? new ApiError(400, `multiagent: ${error.message}`) : error;
+    throw isNotFound(error) ? new ApiError(400, `multiagent: ${error.message}`) : error;
   });
   if (agent.archived_at !== null) throw refusal(`${id} is archived`);
   return agent;

@@ -1,15 +1,11 @@
 import type { PageRequest } from "../catalog/pages.ts";
 import type { OutputsApi } from "../core/ports/outputs.ts";
 import { CodedError } from "../protocol/coded-error.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { isNotFound } from "../protocol/errors.ts";
 import { type FileMetadata, type FilePage, noSuchFile } from "../protocol/files.ts";
 import { inLargePieces } from "../workspace/large-pieces.ts";
 import { sessionOf } from "./outputs.ts";
 import type { Uploads } from "./uploads.ts";
-
-export function isNotFound(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 404;
-}
 
 async function unlessMissing<T>(work: Promise<T>, otherwise: () => T): Promise<T> {
   try {

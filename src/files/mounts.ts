@@ -5,11 +5,11 @@ import type { StepContext } from "../core/loop/steps.ts";
 import { messageOf, StepFailed } from "../core/ports/faults.ts";
 import type { Layer, LayerChange } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { ApiError, isNotFound } from "../protocol/errors.ts";
 import type { SessionError } from "../protocol/events.ts";
 import type { FileResource } from "../protocol/resources.ts";
 import type { WorkspaceStore } from "../workspace/store.ts";
-import { isNotFound, type Library } from "./library.ts";
+import type { Library } from "./library.ts";
 
 export type FileSource = Pick<Library, "findReadable" | "read">;
 

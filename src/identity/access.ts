@@ -37,7 +37,6 @@ const ROUTES: Record<string, Access> = {
   "GET /v1/vaults/**": BROWSE,
   "POST /v1/vaults/**": ADMIN,
   "DELETE /v1/vaults/**": ADMIN,
-  "POST /v1/belay/vaults/**": ADMIN,
   "POST /v1/belay/vaults/reencrypt": ADMIN,
 
   "GET /v1/files/**": BROWSE,

@@ -1,13 +1,18 @@
 import { getAgent } from "../catalog/agents.ts";
 import { getEnvironment } from "../catalog/environments.ts";
+import { agentsOf } from "../core/log/threads.ts";
 import type { SessionPlan } from "../core/ports/session.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { isNotFound } from "../protocol/errors.ts";
+import { canDelegate } from "../protocol/multiagent.ts";
 import type { SessionCreate } from "../protocol/sessions.ts";
 import { ADMIN, requireAccess } from "./access.ts";
-import type { Caller } from "./caller.ts";
+import { actorOf, type Caller } from "./caller.ts";
 
 /** What a `run` key may say of the agent. None of these is a bound, and any field that is added later counts as one. */
 const FREE_AGENT_FIELDS = new Set(["type", "id", "version", "model", "system"]);
+
+/** Emptying one takes tools from the agent, but also lifts its policies from the calls of its subagents. */
+const POLICY_FIELDS = ["tools", "mcp_servers"] as const;
 
 type Limits = Record<string, number | null | undefined>;
 
@@ -22,6 +27,7 @@ function limitsRaised(asked: Limits, agent: Limits): string[] {
 
 /** Throws a 403 if someone who is no admin would start a session with a looser policy than its agent has. */
 export async function requireToStart(db: D1Database, caller: Caller, params: SessionCreate): Promise<void> {
+  if (actorOf(caller).isAdmin) return;
   const choice = typeof params.agent === "string" ? { id: params.agent, version: null } : params.agent;
   const { limits, ...settings } = params.belay ?? {};
 
@@ -29,21 +35,26 @@ export async function requireToStart(db: D1Database, caller: Caller, params: Ses
     if (!FREE_AGENT_FIELDS.has(field)) requireAccess(caller, ADMIN, `Overriding agent.${field}`);
   }
   for (const field of fieldsSet(settings)) requireAccess(caller, ADMIN, `Setting belay.${field}`);
-  if (!limits) return;
   const agent = await getAgent(db, choice.id, choice.version);
-  for (const name of limitsRaised(limits, agent.belay.limits ?? {})) {
+  const emptied = POLICY_FIELDS.find((field) => field in choice && agent[field].length > 0);
+  if (emptied && canDelegate(agent.multiagent)) {
+    requireAccess(caller, ADMIN, `Overriding agent.${emptied}, which also binds its subagents,`);
+  }
+  for (const name of limitsRaised(limits ?? {}, agent.belay.limits ?? {})) {
     requireAccess(caller, ADMIN, `Raising belay.limits.${name} above the agent's`);
   }
 }
 
-async function isOnOffer(db: D1Database, { id, settings, networking }: SessionPlan["environment"]): Promise<boolean> {
+async function isOnOffer(
+  db: D1Database,
+  { id, settings, networking, packages }: SessionPlan["environment"],
+): Promise<boolean> {
   try {
     const { archived_at, belay, config } = await getEnvironment(db, id);
-    return (
-      archived_at === null && JSON.stringify([belay, config.networking]) === JSON.stringify([settings, networking])
-    );
+    const current = JSON.stringify([belay, config.networking, config.packages]);
+    return archived_at === null && current === JSON.stringify([settings, networking, packages]);
   } catch (error) {
-    if (error instanceof ApiError && error.status === 404) return false;
+    if (isNotFound(error)) return false;
     throw error;
   }
 }
@@ -54,8 +65,10 @@ export async function requireToFork(
   caller: Caller,
   { agent, environment }: SessionPlan,
 ): Promise<void> {
-  if ((await getAgent(db, agent.id)).archived_at !== null) {
-    requireAccess(caller, ADMIN, "Forking a session whose agent is archived");
+  if (actorOf(caller).isAdmin) return;
+  for (const { id } of agentsOf({ agent })) {
+    const { archived_at } = await getAgent(db, id);
+    if (archived_at !== null) requireAccess(caller, ADMIN, `Forking a session whose agent is archived (${id})`);
   }
   if (!(await isOnOffer(db, environment))) {
     requireAccess(caller, ADMIN, "The session's environment has changed or gone. Forking it with no environment_id");

@@ -39,6 +39,10 @@ export class ApiError extends Error {
   }
 }
 
+export function isNotFound(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.status === 404;
+}
+
 export function noSuchSession(): ApiError {
   return new ApiError(404, "There is no session with this id.");
 }

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { actorOf } from "../../src/identity/caller.ts";
 import { history, newSession, turn, untilIdle } from "../api/feeds.ts";
 import { PATIENT, TOOLSET } from "../api/inputs.ts";
-import { expectRefusal, KEY, sessionParams } from "../api/support.ts";
+import { expectRefusal, KEY, newAgent, sessionParams } from "../api/support.ts";
 import { as, newKey, ok, sendAs } from "./support.ts";
 
 describe("a run key", () => {
@@ -26,6 +26,34 @@ describe("a run key", () => {
     ]) {
       await ok(start(secret, fields));
     }
+  });
+
+  it("cannot free subagents from their lead's policy by emptying its tools", async () => {
+    const asking = { ...TOOLSET, default_config: { permission_policy: { type: "always_ask" } } };
+    const multiagent = { type: "coordinator", agents: [(await newAgent({ tools: [TOOLSET] })).id] };
+    const [{ secret }, params] = [await newKey("run"), await sessionParams({ tools: [asking], multiagent })];
+    const start = (fields) => as(secret, "POST", "/v1/sessions", { ...params, ...overrides(params.agent, fields) });
+    for (const tools of [[], null]) await expectRefusal(start({ tools }), 403, "agent.tools, which also binds");
+    await ok(start({ system: "s", mcp_servers: [] }));
+  });
+
+  it("cannot bring back, by a fork, a package or a subagent that an admin has withdrawn", async () => {
+    const { id: member } = await newAgent();
+    const params = await sessionParams(
+      { multiagent: { type: "coordinator", agents: [member] } },
+      { config: { type: "cloud", networking: { type: "unrestricted" } } },
+    );
+    const [{ secret }, { id }] = [await newKey("run"), await ok(as(KEY, "POST", "/v1/sessions", params))];
+    await ok(as(KEY, "POST", `/v1/sessions/${id}`, { title: "t" }));
+    const [{ id: at }] = await history(id);
+    const fork = () => as(secret, "POST", `/v1/belay/sessions/${id}/fork`, { at });
+    await ok(fork());
+
+    const config = { type: "cloud", packages: { pip: ["a"] } };
+    await ok(as(KEY, "POST", `/v1/environments/${params.environment_id}`, { config }));
+    await expectRefusal(fork(), 403, "environment has changed");
+    await ok(as(KEY, "POST", `/v1/agents/${member}/archive`));
+    await expectRefusal(fork(), 403, member);
   });
 
   it("cannot bring back, by a fork, an agent or an environment that an admin has withdrawn", async () => {
