@@ -19,21 +19,24 @@ const DEFAULT_SETTINGS: EnvironmentSettings = {
 type Config = Environment["config"];
 type ConfigPatch = NonNullable<EnvironmentUpdate["config"]>;
 
-const OFFLINE_CONFIG: Config = {
-  type: "cloud",
-  networking: { type: "limited", allowed_hosts: [], allow_mcp_servers: false, allow_package_managers: false },
-  packages: NO_PACKAGES,
+const NO_NETWORK: Extract<Config["networking"], { type: "limited" }> = {
+  type: "limited",
+  allowed_hosts: [],
+  allow_mcp_servers: false,
+  allow_package_managers: false,
 };
+const OFFLINE_CONFIG: Config = { type: "cloud", networking: NO_NETWORK, packages: NO_PACKAGES };
 
-/** It is replaced as a whole, so that an update never leaves a host allowed that it did not name. */
 function patchNetworking(current: Config["networking"], asked: ConfigPatch["networking"]): Config["networking"] {
   if (asked === undefined) return current;
   if (asked?.type === "unrestricted") return asked;
+  if (asked === null) return NO_NETWORK;
+  const before = current.type === "limited" ? current : NO_NETWORK;
   return {
     type: "limited",
-    allowed_hosts: [...new Set(asked?.allowed_hosts)],
-    allow_mcp_servers: asked?.allow_mcp_servers ?? false,
-    allow_package_managers: asked?.allow_package_managers ?? false,
+    allowed_hosts: [...new Set(patched(before.allowed_hosts, asked.allowed_hosts, []))],
+    allow_mcp_servers: patched(before.allow_mcp_servers, asked.allow_mcp_servers, false),
+    allow_package_managers: patched(before.allow_package_managers, asked.allow_package_managers, false),
   };
 }
 

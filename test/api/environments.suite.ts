@@ -29,7 +29,7 @@ describe("environments", () => {
     });
   });
 
-  it("stores each allowed host once, in one spelling, and an update replaces them only if it names networking", async () => {
+  it("stores each allowed host once, in one spelling, and an update replaces them only if it names them", async () => {
     const limited = (allowed_hosts) => ({ config: { type: "cloud", networking: { type: "limited", allowed_hosts } } });
     const { id } = await newEnvironment(limited(["A.Test.", "a.test", "*.Bücher.test"]));
     const hostsAfter = async (patch) => (await environments.update(id, patch)).config.networking.allowed_hosts;
@@ -39,6 +39,16 @@ describe("environments", () => {
     await expectRefusal(hostsAfter(limited(Array(LIMITS.allowedHosts + 1).fill("a.test"))), 400, "allowed_hosts");
     expect(await hostsAfter({ name: "x" })).toEqual(["b.test"]);
     expect(await hostsAfter({ config: { type: "cloud", networking: null } })).toEqual([]);
+  });
+
+  it("keeps the fields of limited networking that an update leaves out, as the SDK says", async () => {
+    const config = (fields) => ({ config: { type: "cloud", networking: { type: "limited", ...fields } } });
+    const { id } = await newEnvironment(config({ allowed_hosts: ["a.test"], allow_mcp_servers: true }));
+    const after = async (fields) => (await environments.update(id, config(fields))).config.networking;
+    const all = { type: "limited", allowed_hosts: ["a.test"], allow_mcp_servers: true, allow_package_managers: true };
+    expect(await after({ allow_package_managers: true })).toEqual(all);
+    const cleared = await after({ allowed_hosts: null, allow_mcp_servers: null });
+    expect(cleared).toEqual({ ...all, allowed_hosts: [], allow_mcp_servers: false });
   });
 
   it("merges packages by manager, and refuses those that it could not install", async () => {
