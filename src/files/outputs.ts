@@ -44,19 +44,17 @@ export function describeOutput(sessionId: string, file: StoredFile): FileMetadat
   };
 }
 
-async function* bounded(files: AsyncIterable<StoredFile>): AsyncGenerator<StoredFile> {
-  let count = 0;
-  for await (const file of files) {
-    if (++count > LIMITS.outputFiles) {
-      const problem = `${OUTPUTS_FOLDER} holds over ${LIMITS.outputFiles} files, and only that many can be reached`;
-      throw new ApiError(400, `${problem}. Ask the agent to pack them into an archive.`);
-    }
-    yield file;
-  }
+function outOfReach(): ApiError {
+  const problem = `${OUTPUTS_FOLDER} holds over ${LIMITS.outputFiles} files, and only that many can be reached`;
+  return new ApiError(400, `${problem}. Ask the agent to pack them into an archive.`);
 }
 
 export async function findOutput(sessionId: string, files: AsyncIterable<StoredFile>, id: string): Promise<StoredFile> {
-  for await (const file of bounded(files)) if (idOf(sessionId, file) === id) return file;
+  let count = 0;
+  for await (const file of files) {
+    if (++count > LIMITS.outputFiles) throw outOfReach();
+    if (idOf(sessionId, file) === id) return file;
+  }
   throw noSuchFile(id);
 }
 
@@ -68,7 +66,7 @@ function pathBefore(page: string): string {
   throw new ApiError(400, "query parameter page: is not a cursor from this list");
 }
 
-/** In path order. */
+/** In path order. If there are too many, the page after the last that can be reached is refused. */
 export async function listOutputs(
   sessionId: string,
   files: AsyncIterable<StoredFile>,
@@ -76,7 +74,12 @@ export async function listOutputs(
 ): Promise<FilePage> {
   let last = page === undefined ? "" : pathBefore(page);
   const data: FileMetadata[] = [];
-  for await (const file of bounded(files)) {
+  let count = 0;
+  for await (const file of files) {
+    if (++count > LIMITS.outputFiles) {
+      if (data.length === 0) throw outOfReach();
+      return { data, next_page: pageAfter(last) };
+    }
     const path = fromText(file.path);
     if (comparePaths(path, last) <= 0) continue;
     if (data.length === limit) return { data, next_page: pageAfter(last) };

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { listOutputs } from "../../src/files/outputs.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { bash, say } from "../world/model.ts";
@@ -119,4 +120,15 @@ it("hazard: a rewind to the very checkpoint that mounted a file still unmounts i
   await session.rewind(mounted.id);
   await session.turn();
   await expect(session.file("given")).rejects.toMatchObject({ status: 404 });
+});
+
+it("lists every output that can be reached before it refuses the rest", async () => {
+  const pathOf = (number) => `/mnt/session/outputs/${String(number).padStart(6, "0")}`;
+  async function* files() {
+    for (let number = 0; ; number++) yield { path: pathOf(number), sha256: "", size: 0, modifiedMs: 0 };
+  }
+  const first = await listOutputs("sesn_a", files(), { limit: LIMITS.outputFiles - 1 });
+  const second = await listOutputs("sesn_a", files(), { limit: 20, page: first.next_page });
+  expect(first.data.length + second.data.length).toBe(LIMITS.outputFiles);
+  await expect(listOutputs("sesn_a", files(), { limit: 20, page: second.next_page })).rejects.toThrow("an archive");
 });
