@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { pointAfter } from "../../src/core/events/cursors.ts";
 import { project } from "../../src/core/events/project.ts";
 import { workspaceAt } from "../../src/core/log/lineage.ts";
+import type { Log } from "../../src/core/log/log.ts";
 import { budgetUsd } from "../../src/protocol/budget.ts";
 import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { textOf } from "../world/world.ts";
@@ -29,7 +30,7 @@ export class Witness {
     readonly parent?: Witness,
   ) {}
 
-  get log() {
+  get log(): Log {
     return this.host.storedLog;
   }
 
