@@ -62,10 +62,10 @@ async function assertPlainWrangler(team, folder: string) {
 }
 
 async function assertTenantDeploy(team) {
-  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme/);
+  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
 }
 
-async function prove(name: string, source: string, node: string, more) {
+async function prove(name: string, source: string, node: string, assertDeploy) {
   const folder = path.join(scratch.path, name);
   const team = teamFolder(folder, node);
   const passed = (what: string) => console.log(`${name}: ${what} (at ${Math.round(process.uptime())} s)`);
@@ -78,8 +78,7 @@ async function prove(name: string, source: string, node: string, more) {
   await assertMainJob(team, folder);
   passed("belay dev, belay run, a tool of the team's and the client work");
   await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
-  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
-  await more(team, folder);
+  await assertDeploy(team, folder);
   assert.deepEqual(team.snapshot(), before, "Something was written into the package.");
   passed("passed");
 }
