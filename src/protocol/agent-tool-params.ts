@@ -9,14 +9,17 @@ import {
   SANDBOX_TOOLS,
   TOOLSET_TYPE,
 } from "./agent-tools.ts";
-import { jsonBytes, Name, otherVariants } from "./fields.ts";
+import { jsonBytes, Name, orNull, otherVariants } from "./fields.ts";
 import { toolsNamedBy } from "./url-sources.ts";
 import { FETCH_PARAMS, SEARCH_PARAMS, webOptionsOf } from "./web-tools.ts";
 
 const DEFAULT_STATE: ToolState = { enabled: true, permission_policy: { type: "always_allow" } };
 const DEFAULT_MCP_STATE: ToolState = { enabled: true, permission_policy: { type: "always_ask" } };
 
-const StateParams = z.strictObject({ enabled: z.boolean().nullish(), permission_policy: PermissionPolicy.nullish() });
+const StateParams = z.strictObject({
+  enabled: z.boolean().nullish(),
+  permission_policy: orNull(PermissionPolicy).optional(),
+});
 
 const ToolConfigParams = z
   .discriminatedUnion("name", [
@@ -66,7 +69,7 @@ const CustomToolParams = z
       .regex(/^[A-Za-z_][\w-]{0,63}$/, "must be 1 to 64 letters, digits, _ or -, and start with a letter or _"),
     description: z.string(),
     input_schema: InputSchema,
-    permission_policy: PermissionPolicy.nullish(),
+    permission_policy: orNull(PermissionPolicy).optional(),
   })
   .meta({ id: "CustomToolParams" });
 

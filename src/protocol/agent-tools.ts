@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { orNull } from "./fields.ts";
 import { UrlSources } from "./url-sources.ts";
 import { FetchOptions, SearchOptions, WEB_TOOLS, webOptionsOf, type WebToolName } from "./web-tools.ts";
 
@@ -37,7 +38,7 @@ const ToolConfig = z
     configOf("edit"),
     configOf("glob"),
     configOf("grep"),
-    configOf("web_fetch").extend({ ...FetchOptions.shape, url_sources: UrlSources.nullable() }),
+    configOf("web_fetch").extend({ ...FetchOptions.shape, url_sources: orNull(UrlSources) }),
     configOf("web_search").extend(SearchOptions.shape),
   ])
   .meta({ id: "ToolConfig" });

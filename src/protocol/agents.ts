@@ -2,8 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { AGENT_DEFINITION } from "./agent-fields.ts";
 import { ToolsParams } from "./agent-tool-params.ts";
-import { Description, Name, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
-import { Version } from "./fields.ts";
+import { Description, Name, orNull, otherVariants, RESOURCE_FIELDS, Version } from "./fields.ts";
 import { McpServers } from "./mcp.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { ModelParams } from "./model-config.ts";
@@ -18,7 +17,7 @@ export const Agent = z
     ...RESOURCE_FIELDS,
     version: Version,
     ...AGENT_DEFINITION,
-    multiagent: Multiagent.nullable(),
+    multiagent: orNull(Multiagent),
     metadata: Metadata,
   })
   .meta({ id: "Agent" });
@@ -35,7 +34,7 @@ const ServiceAccount = z.discriminatedUnion(
 
 /** The fields that a session may replace for itself. */
 export const AgentOverrides = z.strictObject({
-  model: ModelParams.nullish(),
+  model: orNull(ModelParams).optional(),
   system: z.string().max(LIMITS.systemPromptChars).nullish(),
   tools: ToolsParams.nullish(),
   mcp_servers: McpServers.nullish(),
@@ -48,11 +47,11 @@ const definition = {
   description: Description.nullish(),
   multiagent: MultiagentParams.nullish(),
   execution_identity: ServiceAccount.nullish(),
-  belay: AgentSettingsParams.nullish(),
+  belay: orNull(AgentSettingsParams).optional(),
 };
 
 export const AgentCreate = z
-  .strictObject({ name: Name, ...definition, model: ModelParams, metadata: Metadata.nullish() })
+  .strictObject({ name: Name, ...definition, model: ModelParams, metadata: orNull(Metadata).optional() })
   .meta({ id: "AgentCreate" });
 export type AgentCreate = z.infer<typeof AgentCreate>;
 
@@ -60,7 +59,7 @@ export const AgentUpdate = z
   .strictObject({
     name: Name.nullish(),
     ...definition,
-    metadata: MetadataPatch.nullish(),
+    metadata: orNull(MetadataPatch).optional(),
     version: Version.nullish().describe("The update fails unless this is the agent's current version."),
   })
   .meta({ id: "AgentUpdate" });

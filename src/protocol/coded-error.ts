@@ -1,7 +1,7 @@
 import type { ErrorBody, ErrorStatus } from "./errors.ts";
 import { ApiError } from "./errors.ts";
 
-/** A refusal that the SDK turns into an error class of its own, by its `error_code`. */
+/** A refusal with an `error_code`, by which a client tells it from others. The SDK has error classes for some. */
 export class CodedError extends ApiError {
   readonly code: string;
 
@@ -10,7 +10,7 @@ export class CodedError extends ApiError {
     this.code = code;
   }
 
-  override toBody(requestId: string): ErrorBody & { error: { details: { error_code: string } } } {
+  override toBody(requestId: string): ErrorBody {
     const body = super.toBody(requestId);
     return { ...body, error: { ...body.error, details: { error_code: this.code } } };
   }

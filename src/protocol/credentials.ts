@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Name, RESOURCE_FIELDS, secretText } from "./fields.ts";
+import { Name, orNull, RESOURCE_FIELDS, secretText } from "./fields.ts";
 import { HostPattern } from "./hosts.ts";
 import { McpAuth, McpAuthCreate, McpAuthUpdate } from "./mcp-credentials.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
@@ -76,7 +76,7 @@ export const CredentialCreate = z
   .strictObject({
     auth: z.discriminatedUnion("type", [AuthCreate, ...McpAuthCreate.options]),
     display_name: z.string().max(LIMITS.nameChars).nullish(),
-    metadata: Metadata.nullish(),
+    metadata: orNull(Metadata).optional(),
   })
   .meta({ id: "CredentialCreate" });
 export type CredentialCreate = z.infer<typeof CredentialCreate>;
@@ -85,7 +85,7 @@ export const CredentialUpdate = z
   .strictObject({
     auth: z.discriminatedUnion("type", [AuthUpdate, ...McpAuthUpdate.options]).nullish(),
     display_name: Name.nullish(),
-    metadata: MetadataPatch.nullish(),
+    metadata: orNull(MetadataPatch).optional(),
   })
   .meta({ id: "CredentialUpdate" });
 export type CredentialUpdate = z.infer<typeof CredentialUpdate>;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Budget } from "./budget.ts";
 import { LastingError, PinnedAgent } from "./deployment-runs.ts";
-import { Description, Name, otherVariants, Reference, RESOURCE_FIELDS, Timestamp, Version } from "./fields.ts";
+import { Description, Name, orNull, otherVariants, Reference, RESOURCE_FIELDS, Timestamp, Version } from "./fields.ts";
 import { checkSystemMessages, SystemMessageInput, UserMessageInput } from "./inputs.ts";
 import { MemoryResourceParams } from "./memory-stores.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
@@ -64,7 +64,7 @@ export const Deployment = z
     initial_events: z.array(InitialEvent),
     resources: z.array(ResourceConfig),
     vault_ids: z.array(z.string()),
-    budget: Budget.nullable().describe("Of each run. With none, a default applies."),
+    budget: orNull(Budget).describe("Of each run. With none, a default applies."),
     async_tools: z.object({ type: z.literal("disabled") }),
     schedule: z
       .object({
@@ -97,18 +97,20 @@ const fields = z.strictObject({
   initial_events: z.array(InitialEvent).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages),
   description: Description.nullish(),
   schedule: CronSchedule.nullish(),
-  budget: Budget.nullish(),
+  budget: orNull(Budget).optional(),
   resources: SessionCreate.shape.resources,
   vault_ids: z.array(Reference).max(LIMITS.sessionVaults).nullish(),
   async_tools: SessionCreate.shape.async_tools,
   belay: SessionSettingsParams.extend({ overlap: Overlap.nullish() }).nullish(),
 });
 
-export const DeploymentCreate = fields.extend({ metadata: Metadata.nullish() }).meta({ id: "DeploymentCreate" });
+export const DeploymentCreate = fields
+  .extend({ metadata: orNull(Metadata).optional() })
+  .meta({ id: "DeploymentCreate" });
 export type DeploymentCreate = z.infer<typeof DeploymentCreate>;
 
 export const DeploymentUpdate = fields
   .partial()
-  .extend({ metadata: MetadataPatch.nullish() })
+  .extend({ metadata: orNull(MetadataPatch).optional() })
   .meta({ id: "DeploymentUpdate" });
 export type DeploymentUpdate = z.infer<typeof DeploymentUpdate>;

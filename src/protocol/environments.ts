@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Description, Name, notSupported, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
+import { Description, Name, notSupported, orNull, otherVariants, RESOURCE_FIELDS } from "./fields.ts";
 import { HostPattern } from "./hosts.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { Packages, PackagesParams, SetupScript } from "./packages.ts";
@@ -15,7 +15,7 @@ const IdleTimeout = z
 
 /** The `belay` object of an environment. A null `tier` means the strongest that the server has. */
 export const EnvironmentSettings = z
-  .object({ tier: Tier.nullable(), instance: Instance, idle_timeout_s: IdleTimeout, setup: SetupScript.nullable() })
+  .object({ tier: orNull(Tier), instance: Instance, idle_timeout_s: IdleTimeout, setup: SetupScript.nullable() })
   .meta({ id: "EnvironmentSettings" });
 export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
 
@@ -91,8 +91,8 @@ const definition = {
   scope: z.literal("organization", notSupported("the only scope is organization")).nullish(),
   belay: z
     .strictObject({
-      tier: Tier.nullish(),
-      instance: Instance.nullish(),
+      tier: orNull(Tier).optional(),
+      instance: orNull(Instance).optional(),
       idle_timeout_s: IdleTimeout.nullish(),
       setup: SetupScript.nullish(),
     })
@@ -100,11 +100,11 @@ const definition = {
 };
 
 export const EnvironmentCreate = z
-  .strictObject({ name: Name, ...definition, metadata: Metadata.nullish() })
+  .strictObject({ name: Name, ...definition, metadata: orNull(Metadata).optional() })
   .meta({ id: "EnvironmentCreate" });
 export type EnvironmentCreate = z.infer<typeof EnvironmentCreate>;
 
 export const EnvironmentUpdate = z
-  .strictObject({ name: Name.nullish(), ...definition, metadata: MetadataPatch.nullish() })
+  .strictObject({ name: Name.nullish(), ...definition, metadata: orNull(MetadataPatch).optional() })
   .meta({ id: "EnvironmentUpdate" });
 export type EnvironmentUpdate = z.infer<typeof EnvironmentUpdate>;

@@ -19,7 +19,11 @@ export type ErrorStatus = keyof typeof ERROR_TYPES;
 export const ErrorBody = z
   .object({
     type: z.literal("error"),
-    error: z.object({ type: z.enum([...Object.values(ERROR_TYPES), ...MEMORY_CONFLICTS]), message: z.string() }),
+    error: z.object({
+      type: z.enum([...Object.values(ERROR_TYPES), ...MEMORY_CONFLICTS]),
+      message: z.string(),
+      details: z.object({ error_code: z.string() }).optional().describe("On the few refusals that have a code."),
+    }),
     request_id: z.string(),
   })
   .meta({ id: "Error" });

@@ -3,6 +3,7 @@ import { Decider } from "./approvals.ts";
 import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
+import { orNull } from "./fields.ts";
 import { RepositoryErrorType } from "./repositories.ts";
 import { SessionSettings } from "./run-settings.ts";
 import { StopCause, Tier } from "./sandbox.ts";
@@ -79,7 +80,7 @@ const VENDOR_EVENTS = [
     tool_use_id: z.string(),
     result: z.enum(["allow", "deny"]),
     deny_message: z.string().nullable(),
-    belay: z.object({ decided_by: Decider.nullable().describe("Null if the approval's deadline denied it.") }),
+    belay: z.object({ decided_by: orNull(Decider).describe("Null if the approval's deadline denied it.") }),
   }),
   z.object({ type: z.literal("agent.message"), ...stamped, content: z.array(TextBlock) }),
   z.object({ type: z.literal("agent.thinking"), ...stamped }),
@@ -120,7 +121,7 @@ const VENDOR_EVENTS = [
   z.object({ type: z.literal("session.status_rescheduled"), ...stamped }),
   z.object({ type: z.literal("session.status_idle"), ...stamped, stop_reason: StopReason, stop_details: z.null() }),
   z.object({ type: z.literal("session.status_terminated"), ...stamped }),
-  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage, budget: Budget.nullable() }),
+  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage, budget: orNull(Budget) }),
   z.object({ type: z.literal("session.error"), ...stamped, error: SessionError }),
   z.object({ type: z.literal("session.thread_created"), ...aboutThread, workflow_run_id: z.null() }),
   z.object({ type: z.literal("session.thread_status_running"), ...aboutThread }),
@@ -136,10 +137,10 @@ const VENDOR_EVENTS = [
     type: z.literal("session.updated"),
     ...stamped,
     agent: SessionAgent.optional(),
-    budget: Budget.nullable().optional(),
+    budget: orNull(Budget).optional(),
     title: z.string().nullable().optional(),
     metadata: z.record(z.string(), z.string()).optional(),
-    belay: SessionSettings.extend({ updated_by: Decider.nullable() }).describe(
+    belay: SessionSettings.extend({ updated_by: orNull(Decider) }).describe(
       "The settings, if they changed, and the key.",
     ),
   }),

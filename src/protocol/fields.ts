@@ -29,6 +29,11 @@ export const RESOURCE_FIELDS = {
 /** In a response, the list of a feature that Belay lacks. */
 export const EmptyList = z.tuple([]).meta({ type: "array", maxItems: 0 });
 
+/** `nullable` for a schema that has an id. With that method, the OpenAPI generator moves the null into the component. */
+export function orNull<Schema extends z.ZodType>(schema: Schema): z.ZodUnion<readonly [Schema, z.ZodNull]> {
+  return z.union([schema, z.null()]);
+}
+
 export function notSupported(reason: string): string {
   return `is not supported: ${reason}`;
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { secretText, Timestamp } from "./fields.ts";
+import { orNull, secretText, Timestamp } from "./fields.ts";
 import { endpointUrl } from "./mcp.ts";
 
 const HttpsUrl = endpointUrl("https");
@@ -81,7 +81,7 @@ export type HttpExcerpt = z.infer<typeof HttpExcerpt>;
 
 const RefreshOutcome = z.object({
   status: z.enum(["succeeded", "failed", "connect_error", "no_refresh_token"]),
-  http_response: HttpExcerpt.nullable(),
+  http_response: orNull(HttpExcerpt),
 });
 export type RefreshOutcome = z.infer<typeof RefreshOutcome>;
 
@@ -93,7 +93,7 @@ export const CredentialValidation = z
     validated_at: Timestamp,
     status: z.enum(["valid", "invalid", "unknown"]),
     has_refresh_token: z.boolean(),
-    mcp_probe: z.object({ method: z.string(), http_response: HttpExcerpt.nullable() }).nullable(),
+    mcp_probe: z.object({ method: z.string(), http_response: orNull(HttpExcerpt) }).nullable(),
     refresh: RefreshOutcome.nullable(),
   })
   .meta({ id: "CredentialValidation" });

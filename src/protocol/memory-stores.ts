@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { Reference, RESOURCE_FIELDS } from "./fields.ts";
+import { orNull, Reference, RESOURCE_FIELDS } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
 
@@ -35,7 +35,7 @@ export const DeletedMemoryStore = z
 export type DeletedMemoryStore = z.infer<typeof DeletedMemoryStore>;
 
 export const MemoryStoreCreate = z
-  .strictObject({ name: StoreName, description: StoreDescription.nullish(), metadata: Metadata.nullish() })
+  .strictObject({ name: StoreName, description: StoreDescription.nullish(), metadata: orNull(Metadata).optional() })
   .meta({ id: "MemoryStoreCreate" });
 export type MemoryStoreCreate = z.infer<typeof MemoryStoreCreate>;
 
@@ -43,7 +43,7 @@ export const MemoryStoreUpdate = z
   .strictObject({
     name: StoreName.nullish(),
     description: StoreDescription.nullish(),
-    metadata: MetadataPatch.nullish(),
+    metadata: orNull(MetadataPatch).optional(),
   })
   .meta({ id: "MemoryStoreUpdate" });
 export type MemoryStoreUpdate = z.infer<typeof MemoryStoreUpdate>;

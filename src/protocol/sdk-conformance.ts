@@ -26,7 +26,7 @@ type SharedEvent = Exclude<SessionEvent, { type: `belay.${string}` }>;
 
 /** Anthropic's API sends `request_too_large` too, but the SDK's types leave it out. */
 type TypedError<Type = Exclude<ErrorBody["error"]["type"], "request_too_large">> = Type extends string
-  ? Omit<ErrorBody["error"], "type"> & { type: Type }
+  ? Omit<ErrorBody["error"], "type" | "details"> & { type: Type }
   : never;
 
 type SharedWebhookData<Type = Exclude<WebhookEvent["data"]["type"], `belay.${string}`>> = Type extends string

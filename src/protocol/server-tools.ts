@@ -3,6 +3,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { type AgentTool, PermissionPolicy, type PolicyName } from "./agent-tools.ts";
 import { ApiError } from "./errors.ts";
+import { orNull } from "./fields.ts";
 
 /** The `via` of their calls. */
 export const SERVER_ROUTE = "server";
@@ -20,7 +21,7 @@ export type ServerToolChoice = z.infer<typeof ServerToolChoice>;
 const ChoiceParams = z.strictObject({
   name: ServerToolName,
   enabled: z.boolean().nullish(),
-  permission_policy: PermissionPolicy.nullish(),
+  permission_policy: orNull(PermissionPolicy).optional(),
 });
 
 function resolveChoice(params: string | z.infer<typeof ChoiceParams>): ServerToolChoice {

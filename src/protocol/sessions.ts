@@ -2,8 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { AgentOverrides } from "./agents.ts";
 import { Budget, Money } from "./budget.ts";
-import { EmptyList, otherVariants, Reference, RESOURCE_FIELDS } from "./fields.ts";
-import { Version } from "./fields.ts";
+import { EmptyList, orNull, otherVariants, Reference, RESOURCE_FIELDS, Version } from "./fields.ts";
 import { UserMessageInput } from "./inputs.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { SessionMultiagent, ThreadAgent } from "./multiagent.ts";
@@ -12,7 +11,7 @@ import { ResourceParams, SessionResource } from "./resources.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 
 /** The agent as it was when the session began, with the session's overrides. */
-export const SessionAgent = ThreadAgent.extend({ multiagent: SessionMultiagent.nullable() }).meta({
+export const SessionAgent = ThreadAgent.extend({ multiagent: orNull(SessionMultiagent) }).meta({
   id: "SessionAgent",
 });
 export type SessionAgent = z.infer<typeof SessionAgent>;
@@ -51,7 +50,7 @@ export const Session = z
     usage: SessionUsage,
     stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
     async_tools: z.object({ type: z.literal("disabled") }),
-    budget: Budget.nullable(),
+    budget: orNull(Budget),
     deployment_id: z.string().nullable(),
     outcome_evaluations: EmptyList,
     resources: z.array(SessionResource),
@@ -95,13 +94,13 @@ const NoAsyncTools = z.discriminatedUnion(
 
 const changeable = {
   title: z.string().max(LIMITS.titleChars).nullish(),
-  budget: Budget.nullish(),
+  budget: orNull(Budget).optional(),
   vault_ids: z
     .array(Reference)
     .max(LIMITS.sessionVaults)
     .nullish()
     .describe("They cannot change once the session exists."),
-  belay: SessionSettingsParams.nullish(),
+  belay: orNull(SessionSettingsParams).optional(),
 };
 
 export const SessionCreate = z
@@ -109,7 +108,7 @@ export const SessionCreate = z
     agent: AgentChoice,
     environment_id: Reference,
     ...changeable,
-    metadata: Metadata.nullish(),
+    metadata: orNull(Metadata).optional(),
     initial_events: z.array(InitialEvent).max(LIMITS.requestEvents).nullish(),
     resources: z.array(ResourceParams).max(LIMITS.sessionResources).nullish(),
     async_tools: NoAsyncTools.nullish(),
@@ -120,7 +119,7 @@ export type SessionCreate = z.infer<typeof SessionCreate>;
 export const SessionUpdate = z
   .strictObject({
     ...changeable,
-    metadata: MetadataPatch.nullish(),
+    metadata: orNull(MetadataPatch).optional(),
     agent: AgentOverrides.pick({ tools: true, mcp_servers: true }).nullish(),
   })
   .meta({ id: "SessionUpdate" });

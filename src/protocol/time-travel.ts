@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { Reference } from "./fields.ts";
+import { orNull, Reference } from "./fields.ts";
 import { ModelParams } from "./model-config.ts";
 
 export const ForkParams = z
   .strictObject({
     at: Reference.describe("The id of the event just after which the fork begins."),
-    model: ModelParams.nullish(),
+    model: orNull(ModelParams).optional(),
     environment_id: Reference.nullish(),
   })
   .meta({ id: "ForkParams" });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Name, RESOURCE_FIELDS } from "./fields.ts";
+import { Name, orNull, RESOURCE_FIELDS } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { PageCursor } from "./paging.ts";
 
@@ -17,12 +17,12 @@ export const DeletedVault = z
 export type DeletedVault = z.infer<typeof DeletedVault>;
 
 export const VaultCreate = z
-  .strictObject({ display_name: Name, metadata: Metadata.nullish() })
+  .strictObject({ display_name: Name, metadata: orNull(Metadata).optional() })
   .meta({ id: "VaultCreate" });
 export type VaultCreate = z.infer<typeof VaultCreate>;
 
 export const VaultUpdate = z
-  .strictObject({ display_name: Name.nullish(), metadata: MetadataPatch.nullish() })
+  .strictObject({ display_name: Name.nullish(), metadata: orNull(MetadataPatch).optional() })
   .meta({ id: "VaultUpdate" });
 export type VaultUpdate = z.infer<typeof VaultUpdate>;
 

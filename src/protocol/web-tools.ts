@@ -1,6 +1,7 @@
 // The options of `web_fetch` and `web_search`, in requests and in responses.
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { orNull } from "./fields.ts";
 import { parseHost } from "./hosts.ts";
 import { UrlSources, UrlSourcesParams } from "./url-sources.ts";
 
@@ -51,7 +52,7 @@ export const FETCH_PARAMS = {
 export const SEARCH_PARAMS = {
   allowed_domains: SearchDomains,
   blocked_domains: SearchDomains,
-  user_location: UserLocation.nullish(),
+  user_location: orNull(UserLocation).optional(),
 };
 
 const filters = { allowed_domains: z.array(z.string()).optional(), blocked_domains: z.array(z.string()).optional() };
@@ -59,7 +60,7 @@ const filters = { allowed_domains: z.array(z.string()).optional(), blocked_domai
 export const FetchOptions = z.object({
   ...filters,
   max_content_tokens: z.int().optional(),
-  url_sources: UrlSources.nullish(),
+  url_sources: orNull(UrlSources).optional(),
 });
 export type FetchOptions = z.infer<typeof FetchOptions>;
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { orNull } from "./fields.ts";
 
 /** What to read from a workspace. */
 export interface FileQuery {
@@ -79,8 +80,8 @@ export const FileChange = z
     path: z.string().describe("Relative to `/workspace`. A byte that is not UTF-8 shows as U+FFFD."),
     encoded_path: z.string().describe("The exact path, percent-encoded for use in a URL."),
     change: z.enum(["added", "modified", "deleted"]),
-    before: z.union([WorkspaceEntry, z.null()]),
-    after: z.union([WorkspaceEntry, z.null()]),
+    before: orNull(WorkspaceEntry),
+    after: orNull(WorkspaceEntry),
     patch: z
       .string()
       .nullable()

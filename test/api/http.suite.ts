@@ -129,6 +129,16 @@ describe("routes", () => {
     );
   });
 
+  it("says in the OpenAPI document where null goes, and not in the schemas that other places share", async () => {
+    const { schemas } = (await (await call("/openapi.json")).json()).components;
+    const takesNull = ({ type, anyOf, oneOf, allOf }) =>
+      [type].flat().includes("null") || (anyOf ?? oneOf ?? allOf ?? []).some(takesNull);
+    expect(Object.keys(schemas).filter((name) => takesNull(schemas[name]))).toEqual([]);
+    const fields = Object.values(schemas).flatMap(({ properties = {} }) => Object.values(properties));
+    expect(fields.filter((field) => field.allOf && takesNull(field))).toEqual([]);
+    expect(schemas.CustomToolParams.properties.permission_policy).toSatisfy(takesNull);
+  });
+
   it("puts a request id on a WebSocket's 101, and keeps the socket", async () => {
     const { id } = await sessions.create(await sessionParams());
     const headers = { "x-api-key": KEY, upgrade: "websocket" };
