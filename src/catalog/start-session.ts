@@ -93,8 +93,8 @@ export async function startSession(
   try {
     return await create(reserved.id, reserved.plan);
   } catch (error) {
-    // A refusal created nothing, so it must not use up the key.
-    if (error instanceof ApiError && error.status === 400) await dropReceipt(db, request);
+    // A refusal created nothing, so it must not use up the key. A 404 may be for a session that was made and deleted.
+    if (error instanceof ApiError && error.status < 500 && error.status !== 404) await dropReceipt(db, request);
     throw error;
   }
 }

@@ -97,3 +97,11 @@ describe("the SDK's retries, which have no key", () => {
     expect((await newAgent({}, retry(1))).id).not.toBe(first.id);
   });
 });
+
+it("frees the key of a session that its object refuses as too large", async () => {
+  const request = { actor: { id: "admin" }, key: "k", fingerprint: "large", retries: 0 };
+  const plan = async () => ({});
+  const refuse = () => Promise.reject(new ApiError(413, "Too large."));
+  await expect(startSession(env.DB, request, plan, refuse)).rejects.toThrow("Too large.");
+  expect(await startSession(env.DB, { ...request, fingerprint: "small" }, plan, async (id) => id)).toMatch(/^sesn_/);
+});
