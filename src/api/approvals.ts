@@ -16,8 +16,5 @@ approvalRoutes.openapi(
     request: { query: strictQuery(PAGE_PARAMS) },
     responses: responsesOf(ApprovalPage, "A page of them, oldest first."),
   }),
-  async (c) => {
-    const { limit, page } = c.req.valid("query");
-    return c.json(await listApprovals(c.env.DB, { limit, page }), 200);
-  },
+  async (c) => c.json(await listApprovals(c.env.DB, c.req.valid("query")), 200),
 );

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { planFile } from "../catalog/plan-resources.ts";
 import { findResource } from "../core/commands/change-resources.ts";
 import { LIMITS } from "../limits.ts";
-import { ApiError } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
+import { badCursor } from "../protocol/paging.ts";
 import { DeletedResource, FileResource, ResourceAdd, ResourcePage } from "../protocol/resources.ts";
 import { ResourceUpdate, SessionResource } from "../protocol/resources.ts";
 import { sessionObject } from "../session/client.ts";
@@ -27,8 +27,8 @@ const ResourceListQuery = strictQuery({
 });
 
 /** Not every resource has an id, but each has a path of its own. So that is the order, and the cursor. */
-function pageOf(resources: SessionResource[], { limit, page }: z.infer<typeof ResourceListQuery>): ResourcePage {
-  if (page?.startsWith("/") === false) throw new ApiError(400, "query parameter page: is not a cursor from this list");
+function resourcePage(resources: SessionResource[], { limit, page }: z.infer<typeof ResourceListQuery>): ResourcePage {
+  if (page?.startsWith("/") === false) throw badCursor();
   const rest = resources
     .filter(({ mount_path }) => mount_path > (page ?? ""))
     .toSorted((a, b) => (a.mount_path < b.mount_path ? -1 : 1));
@@ -63,7 +63,7 @@ resourceRoutes.openapi(
   }),
   async (c) => {
     const { resources } = await sessionObject(c.env, c.req.valid("param").id).retrieve();
-    return c.json(pageOf(resources, c.req.valid("query")), 200);
+    return c.json(resourcePage(resources, c.req.valid("query")), 200);
   },
 );
 

@@ -1,5 +1,5 @@
 import type { Approval, ApprovalPage } from "../protocol/approvals.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { badCursor } from "../protocol/paging.ts";
 import { select } from "./d1.ts";
 import type { PageRequest } from "./pages.ts";
 
@@ -12,7 +12,7 @@ const POSITION = /^[\d:.TZ-]{24}sevt_\w{24}$/;
 
 /** Those of every session, oldest first. */
 export async function listApprovals(db: D1Database, { limit, page = "" }: PageRequest): Promise<ApprovalPage> {
-  if (page && !POSITION.test(page)) throw new ApiError(400, "page: this is not a next_page of this list.");
+  if (page && !POSITION.test(page)) throw badCursor();
   const rows = await select<{ position: string; value: string }>(db, WAITING, page, limit + 1);
   return {
     data: rows.slice(0, limit).map(({ value }) => JSON.parse(value) as Approval),

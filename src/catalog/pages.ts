@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { badCursor } from "../protocol/paging.ts";
 import type { Statement } from "./d1.ts";
 import { select } from "./d1.ts";
 
@@ -9,10 +9,9 @@ export interface PageRequest {
   page?: string | undefined;
 }
 
-export interface Page<Item> {
+interface Page<Item> {
   data: Item[];
   next_page: string | null;
-  prev_page: string | null;
 }
 
 /** Rows are ordered by `sortColumn`, then by id, so that ties keep their order from page to page. */
@@ -36,7 +35,7 @@ export interface Listing {
     | "memory_versions";
   sortColumn: "created_at" | "version";
   order: "asc" | "desc";
-  conditions: Statement[];
+  conditions?: Statement[];
 }
 
 export interface ListFilter {
@@ -71,7 +70,7 @@ function decodeCursor(listing: Listing, text: string): Cursor {
     const json: unknown = JSON.parse(new TextDecoder().decode(Uint8Array.fromBase64(text, BASE64URL)));
     return Cursor.refine((cursor) => cursor.list === listName(listing)).parse(json);
   } catch {
-    throw new ApiError(400, "query parameter page: is not a cursor from this list in this order");
+    throw badCursor();
   }
 }
 
@@ -92,7 +91,7 @@ function pageStatement(listing: Listing, limit: number, cursor: Cursor | undefin
   const { table, sortColumn } = listing;
   const ascending = (listing.order === "asc") !== (cursor?.backward ?? false);
   const order = ascending ? "ORDER BY rank, id" : "ORDER BY rank DESC, id DESC";
-  const conditions = [...listing.conditions];
+  const conditions: Statement[] = [["TRUE"], ...(listing.conditions ?? [])];
   if (cursor) conditions.push([`(${sortColumn}, id) ${ascending ? ">" : "<"} (?, ?)`, cursor.rank, cursor.id]);
   const sql = `
     SELECT rank, id, format, CASE WHEN row_number() OVER so_far <= ? AND sum(body_bytes) OVER so_far <= ?
@@ -105,7 +104,11 @@ function pageStatement(listing: Listing, limit: number, cursor: Cursor | undefin
   return [sql, limit, LIMITS.pageBytes, ...conditions.flatMap(([, ...values]) => values), limit + 1];
 }
 
-export async function readPage<Item>(db: D1Database, listing: Listing, request: PageRequest): Promise<Page<Item>> {
+export async function readTwoWayPage<Item>(
+  db: D1Database,
+  listing: Listing,
+  request: PageRequest,
+): Promise<Page<Item> & { prev_page: string | null }> {
   const cursor = request.page === undefined ? undefined : decodeCursor(listing, request.page);
   const found = await select<Row>(db, ...pageStatement(listing, request.limit, cursor));
   const rows = found.filter((row): row is Row & { body: string } => row.body !== null);
@@ -118,4 +121,9 @@ export async function readPage<Item>(db: D1Database, listing: Listing, request: 
     next_page: hasNext && last ? encodeCursor(listing, last, false) : null,
     prev_page: hasPrevious && first ? encodeCursor(listing, first, true) : null,
   };
+}
+
+export async function readPage<Item>(db: D1Database, listing: Listing, request: PageRequest): Promise<Page<Item>> {
+  const { data, next_page } = await readTwoWayPage<Item>(db, listing, request);
+  return { data, next_page };
 }

@@ -38,17 +38,16 @@ export async function loadResource<K extends Kind>(db: D1Database, kind: K, id: 
 }
 
 /** Newest first. */
-export async function listResources<K extends Kind>(
+export function listResources<K extends Kind>(
   db: D1Database,
   kind: K,
   query: ListFilter & PageRequest,
 ): Promise<{ data: Resources[K][]; next_page: string | null }> {
-  const { data, next_page } = await readPage<Resources[K]>(
+  return readPage(
     db,
     { table: `${kind}s`, sortColumn: "created_at", order: "desc", conditions: conditionsOf(query) },
     query,
   );
-  return { data, next_page };
 }
 
 export function insertResource(resource: Resources[Kind]): Statement {

@@ -5,7 +5,7 @@ import { jsonBytes } from "../protocol/fields.ts";
 import type { SessionPage, SessionStatus } from "../protocol/sessions.ts";
 import { bodyColumns, select, transact } from "./d1.ts";
 import type { ListFilter, PageRequest } from "./pages.ts";
-import { conditionsOf, readPage } from "./pages.ts";
+import { conditionsOf, readTwoWayPage } from "./pages.ts";
 
 /** A row that D1 refuses would leave the session's entry stale. The rest are listed as these are answered. */
 function fitting(approvals: Approval[], roomBytes: number): Approval[] {
@@ -64,5 +64,5 @@ export function listSessions(db: D1Database, query: SessionQuery): Promise<Sessi
   }
   if (query.deploymentId) conditions.push(["json_extract(body, '$.deployment_id') = ?", query.deploymentId]);
   if (statuses.length > 0) conditions.push(["status IN (SELECT value FROM json_each(?))", JSON.stringify(statuses)]);
-  return readPage(db, { table: "sessions", sortColumn: "created_at", order, conditions }, query);
+  return readTwoWayPage(db, { table: "sessions", sortColumn: "created_at", order, conditions }, query);
 }

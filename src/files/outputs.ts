@@ -6,6 +6,7 @@ import type { PageRequest } from "../catalog/pages.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { type FileMetadata, type FilePage, noSuchFile, OUTPUTS_FOLDER } from "../protocol/files.ts";
+import { badCursor } from "../protocol/paging.ts";
 import { comparePaths, fromText } from "../workspace/paths.ts";
 import type { StoredFile } from "../workspace/store.ts";
 import { mediaTypeOf } from "./names.ts";
@@ -63,7 +64,7 @@ const pageAfter = (path: string): string => Buffer.from(path, "latin1").toString
 function pathBefore(page: string): string {
   const path = Buffer.from(page, "base64url").toString("latin1");
   if (path.startsWith(`${OUTPUTS_FOLDER}/`)) return path;
-  throw new ApiError(400, "query parameter page: is not a cursor from this list");
+  throw badCursor();
 }
 
 /** In path order. If there are too many, the page after the last that can be reached is refused. */

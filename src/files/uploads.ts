@@ -73,18 +73,17 @@ export class Uploads {
   }
 
   /** Newest first. With `ids`, only those. */
-  async list(request: PageRequest, ids?: string[]): Promise<FilePage> {
-    const { data, next_page } = await readPage<FileMetadata>(
+  list(request: PageRequest, ids?: string[]): Promise<FilePage> {
+    return readPage(
       this.#db,
       {
         table: "files",
         sortColumn: "created_at",
         order: "desc",
-        conditions: [ids ? ["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)] : ["TRUE"]],
+        conditions: ids && [["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]],
       },
       request,
     );
-    return { data, next_page };
   }
 
   /** Fails with `StepFailed`, and does so before the last piece if the bytes are not those that were uploaded. */

@@ -33,13 +33,8 @@ export async function getKey(db: D1Database, id: string): Promise<ApiKey> {
 }
 
 /** Newest first, revoked ones included. */
-export async function listKeys(db: D1Database, request: PageRequest): Promise<ApiKeyPage> {
-  const { data, next_page } = await readPage<ApiKey>(
-    db,
-    { table: "keys", sortColumn: "created_at", order: "desc", conditions: [["TRUE"]] },
-    request,
-  );
-  return { data, next_page };
+export function listKeys(db: D1Database, request: PageRequest): Promise<ApiKeyPage> {
+  return readPage(db, { table: "keys", sortColumn: "created_at", order: "desc" }, request);
 }
 
 /** The secret stays out of the receipt, so a repeat of the request cannot show it. */

@@ -7,7 +7,7 @@ import { McpServers } from "./mcp.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { ModelParams } from "./model-config.ts";
 import { Multiagent, MultiagentParams } from "./multiagent.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 import { AgentSettingsParams } from "./run-settings.ts";
 import { SkillsParams } from "./skills.ts";
 
@@ -23,7 +23,7 @@ export const Agent = z
   .meta({ id: "Agent" });
 export type Agent = z.infer<typeof Agent>;
 
-export const AgentPage = z.object({ data: z.array(Agent), next_page: PageCursor }).meta({ id: "AgentPage" });
+export const AgentPage = pageOf(Agent, "AgentPage");
 export type AgentPage = z.infer<typeof AgentPage>;
 
 const ServiceAccount = z.discriminatedUnion(

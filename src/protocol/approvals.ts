@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const Approval = z
   .object({
@@ -15,7 +15,7 @@ export const Approval = z
   .meta({ id: "Approval" });
 export type Approval = z.infer<typeof Approval>;
 
-export const ApprovalPage = z.object({ data: z.array(Approval), next_page: PageCursor }).meta({ id: "ApprovalPage" });
+export const ApprovalPage = pageOf(Approval, "ApprovalPage");
 export type ApprovalPage = z.infer<typeof ApprovalPage>;
 
 export const Decider = z

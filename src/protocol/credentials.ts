@@ -4,7 +4,7 @@ import { Name, orNull, RESOURCE_FIELDS, secretText } from "./fields.ts";
 import { HostPattern } from "./hosts.ts";
 import { McpAuth, McpAuthCreate, McpAuthUpdate } from "./mcp-credentials.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 const CredentialNetworking = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("unrestricted") }),
@@ -34,9 +34,7 @@ export const Credential = z
   .meta({ id: "Credential" });
 export type Credential = z.infer<typeof Credential>;
 
-export const CredentialPage = z
-  .object({ data: z.array(Credential), next_page: PageCursor })
-  .meta({ id: "CredentialPage" });
+export const CredentialPage = pageOf(Credential, "CredentialPage");
 export type CredentialPage = z.infer<typeof CredentialPage>;
 
 export const DeletedCredential = z

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const PinnedAgent = z.object({ type: z.literal("agent"), id: z.string(), version: z.int() });
 
@@ -56,7 +56,5 @@ export const DeploymentRun = z
   .meta({ id: "DeploymentRun" });
 export type DeploymentRun = z.infer<typeof DeploymentRun>;
 
-export const DeploymentRunPage = z
-  .object({ data: z.array(DeploymentRun), next_page: PageCursor })
-  .meta({ id: "DeploymentRunPage" });
+export const DeploymentRunPage = pageOf(DeploymentRun, "DeploymentRunPage");
 export type DeploymentRunPage = z.infer<typeof DeploymentRunPage>;

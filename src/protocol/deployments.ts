@@ -6,7 +6,7 @@ import { Description, Name, orNull, otherVariants, Reference, RESOURCE_FIELDS, T
 import { checkSystemMessages, SystemMessageInput, UserMessageInput } from "./inputs.ts";
 import { MemoryResourceParams } from "./memory-stores.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 import { RepositoryParams } from "./repositories.ts";
 import { FileResourceParams } from "./resources.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
@@ -80,9 +80,7 @@ export const Deployment = z
   .meta({ id: "Deployment" });
 export type Deployment = z.infer<typeof Deployment>;
 
-export const DeploymentPage = z
-  .object({ data: z.array(Deployment), next_page: PageCursor })
-  .meta({ id: "DeploymentPage" });
+export const DeploymentPage = pageOf(Deployment, "DeploymentPage");
 export type DeploymentPage = z.infer<typeof DeploymentPage>;
 
 const AgentChoice = z.union([

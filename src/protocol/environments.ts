@@ -4,7 +4,7 @@ import { Description, Name, notSupported, orNull, otherVariants, RESOURCE_FIELDS
 import { HostPattern } from "./hosts.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
 import { Packages, PackagesParams, SetupScript } from "./packages.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 import { Instance, Tier } from "./sandbox.ts";
 
 const IdleTimeout = z
@@ -52,9 +52,7 @@ export const Environment = z
   .meta({ id: "Environment" });
 export type Environment = z.infer<typeof Environment>;
 
-export const EnvironmentPage = z
-  .object({ data: z.array(Environment), next_page: PageCursor })
-  .meta({ id: "EnvironmentPage" });
+export const EnvironmentPage = pageOf(Environment, "EnvironmentPage");
 export type EnvironmentPage = z.infer<typeof EnvironmentPage>;
 
 export const DeletedEnvironment = z

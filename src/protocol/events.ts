@@ -4,6 +4,7 @@ import { Budget, SpendingLimit } from "./budget.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 import { OutboundRequest } from "./egress.ts";
 import { orNull } from "./fields.ts";
+import { pageOf } from "./paging.ts";
 import { RepositoryErrorType } from "./repositories.ts";
 import { SessionSettings } from "./run-settings.ts";
 import { StopCause, Tier } from "./sandbox.ts";
@@ -214,7 +215,7 @@ export const PreviewEvent = z
   .meta({ id: "PreviewEvent" });
 export type PreviewEvent = z.infer<typeof PreviewEvent>;
 
-export const EventPage = z.object({ data: z.array(SessionEvent), next_page: z.string().nullable() });
+export const EventPage = pageOf(SessionEvent, "EventPage");
 export type EventPage = z.infer<typeof EventPage>;
 
 export interface EventQuery {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "./errors.ts";
 import { Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 /** Whatever an agent leaves here is listed as its session's files. */
 export const OUTPUTS_FOLDER = "/mnt/session/outputs";
@@ -29,7 +29,7 @@ export const FileMetadata = z
   .meta({ id: "File" });
 export type FileMetadata = z.infer<typeof FileMetadata>;
 
-export const FilePage = z.object({ data: z.array(FileMetadata), next_page: PageCursor }).meta({ id: "FilePage" });
+export const FilePage = pageOf(FileMetadata, "FilePage");
 export type FilePage = z.infer<typeof FilePage>;
 
 export const DeletedFile = z.object({ type: z.literal("file_deleted"), id: z.string() }).meta({ id: "DeletedFile" });

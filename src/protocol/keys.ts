@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Name, Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const KeyScope = z.enum(["read", "run", "approve", "admin"]);
 export type KeyScope = z.infer<typeof KeyScope>;
@@ -23,7 +23,7 @@ export const NewApiKey = ApiKey.extend({
 }).meta({ id: "NewApiKey" });
 export type NewApiKey = z.infer<typeof NewApiKey>;
 
-export const ApiKeyPage = z.object({ data: z.array(ApiKey), next_page: PageCursor }).meta({ id: "ApiKeyPage" });
+export const ApiKeyPage = pageOf(ApiKey, "ApiKeyPage");
 export type ApiKeyPage = z.infer<typeof ApiKeyPage>;
 
 export const ApiKeyCreate = z

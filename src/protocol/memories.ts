@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError, type ErrorBody } from "./errors.ts";
 import { Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 const bytesIn = (text: string): number => new TextEncoder().encode(text).byteLength;
 
@@ -64,9 +64,7 @@ export type Memory = z.infer<typeof Memory>;
 
 const MemoryPrefix = z.object({ type: z.literal("memory_prefix"), path: z.string() }).meta({ id: "MemoryPrefix" });
 
-export const MemoryPage = z
-  .object({ data: z.array(z.discriminatedUnion("type", [Memory, MemoryPrefix])), next_page: PageCursor })
-  .meta({ id: "MemoryPage" });
+export const MemoryPage = pageOf(z.discriminatedUnion("type", [Memory, MemoryPrefix]), "MemoryPage");
 export type MemoryPage = z.infer<typeof MemoryPage>;
 
 export const DeletedMemory = z
@@ -115,9 +113,7 @@ export const MemoryVersion = z
   .meta({ id: "MemoryVersion" });
 export type MemoryVersion = z.infer<typeof MemoryVersion>;
 
-export const MemoryVersionPage = z
-  .object({ data: z.array(MemoryVersion), next_page: PageCursor })
-  .meta({ id: "MemoryVersionPage" });
+export const MemoryVersionPage = pageOf(MemoryVersion, "MemoryVersionPage");
 export type MemoryVersionPage = z.infer<typeof MemoryVersionPage>;
 
 type ConflictDetails =

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { orNull, Reference, RESOURCE_FIELDS } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const MEMORY_ROOT = "/mnt/memory";
 
@@ -24,9 +24,7 @@ export const MemoryStore = z
   .meta({ id: "MemoryStore" });
 export type MemoryStore = z.infer<typeof MemoryStore>;
 
-export const MemoryStorePage = z
-  .object({ data: z.array(MemoryStore), next_page: PageCursor })
-  .meta({ id: "MemoryStorePage" });
+export const MemoryStorePage = pageOf(MemoryStore, "MemoryStorePage");
 export type MemoryStorePage = z.infer<typeof MemoryStorePage>;
 
 export const DeletedMemoryStore = z

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { otherVariants, Reference, Timestamp } from "./fields.ts";
 import { MemoryResource, MemoryResourceParams } from "./memory-stores.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 import { RepositoryParams, RepositoryResource, RepositoryToken } from "./repositories.ts";
 
 /** Where a file goes unless its `mount_path` is absolute. */
@@ -47,9 +47,7 @@ export const SessionResource = z
   .meta({ id: "SessionResource" });
 export type SessionResource = z.infer<typeof SessionResource>;
 
-export const ResourcePage = z
-  .object({ data: z.array(SessionResource), next_page: PageCursor })
-  .meta({ id: "ResourcePage" });
+export const ResourcePage = pageOf(SessionResource, "ResourcePage");
 export type ResourcePage = z.infer<typeof ResourcePage>;
 
 export const ResourceAdd = z.discriminatedUnion(

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { otherVariants, Reference, Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const LATEST = "latest";
 
@@ -30,12 +30,10 @@ export const SkillVersion = z
   .meta({ id: "SkillVersion" });
 export type SkillVersion = z.infer<typeof SkillVersion>;
 
-export const SkillPage = z.object({ data: z.array(Skill), next_page: PageCursor }).meta({ id: "SkillPage" });
+export const SkillPage = pageOf(Skill, "SkillPage");
 export type SkillPage = z.infer<typeof SkillPage>;
 
-export const SkillVersionPage = z
-  .object({ data: z.array(SkillVersion), next_page: PageCursor })
-  .meta({ id: "SkillVersionPage" });
+export const SkillVersionPage = pageOf(SkillVersion, "SkillVersionPage");
 export type SkillVersionPage = z.infer<typeof SkillVersionPage>;
 
 export const DeletedSkill = z

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { AGENT_DEFINITION } from "./agent-fields.ts";
 import { RESOURCE_FIELDS } from "./fields.ts";
 import { ThreadAgent } from "./multiagent.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 import { SessionStatus, SessionUsage } from "./sessions.ts";
 
 const InlineAgent = z.object({ type: z.literal("inline"), ...AGENT_DEFINITION }).meta({ id: "InlineAgent" });
@@ -22,7 +22,7 @@ export const Thread = z
   .meta({ id: "Thread" });
 export type Thread = z.infer<typeof Thread>;
 
-export const ThreadPage = z.object({ data: z.array(Thread), next_page: PageCursor }).meta({ id: "ThreadPage" });
+export const ThreadPage = pageOf(Thread, "ThreadPage");
 export type ThreadPage = z.infer<typeof ThreadPage>;
 
 export interface ThreadQuery {

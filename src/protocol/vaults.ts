@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { Name, orNull, RESOURCE_FIELDS } from "./fields.ts";
 import { Metadata, MetadataPatch } from "./metadata.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 export const Vault = z
   .object({ type: z.literal("vault"), ...RESOURCE_FIELDS, display_name: z.string(), metadata: Metadata })
   .meta({ id: "Vault" });
 export type Vault = z.infer<typeof Vault>;
 
-export const VaultPage = z.object({ data: z.array(Vault), next_page: PageCursor }).meta({ id: "VaultPage" });
+export const VaultPage = pageOf(Vault, "VaultPage");
 export type VaultPage = z.infer<typeof VaultPage>;
 
 export const DeletedVault = z

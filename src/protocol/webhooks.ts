@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { Description, Timestamp } from "./fields.ts";
-import { PageCursor } from "./paging.ts";
+import { pageOf } from "./paging.ts";
 
 /** The SDK's names. It has none for a turn that failed. */
 const SessionEventType = z.enum([
@@ -82,7 +82,7 @@ export const NewWebhook = Webhook.extend({
 }).meta({ id: "NewWebhook" });
 export type NewWebhook = z.infer<typeof NewWebhook>;
 
-export const WebhookPage = z.object({ data: z.array(Webhook), next_page: PageCursor }).meta({ id: "WebhookPage" });
+export const WebhookPage = pageOf(Webhook, "WebhookPage");
 export type WebhookPage = z.infer<typeof WebhookPage>;
 
 export const DeletedWebhook = z
@@ -120,7 +120,5 @@ export const WebhookDelivery = z
   .meta({ id: "WebhookDelivery" });
 export type WebhookDelivery = z.infer<typeof WebhookDelivery>;
 
-export const WebhookDeliveryPage = z
-  .object({ data: z.array(WebhookDelivery), next_page: PageCursor })
-  .meta({ id: "WebhookDeliveryPage" });
+export const WebhookDeliveryPage = pageOf(WebhookDelivery, "WebhookDeliveryPage");
 export type WebhookDeliveryPage = z.infer<typeof WebhookDeliveryPage>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { orNull } from "./fields.ts";
+import { pageOf } from "./paging.ts";
 
 /** What to read from a workspace. */
 export interface FileQuery {
@@ -54,9 +55,7 @@ export const WorkspaceEntry = z
   .meta({ id: "WorkspaceEntry" });
 export type WorkspaceEntry = z.infer<typeof WorkspaceEntry>;
 
-export const WorkspaceListing = z
-  .object({ data: z.array(WorkspaceEntry), next_page: z.string().nullable() })
-  .meta({ id: "WorkspaceListing" });
+export const WorkspaceListing = pageOf(WorkspaceEntry, "WorkspaceListing");
 export type WorkspaceListing = z.infer<typeof WorkspaceListing>;
 
 export const Checkpoint = z
@@ -70,9 +69,7 @@ export const Checkpoint = z
   .meta({ id: "Checkpoint" });
 export type Checkpoint = z.infer<typeof Checkpoint>;
 
-export const CheckpointPage = z
-  .object({ data: z.array(Checkpoint), next_page: z.string().nullable() })
-  .meta({ id: "CheckpointPage" });
+export const CheckpointPage = pageOf(Checkpoint, "CheckpointPage");
 export type CheckpointPage = z.infer<typeof CheckpointPage>;
 
 export const FileChange = z
@@ -90,7 +87,5 @@ export const FileChange = z
   .meta({ id: "FileChange" });
 export type FileChange = z.infer<typeof FileChange>;
 
-export const DiffPage = z
-  .object({ data: z.array(FileChange), next_page: z.string().nullable() })
-  .meta({ id: "DiffPage" });
+export const DiffPage = pageOf(FileChange, "DiffPage");
 export type DiffPage = z.infer<typeof DiffPage>;
