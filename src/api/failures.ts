@@ -1,4 +1,5 @@
 import type { Context } from "hono";
+import { StepFailed } from "../core/ports/faults.ts";
 import { RateLimited } from "../identity/rate-limit.ts";
 import { logLine } from "../logging.ts";
 import { ApiError, type ErrorBody, type ErrorStatus } from "../protocol/errors.ts";
@@ -15,11 +16,16 @@ function logFailure(error: unknown, c: Context<ApiEnv>): void {
   logLine("error", "A request failed.", { request_id: c.get("requestId"), session_id, method, path }, error);
 }
 
+function asApiError(error: unknown, requestId: string): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error instanceof StepFailed) return new ApiError(error.retryable ? 503 : 500, error.message);
+  return new ApiError(500, `Internal error. The server's log has it as ${requestId}.`);
+}
+
 /** Logs a failure that is the server's, and returns what the client may know of it. */
 function report(error: unknown, c: Context<ApiEnv>): { status: ErrorStatus; body: ErrorBody } {
   const requestId = c.get("requestId");
-  const failure =
-    error instanceof ApiError ? error : new ApiError(500, `Internal error. The server's log has it as ${requestId}.`);
+  const failure = asApiError(error, requestId);
   if (failure.status >= 500) logFailure(error, c);
   return { status: failure.status, body: failure.toBody(requestId) };
 }

@@ -11,7 +11,6 @@ import { ApiError, isNotFound } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
 import { libraryOf } from "../session/library.ts";
 import { gather } from "../workspace/bytes.ts";
-import { blameBucket } from "./file-upload.ts";
 import type { ApiEnv } from "./router.ts";
 
 export const FileSource = z.strictObject({ type: z.literal("file"), file_id: Reference });
@@ -65,7 +64,7 @@ export function inlineFiles(name: string): MiddlewareHandler<ApiEnv> {
     let room: number = LIMITS.inlinedFileBytes;
     for (const one of found) {
       room -= await inline(libraryOf(c.env), one, room).catch((error: unknown) => {
-        throw isNotFound(error) ? new ApiError(404, `${one.field}: ${error.message}`) : blameBucket(error);
+        throw isNotFound(error) ? new ApiError(404, `${one.field}: ${error.message}`) : error;
       });
     }
     await next();

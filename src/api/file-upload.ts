@@ -2,7 +2,6 @@ import { createRoute } from "@hono/zod-openapi";
 import { waitUntil } from "cloudflare:workers";
 import { z } from "zod";
 import { sweep } from "../catalog/doomed.ts";
-import { StepFailed } from "../core/ports/faults.ts";
 import type { Env } from "../env.ts";
 import { boundaryOf, type FormPart, readForm, shortText } from "../files/multipart.ts";
 import { type Draft, Uploads } from "../files/uploads.ts";
@@ -27,10 +26,6 @@ const Form = FileUploadFields.extend({ file: z.string().meta({ format: "binary" 
 /** What one sweep leaves, the next one takes. */
 export function sweepSoon({ DB, BUCKET }: Env): void {
   waitUntil(sweep(DB, BUCKET));
-}
-
-export function blameBucket(error: unknown): never {
-  throw error instanceof StepFailed ? new ApiError(error.retryable ? 503 : 500, error.message) : error;
 }
 
 async function takeForm(uploads: Uploads, parts: AsyncIterable<FormPart>): Promise<[Draft, FileUploadFields]> {
@@ -70,7 +65,7 @@ fileUploadRoutes.post("/v1/files", async (c) => {
   sweepSoon(c.env);
   const [draft, fields] = await withDeadline(toStream(inLargePieces(body)), (timed) =>
     takeForm(uploads, readForm(new ByteReader(receive(timed, undefined)), boundary)),
-  ).catch(blameBucket);
+  );
   // Each try of an upload has a boundary of its own, so what counts is what the form says.
   const said = new TextEncoder().encode(JSON.stringify([{ ...draft, id: null }, fields]));
   return c.json(await uploads.commit(draft, fields, identify(actorOf(c.get("caller")), c.req, said)), 200);

@@ -7,7 +7,7 @@ import { DeletedFile, FileMetadata, FilePage } from "../protocol/files.ts";
 import { libraryOf } from "../session/library.ts";
 import { ByteReader, toStream } from "../workspace/bytes.ts";
 import { asAttachment } from "../workspace/files/read.ts";
-import { blameBucket, sweepSoon } from "./file-upload.ts";
+import { sweepSoon } from "./file-upload.ts";
 import { PageParam } from "./list-query.ts";
 import { arrayParam, createRouter, ERROR_RESPONSES, IdParam, NoQuery, responsesOf, strictQuery } from "./router.ts";
 import { INERT_HEADERS } from "./workspace.ts";
@@ -79,7 +79,7 @@ fileRoutes.openapi(
     const file = await library.findReadable(c.req.valid("param").id);
     const reader = new ByteReader(library.read(file));
     // Reading the first piece now gives most failures an error, and the fixed length shows a client the rest.
-    await reader.atEnd().catch(blameBucket);
+    await reader.atEnd();
     const headers = { "content-type": file.mime_type, "content-disposition": asAttachment(file.filename) };
     const body = toStream(reader).pipeThrough(new FixedLengthStream(file.size_bytes));
     return new Response(body, { headers: { ...headers, ...INERT_HEADERS } });
