@@ -2,8 +2,13 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { outsideOf } from "../egress/entrypoints.ts";
 import { validateCredential } from "../mcp/validate.ts";
-import { Credential, CredentialCreate, CredentialPage, CredentialUpdate } from "../protocol/credentials.ts";
-import { DeletedCredential } from "../protocol/credentials.ts";
+import {
+  Credential,
+  CredentialCreate,
+  CredentialPage,
+  CredentialUpdate,
+  DeletedCredential,
+} from "../protocol/credentials.ts";
 import { Reference } from "../protocol/fields.ts";
 import { CredentialValidation } from "../protocol/mcp-credentials.ts";
 import * as credentials from "../vaults/credentials.ts";

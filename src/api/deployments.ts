@@ -3,8 +3,13 @@ import type { Context } from "hono";
 import { tokenIn } from "../catalog/plan-repositories.ts";
 import { loadResource } from "../catalog/resources.ts";
 import { DeploymentRun } from "../protocol/deployment-runs.ts";
-import { Deployment, DeploymentCreate, DeploymentPage } from "../protocol/deployments.ts";
-import { DeploymentStatus, DeploymentUpdate } from "../protocol/deployments.ts";
+import {
+  Deployment,
+  DeploymentCreate,
+  DeploymentPage,
+  DeploymentStatus,
+  DeploymentUpdate,
+} from "../protocol/deployments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { Reference } from "../protocol/fields.ts";
 import { schedulePorts } from "../schedules/client.ts";
@@ -13,8 +18,16 @@ import { DeploymentRequests } from "../schedules/requests.ts";
 import { listDeployments } from "../schedules/rows.ts";
 import { concealed } from "../vaults/credentials.ts";
 import { LIST_PARAMS, listFilter } from "./list-query.ts";
-import type { ApiEnv } from "./router.ts";
-import { createRouter, EMPTY_BODY, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
+import {
+  type ApiEnv,
+  createRouter,
+  EMPTY_BODY,
+  IdParam,
+  jsonBody,
+  NoQuery,
+  responsesOf,
+  strictQuery,
+} from "./router.ts";
 
 export const deploymentRoutes = createRouter();
 const tags = ["Deployments"];

@@ -5,8 +5,14 @@ import { findResource } from "../core/commands/change-resources.ts";
 import { LIMITS } from "../limits.ts";
 import { Reference } from "../protocol/fields.ts";
 import { badCursor } from "../protocol/paging.ts";
-import { DeletedResource, FileResource, ResourceAdd, ResourcePage } from "../protocol/resources.ts";
-import { ResourceUpdate, SessionResource } from "../protocol/resources.ts";
+import {
+  DeletedResource,
+  FileResource,
+  ResourceAdd,
+  ResourcePage,
+  ResourceUpdate,
+  SessionResource,
+} from "../protocol/resources.ts";
 import { sessionObject } from "../session/client.ts";
 import { libraryOf } from "../session/library.ts";
 import { concealed } from "../vaults/credentials.ts";

@@ -60,7 +60,7 @@ export function responsesOf<Schema extends z.ZodType>(
   return { 200: jsonResponse(schema, description), ...ERROR_RESPONSES };
 }
 
-/** The `{id}` in the path of a session, an agent or an environment. */
+/** The `{id}` in a path. */
 export const IdParam = z.object({ id: Reference });
 
 const beta = z.literal("true").optional().describe("Sent by older SDKs, and ignored.");

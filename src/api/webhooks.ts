@@ -1,6 +1,13 @@
 import { createRoute } from "@hono/zod-openapi";
-import { DeletedWebhook, DeliveryStatus, NewWebhook, Webhook, WebhookCreate } from "../protocol/webhooks.ts";
-import { WebhookDeliveryPage, WebhookPage } from "../protocol/webhooks.ts";
+import {
+  DeletedWebhook,
+  DeliveryStatus,
+  NewWebhook,
+  Webhook,
+  WebhookCreate,
+  WebhookDeliveryPage,
+  WebhookPage,
+} from "../protocol/webhooks.ts";
 import { listDeliveries } from "../webhooks/deliveries.ts";
 import { createWebhook, deleteWebhook, getWebhook, listWebhooks } from "../webhooks/endpoints.ts";
 import { PAGE_PARAMS } from "./list-query.ts";

@@ -6,11 +6,9 @@ import { installedTools } from "../server-tools/installed.ts";
 import { checkInstalled } from "../server-tools/offer.ts";
 import { resolveSkills } from "../skills/references.ts";
 import { defineAgent, reviseAgent } from "./agent-definition.ts";
-import type { Statement } from "./d1.ts";
-import { bodyColumns, select } from "./d1.ts";
+import { bodyColumns, select, type Statement } from "./d1.ts";
 import { once } from "./once.ts";
-import type { PageRequest } from "./pages.ts";
-import { readPage } from "./pages.ts";
+import { type PageRequest, readPage } from "./pages.ts";
 import { insertResource, loadResource, replaceResource } from "./resources.ts";
 import { pinRoster } from "./roster.ts";
 

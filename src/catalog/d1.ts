@@ -1,5 +1,5 @@
 import { ApiError } from "../protocol/errors.ts";
-import { jsonBytes } from "../protocol/fields.ts";
+import { textBytes } from "../protocol/fields.ts";
 import { refuseNewerJson } from "../protocol/newer-data.ts";
 
 export type SqlValue = string | number | null;
@@ -43,5 +43,6 @@ export async function select<Row>(db: D1Database, ...statement: Statement): Prom
 
 /** The values of the `body_bytes` and `body` columns. */
 export function bodyColumns(resource: object): [bytes: number, body: string] {
-  return [jsonBytes(resource), JSON.stringify(resource)];
+  const body = JSON.stringify(resource);
+  return [textBytes(body), body];
 }

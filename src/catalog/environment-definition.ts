@@ -1,12 +1,15 @@
 import { packagesProblem } from "../core/policy/setup-needs.ts";
 import { LIMITS } from "../limits.ts";
 import { CodedError } from "../protocol/coded-error.ts";
-import type { Environment, EnvironmentCreate, EnvironmentSettings } from "../protocol/environments.ts";
-import type { EnvironmentUpdate } from "../protocol/environments.ts";
+import type {
+  Environment,
+  EnvironmentCreate,
+  EnvironmentSettings,
+  EnvironmentUpdate,
+} from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { patched } from "../protocol/fields.ts";
-import type { MetadataPatch } from "../protocol/metadata.ts";
-import { patchMetadata } from "../protocol/metadata.ts";
+import { type MetadataPatch, patchMetadata } from "../protocol/metadata.ts";
 import { byManager, NO_PACKAGES, type Packages } from "../protocol/packages.ts";
 
 const DEFAULT_SETTINGS: EnvironmentSettings = {

@@ -1,9 +1,7 @@
-import type { Receipt, RequestIdentity } from "../core/ports/receipts.ts";
-import { receiptFor, receiptName, repeats } from "../core/ports/receipts.ts";
+import { type Receipt, receiptFor, receiptName, repeats, type RequestIdentity } from "../core/ports/receipts.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
-import type { Statement } from "./d1.ts";
-import { LostRace, select, transact } from "./d1.ts";
+import { LostRace, select, type Statement, transact } from "./d1.ts";
 
 export interface Change<Outcome> {
   /** What the request answers, now and when it is repeated. */

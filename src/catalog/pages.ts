@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { badCursor } from "../protocol/paging.ts";
-import type { Statement } from "./d1.ts";
-import { select } from "./d1.ts";
+import { select, type Statement } from "./d1.ts";
 
 export interface PageRequest {
   limit: number;

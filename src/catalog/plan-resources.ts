@@ -3,8 +3,13 @@ import { ApiError, isNotFound } from "../protocol/errors.ts";
 import type { FileMetadata } from "../protocol/files.ts";
 import { newId } from "../protocol/ids.ts";
 import { mountPath, refuseClash } from "../protocol/mount-paths.ts";
-import type { FileResource, FileResourceParams, ResourceParams, SessionResource } from "../protocol/resources.ts";
-import { UPLOADS_FOLDER } from "../protocol/resources.ts";
+import {
+  type FileResource,
+  type FileResourceParams,
+  type ResourceParams,
+  type SessionResource,
+  UPLOADS_FOLDER,
+} from "../protocol/resources.ts";
 import { planRepository } from "./plan-repositories.ts";
 
 /** Where what a resource names is looked up. */

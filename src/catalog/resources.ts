@@ -5,11 +5,9 @@ import type { Environment } from "../protocol/environments.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { MemoryStore } from "../protocol/memory-stores.ts";
 import type { Vault } from "../protocol/vaults.ts";
-import type { Statement } from "./d1.ts";
-import { bodyColumns, select } from "./d1.ts";
+import { bodyColumns, select, type Statement } from "./d1.ts";
 import { once } from "./once.ts";
-import type { ListFilter, PageRequest } from "./pages.ts";
-import { conditionsOf, readPage } from "./pages.ts";
+import { conditionsOf, type ListFilter, type PageRequest, readPage } from "./pages.ts";
 
 /** These are stored alike, each kind in the table named for its plural. */
 interface Resources {

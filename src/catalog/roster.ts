@@ -4,8 +4,15 @@ import { LIMITS } from "../limits.ts";
 import type { Agent } from "../protocol/agents.ts";
 import { ApiError, isNotFound } from "../protocol/errors.ts";
 import { jsonBytes } from "../protocol/fields.ts";
-import type { AgentReference, MemberParams, Roster, ThreadAgent } from "../protocol/multiagent.ts";
-import { canDelegate, rosterOf, withMembers } from "../protocol/multiagent.ts";
+import {
+  type AgentReference,
+  canDelegate,
+  type MemberParams,
+  type Roster,
+  rosterOf,
+  type ThreadAgent,
+  withMembers,
+} from "../protocol/multiagent.ts";
 import type { SessionAgent } from "../protocol/sessions.ts";
 import { freezeAgent } from "./agent-definition.ts";
 

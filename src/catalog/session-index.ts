@@ -4,8 +4,7 @@ import type { Approval } from "../protocol/approvals.ts";
 import { jsonBytes } from "../protocol/fields.ts";
 import type { SessionPage, SessionStatus } from "../protocol/sessions.ts";
 import { bodyColumns, select, transact } from "./d1.ts";
-import type { ListFilter, PageRequest } from "./pages.ts";
-import { conditionsOf, readTwoWayPage } from "./pages.ts";
+import { conditionsOf, type ListFilter, type PageRequest, readTwoWayPage } from "./pages.ts";
 
 /** A row that D1 refuses would leave the session's entry stale. The rest are listed as these are answered. */
 function fitting(approvals: Approval[], roomBytes: number): Approval[] {

@@ -1,13 +1,16 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import type { AgentTool, ToolConfig, Toolset, ToolState } from "./agent-tools.ts";
 import {
+  type AgentTool,
   enabledSandboxTools,
   GRANT_TOOL,
   InputSchema,
   PermissionPolicy,
   SANDBOX_TOOLS,
+  type ToolConfig,
+  type Toolset,
   TOOLSET_TYPE,
+  type ToolState,
 } from "./agent-tools.ts";
 import { jsonBytes, Name, orNull, otherVariants } from "./fields.ts";
 import { toolsNamedBy } from "./url-sources.ts";

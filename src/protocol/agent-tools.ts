@@ -7,7 +7,7 @@ export const TOOLSET_TYPE = "agent_toolset_20260401";
 
 /** The built-in tools that Belay runs. */
 export const SANDBOX_TOOLS = ["bash", "read", "write", "edit", "glob", "grep"] as const;
-export type SandboxToolName = (typeof SANDBOX_TOOLS)[number];
+type SandboxToolName = (typeof SANDBOX_TOOLS)[number];
 
 /** Offered to an agent that has a rule which asks about hosts. */
 export const GRANT_TOOL = "request_network";
@@ -76,7 +76,6 @@ const CustomTool = z
     permission_policy: PermissionPolicy.optional(),
   })
   .meta({ id: "CustomTool" });
-export type CustomTool = z.infer<typeof CustomTool>;
 
 export const AgentTool = z.discriminatedUnion("type", [Toolset, McpToolset, CustomTool]);
 export type AgentTool = z.infer<typeof AgentTool>;

@@ -1,5 +1,4 @@
-import type { ErrorBody, ErrorStatus } from "./errors.ts";
-import { ApiError } from "./errors.ts";
+import { ApiError, type ErrorBody, type ErrorStatus } from "./errors.ts";
 
 /** A refusal with an `error_code`, by which a client tells it from others. The SDK has error classes for some. */
 export class CodedError extends ApiError {

@@ -18,7 +18,7 @@ export function secretText(maxChars: number): z.ZodString {
     .meta({ writeOnly: true });
 }
 
-/** The fields that agents, environments and sessions all have. */
+/** The fields of whatever can be archived. */
 export const RESOURCE_FIELDS = {
   id: z.string(),
   created_at: Timestamp,
@@ -48,6 +48,10 @@ export function patched<Value>(current: Value, patch: Value | null | undefined, 
   return patch === undefined ? current : (patch ?? fallback);
 }
 
+export function textBytes(text: string): number {
+  return new TextEncoder().encode(text).byteLength;
+}
+
 export function jsonBytes(value: unknown): number {
-  return new TextEncoder().encode(JSON.stringify(value)).byteLength;
+  return textBytes(JSON.stringify(value));
 }

@@ -1,10 +1,8 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { ApiError, type ErrorBody } from "./errors.ts";
-import { Timestamp } from "./fields.ts";
+import { textBytes, Timestamp } from "./fields.ts";
 import { pageOf } from "./paging.ts";
-
-const bytesIn = (text: string): number => new TextEncoder().encode(text).byteLength;
 
 const isSegment = (name: string): boolean => name !== "" && name !== "." && name !== "..";
 
@@ -12,18 +10,18 @@ const isSegment = (name: string): boolean => name !== "" && name !== "." && name
 export function pathProblem(path: string): string | null {
   const segments = path.split("/").slice(1);
   if (!path.startsWith("/")) return "must start with /";
-  if (bytesIn(path) > LIMITS.memoryPathBytes) return `must be at most ${LIMITS.memoryPathBytes} bytes`;
+  if (textBytes(path) > LIMITS.memoryPathBytes) return `must be at most ${LIMITS.memoryPathBytes} bytes`;
   if (segments.length > LIMITS.memoryPathSegments) return `must have at most ${LIMITS.memoryPathSegments} segments`;
   if (!segments.every(isSegment)) return 'must have no segment that is empty, "." or ".."';
-  if (segments.some((name) => bytesIn(name) > LIMITS.fileNameBytes)) {
+  if (segments.some((name) => textBytes(name) > LIMITS.fileNameBytes)) {
     return `must have no segment of more than ${LIMITS.fileNameBytes} bytes`;
   }
   if (/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u.test(path)) return "must be UTF-8 with no control or format characters";
   return path === path.normalize("NFC") ? null : "must be in Unicode Normalization Form C";
 }
 
-export function contentProblem(content: string): string | null {
-  if (bytesIn(content) > LIMITS.memoryBytes) return `must be at most ${LIMITS.memoryBytes} bytes`;
+function contentProblem(content: string): string | null {
+  if (textBytes(content) > LIMITS.memoryBytes) return `must be at most ${LIMITS.memoryBytes} bytes`;
   return content.isWellFormed() && !content.includes("\0") ? null : "must be UTF-8 text with no NUL";
 }
 

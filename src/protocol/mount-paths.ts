@@ -1,5 +1,6 @@
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "./errors.ts";
+import { textBytes } from "./fields.ts";
 import { OUTPUTS_FOLDER } from "./files.ts";
 import { MEMORY_ROOT } from "./memory-stores.ts";
 import { type SessionResource, UPLOADS_FOLDER } from "./resources.ts";
@@ -8,7 +9,6 @@ import { type SessionResource, UPLOADS_FOLDER } from "./resources.ts";
 const RESERVED = [OUTPUTS_FOLDER, MEMORY_ROOT, "/mnt/skills"];
 
 const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
-const bytesOf = (text: string): number => new TextEncoder().encode(text).length;
 
 /** The absolute path that `given` means, in its plainest spelling. `field` names it in a refusal. */
 export function mountPath(given: string, relativeTo: string, field: string): string {
@@ -17,7 +17,7 @@ export function mountPath(given: string, relativeTo: string, field: string): str
   const names = whole.split("/").filter((name) => name !== "" && name !== ".");
   const path = `/${names.join("/")}`;
   if (names.includes("..") || /[\p{Cc}\p{Cs}]/u.test(path)) throw refuse('may not hold ".." or a control character');
-  if (bytesOf(path) > LIMITS.pathBytes || names.some((name) => bytesOf(name) > LIMITS.fileNameBytes)) {
+  if (textBytes(path) > LIMITS.pathBytes || names.some((name) => textBytes(name) > LIMITS.fileNameBytes)) {
     throw refuse(`may have ${LIMITS.pathBytes} bytes, and each name in it ${LIMITS.fileNameBytes}`);
   }
   if (!/^\/(workspace|mnt)\//.test(path)) {

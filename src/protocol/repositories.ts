@@ -13,7 +13,7 @@ export interface RepositoryAddress {
 }
 
 /** Null unless `url` is exactly `https://HOST/OWNER/NAME`, which leaves no room for a password in it. */
-export function parseRepositoryUrl(url: string): RepositoryAddress | null {
+function parseRepositoryUrl(url: string): RepositoryAddress | null {
   const [, host, owner, name] = REPOSITORY_URL.exec(url) ?? [];
   if (!host || !owner || !name || /^\.\.?$|\.git$/i.test(name) || !URL.canParse(url)) return null;
   return { host: host.toLowerCase().replace(/^www\.(?=github\.com$)/, ""), owner, name };

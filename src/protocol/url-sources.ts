@@ -7,10 +7,7 @@ const None = z.strictObject({ type: z.literal("none") });
 const Switch = z.discriminatedUnion("type", [All, None]);
 
 type ToolList = { type: "tool_reference"; name: string }[];
-export type ToolFilter =
-  | z.infer<typeof Switch>
-  | { type: "only"; tools: ToolList }
-  | { type: "except"; tools: ToolList };
+type ToolFilter = z.infer<typeof Switch> | { type: "only"; tools: ToolList } | { type: "except"; tools: ToolList };
 
 function filterOf(name: z.ZodType<string>): z.ZodType<ToolFilter> {
   const tools = z
