@@ -80,6 +80,8 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
 
   /** Asking for a session that does not exist stores nothing. */
   async #wake(creating: boolean): Promise<Hosted> {
+    // Lifecycle starts only once, so the repeat of a creation that failed needs a new instance. The Worker asks again.
+    if (this.#erased && creating) this.ctx.abort("The session's object starts afresh.");
     const stored = this.#parts !== null || schemaVersion(objectDatabase(this.ctx.storage)) > 0;
     if (!this.#erased && (stored || creating)) await this.lifecycle.start();
     this.#background.requireOpen();

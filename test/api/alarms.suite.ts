@@ -1,10 +1,12 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
+import { ApiError } from "../../src/protocol/errors.ts";
 import { newId } from "../../src/protocol/ids.ts";
+import { SessionSecrets } from "../../src/vaults/session-secrets.ts";
 import { history, turn } from "./feeds.ts";
 import { PATIENT, TOOLSET } from "./inputs.ts";
-import { expectRefusal, sessionParams, sessions } from "./support.ts";
+import { clientWith, expectRefusal, keyed, sessionParams, sessions } from "./support.ts";
 
 const stub = (id) => env.SESSIONS.getByName(id);
 const inStorage = (id, look) => runInDurableObject(stub(id), (_, { storage }) => look(storage));
@@ -40,6 +42,18 @@ describe("a session's object", () => {
     const id = newId("sesn");
     await expectRefusal(sessions.retrieve(id), 404, "no session");
     expect(await tablesOf(id)).toEqual([]);
+  });
+
+  it("is created by the repeat of a request that failed inside it", async () => {
+    const { id: vault } = await clientWith().beta.vaults.create({ display_name: "v" });
+    const params = { ...(await sessionParams()), vault_ids: [vault] };
+    const outage = new ApiError(503, "The D1 database did not answer.");
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    vi.spyOn(SessionSecrets.prototype, "read").mockRejectedValueOnce(outage);
+    await expectRefusal(sessions.create(params, keyed(vault)), 503, "D1");
+    const { id } = await sessions.create(params, keyed(vault));
+    await turn(id, "hello");
+    expect(await history(id, { types: ["agent.message"] })).not.toHaveLength(0);
   });
 
   it("keeps nothing of a deleted session, in its storage or in R2", async () => {
