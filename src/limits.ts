@@ -102,6 +102,8 @@ export const LIMITS = {
   sessionWatchers: 256,
   /** Events sent ahead of a stream's reader. The rest waits in the log. */
   streamWindowBytes: MIB,
+  /** How long a client may leave those events unread before its stream or socket is ended. */
+  streamStallMs: MINUTE,
   /** How often a WebSocket whose client is a window behind is checked for room. */
   socketDrainPollMs: 50,
   /** A client's messages on one WebSocket that wait to be handled. */

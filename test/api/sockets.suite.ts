@@ -109,6 +109,23 @@ describe("a WebSocket under strain", () => {
     await expect.poll(() => receive.mock.calls.length, PATIENT).toBe(total);
   });
 
+  it("drops a client that goes on not reading, and tells it why after what it was sent", async () => {
+    const json = JSON.stringify({ type: "t", text: "a".repeat(LIMITS.streamWindowBytes) });
+    const close = vi.fn();
+    const read = async () => (close.mock.calls.length > 0 ? null : [{ cursor: "", type: "t", json }]);
+    const waits = vi.spyOn(scheduler, "wait").mockResolvedValue();
+    const { webSocket: client } = serveWebSocket({ read, close }, {}, CONTEXT);
+    await vi.waitUntil(() => close.mock.calls.length, PATIENT);
+    expect(waits.mock.calls.reduce((sum, [ms]) => sum + ms, 0)).toBe(LIMITS.streamStallMs);
+
+    const received = [];
+    client.addEventListener("message", ({ data }) => received.push(JSON.parse(data)));
+    const closed = nextEvent(client, "close");
+    client.accept();
+    expect((await closed).code).toBe(1011);
+    expect(received).toMatchObject([{ type: "t" }, { error: { message: expect.stringContaining("last cursor") } }]);
+  });
+
   it("closes on a flood of messages that the session does not keep up with", async () => {
     const [quiet, stuck] = [Promise.withResolvers(), Promise.withResolvers()];
     const feed = { read: () => quiet.promise, close: () => quiet.resolve(null) };

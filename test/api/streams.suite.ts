@@ -1,5 +1,6 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { serveSse } from "../../src/api/feed/sse.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { busySession, history, newSession, objectOf, openSocket, openStream } from "./feeds.ts";
@@ -162,6 +163,25 @@ describe("an SSE stream", () => {
 
     await sessions.archive(id);
     expect((await Array.fromAsync(unread)).filter(isIdle)).toHaveLength(turns);
+  });
+
+  it("drops a client that stops reading, but not one that reads slowly", async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => vi.useRealTimers());
+    const feed = { read: async () => [{ cursor: "c", type: "t", json: "{}" }], close: vi.fn() };
+    const reader = serveSse(feed, { get: () => "req_1" }).body.getReader();
+    for (let count = 0; count < 3; count++) {
+      await reader.read();
+      await vi.advanceTimersByTimeAsync(LIMITS.streamStallMs - 1);
+    }
+    expect(feed.close).not.toHaveBeenCalled();
+    await vi.advanceTimersByTimeAsync(1);
+    expect(feed.close).toHaveBeenCalledOnce();
+    const rest = [await reader.read(), await reader.read()];
+    expect(rest.map(({ value }) => value && new TextDecoder().decode(value))).toEqual([
+      expect.stringMatching(/^event: error\n.*last cursor/),
+      undefined,
+    ]);
   });
 
   it("makes the SDK throw, not end quietly, when the session cannot be reached again", async () => {

@@ -6,6 +6,7 @@ import { reauthenticate } from "../../identity/authenticate.ts";
 import { actorOf, type Caller } from "../../identity/caller.ts";
 import { countRequest } from "../../identity/rate-limit.ts";
 import { LIMITS } from "../../limits.ts";
+import { ApiError } from "../../protocol/errors.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { Input } from "../../protocol/inputs.ts";
 import type { Feed } from "./feed.ts";
@@ -14,6 +15,12 @@ export type FeedReader = Pick<Feed, "read" | "close">;
 
 export interface Sender {
   send(events: Input[], request: Omit<RequestIdentity, "actor">): Promise<SessionEvent[]>;
+}
+
+/** Ends the stream of a client that has stopped reading, which frees its place among the session's watchers. */
+export function tooSlow(): ApiError {
+  const problem = `The client left events unread for ${LIMITS.streamStallMs / 1000} s.`;
+  return new ApiError(429, `${problem} None is lost: connect again with your last cursor.`);
 }
 
 /** The feed, for as long as the caller's key or token is good. After that, or if D1 cannot tell, `read` throws. */

@@ -3,7 +3,9 @@ import { LIMITS } from "../../limits.ts";
 import type { Frame } from "../../protocol/feed.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
-import type { FeedReader } from "./guard.ts";
+import { type FeedReader, tooSlow } from "./guard.ts";
+
+type Controller = ReadableStreamDefaultController<Uint8Array>;
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
 
@@ -14,32 +16,43 @@ function format({ cursor, type, json }: Frame): string {
 /** The feed is read only as fast as the client reads. */
 export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
   const encoder = new TextEncoder();
-  let cancelled = false;
-  const body = new ReadableStream<Uint8Array>({
+  let isCancelled = false;
+  let stall: ReturnType<typeof setTimeout> | undefined;
+
+  function end(stream: Controller, lastText: string): void {
+    feed.close();
+    if (isCancelled) return;
+    stream.enqueue(encoder.encode(lastText));
+    stream.close();
+  }
+
+  /** The SDK takes a plain end for success, and throws on this frame. */
+  function fail(stream: Controller, error: unknown): void {
+    end(stream, format({ cursor: "", type: "error", json: failureJson(error, c) }));
+  }
+
+  function offer(stream: Controller, text: string): void {
+    if (isCancelled) return;
+    stall = setTimeout(() => fail(stream, tooSlow()), LIMITS.streamStallMs);
+    stream.enqueue(encoder.encode(text));
+  }
+
+  const source: UnderlyingSource<Uint8Array> = {
     // Clients wait for the headers before they send, and headers leave with the first bytes.
-    start: (stream) => stream.enqueue(encoder.encode(PING)),
+    start: (stream) => offer(stream, PING),
     async pull(stream) {
-      const [text, isLast] = await nextText(feed, c);
-      if (cancelled) return;
-      stream.enqueue(encoder.encode(text));
-      if (isLast) stream.close();
+      clearTimeout(stall);
+      await feed.read(LIMITS.streamPingMs).then(
+        (frames) => (frames ? offer(stream, frames.map(format).join("") || PING) : end(stream, PING)),
+        (error: unknown) => fail(stream, error),
+      );
     },
     cancel() {
-      cancelled = true;
+      isCancelled = true;
+      clearTimeout(stall);
       feed.close();
     },
-  });
+  };
   const headers = { "content-type": "text/event-stream", "cache-control": "no-store, no-transform" };
-  return new Response(body, { headers });
-}
-
-async function nextText(feed: FeedReader, c: Context<ApiEnv>): Promise<[text: string, isLast: boolean]> {
-  try {
-    const frames = await feed.read(LIMITS.streamPingMs);
-    return [frames?.map(format).join("") || PING, frames === null];
-  } catch (error) {
-    feed.close();
-    // The SDK takes a plain end for success, and throws on this.
-    return [format({ cursor: "", type: "error", json: failureJson(error, c) }), true];
-  }
+  return new Response(new ReadableStream(source, { highWaterMark: 0 }), { headers });
 }

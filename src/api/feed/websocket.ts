@@ -8,7 +8,7 @@ import { SocketMessage } from "../../protocol/inputs.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
 import { parseJsonText, parseOrRefuse } from "../validation.ts";
-import type { FeedReader, Sender } from "./guard.ts";
+import { type FeedReader, type Sender, tooSlow } from "./guard.ts";
 
 const CLOSE = { ended: 1000, failed: 1011 } as const;
 /** The close codes that say more than `failed`, by the status of the refusal. */
@@ -30,13 +30,26 @@ export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<Api
     feed.close();
   }
 
+  async function send(text: string): Promise<void> {
+    if (!(await findsRoom(socket))) fail(tooSlow());
+    else if (isOpen(socket)) socket.send(text);
+  }
+
+  async function relay(): Promise<void> {
+    for (;;) {
+      const frames = await feed.read(LIMITS.streamPingMs);
+      if (!frames) return socket.close(CLOSE.ended);
+      for (const frame of frames) await send(withCursor(frame));
+    }
+  }
+
   const enqueue = inOrder(async (message) => {
     try {
       const answer = await deliver(session, message);
-      if (answer !== null) await sendWhenThereIsRoom(socket, answer);
+      if (answer !== null) await send(answer);
     } catch (error) {
       if (error instanceof ApiError && error.status === 401) fail(error);
-      else await sendWhenThereIsRoom(socket, failureJson(error, c));
+      else await send(failureJson(error, c));
     }
   });
   socket.addEventListener("message", ({ data }) => {
@@ -48,7 +61,7 @@ export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<Api
   socket.addEventListener("close", () => feed.close());
   socket.addEventListener("error", () => feed.close());
 
-  void relay(feed, socket).catch(fail);
+  void relay().catch(fail);
   return new Response(null, { status: 101, webSocket: client });
 }
 
@@ -57,19 +70,12 @@ function isOpen(socket: WebSocket): boolean {
 }
 
 /** workerd queues without limit whatever is sent, and has no event for a queue that has drained. */
-async function sendWhenThereIsRoom(socket: WebSocket, text: string): Promise<void> {
-  while (isOpen(socket) && socket.bufferedAmount >= LIMITS.streamWindowBytes) {
+async function findsRoom(socket: WebSocket): Promise<boolean> {
+  for (let waitedMs = 0; waitedMs < LIMITS.streamStallMs; waitedMs += LIMITS.socketDrainPollMs) {
+    if (!isOpen(socket) || socket.bufferedAmount < LIMITS.streamWindowBytes) return true;
     await scheduler.wait(LIMITS.socketDrainPollMs);
   }
-  if (isOpen(socket)) socket.send(text);
-}
-
-async function relay(feed: FeedReader, socket: WebSocket): Promise<void> {
-  for (;;) {
-    const frames = await feed.read(LIMITS.streamPingMs);
-    if (!frames) return socket.close(CLOSE.ended);
-    for (const frame of frames) await sendWhenThereIsRoom(socket, withCursor(frame));
-  }
+  return false;
 }
 
 function withCursor({ cursor, json }: Frame): string {
