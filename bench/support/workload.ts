@@ -2,7 +2,12 @@
 
 export const TOOL = { name: "lookup", description: "Looks up the record with this number." };
 
-export const lookUp = (number: number): string => String(number).padStart(1000, "0");
+/** 1,000 characters of seeded noise in base64, which compresses less than any prose or code. */
+export function lookUp(number: number): string {
+  let state = number;
+  const nextByte = (): number => (state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0) >>> 24;
+  return btoa(String.fromCharCode(...Array.from({ length: 750 }, nextByte)));
+}
 
 /** What the Durable Objects of one Worker have written since it started. */
 export interface Written {

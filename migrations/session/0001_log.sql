@@ -6,8 +6,8 @@ CREATE TABLE log (
   thread INTEGER NOT NULL,
   version INTEGER NOT NULL,
   type TEXT NOT NULL,
-  -- The record's other fields as JSON, or null if they are in log_chunks.
-  body TEXT
+  -- The record's other fields as JSON: text if it is short, else deflated, or null if it is in log_chunks.
+  body BLOB
 );
 
 -- The UTF-8 bytes of a large record, written in the same transaction as its row in the log.

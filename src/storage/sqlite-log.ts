@@ -7,6 +7,7 @@ import type { LogRange, LogStore } from "../core/ports/log-store.ts";
 import { LIMITS } from "../limits.ts";
 import { NewerData } from "../protocol/newer-data.ts";
 import type { Database } from "./database.ts";
+import { type Body, fromBody, toBody } from "./record-body.ts";
 
 /** Together these bound the memory that one query of the log can take. */
 const INLINE_BYTES = 128 * 1024;
@@ -14,7 +15,7 @@ const ROWS_PER_QUERY = 32;
 /** Part of the stored format: see `log_chunks`. */
 const CHUNKS_PER_SEQ = 1024;
 
-type Row = { seq: number; at: number; thread: number; version: number; type: string; body: string | null };
+type Row = { seq: number; at: number; thread: number; version: number; type: string; body: Body | null };
 
 export class SqliteLog implements LogStore {
   readonly #database: Database;
@@ -32,12 +33,12 @@ export class SqliteLog implements LogStore {
   insert(entry: Omit<Entry, "bytes">): Entry {
     const { seq, at, thread } = entry;
     const { type, ...fields } = entry.record;
-    const body = JSON.stringify(fields);
-    const bytes = Buffer.byteLength(body);
-    const inline = bytes <= INLINE_BYTES ? body : null;
+    const json = JSON.stringify(fields);
+    const bytes = Buffer.byteLength(json);
+    const body = bytes <= INLINE_BYTES ? toBody(json) : null;
     const version = RECORD_VERSIONS[type];
-    this.#database.query("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", seq, at, thread, version, type, inline);
-    if (inline === null) this.#insertChunks(seq, new TextEncoder().encode(body));
+    this.#database.query("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", seq, at, thread, version, type, body);
+    if (body === null) this.#insertChunks(seq, new TextEncoder().encode(json));
     return { ...entry, bytes };
   }
 
@@ -85,19 +86,21 @@ export class SqliteLog implements LogStore {
     }
   }
 
+  /** One chunk at a time, so that a large record is in memory only as its text. */
   #readChunks(seq: number): string {
-    const rows = this.#database.query<{ bytes: ArrayBuffer }>(
-      "SELECT bytes FROM log_chunks WHERE id >= ? AND id < ? ORDER BY id",
-      seq * CHUNKS_PER_SEQ,
-      (seq + 1) * CHUNKS_PER_SEQ,
-    );
-    return Buffer.concat(rows.map((row) => new Uint8Array(row.bytes))).toString();
+    const decoder = new TextDecoder();
+    let json = "";
+    for (let id = seq * CHUNKS_PER_SEQ; ; id++) {
+      const [row] = this.#database.query<{ bytes: ArrayBuffer }>("SELECT bytes FROM log_chunks WHERE id = ?", id);
+      if (!row) return json;
+      json += decoder.decode(row.bytes, { stream: true });
+    }
   }
 
   #entryOf({ seq, at, thread, version, type, body }: Row): Entry {
     const known = (RECORD_VERSIONS as Record<string, number>)[type] ?? 0;
     if (version > known) throw new NewerData(`record ${seq} of this session, a ${type}`, version, known);
-    const json = body ?? this.#readChunks(seq);
+    const json = body === null ? this.#readChunks(seq) : fromBody(body);
     const record = { type, ...(JSON.parse(json) as object) } as LogRecord;
     return { seq, at, thread, bytes: Buffer.byteLength(json), record };
   }

@@ -35,6 +35,20 @@ describe("the log", () => {
     expect(texts.map((text) => text === big)).toEqual([true, true, true]);
   });
 
+  it.each([1, 760, 50_000, 200_000])("reads back text of %i characters, lone surrogates included", async (length) => {
+    const { log, database } = (await new World().open([])).host.parts;
+    const record = { type: "news.told", text: "é😀\0\ud800 ".repeat(length).slice(0, length) };
+    const seq = log.append([record]);
+    expect(reopen(database).get(seq).record).toEqual(record);
+  });
+
+  it("stores a long result in less than its size", async () => {
+    const { log, database } = (await new World().open([])).host.parts;
+    const seq = log.append([{ type: "news.told", text: "a line of output\n".repeat(1000) }]);
+    const [{ size }] = database.query("SELECT length(body) AS size FROM log WHERE seq = ?", seq);
+    expect([size < 1000, log.get(seq).bytes > 17_000]).toEqual([true, true]);
+  });
+
   it("keeps nothing of a transaction that throws", async () => {
     const { log, database } = (await new World().open([])).host.parts;
     const before = log.state;

@@ -75,7 +75,11 @@ it.each([
   bytes[SIGNATURE.length - 1]++;
   if (isSound) {
     const sha256 = createHash("sha256").update(bytes).digest("hex");
-    session.host.parts.database.query("UPDATE log SET body = replace(body, ?, ?)", layer.sha256, sha256);
+    session.host.parts.database.query(
+      "UPDATE log SET body = replace(body, ?, ?) WHERE type = 'checkpoint.saved'",
+      layer.sha256,
+      sha256,
+    );
     await finish(session.host.parts.log.sync());
     session.host.kill();
   }
