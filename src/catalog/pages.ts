@@ -45,7 +45,7 @@ export interface ListFilter {
 }
 
 export function conditionsOf({ includeArchived, since, until }: ListFilter): Statement[] {
-  const created: Statement = ["created_at BETWEEN ? AND ?", since, until];
+  const created: Statement = ["created_at >= ? AND created_at <= ?", since, until];
   return includeArchived ? [created] : [created, ["NOT archived"]];
 }
 
@@ -90,8 +90,11 @@ function pageStatement(listing: Listing, limit: number, cursor: Cursor | undefin
   const { table, sortColumn } = listing;
   const ascending = (listing.order === "asc") !== (cursor?.backward ?? false);
   const order = ascending ? "ORDER BY rank, id" : "ORDER BY rank DESC, id DESC";
-  const conditions: Statement[] = [["TRUE"], ...(listing.conditions ?? [])];
-  if (cursor) conditions.push([`(${sortColumn}, id) ${ascending ? ">" : "<"} (?, ?)`, cursor.rank, cursor.id]);
+  const past: Statement = cursor
+    ? [`(${sortColumn}, id) ${ascending ? ">" : "<"} (?, ?)`, cursor.rank, cursor.id]
+    : ["TRUE"];
+  // SQLite seeks by the first of two bounds on a column. By any but the cursor's, a page would read all those before it.
+  const conditions = [past, ...(listing.conditions ?? [])];
   const sql = `
     SELECT rank, id, format, CASE WHEN row_number() OVER so_far <= ? AND sum(body_bytes) OVER so_far <= ?
       THEN (SELECT body FROM ${table} WHERE rowid = place) END AS body

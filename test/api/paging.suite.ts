@@ -2,7 +2,7 @@ import { env } from "cloudflare:workers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { indexSession, unindexSession, wasDeleted } from "../../src/catalog/session-index.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { agents, expectRefusal, idsOf, newAgent, sessions } from "./support.ts";
+import { agents, clientWith, expectRefusal, idsOf, newAgent, sessions } from "./support.ts";
 
 const at = (ms) => new Date(Date.UTC(2020, 0, 1) + ms).toISOString();
 const agent = { id: "agent_listed", version: 1 };
@@ -37,6 +37,28 @@ describe("paging", () => {
     const first = await list({ limit: 2 });
     await Promise.all([index("s", 4), unindexSession(env.DB, "gone")]);
     expect([idsOf(first), idsOf(await first.getNextPage())]).toEqual([["r", "gone"], ["p"]]);
+  });
+
+  it.each(["asc", "desc"])("reads no more rows for a late page than for an early one, %s", async (order) => {
+    await env.DB.prepare(
+      `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600)
+      INSERT INTO sessions (id, created_at, revision, archived, status, agent_id, agent_version, body_bytes, body)
+      SELECT i, i, 1, 0, 'idle', ?, 1, 2, '{}' FROM n`,
+    )
+      .bind(agent.id)
+      .run();
+    const rowsRead = [];
+    const batch = async (statements) => {
+      const answers = await env.DB.batch(statements);
+      rowsRead.push(answers[0].meta.rows_read);
+      return answers;
+    };
+    const { beta } = clientWith({}, { DB: { prepare: (sql) => env.DB.prepare(sql), batch } });
+    for (const filter of [{ agent_id: agent.id }, { "created_at[lt]": at(0) }]) {
+      rowsRead.length = 0;
+      expect(await Array.fromAsync(beta.sessions.list({ order, limit: 100, ...filter }))).toHaveLength(600);
+      expect(rowsRead[4]).toBe(rowsRead[1]);
+    }
   });
 
   it("ends a page early once it is large", async () => {
