@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import path from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // No test may see a real key or a provider's address.
 for (const name of Object.keys(process.env)) {
@@ -17,10 +18,22 @@ const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 };
 /** These replace modules, so they share none with other tests. */
 const MOCKING = ["test/docs/api.test.ts"];
 
+/** A run ends soonest if its longest files start first. A checkout with no timings yet would go by their sizes. */
+const LONGEST = [/api\/api\.workerd/, /\.workerd\./, /\/(e2e|simulation|sandbox|dev|upgrade)\//];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      [...LONGEST, /./].findIndex((pattern) => pattern.test(path.relative(import.meta.dirname, moduleId)));
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     // Most tests wait on a server, so even two cores have room for three.
     maxWorkers: Math.max(3, availableParallelism() - 1),
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {
@@ -60,7 +73,6 @@ export default defineConfig({
         test: {
           name: "workerd",
           include: ["test/**/*.workerd.test.ts"],
-          setupFiles: ["test/support/migrate-d1.ts"],
           ...timeouts,
         },
       },

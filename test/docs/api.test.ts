@@ -44,6 +44,7 @@ it("lists them all in docs/api.md", async () => {
     table("Type", nested),
   ];
   const page = readFileSync(PAGE, "utf8").replace(TABLES, () => `\n${tables.join("\n")}\n`);
+  // Without its markers the page would match itself.
   expect(page).toContain(tables[0]);
   await expect(page).toMatchFileSnapshot("../../docs/api.md");
 });

@@ -128,18 +128,12 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
   test.runIf(isLinux)("under a rule on writes, a git clone is free and a push waits for one approval", async () => {
     const url = `https://${SITE}/repo.git/git-receive-pack`;
     const push = (branch) => bash(`git -C /workspace/repo push -q origin main:${branch} 2>/dev/null; echo $?`);
-    const { model, belay } = rig;
-    const agent = await belay.client.beta.agents.create({
-      name: "careful",
-      model: model.model,
-      tools: [{ type: "agent_toolset_20260401" }],
-      belay: { rules: [{ action: "ask", host: SITE, access: "write" }] },
-    });
     const ask = call("request_network", { method: "POST", url, reason: "To push." });
     const session = await rig.open(
       [bash(`git clone -q https://${SITE}/repo.git`), push("early"), ask, push("approved"), push("again"), DONE],
       { config: { type: "cloud", networking: { type: "limited", allowed_hosts: [SITE] } } },
-      { agent: agent.id },
+      {},
+      { belay: { rules: [{ action: "ask", host: SITE, access: "write" }] } },
     );
     const [tool_use_id] = (await session.turn("go", "requires_action")).stop_reason.event_ids;
     await session.send({ type: "user.tool_confirmation", tool_use_id, result: "allow" });

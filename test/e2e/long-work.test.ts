@@ -1,17 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { testTiers } from "../support/server.ts";
-import { bash, call, message, sessionHandle, textOf, useBelay } from "./support.ts";
+import { bash, call, message, textOf, useBelay } from "./support.ts";
 
 const TOOLS = [{ type: "agent_toolset_20260401" }];
 const rig = useBelay(testTiers().at(-1));
 
-async function openWith(script, definition) {
-  const { beta } = rig.belay.client;
-  Object.assign(rig.model, { script, requests: [] });
-  const agent = await beta.agents.create({ name: "lead", model: rig.model.model, tools: TOOLS, ...definition });
-  const environment = await beta.environments.create({ name: "e2e" });
-  return sessionHandle(rig.belay, (await beta.sessions.create({ agent: agent.id, environment_id: environment.id })).id);
-}
+const openWith = (script, agent) => rig.open(script, {}, {}, agent);
 
 describe("subagents", () => {
   it("run at once in one sandbox, and the SDK's tool runner answers their calls across a SIGKILL", async () => {
@@ -92,7 +86,7 @@ it("compacts on a provider's overflow error, into a history that the provider ac
     thinking(7),
     { text: "done" },
   ];
-  const session = await openWith((_, index) => replies[index], {});
+  const session = await rig.open((_, index) => replies[index]);
   await session.send(message("Spare the heirloom."));
   await session.idle();
   expect(await session.events("agent.thread_context_compacted")).toHaveLength(1);

@@ -54,11 +54,11 @@ export function useBelay(tier, { provider = "anthropic" as ProviderKind, setting
     belay: undefined,
     model: undefined,
     /** A new session whose model follows `script`. */
-    async open(script: Script, environment = {}, session = {}) {
+    async open(script: Script, environment = {}, session = {}, definition = {}) {
       Object.assign(rig.model, { script, requests: [] });
       const { beta } = rig.belay.client;
       const tools = [{ type: "agent_toolset_20260401" }];
-      const agent = await beta.agents.create({ name: "e2e", model: rig.model.model, tools });
+      const agent = await beta.agents.create({ name: "e2e", model: rig.model.model, tools, ...definition });
       const { id } = await beta.environments.create({ name: "e2e", ...environment });
       return sessionHandle(
         rig.belay,

@@ -9,6 +9,7 @@ import { projectPath } from "../../cli/dev/project.ts";
 import { SETTING_NAMES } from "../../cli/dev/settings.ts";
 import { localSandboxProblem } from "../../cli/local-sandbox/index.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
+import { writeMigratedState } from "./migrated-state.ts";
 import { available } from "./programs.ts";
 
 const API_KEY = "test-key-0123456789abcdef0123456789abcdef";
@@ -101,7 +102,8 @@ interface Launch {
 /** A real `belay dev` in a child process, with state of its own. */
 export async function launchBelay({ tier, settings = {}, program, prepare }: Launch) {
   const home = mkdtempSync(path.join(tmpdir(), "belay-"));
-  prepare?.(home);
+  if (prepare) prepare(home);
+  else await writeMigratedState(path.join(home, ".belay"));
   const apiKey = settings.BELAY_API_KEY ?? API_KEY;
   const runs: ReturnType<typeof spawnDev>[] = [];
   const start = (port: string, more = {}) => {

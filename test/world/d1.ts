@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, type StatementSync } from "node:sqlite";
 
 const MIGRATIONS = new URL("../../migrations/d1/", import.meta.url);
 
 /** The part of D1 that the catalogue uses, on SQLite in memory. */
 export class MemoryD1 {
   readonly sqlite = new DatabaseSync(":memory:");
+  readonly #prepared = new Map<string, StatementSync>();
 
   constructor() {
     for (const name of readdirSync(MIGRATIONS)
@@ -21,12 +22,17 @@ export class MemoryD1 {
   async batch(statements) {
     this.sqlite.exec("SAVEPOINT batch");
     try {
-      return statements.map(({ sql, values }) => ({ results: this.sqlite.prepare(sql).all(...values), meta: {} }));
+      return statements.map(({ sql, values }) => ({ results: this.#statement(sql).all(...values), meta: {} }));
     } catch (error) {
       this.sqlite.exec("ROLLBACK TO batch");
       throw error;
     } finally {
       this.sqlite.exec("RELEASE batch");
     }
+  }
+
+  #statement(sql: string) {
+    if (!this.#prepared.has(sql)) this.#prepared.set(sql, this.sqlite.prepare(sql));
+    return this.#prepared.get(sql);
   }
 }
