@@ -2,7 +2,9 @@ import { createCapacity } from "../src/capacity/client.ts";
 import { createPins } from "../src/catalog/pins.ts";
 import { indexSession, unindexSession } from "../src/catalog/session-index.ts";
 import type { Clock } from "../src/core/ports/clock.ts";
+import type { SessionApi } from "../src/core/ports/session.ts";
 import { gatewayFor, outsideOf } from "../src/egress/entrypoints.ts";
+import { serveSandbox } from "../src/egress/gateway.ts";
 import type { Env } from "../src/env.ts";
 import { logLine } from "../src/logging.ts";
 import { memoryAccess } from "../src/memory/access.ts";
@@ -34,7 +36,7 @@ function unlessFaulty<Value>(id: string, read: () => Value | null): Value | null
 }
 
 /** Plugs Cloudflare into the ports of one session. */
-export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string): Platform {
+export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string, session: SessionApi): Platform {
   return {
     id,
     clock,
@@ -47,6 +49,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
       local: env.LOCAL_SANDBOX,
       sessionId: id,
       gateway: (generation) => gatewayFor(ctx, { sessionId: id, generation }),
+      serve: (generation, request) => serveSandbox(request, { ...outsideOf(env), sessionId: id, generation, session }),
     }),
     capacity: createCapacity(env, id),
     vaults: vaultAccess(env),

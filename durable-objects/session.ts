@@ -10,6 +10,7 @@ import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
 import { isReachable, sessionApi } from "../src/session/api.ts";
 import { assembleSession } from "../src/session/assemble.ts";
+import { ownSession } from "../src/session/client.ts";
 import type { SessionParts } from "../src/session/parts.ts";
 import { loopTask, sessionTasks, type Task } from "../src/session/tasks.ts";
 import { pack, unpack } from "../src/session/wire.ts";
@@ -92,7 +93,7 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
 
   #open(): Hosted {
     migrate(objectDatabase(this.ctx.storage), SESSION_MIGRATIONS, "this session");
-    const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name);
+    const platform = cloudflarePlatform(this.ctx, this.env, this.lifecycle.name, ownSession(this));
     const parts = assembleSession(platform, {
       preview: (thread, startSeq, text) => watchers.preview(thread, startSeq, text),
       schedule: () => this.#background.schedule(),

@@ -1,4 +1,4 @@
-// The gateway runs in the Worker, not in the session's object, so a request in flight outlives the object.
+// For sandboxes that outlive the session's object. The gateway runs in the Worker, so their requests in flight do too.
 import { createHash, timingSafeEqual } from "node:crypto";
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Env } from "../env.ts";
@@ -19,7 +19,7 @@ function serve(request: Request, env: Env, { sessionId, generation }: Sender): P
   return serveSandbox(request, { ...outsideOf(env), sessionId, generation, session: sessionObject(env, sessionId) });
 }
 
-/** For the container and isolate tiers. The object sets the props when it starts a sandbox. */
+/** For the container tier. The object sets the props when it starts a sandbox. */
 export class Gateway extends WorkerEntrypoint<Env, Sender> {
   override fetch(request: Request): Promise<Response> {
     return serve(request, this.env, this.ctx.props);

@@ -6,7 +6,7 @@ import { containerMachine } from "./resident/container-machine.ts";
 import type { Machine } from "./resident/machine.ts";
 import { packFiles } from "./resident/pack-files.ts";
 import { ResidentTier } from "./resident/tier.ts";
-import type { GatewayFor } from "./tier.ts";
+import type { GatewayFor, ServeRequest } from "./tier.ts";
 
 export interface SandboxBindings {
   /** `ctx.container` */
@@ -15,6 +15,7 @@ export interface SandboxBindings {
   local: Fetcher | undefined;
   sessionId: string;
   gateway: GatewayFor;
+  serve: ServeRequest;
 }
 
 function residentTier(machine: Machine): ResidentTier {
@@ -26,10 +27,10 @@ function residentTier(machine: Machine): ResidentTier {
 }
 
 /** Does no I/O, so an object's constructor may call it. */
-export function createSandbox({ container, local, sessionId, gateway }: SandboxBindings): SandboxPort {
+export function createSandbox({ container, local, sessionId, gateway, serve }: SandboxBindings): SandboxPort {
   return new TieredSandbox({
     container: container && residentTier(containerMachine(container, gateway)),
     local: local && residentTier(localMachine(local, sessionId)),
-    isolate: new IsolateTier(gateway),
+    isolate: new IsolateTier(serve),
   });
 }

@@ -3,7 +3,7 @@ import type { Runner } from "../core/ports/sandbox.ts";
 import { LIMITS } from "../limits.ts";
 import { within } from "../util/deadline.ts";
 import { createIsolateRunner } from "./isolate/index.ts";
-import type { GatewayFor, SandboxTier } from "./tier.ts";
+import type { SandboxTier, ServeRequest } from "./tier.ts";
 
 /** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */
 function mortal(runner: Runner, ended: AbortSignal): Runner {
@@ -21,15 +21,15 @@ function mortal(runner: Runner, ended: AbortSignal): Runner {
 
 /** A sandbox in the object's own memory, which therefore ends with the object. */
 export class IsolateTier implements SandboxTier {
-  readonly #gateway: GatewayFor;
+  readonly #serve: ServeRequest;
   #current: { generation: number; runner: Runner; end(): void } | undefined;
 
-  constructor(gateway: GatewayFor) {
-    this.#gateway = gateway;
+  constructor(serve: ServeRequest) {
+    this.#serve = serve;
   }
 
   async start(generation: number, _spec: unknown, signal: AbortSignal): Promise<void> {
-    const runner = await createIsolateRunner((request) => this.#gateway(generation).fetch(request));
+    const runner = await createIsolateRunner((request) => this.#serve(generation, request));
     if (signal.aborted) return runner.dispose();
     const life = new AbortController();
     const end = (): void => {

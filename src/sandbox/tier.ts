@@ -2,6 +2,8 @@ import type { Runner, SandboxSpec } from "../core/ports/sandbox.ts";
 
 /** The only way out for the sandbox of that generation. */
 export type GatewayFor = (generation: number) => Fetcher;
+/** The same gateway, as a function in the session's object. */
+export type ServeRequest = (generation: number, request: Request) => Promise<Response>;
 
 /** One tier's side of `SandboxPort`. */
 export interface SandboxTier {

@@ -17,10 +17,23 @@ interface PlatformError extends Error {
   overloaded?: boolean;
 }
 
+type Invoke = (name: keyof SessionApi, args: unknown[], isRepeatable: boolean) => Promise<Answer<unknown>>;
+
 export function sessionObject(env: Env, id: string): SessionApi {
+  return sessionThrough((name, args, isRepeatable) =>
+    reachSession(env, id, isRepeatable, (stub) => stub.invoke(name, args)),
+  );
+}
+
+/** For code in the object itself. By a stub, each call would add to a depth of calls that Cloudflare limits. */
+export function ownSession(object: SessionEndpoint): SessionApi {
+  return sessionThrough((name, args) => object.invoke(name, args));
+}
+
+function sessionThrough(invoke: Invoke): SessionApi {
   function method<Name extends keyof SessionApi>(name: Name, isRepeatable: boolean): SessionApi[Name] {
     const call = async (...args: Parameters<SessionApi[Name]>): Promise<unknown> =>
-      unpack(valueOf(await reachSession(env, id, isRepeatable, (stub) => stub.invoke(name, args.map(pack)))));
+      unpack(valueOf(await invoke(name, args.map(pack), isRepeatable)));
     return call as SessionApi[Name];
   }
   const [always, never] = [true, false];

@@ -25,6 +25,15 @@ test("curl follows redirects as the real one does, and leaves credentials with t
   ]);
 });
 
+test.each([
+  ["-d é", "2"],
+  ["-d é -H 'content-length: 0'", "2"],
+  ["-H 'content-length: 5'", "null"],
+])("the gateway learns the true length of the body of curl %s", async (flags, length) => {
+  const gateway = async ({ headers }) => new Response(String(headers.get("content-length")));
+  expect(await run(gateway, `curl -s ${flags} https://a.test/`)).toBe(length);
+});
+
 test("curl saves any bytes", async () => {
   const gateway = async () => new Response(new Uint8Array([0, 255, 128]));
   expect(await run(gateway, "curl -s -o f https://a.test/; base64 f")).toMatch(/^AP\+A\s*$/);

@@ -29,6 +29,7 @@ export class Session extends DurableObject {
     local: this.env.LOCAL_SANDBOX,
     sessionId: `${this.ctx.id}`,
     gateway: () => this.ctx.exports.LocalGateway({}),
+    serve: (_, request) => this.ctx.exports.LocalGateway({}).fetch(request),
   });
   /** Runners stay in use after their sandbox has ended, as a slow step of the loop would use them. */
   #runners = new Map();

@@ -27,6 +27,9 @@ function toRequest({ url, method, headers, body }: Outgoing, signal: AbortSignal
     signal,
     redirect: "manual",
   });
+  // The gateway judges a body by this header, and no transport lies between to set it.
+  if (body === undefined) request.headers.delete("content-length");
+  else request.headers.set("content-length", String(Buffer.byteLength(body)));
   if (url.username !== "") {
     const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`));
     request.headers.set("authorization", `Basic ${login.toString("base64")}`);
