@@ -18,8 +18,8 @@ export const LIMITS = {
   requestEvents: 100,
   /** Blocks in one message or tool result. */
   contentBlocks: 100,
-  /** One image, decoded. */
-  imageBytes: 5 * MIB,
+  /** One image, decoded. It is 5 MiB in base64, where the SDK's own `read` stops too. */
+  imageBytes: 3840 * KIB,
   /** A name of an agent or environment. */
   nameChars: 256,
   /** A session's title. */
@@ -258,8 +258,6 @@ export const LIMITS = {
   pathChars: 4096,
   /** A line that `read` shows. */
   readLineChars: 2000,
-  /** An image that `read` shows. It is 5 MiB in base64, where the SDK's own tool stops too. */
-  readImageBytes: 3840 * KIB,
   /** Width or height of an image that `read` shows. Anthropic takes no more once a conversation has over 20 images. */
   imageSidePixels: 2000,
   /** Places that one `edit` changes. */

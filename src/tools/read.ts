@@ -7,13 +7,13 @@ import { absolutePath, FilePathInput } from "./paths.ts";
 import { count, numbered, Page, sliceWhole, withNotes } from "./text.ts";
 import { defineTool, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 
-const { readLineChars, readImageBytes, imageSidePixels } = LIMITS;
+const { readLineChars, imageBytes, imageSidePixels } = LIMITS;
 
 /** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
 async function readImage(files: Files, path: string, mediaType: string): Promise<ToolOutcome> {
-  const bytes = await readStart(files, path, readImageBytes + 1);
-  if (bytes.length > readImageBytes) {
-    throw new ToolError(`${path} is an image of more than ${readImageBytes} bytes. Read a smaller copy.`);
+  const bytes = await readStart(files, path, imageBytes + 1);
+  if (bytes.length > imageBytes) {
+    throw new ToolError(`${path} is an image of more than ${imageBytes} bytes. Read a smaller copy.`);
   }
   const size = imageSize(bytes);
   if (!size) throw new ToolError(`${path} starts like an image (${mediaType}), but is damaged or incomplete.`);

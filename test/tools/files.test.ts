@@ -79,7 +79,7 @@ describe.each(RUNNERS)("read on the $name runner", ({ open }) => {
     // Anthropic counts an image's size in base64.
     await box.put({ wide, heavy: `GIF89a${"x".repeat((5 * 2 ** 20 * 3) / 4)}` });
     expect(await box.error("read", { file_path: "wide" })).toContain(`${LIMITS.imageSidePixels + 1}x1 pixels`);
-    expect(await box.error("read", { file_path: "heavy" })).toContain(`more than ${LIMITS.readImageBytes} bytes`);
+    expect(await box.error("read", { file_path: "heavy" })).toContain(`more than ${LIMITS.imageBytes} bytes`);
   });
 });
 
