@@ -9,7 +9,7 @@ import { actorOf } from "../identity/caller.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { FileMetadata, FileUploadFields } from "../protocol/files.ts";
-import { withDeadline } from "../session/files-api.ts";
+import { withinUploadTime } from "../util/upload-time.ts";
 import { ByteReader, toStream } from "../workspace/bytes.ts";
 import { tooLarge } from "../workspace/files/upload-plan.ts";
 import { receive } from "../workspace/files/upload.ts";
@@ -63,7 +63,7 @@ fileUploadRoutes.post("/v1/files", async (c) => {
   const uploads = new Uploads(c.env.DB, c.env.BUCKET);
   const body = (c.req.raw.body ?? new Blob([]).stream()) as ReadableStream<Uint8Array>;
   sweepSoon(c.env);
-  const [draft, fields] = await withDeadline(toStream(inLargePieces(body)), (timed) =>
+  const [draft, fields] = await withinUploadTime(toStream(inLargePieces(body)), (timed) =>
     takeForm(uploads, readForm(new ByteReader(receive(timed, undefined)), boundary)),
   );
   // Each try of an upload has a boundary of its own, so what counts is what the form says.

@@ -50,3 +50,7 @@ export function isNotFound(error: unknown): error is ApiError {
 export function noSuchSession(): ApiError {
   return new ApiError(404, "There is no session with this id.");
 }
+
+export function noSuchPage(): ApiError {
+  return new ApiError(400, "page: this is not a next_page of this list.");
+}

@@ -7,8 +7,8 @@ import { awaitingApproval } from "../core/policy/approvals.ts";
 import { SandboxLost } from "../core/ports/faults.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import type { Layer } from "../core/ports/workspace.ts";
-import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { withinUploadTime } from "../util/upload-time.ts";
 import type { SessionParts } from "./parts.ts";
 
 type FilesApi = Pick<SessionApi, "readFile" | "listCheckpoints" | "diff" | "upload" | "checkpoint">;
@@ -32,7 +32,7 @@ export function filesApi({ log, driver, checkpoints, workspace }: SessionParts):
       return driver.betweenSteps(() => {
         refuseUpload(log.state);
         return checkpoints.upload(async (layers) => {
-          const change = await withDeadline(body, (timed) => workspace.upload(layers, target, timed));
+          const change = await withinUploadTime(body, (timed) => workspace.upload(layers, target, timed));
           if (log.state.deleted) throw new ApiError(404, "The session was deleted during the upload.");
           return change;
         });
@@ -57,18 +57,4 @@ function refuseUpload(state: SessionState): void {
     409,
     "A call is waiting for approval, so the files that it would use cannot change. Answer it first.",
   );
-}
-
-export async function withDeadline<T>(
-  body: ReadableStream<Uint8Array>,
-  consume: (body: ReadableStream<Uint8Array>) => Promise<T>,
-): Promise<T> {
-  const deadline = new AbortController();
-  const tooSlow = new ApiError(400, `The upload took longer than its limit of ${LIMITS.uploadMs / 1000} s.`);
-  const timer = setTimeout(() => deadline.abort(tooSlow), LIMITS.uploadMs);
-  try {
-    return await consume(body.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal: deadline.signal }));
-  } finally {
-    clearTimeout(timer);
-  }
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { textIn } from "../core/context/content.ts";
 import { agentOf } from "../core/log/threads.ts";
 import { consultModel } from "../core/loop/attempt.ts";
 import { answer } from "../core/loop/remote-calls.ts";
@@ -47,7 +48,7 @@ function resultOf({ parts, findings }: ModelReply): RemoteOutcome {
   const { sources, failure } = findings;
   if (sources.length === 0 && failure) return answer(`The provider's search failed: ${failure}.`, true);
   const half = { bytes: BODY_ROOM.bytes / 2, lines: BODY_ROOM.lines / 2 };
-  const account = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const account = textIn(parts);
   const listed = sources.map(({ url, title }) => `- ${title ? `${title.replaceAll(/\s+/g, " ")}: ` : ""}${url}`);
   return answer(headOf(account, half).trim() + SOURCES_HEADING + (headOf(listed.join("\n"), half) || "none"));
 }

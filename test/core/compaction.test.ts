@@ -136,6 +136,23 @@ describe("compaction", () => {
     expect(usage.belay.cost_usd).toBeLessThanOrEqual(10);
   });
 
+  it("pauses at a limit sooner than ask for a summary that the limit would cut short", async () => {
+    const summariesUnder = async (max_tokens) => {
+      const { world, session } = await open(provider(), { agent: { belay: { limits: { max_tokens } } } });
+      await session.turn("go", "budget_reached");
+      return world.model.requests.filter(isSummary);
+    };
+    // Bisects for the lowest limit that lets the first summary be asked for.
+    let [low, high] = [10_000, 150_000];
+    while (high - low > 1) {
+      const middle = Math.floor((low + high) / 2);
+      if ((await summariesUnder(middle)).length > 0) high = middle;
+      else low = middle;
+    }
+    const [{ system, outputTokens }] = await summariesUnder(high);
+    expect(outputTokens).toBeGreaterThan(2 * Number(/at most (\d+) words/.exec(system)[1]));
+  });
+
   it.each(["fork", "rewind"])("is undone by a %s to before it, and kept by one to after it", async (way) => {
     const { session, requests } = await open(provider());
     await session.turn();

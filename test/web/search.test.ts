@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { defineAgent, freezeAgent } from "../../src/catalog/agent-definition.ts";
+import { LIMITS } from "../../src/limits.ts";
 import { modelTerms } from "../../src/models/terms.ts";
 import { AgentCreate } from "../../src/protocol/agents.ts";
 import { offeredWebTools } from "../../src/web/offer.ts";
@@ -139,6 +140,16 @@ describe("web_search", () => {
     await session.turn();
     expect(await session.results()).toEqual([expect.stringContaining("It is 42.")]);
     expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 4, assumed_cost_usd: 2 });
+  });
+
+  it("sets aside only the output that it asks for", async () => {
+    const { world, session } = await open([found], { budget: budgetOf(100_000) });
+    const price = ({ output }) => output / 1000;
+    world.model.terms = async () => ({ price, outputTokens: 4 * LIMITS.searchOutputTokens, windowTokens: 200_000 });
+    world.at = (place, host) => place === "after model.call" && world.model.requests.length === 2 && host.kill();
+    await session.turn();
+    const { assumed_cost_usd } = (await session.call("retrieve")).usage.belay;
+    expect(assumed_cost_usd).toBe(price({ output: LIMITS.searchOutputTokens }));
   });
 
   it.each([

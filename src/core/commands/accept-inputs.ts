@@ -81,7 +81,7 @@ function acceptResult(log: Log, input: CustomToolResultInput, field: string): nu
     refuseIfOverfull(threadOf(log.state, thread), field);
     return seq;
   }
-  const earlier = resultOf(log, call);
+  const earlier = loggedResult(log, call);
   // A client that lost our answer sends the same result again.
   if (earlier && JSON.stringify(earlier.record) === JSON.stringify(result)) return earlier.seq;
   throw new ApiError(400, `${field}.custom_tool_use_id: ${whyNotWaiting(earlier?.record)}.`);
@@ -92,7 +92,7 @@ function whyNotWaiting(result: RecordOf<"call.finished"> | undefined): string {
   return result.by === "belay" ? "this call was closed, for example by an interrupt" : "this call has a result already";
 }
 
-function resultOf(log: Log, call: string): { seq: number; record: RecordOf<"call.finished"> } | null {
+function loggedResult(log: Log, call: string): { seq: number; record: RecordOf<"call.finished"> } | null {
   const reply = log.get(parsePlace(call)?.seq ?? 0);
   if (!reply) return null;
   // Every call is closed before its thread's next reply.

@@ -28,10 +28,14 @@ export interface CompactionPlan {
   summaryChars: number;
 }
 
-export type Verdict = CompactionPlan | { type: "fits" } | { type: "hopeless"; problem: string };
+export type CompactionVerdict = CompactionPlan | { type: "fits" } | { type: "hopeless"; problem: string };
 type Weighed = Passage & { tokens: number; bytes: number };
 
-export function planCompaction({ request, passages }: Conversation, thread: ThreadState, window: number): Verdict {
+export function planCompaction(
+  { request, passages }: Conversation,
+  thread: ThreadState,
+  window: number,
+): CompactionVerdict {
   const { overflows, compacted, measuredTokens, context } = thread;
   const fullness = Math.max(likelyPromptTokens(request, measuredTokens) / window, context.bytes / LIMITS.windowBytes);
   if (compacted || (overflows === 0 && fullness * 100 < LIMITS.compactionPercent)) return { type: "fits" };
@@ -69,7 +73,7 @@ export function planCompaction({ request, passages }: Conversation, thread: Thre
   };
 }
 
-function hopeless(problem: string): Verdict {
+function hopeless(problem: string): CompactionVerdict {
   const advice =
     "Shorten the prompt, offer fewer tools, use a larger model, or correct its context_window in BELAY_MODELS.";
   return { type: "hopeless", problem: `${problem} ${advice}` };

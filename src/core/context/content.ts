@@ -13,6 +13,16 @@ export function shortened(value: string, chars: number): string {
   return `${value.slice(0, half)} […] ${value.slice(-half)}`.toWellFormed();
 }
 
+/** The text parts, as one text. */
+export function textIn(parts: readonly { type: string; text?: string }[]): string {
+  return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** One part a line, with only its type for a file. */
+export function inWords(content: readonly ModelContent[]): string {
+  return content.map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`)).join("\n");
+}
+
 export function modelContent(blocks: readonly ResultBlock[]): ModelContent[] {
   return blocks.flatMap(blockContent);
 }

@@ -1,8 +1,8 @@
 // The summariser reads a transcript, not the history itself. That can be cut to any size, and invites no tool call.
 
-import type { ModelContent, ModelMessage, ModelRequest } from "../ports/model.ts";
+import type { ModelMessage, ModelRequest } from "../ports/model.ts";
 import type { CompactionPlan } from "./compaction.ts";
-import { shortened, text } from "./content.ts";
+import { inWords, shortened, text } from "./content.ts";
 
 const LEAST_PASSAGE_CHARS = 120;
 
@@ -55,12 +55,12 @@ function fitted(passages: readonly string[], room: number): string[] {
 function rendered(message: ModelMessage): string {
   switch (message.role) {
     case "user":
-      return `[User]\n${plain(message.content)}`;
+      return `[User]\n${inWords(message.content)}`;
     case "system":
       return `[System]\n${message.text}`;
     case "tool":
       return message.results
-        .map(({ name, content, isError }) => `[${isError ? "Error" : "Result"} of ${name}]\n${plain(content)}`)
+        .map(({ name, content, isError }) => `[${isError ? "Error" : "Result"} of ${name}]\n${inWords(content)}`)
         .join("\n");
     case "assistant":
       return message.parts
@@ -70,8 +70,4 @@ function rendered(message: ModelMessage): string {
         })
         .join("\n");
   }
-}
-
-function plain(content: readonly ModelContent[]): string {
-  return content.map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`)).join("\n");
 }

@@ -1,4 +1,4 @@
-import { ApiError } from "../../protocol/errors.ts";
+import { noSuchPage } from "../../protocol/errors.ts";
 import type { Checkpoint, CheckpointPage, CheckpointQuery } from "../../protocol/workspace.ts";
 import type { Log } from "../log/log.ts";
 import { eventId, parsePlace, place } from "../log/places.ts";
@@ -9,7 +9,7 @@ export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuer
   const descending = order === "desc";
   const first = descending ? log.state.seq : 1;
   const from = page === undefined ? first : parsePlace(page)?.seq;
-  if (from === undefined) throw new ApiError(400, "page: this is not a next_page of this list.");
+  if (from === undefined) throw noSuchPage();
   const data: Checkpoint[] = [];
   for (const { seq, at, record } of log.read({ from, descending, types: ["checkpoint.saved"] })) {
     if (record.type !== "checkpoint.saved") continue;

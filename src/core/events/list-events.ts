@@ -1,5 +1,5 @@
 import { LIMITS } from "../../limits.ts";
-import { ApiError } from "../../protocol/errors.ts";
+import { noSuchPage } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
 import { jsonBytes } from "../../protocol/fields.ts";
 import type { Log } from "../log/log.ts";
@@ -49,7 +49,7 @@ function* matches(log: Log, query: EventQuery): Generator<{ event: SessionEvent;
 function pageStart(page: string | undefined): Position | null {
   if (page === undefined) return null;
   const parsed = parsePlace(page);
-  if (!parsed) throw new ApiError(400, "page: this is not a next_page of this list.");
+  if (!parsed) throw noSuchPage();
   return { seq: parsed.seq, skip: parsed.slot };
 }
 

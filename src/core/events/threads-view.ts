@@ -1,4 +1,4 @@
-import { ApiError } from "../../protocol/errors.ts";
+import { noSuchPage } from "../../protocol/errors.ts";
 import type { Thread, ThreadPage, ThreadQuery } from "../../protocol/threads.ts";
 import { threadActiveMs } from "../log/fold-thread.ts";
 import type { Log } from "../log/log.ts";
@@ -42,7 +42,7 @@ function agentView(log: Log, index: number): Thread["agent"] {
 /** Oldest first, so the primary thread leads. */
 export function listThreads(log: Log, { limit, page, statuses }: ThreadQuery, now: number): ThreadPage {
   const first = page === undefined ? PRIMARY_THREAD : parsePlace(page)?.seq;
-  if (first === undefined) throw new ApiError(400, "page: this is not a next_page of this list.");
+  if (first === undefined) throw noSuchPage();
   const data: Thread[] = [];
   for (const index of threadNumbers(log.state).filter((number) => number >= first)) {
     const thread = threadView(log, index, now);

@@ -4,7 +4,7 @@ import { LIMITS } from "../../limits.ts";
 import { mostPromptTokens } from "../context/prompt-size.ts";
 import type { Bill, LogRecord, RecordOf } from "../log/records.ts";
 import { NO_USAGE, tokensOf } from "../log/state.ts";
-import { isMetered, type LimitReached, type Reservation, reserve, settle } from "../policy/budget.ts";
+import { billFor, isMetered, type LimitReached, type Reservation, reserve } from "../policy/budget.ts";
 import type { ModelFailure, ModelReply, ModelRequest, ModelTerms } from "../ports/model.ts";
 import { PieceRedactor } from "../secrets/redactor.ts";
 import type { StepContext } from "./steps.ts";
@@ -20,6 +20,7 @@ interface AttemptOptions {
   /** With none, the call is the thread's own next reply. */
   purpose?: RecordOf<"model.started">["purpose"];
   measuredTokens?: number | null;
+  leastOutputTokens?: number;
 }
 
 /** Null if the turn was halted before the call was made. */
@@ -29,10 +30,14 @@ export async function attemptModel(
   options: AttemptOptions,
 ): Promise<Attempt | null> {
   const { log, model, thread, signal } = step;
-  const { terms, purpose, measuredTokens = null } = options;
+  const { purpose, measuredTokens = null, leastOutputTokens = LIMITS.leastOutputTokens } = options;
+  const terms = { ...options.terms, outputTokens: request.outputTokens ?? options.terms.outputTokens };
   const searches = request.search ? LIMITS.providerSearches : 0;
-  const planNow = (): Reservation | LimitReached | null =>
-    isMetered(log.state.config) ? reserve(log.state, terms, mostPromptTokens(request, measuredTokens), searches) : null;
+  const planNow = (): Reservation | LimitReached | null => {
+    if (!isMetered(log.state.config)) return null;
+    const promptTokens = mostPromptTokens(request, measuredTokens);
+    return reserve(log.state, terms, { promptTokens, leastOutputTokens, searches });
+  };
   let plan = planNow();
   // Other threads have set aside the worst case, and will give most of it back.
   while (isCramped(plan, terms) && log.state.threads.some(({ attempt }) => attempt?.reserved) && !signal.aborted) {
@@ -48,9 +53,7 @@ export async function attemptModel(
   const reserved = plan?.charge ?? null;
   const start = log.append([{ type: "model.started", reserved, purpose }], thread);
   await log.sync();
-  const capped = plan
-    ? { ...request, outputTokens: Math.min(plan.outputTokens, request.outputTokens ?? Infinity) }
-    : request;
+  const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
   const pieces = new PieceRedactor(step.secrets.redactor);
   const show = (text: string): void => (text === "" || purpose ? undefined : step.preview(thread, start, text));
   const outcome = await model.call(capped, { signal, onText: (text) => show(pieces.add(text)) });
@@ -58,7 +61,7 @@ export async function attemptModel(
 
   const usage = outcome.usage ?? NO_USAGE;
   const isAccounted = outcome.type === "reply" ? tokensOf(usage) > 0 : !outcome.mayHaveCost;
-  return { outcome, ending: { start, ...settle(usage, terms, isAccounted ? null : reserved) } };
+  return { outcome, ending: { start, ...billFor(usage, terms, isAccounted ? null : reserved) } };
 }
 
 function isCramped(plan: Reservation | LimitReached | null, terms: ModelTerms): boolean {

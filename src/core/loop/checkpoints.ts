@@ -3,14 +3,14 @@ import { newId } from "../../protocol/ids.ts";
 import { MEMORY_ROOT } from "../../protocol/memory-stores.ts";
 import { memoryStoresOf } from "../log/memory.ts";
 import type { LogRecord } from "../log/records.ts";
-import { EMPTY_WORKSPACE, isBehind, isLive, type SandboxState } from "../log/state.ts";
-import { SandboxLost, StepFailed } from "../ports/faults.ts";
+import { EMPTY_WORKSPACE, isBehind, type SandboxState } from "../log/state.ts";
+import { StepFailed } from "../ports/faults.ts";
 import type { Runner } from "../ports/sandbox.ts";
 import type { Layer, LayerChange } from "../ports/workspace.ts";
 import { serial } from "../serial.ts";
 import { findDamage } from "./damage.ts";
 import type { LoopPorts } from "./ports.ts";
-import { liveRunner } from "./runner.ts";
+import { liveRunner, requireLive } from "./runner.ts";
 
 interface TakeOptions {
   /** Whether a process outlives its call, if the caller knows. */
@@ -68,7 +68,7 @@ export class Checkpoints {
     const { log, workspace } = this.#ports;
     const { generation } = log.state.sandbox;
     const ifLive = <T>(act: () => T): T => {
-      if (!isLive(log.state, generation)) throw new SandboxLost("The sandbox is no longer running.");
+      requireLive(this.#ports, generation);
       return act();
     };
     return this.inTurn(async () => {

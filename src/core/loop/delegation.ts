@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
 import { allowsInlineAgents, rosterOf } from "../../protocol/multiagent.ts";
-import { shortened } from "../context/content.ts";
+import { shortened, textIn } from "../context/content.ts";
 import { rosterNames } from "../context/own-tools.ts";
 import type { Log } from "../log/log.ts";
 import { parsePlace } from "../log/places.ts";
@@ -101,7 +101,7 @@ function lastWords(log: Log, span: LogRange): string {
   let words: string | null = null;
   for (const { record } of log.read({ ...span, types: ["model.finished"] })) {
     if (record.type !== "model.finished" || (words !== null && callsIn(record).length > 0)) break;
-    const said = record.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const said = textIn(record.parts);
     words = words === null ? said : `${said}${record.stop === "length" ? "" : "\n\n"}${words}`;
   }
   return words ?? "";

@@ -1,6 +1,7 @@
 import type { ErrorKind } from "../../protocol/events.ts";
 import { type CompactionPlan, planCompaction } from "../context/compaction.ts";
-import { shortened } from "../context/content.ts";
+import { shortened, textIn } from "../context/content.ts";
+import { BYTES_PER_TOKEN } from "../context/prompt-size.ts";
 import { summaryRequest } from "../context/summary-request.ts";
 import type { ThreadContext } from "../context/thread-context.ts";
 import { lacksMemory } from "../log/memory.ts";
@@ -53,7 +54,7 @@ async function reply(step: StepContext, request: ModelRequest, terms: ModelTerms
   });
   if (!attempt) return;
   const { outcome, ending } = attempt;
-  if (outcome.type === "failure") return recordFailure(step, attempt, outcome);
+  if (outcome.type === "failure") return recordFailedAttempt(step, attempt, outcome);
   const parts = await judgedParts(step, request, outcome);
   const finished = { type: "model.finished", ...ending, model: request.model, parts, stop: outcome.stop } as const;
   log.append([signal.aborted ? failedAttempt(attempt, "interrupt") : finished], thread);
@@ -67,13 +68,15 @@ async function compact(
 ): Promise<void> {
   const { log, thread } = step;
   const keepFrom = plan.keepFrom ?? log.state.seq + 1;
-  const attempt = await attemptModel(step, request, { terms, purpose: "compaction" });
+  // A summary that a budget cut short would replace the history for good, so the turn pauses instead.
+  const leastOutputTokens = Math.ceil(plan.summaryChars / BYTES_PER_TOKEN);
+  const attempt = await attemptModel(step, request, { terms, purpose: "compaction", leastOutputTokens });
   if (!attempt) return;
   const { outcome, ending } = attempt;
-  if (outcome.type === "failure") return recordFailure(step, attempt, outcome);
-  const written = outcome.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  if (outcome.type === "failure") return recordFailedAttempt(step, attempt, outcome);
+  const written = textIn(outcome.parts);
   const summary = shortened(written.trim(), plan.summaryChars);
-  if (!summary || outcome.stop === "refusal") return recordFailure(step, attempt, NO_SUMMARY);
+  if (!summary || outcome.stop === "refusal") return recordFailedAttempt(step, attempt, NO_SUMMARY);
   log.append(
     [
       { type: "model.consulted", ...ending, model: request.model },
@@ -83,7 +86,7 @@ async function compact(
   );
 }
 
-function recordFailure(step: StepContext, attempt: Attempt, failure: ModelFailure): void {
+function recordFailedAttempt(step: StepContext, attempt: Attempt, failure: ModelFailure): void {
   const { log, thread, signal } = step;
   if (signal.aborted) log.append([failedAttempt(attempt, "interrupt")], thread);
   // The next step compacts.

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { modelContent } from "../context/content.ts";
+import { inWords, modelContent } from "../context/content.ts";
 import { timestamp } from "../events/session-view.ts";
 import { lineage } from "../log/lineage.ts";
 import type { Entry, RecordType } from "../log/records.ts";
@@ -81,7 +81,5 @@ function textOf({ record }: Entry): string {
       .join("\n");
   }
   if (!("content" in record)) return "text" in record ? (record.text ?? "") : "";
-  return modelContent(record.content)
-    .map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`))
-    .join("\n");
+  return inWords(modelContent(record.content));
 }

@@ -45,6 +45,6 @@ export async function pollRunner(
 }
 
 /** Another thread may have ended the sandbox during a wait. */
-export function requireLive({ log }: LoopPorts, generation: number): void {
+export function requireLive({ log }: Pick<LoopPorts, "log">, generation: number): void {
   if (!isLive(log.state, generation)) throw new SandboxLost("The sandbox is no longer running.");
 }

@@ -1,4 +1,5 @@
 import { LIMITS } from "../../limits.ts";
+import { textIn } from "../context/content.ts";
 import { place } from "../log/places.ts";
 import type { LogRecord } from "../log/records.ts";
 import type { SetupTask } from "../policy/setup.ts";
@@ -28,7 +29,7 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
     return;
   }
   const { content, isError, background } = poll.result;
-  const output = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const output = textIn(content);
   const error = isError ? task.failure(output) : null;
   const commit = (): void => {
     if (mount && !error) log.append([{ type: "workspace.mounted", ...mount }]);

@@ -14,6 +14,15 @@ export interface Reservation {
   charge: Charge;
 }
 
+/** What a model call needs. */
+export interface Demand {
+  /** The most that its prompt can have. */
+  promptTokens: number;
+  /** With room for less output than this, it is not worth making. */
+  leastOutputTokens: number;
+  searches: number;
+}
+
 export function limitsOf({ agent, settings }: SessionConfig): Required<RunLimits> {
   const defaults = { max_steps: LIMITS.defaultTurnSteps, max_tokens: Infinity, max_active_s: Infinity };
   return { ...defaults, ...agent.belay.limits, ...settings.limits };
@@ -36,12 +45,11 @@ export function outOfTime({ config }: SessionState): LimitReached {
   return reached("max_active_s", `The session has run for its limit of ${limitsOf(config).max_active_s} s.`);
 }
 
-/** How much output the next call can be allowed, if its prompt has at most `promptTokens` and none is cached. */
+/** How much output the next call can be allowed, if none of its prompt is cached. */
 export function reserve(
   { config, spent, threads }: SessionState,
   terms: ModelTerms,
-  promptTokens: number,
-  searches = 0,
+  { promptTokens, leastOutputTokens, searches }: Demand,
 ): Reservation | LimitReached {
   const { price } = terms;
   if (config.budget && !price) return reached("budget", "The model has no price: give it one in BELAY_MODELS.");
@@ -54,7 +62,7 @@ export function reserve(
   const usdLeft = budgetUsd(config.budget) - spent.usd - reserved("usd");
   const tokensLeft = limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens - reserved("tokens");
 
-  const least = Math.min(LIMITS.leastOutputTokens, terms.outputTokens);
+  const least = Math.min(leastOutputTokens, terms.outputTokens);
   if (worstUsd(least) > usdLeft) {
     const amounts = `$${worstUsd(least).toFixed(4)}, and $${Math.max(0, usdLeft).toFixed(4)} of the budget is left`;
     return reached("budget", `The next model call could cost ${amounts}.`);
@@ -76,7 +84,7 @@ function highest(low: number, high: number, fits: (value: number) => boolean): n
 }
 
 /** What an attempt is charged. If its usage is not known in full, the rest of its reservation is assumed spent. */
-export function settle(
+export function billFor(
   usage: Usage,
   { price }: ModelTerms,
   unaccounted: Charge | null,

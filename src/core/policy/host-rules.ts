@@ -2,6 +2,7 @@ import { hostOf } from "../../protocol/hosts.ts";
 import type { Rule, Rules } from "../../protocol/rules.ts";
 import type { SessionConfig } from "../log/records.ts";
 import { agentsOf } from "../log/threads.ts";
+import { covers } from "./network.ts";
 
 interface JudgedRequest {
   method: string;
@@ -13,15 +14,10 @@ export function hostRulesOf(config: Pick<SessionConfig, "agent">): Rules {
   return agentsOf(config).flatMap(({ belay }) => belay.rules ?? []);
 }
 
-/** As in `allowed_hosts`, and `*` alone is every host. */
-function coversHost(pattern: string, host: string): boolean {
-  return pattern.startsWith("*") ? host.endsWith(pattern.slice(1)) : host === pattern;
-}
-
 function applies({ host, access, methods }: Rule, { method, safe }: JudgedRequest, url: URL): boolean {
   return (
     host !== undefined &&
-    coversHost(host, hostOf(url)) &&
+    covers(host, hostOf(url)) &&
     (access === undefined || access === (safe ? "read" : "write")) &&
     (methods === undefined || methods.includes(method.toUpperCase()))
   );

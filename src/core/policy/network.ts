@@ -12,9 +12,9 @@ export const PACKAGE_HOSTS = {
   pip: ["pypi.org", "files.pythonhosted.org"],
 };
 
-/** `*.example.com` covers every name under `example.com`, but not that name itself. */
+/** `*.example.com` covers every name under `example.com`, but not that name itself. `*`, which only a rule may have, covers all. */
 export function covers(pattern: string, host: string): boolean {
-  return pattern.startsWith("*.") ? host.endsWith(pattern.slice(1)) : host === pattern;
+  return pattern.startsWith("*") ? host.endsWith(pattern.slice(1)) : host === pattern;
 }
 
 /** Why a sandbox may not reach `url`, or null if it may. The gateway refuses private addresses whatever this says. */

@@ -110,7 +110,7 @@ export interface SandboxPort {
   readonly tiers: readonly [Tier, ...Tier[]];
   /** Ends any earlier sandbox, and starts an empty one. */
   start(generation: number, spec: SandboxSpec): Promise<SandboxHandle>;
-  /** The runner of that generation, also from a restarted object. Null if it is known to be gone. Does no I/O. */
+  /** The runner of that generation, also from a restarted object. Null if it is known to be gone. Waits for nothing. */
   attach(handle: SandboxHandle, spec: SandboxSpec): Runner | null;
   /** Ends the sandbox at once, if there is one. It never fails. */
   destroy(): Promise<void>;

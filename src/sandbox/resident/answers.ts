@@ -1,5 +1,6 @@
-// What an honest runner may answer.
 import { z } from "zod";
+// What an honest runner may answer.
+import { textIn } from "../../core/context/content.ts";
 import type { CallProgress, CallResult, EndedJob } from "../../core/ports/sandbox.ts";
 import { LIMITS } from "../../limits.ts";
 import { type PackOutcome, PENDING, RESTORED } from "./wire.ts";
@@ -32,7 +33,7 @@ const Content = z
     ]),
   )
   .refine((blocks) => {
-    const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
+    const text = textIn(blocks);
     return utf8Bytes(text) <= LIMITS.toolResultBytes + resultNoticeBytes;
   }, "has too much text");
 

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../../limits.ts";
-import { ApiError } from "../../protocol/errors.ts";
+import { noSuchPage } from "../../protocol/errors.ts";
 import type { DiffPage, DiffQuery, FileChange } from "../../protocol/workspace.ts";
 import { fromText, isName, isWithin, lineageOf, nameOf, percentEncode, toText, WORKSPACE } from "../paths.ts";
 import { findIn, type Folder, pathsIn, type Tree, type TreeNode } from "../storage/tree.ts";
@@ -76,7 +76,7 @@ function pathBefore(page: string, top: string): string {
   const path = Buffer.from(page, "base64url").toString("latin1");
   const isPath = path.length < LIMITS.pathBytes && path.split("/").every(isName);
   if (isPath && pageAfter(path) === page && isWithin(path, top)) return path;
-  throw new ApiError(400, "page: this is not a next_page of this diff.");
+  throw noSuchPage();
 }
 
 export async function diffTrees(trees: [Tree, Tree], query: DiffQuery): Promise<DiffPage> {

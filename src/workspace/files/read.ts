@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../../limits.ts";
-import { ApiError } from "../../protocol/errors.ts";
+import { ApiError, noSuchPage } from "../../protocol/errors.ts";
 import type { FileQuery, WorkspaceEntry, WorkspaceListing } from "../../protocol/workspace.ts";
 import { ByteReader, type Chunks, rechunk, toStream } from "../bytes.ts";
 import { fromText, isName, nameOf, percentEncode, quote, toText, WORKSPACE } from "../paths.ts";
@@ -30,7 +30,7 @@ const pageAfter = (name: string): string => Buffer.from(name, "latin1").toString
 function nameBefore(page: string): string {
   const name = Buffer.from(page, "base64url").toString("latin1");
   if (pageAfter(name) === page && isName(name) && !name.includes("/")) return name;
-  throw new ApiError(400, "The query parameter page is not a next_page of a listing.");
+  throw noSuchPage();
 }
 
 async function list(folder: TreeNode | undefined, page: string | undefined): Promise<WorkspaceListing> {
