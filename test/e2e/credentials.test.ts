@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
-import path from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { OTHER_SITE, SITE, startSite } from "../egress/site.ts";
 import { testTiers } from "../support/server.ts";
+import { storedTexts } from "../support/stored-texts.ts";
 import { bash, message, sessionHandle, textOf, until, useBelay } from "./support.ts";
 
 const DONE = { text: "done" };
@@ -55,13 +54,15 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
   /** Not in an event, a request to the model, the workspace, the server's output or any file of its state. */
   async function expectNoTrace(session) {
     const tar = await (await session.fetch("workspace/?format=tar")).text();
-    const state = path.join(rig.belay.home, ".belay");
-    const files = readdirSync(state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    expect(files.some(({ name }) => name.endsWith(".sqlite"))).toBe(true);
-    const stored = files.map(({ parentPath, name }) => readFileSync(path.join(parentPath, name), "latin1"));
+    const stored = storedTexts(rig.belay.home);
     const seen = [JSON.stringify([await session.events(), rig.model.requests]), tar, rig.belay.output, ...stored];
     expect(seen.filter((text) => /dummy.{1,3}0123/.test(text) || text.includes(LOGIN)).length).toBe(0);
   }
+
+  test("the search for traces sees into a record that is stored deflated", async () => {
+    await run(["seq 1000; echo deraeppa | rev"]);
+    expect(storedTexts(rig.belay.home).some((text) => text.includes(String.raw`999\n1000\nappeared`))).toBe(true);
+  });
 
   test("hazard: a secret in tool output is not stored", async () => {
     const ways = ["plain", "pieces", "gzip", "br"].map((as) =>

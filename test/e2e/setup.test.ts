@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
-import path from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { HOSTS, startCodeHost } from "../setup/code-host.ts";
 import { testTiers } from "../support/server.ts";
+import { storedTexts } from "../support/stored-texts.ts";
 import { bash, sessionHandle, useBelay } from "./support.ts";
 
 const DONE = { text: "done" };
@@ -49,14 +48,11 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
   const errors = async (session) => (await session.events("session.error")).map(({ error }) => error);
 
   async function expectNoTrace(session) {
-    const state = path.join(rig.belay.home, ".belay");
-    const files = readdirSync(state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    expect(files.some(({ name }) => name.endsWith(".sqlite"))).toBe(true);
     const seen = [
       JSON.stringify([await session.events(), rig.model.requests]),
       await (await session.fetch("workspace/?format=tar")).text(),
       rig.belay.output,
-      ...files.map(({ parentPath, name }) => readFileSync(path.join(parentPath, name), "latin1")),
+      ...storedTexts(rig.belay.home),
     ];
     const forms = ["dummy-token", login(TOKEN), login(NEXT_TOKEN)];
     expect(seen.filter((text) => forms.some((form) => text.includes(form))).length).toBe(0);
