@@ -9,16 +9,26 @@ const TYPE_NAMES: Record<string, string> = {
   array: "an array",
 };
 
+const UNITS: Record<string, string> = { string: "character", array: "item" };
+
+/** `comparison` is such as "at least". A server tool's schema may have any bound, on a number or on a length. */
+function mustBe(comparison: string, bound: number | bigint, origin: string): string {
+  const unit = UNITS[origin];
+  return unit ? `must have ${comparison} ${bound} ${unit}${bound === 1 ? "" : "s"}` : `must be ${comparison} ${bound}`;
+}
+
 /** The words that follow a field's name. Zod's own messages speak of things that JSON lacks, such as `undefined`. */
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
-  const unit = "origin" in issue && issue.origin === "string" ? " characters" : "";
   switch (issue.code) {
     case "invalid_type":
       return issue.input === undefined ? "is required" : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
     case "too_small":
-      return unit ? "must not be empty" : `must be at least ${issue.minimum}`;
+      if (issue.exact) return mustBe("exactly", issue.minimum, issue.origin);
+      if (issue.origin in UNITS && issue.minimum === 1) return "must not be empty";
+      return mustBe(issue.inclusive === false ? "over" : "at least", issue.minimum, issue.origin);
     case "too_big":
-      return `must be at most ${issue.maximum}${unit}`;
+      if (issue.exact) return mustBe("exactly", issue.maximum, issue.origin);
+      return mustBe(issue.inclusive === false ? "under" : "at most", issue.maximum, issue.origin);
     case "unrecognized_keys":
       return `there is no field named ${issue.keys.map((key) => JSON.stringify(key)).join(" or ")}`;
     default:

@@ -1,6 +1,21 @@
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { LIMITS } from "../../src/limits.ts";
+import { parseInput } from "../../src/tools/input.ts";
 import { RUNNERS } from "./runners.ts";
+
+test.each([
+  ["must not be empty", z.array(z.int()).min(1), []],
+  ["must have at least 3 characters", z.string().min(3), "ab"],
+  ["must have exactly 2 characters", z.string().length(2), "a"],
+  ["must have exactly 2 items", z.array(z.int()).length(2), [1, 2, 3]],
+  ["must have at most 1 item", z.array(z.int()).max(1), [1, 2]],
+  ["must be at least 1", z.int().min(1), 0],
+  ["must be over 0", z.number().positive(), 0],
+  ["must be under 1", z.number().lt(1), 1],
+])("a refusal states the bound that was broken: %s", (problem, field, value) => {
+  expect(parseInput(z.object({ field }), { field: value })).toEqual({ problems: [`field ${problem}`] });
+});
 
 describe.each(RUNNERS)("a model's input on the $name runner", ({ open }) => {
   test.each([
@@ -14,7 +29,7 @@ describe.each(RUNNERS)("a model's input on the $name runner", ({ open }) => {
     ["bash", { command: "touch x", timeout_ms: 1e12 }, `timeout_ms must be at most ${LIMITS.commandMs}`],
     ["bash", { command: "touch x", restart: "yes" }, "restart must be true or false"],
     ["read", { file_path: "" }, "file_path must not be empty"],
-    ["read", { file_path: "a".repeat(5000) }, `file_path must be at most ${LIMITS.pathChars} characters`],
+    ["read", { file_path: "a".repeat(5000) }, `file_path must have at most ${LIMITS.pathChars} characters`],
     ["read", { file_path: "f", view_range: [1] }, "view_range must be [first line, last line]"],
     ["read", { file_path: "f", view_range: "1-20" }, "view_range must be an array. The"],
     ["read", { file_path: "f", view_range: [5, 2] }, "view_range must not end before it starts"],
