@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ConflictError } from "@anthropic-ai/sdk";
 import { LIMITS } from "../../src/limits.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
+import { Fault } from "../../src/protocol/faults.ts";
 import type { Api } from "../client/api.ts";
 import { INTERRUPT, message } from "../client/conversation.ts";
 import { Turn } from "../client/turn.ts";
@@ -10,8 +11,8 @@ import { sessionRoute } from "../client/workspace.ts";
 import { showDuration } from "../output/text.ts";
 import { textOf } from "../output/transcript.ts";
 
-export const TARGETS = ["harness", "sandbox"] as const;
-export type Target = (typeof TARGETS)[number];
+export const TARGETS = Fault.shape.kill.options;
+export type Target = Fault["kill"];
 
 export async function kill(api: Api, sessionId: string, target: Target): Promise<void> {
   await api.call((once) => api.sdk.post(sessionRoute(sessionId, "faults"), { ...once, body: { kill: target } }));

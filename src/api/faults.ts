@@ -1,11 +1,9 @@
 import { createRoute } from "@hono/zod-openapi";
-import { z } from "zod";
+import { Fault } from "../protocol/faults.ts";
 import { crashSession, sessionObject } from "../session/client.ts";
 import { createRouter, ERROR_RESPONSES, IdParam, jsonBody, jsonResponse, NoQuery } from "./router.ts";
 
 export const faultRoutes = createRouter();
-
-const Fault = z.strictObject({ kill: z.enum(["harness", "sandbox"]) }).meta({ id: "Fault" });
 
 faultRoutes.openapi(
   createRoute({
