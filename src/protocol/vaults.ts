@@ -33,7 +33,9 @@ export const Reencryption = z
     remaining: z.int().describe("Secrets that are still under another key. At 0, the other keys can go."),
     unreadable: z
       .array(z.string())
-      .describe("Credentials and webhooks among those that no key opens. Replace or delete them."),
+      .describe(
+        "Credentials, webhooks, sessions and deployments with a secret that no key opens. Replace or delete it.",
+      ),
   })
   .meta({ id: "Reencryption" });
 export type Reencryption = z.infer<typeof Reencryption>;
