@@ -31,6 +31,7 @@ async function freePort(): Promise<number> {
 class Inspector implements Disposable {
   readonly #socket: WebSocket;
   #contextId: number | undefined;
+  #asked = 0;
 
   private constructor(url: string) {
     this.#socket = new WebSocket(url);
@@ -44,9 +45,12 @@ class Inspector implements Disposable {
   }
 
   async liveBytes(): Promise<number> {
-    // Buffers are freed in the background, which the second collection waits for.
-    await this.#ask("Runtime.evaluate", { expression: "gc(); gc()", contextId: this.#contextId });
-    const { usedSize, embedderHeapUsedSize, backingStorageSize } = await this.#ask("Runtime.getHeapUsage");
+    // Buffers are freed in the background, which the second collection waits for. The two requests go out together, or
+    // the Worker would run between them, and its new garbage would count.
+    const [, { usedSize, embedderHeapUsedSize, backingStorageSize }] = await Promise.all([
+      this.#ask("Runtime.evaluate", { expression: "gc(); gc()", contextId: this.#contextId }),
+      this.#ask("Runtime.getHeapUsage"),
+    ]);
     return usedSize + embedderHeapUsedSize + backingStorageSize;
   }
 
@@ -63,11 +67,12 @@ class Inspector implements Disposable {
   }
 
   async #ask(method: string, params = {}) {
-    this.#socket.send(JSON.stringify({ id: 1, method, params }));
+    const id = ++this.#asked;
+    this.#socket.send(JSON.stringify({ id, method, params }));
     for await (const [data] of on(this.#socket, "message", { close: ["close"] })) {
       const message = JSON.parse(data);
       if (message.method === "Runtime.executionContextCreated") this.#contextId = message.params.context.id;
-      if (message.id === undefined) continue;
+      if (message.id !== id) continue;
       if (message.error || message.result?.exceptionDetails) throw new Error(`${method}: ${data}`);
       return message.result;
     }
