@@ -44,6 +44,10 @@ class Inspector implements Disposable {
     return inspector;
   }
 
+  get isOpen(): boolean {
+    return this.#socket.readyState === WebSocket.OPEN;
+  }
+
   async liveBytes(): Promise<number> {
     // Buffers are freed in the background, which the second collection waits for. The two requests go out together, or
     // the Worker would run between them, and its new garbage would count.
@@ -85,6 +89,7 @@ export class RuntimeProbe implements Disposable {
   readonly settings: Record<string, string>;
   readonly #folder = mkdtempSync(path.join(tmpdir(), "belay-probe-"));
   readonly #port: number;
+  #inspector: Inspector | undefined;
 
   private constructor(port: number) {
     this.#port = port;
@@ -104,8 +109,7 @@ export class RuntimeProbe implements Disposable {
   }
 
   async profile(work: () => Promise<unknown>): Promise<CpuProfile> {
-    using inspector = await this.#inspect();
-    return await inspector.profile(work);
+    return (await this.#inspect()).profile(work);
   }
 
   now(): Promise<Usage> {
@@ -113,7 +117,7 @@ export class RuntimeProbe implements Disposable {
   }
 
   async during<T>(work: () => Promise<T>, sampleMs = SAMPLE_MS): Promise<T & Usage> {
-    using inspector = await this.#inspect();
+    const inspector = await this.#inspect();
     const usage = { isolateBytes: 0, processBytes: 0, processCpuMs: -this.#cpuMs() };
     const working = work();
     const ended = Promise.allSettled([working]);
@@ -129,13 +133,14 @@ export class RuntimeProbe implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#inspector?.[Symbol.dispose]();
     rmSync(this.#folder, { recursive: true });
   }
 
-  /** The end of the last connection can take the next one with it, so that gets a second try. */
-  #inspect(): Promise<Inspector> {
-    const connect = (): Promise<Inspector> => Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`);
-    return connect().catch(connect);
+  /** One connection for each run of workerd, because the end of one can take the next with it. */
+  async #inspect(): Promise<Inspector> {
+    if (this.#inspector?.isOpen) return this.#inspector;
+    return (this.#inspector = await Inspector.connect(`ws://127.0.0.1:${this.#port}/core:user:belay`));
   }
 
   #cpuMs(): number {
