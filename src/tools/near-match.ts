@@ -16,9 +16,9 @@ const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 /** A line without the differences that a model tends to lose in copying. */
 function essence(line: string): string {
   return decode(line)
-    .replace(/[‘’]/g, "'")
-    .replace(/[“”]/g, '"')
-    .replace(/[‐-―−]/g, "-")
+    .replace(/[\u2018\u2019]/g, "'")
+    .replace(/[\u201c\u201d]/g, '"')
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
     .replaceAll("\xa0", " ")
     .trim();
 }
