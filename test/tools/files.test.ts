@@ -105,7 +105,7 @@ describe.each(RUNNERS)("write on the $name runner", ({ open }) => {
     const box = await open();
     await box.sh("mkdir d; cd d");
     expect(await box.ok("write", { file_path: "f", content: "" })).toContain(" /workspace/f ");
-    expect(await box.ok("write", { file_path: "~/f", content: "" })).toContain(" /home/user/f ");
+    expect(await box.ok("write", { file_path: "~/f", content: "" })).toContain(" /home/belay/f ");
     expect(await box.ok("write", { file_path: "../mnt/$(f) '\n", content: "" })).toContain(" /mnt/$(f) '\n ");
   });
 

@@ -13,7 +13,7 @@ export async function openDisk(): Promise<Sandbox> {
   const root = await realpath(await mkdtemp(join(tmpdir(), "belay-tools-")));
   const runner = await createDiskRunner({
     root,
-    environment: { PATH: "/usr/bin:/bin", HOME: `${root}/home/user` },
+    environment: { PATH: "/usr/bin:/bin", HOME: `${root}/home/belay` },
   });
   onTestFinished(async () => {
     runner.cancelAll();

@@ -8,7 +8,7 @@ import { sleep } from "../../util/deadline.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 import { checkpointCommand, curlFetch, type Send } from "./network.ts";
 
-export const HOME = "/home/user";
+export const HOME = "/home/belay";
 
 const { isolateValueBytes, isolateMemoryBytes, isolateSteps, isolateTrafficBytes } = LIMITS;
 
