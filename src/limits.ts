@@ -98,6 +98,12 @@ export const LIMITS = {
   pageEvents: 1000,
   /** A page, unless one item is larger. It ends early, with a `next_page`. */
   pageBytes: 8 * MIB,
+  /** Log entries that one page of a list, or one stretch of a stream or a trace, looks through. A page may so be empty. */
+  scanEntries: 10_000,
+  /** The same, by the size of those entries. */
+  scanBytes: 16 * MIB,
+  /** Events larger than a window that are on their way to one session's readers. Further readers wait their turn. */
+  largeEventBytes: 12 * MIB,
   /** Open streams and sockets on one session. */
   sessionWatchers: 256,
   /** Events sent ahead of a stream's reader. The rest waits in the log. */
@@ -125,8 +131,14 @@ export const LIMITS = {
   turnSteps: 1_000_000,
   /** Messages waiting for the model to read them. */
   queuedMessages: 1000,
-  /** Messages, replies and tool results of one thread, which the object holds in memory. */
+  /** Messages, replies and tool results of one thread, with their files, that are not compacted yet. */
   contextBytes: 24 * MIB,
+  /** Images, PDFs and large answers that one session's threads have in memory at once. Further ones wait their turn. */
+  heldMediaBytes: 28 * MIB,
+  /** What `web_fetch` or an MCP call reads of an answer before it waits for its turn. */
+  smallAnswerBytes: 256 * KIB,
+  /** What a model request holds of its images and PDFs while it is sent. */
+  filePieceBytes: 512 * KIB,
   /** Replies in a row that the output limit may cut short before the turn ends. */
   cutOffReplies: 4,
   /** Tries of a step that keeps failing in a way that may pass. */

@@ -2,7 +2,6 @@
 
 import type { Tool } from "@modelcontextprotocol/client";
 import { listedTools, threadPrompt } from "../core/context/thread-prompt.ts";
-import type { LoggedCall } from "../core/log/records.ts";
 import { threadOf } from "../core/log/state.ts";
 import { agentOf } from "../core/log/threads.ts";
 import { listTools, note } from "../core/loop/briefing.ts";
@@ -83,7 +82,7 @@ async function brief(step: StepContext, servers: SessionServers): Promise<void> 
 }
 
 async function callTool(
-  { mcp, input }: LoggedCall,
+  { mcp, input, lease }: Parameters<RemoteTool>[0],
   step: StepContext,
   servers: SessionServers,
 ): Promise<RemoteOutcome> {
@@ -95,7 +94,7 @@ async function callTool(
     return answer("Not run: the agent no longer has the tool.", true);
 
   const spec = listedTools(log, thread, LISTING + server.name).find((listed) => listed.mcp?.tool === mcp.tool);
-  const use = await servers.open(step);
+  const use = await servers.open(step, lease);
   const outcome = await use(server, LIMITS.mcpCallMs, (open) => open.call(mcp.tool, spec?.inputSchema ?? {}, input));
   if ("value" in outcome) {
     return { content: toContent(outcome.value, step.secrets.redactor), isError: outcome.value.isError === true };

@@ -1,6 +1,9 @@
 import type { StepContext } from "../core/loop/steps.ts";
+import type { Lease } from "../core/media-quota.ts";
 import { messageOf } from "../core/ports/faults.ts";
 import type { HarnessFetch } from "../egress/harness-fetch.ts";
+import { withRoomFor } from "../egress/large-answers.ts";
+import { LIMITS } from "../limits.ts";
 import { isSameEndpoint, type McpServer } from "../protocol/mcp.ts";
 import type { Database } from "../storage/database.ts";
 import { untilAborted } from "../util/deadline.ts";
@@ -46,12 +49,12 @@ export class SessionServers {
   }
 
   /** Reads the vaults once. If it cannot, every use fails: a server might take a call with no credential as another's. */
-  async open(step: StepContext): Promise<UseServer> {
+  async open(step: StepContext, lease?: Lease): Promise<UseServer> {
     try {
       const credentials = await untilAborted(step.signal, () => this.#readCredentials(step));
       return (server, ms, work) => {
         const credential = credentials.find(({ auth }) => isSameEndpoint(auth.mcp_server_url, server.url));
-        return this.#use(step, server, this.#exchange(step, server, credential), ms, work);
+        return this.#use(step, server, this.#exchange(step, server, credential, lease), ms, work);
       };
     } catch (error) {
       const reason = `The session's vaults could not be read. ${messageOf(error)}`;
@@ -71,10 +74,16 @@ export class SessionServers {
     );
   }
 
-  #exchange({ clock }: StepContext, { name, url }: McpServer, credential: McpCredential | undefined): Exchange {
+  #exchange(
+    { clock }: StepContext,
+    { name, url }: McpServer,
+    credential: McpCredential | undefined,
+    lease?: Lease,
+  ): Exchange {
     const ports = this.#ports();
     const record = { mcpServer: name, credentials: credential ? [credential.id] : [] };
-    const send: Send = (to, init, options) => ports.send(new Request(to, init), { ...record, ...options });
+    const sendInTurn = lease ? withRoomFor(LIMITS.mcpAnswerBytes, lease, ports.send) : ports.send;
+    const send: Send = (to, init, options) => sendInTurn(new Request(to, init), { ...record, ...options });
     const learn = ports.secrets.learnRefreshed.bind(ports.secrets);
     const bearer = credential ? new Bearer(credential, { clock, tokens: this.#tokens, send, learn }) : null;
     return new Exchange({ url, send, bearer, redactor: () => ports.secrets.redactor });

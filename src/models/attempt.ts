@@ -5,6 +5,7 @@ import { modelNameProblem, parseModelName } from "./names.ts";
 import { toPrompt } from "./prompt.ts";
 import type { Provider } from "./provider.ts";
 import type { ReplyBuilder } from "./reply.ts";
+import type { RequestFiles } from "./request-files.ts";
 import { readEndpoint, readModelFacts, SettingError } from "./settings.ts";
 import { toTool } from "./tools.ts";
 import type { Watch } from "./watch.ts";
@@ -14,6 +15,7 @@ export type ModelEnv = Settings & Pick<Env, "AI">;
 export interface Attempt {
   env: ModelEnv;
   transport: typeof fetch;
+  files: RequestFiles;
   watch: Watch;
   reply: ReplyBuilder;
 }
@@ -30,7 +32,7 @@ const NO_AI_BINDING =
   "Workers AI needs the AI binding of wrangler.toml, which only a deployed Belay has. " +
   "To use it under belay dev, set BELAY_COMPAT_BASE_URL to its OpenAI-compatible endpoint and name a compat/ model.";
 
-async function connect(request: ModelRequest, { env, transport, watch }: Attempt): Promise<Provider> {
+async function connect(request: ModelRequest, { env, transport, files, watch }: Attempt): Promise<Provider> {
   const name = parseModelName(request.model);
   if (!name) throw new SettingError(modelNameProblem(request.model));
   const facts = readModelFacts(env, name);
@@ -45,9 +47,13 @@ async function connect(request: ModelRequest, { env, transport, watch }: Attempt
   let provider: Provider;
   if (name.provider === "workers-ai") {
     if (!env.AI) throw new SettingError(NO_AI_BINDING);
-    provider = (await import("./providers/workers-ai.ts")).connect(target, env.AI, watch);
+    provider = (await import("./providers/workers-ai.ts")).connect(target, env.AI, watch, files);
   } else {
-    const connection = { ...readEndpoint(env, name.provider), fetch: watch.wrap(transport), signal: watch.signal };
+    const connection = {
+      ...readEndpoint(env, name.provider),
+      fetch: files.wrap(watch.wrap(transport)),
+      signal: watch.signal,
+    };
     provider = (await HTTP_PROVIDERS[name.provider]()).connect(target, connection);
   }
   const mediaTypes = provider.dialect.mediaTypes.filter(

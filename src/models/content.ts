@@ -1,7 +1,7 @@
-import { Buffer } from "node:buffer";
 import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
 import type { ModelContent } from "../core/ports/model.ts";
 import { PDF_TYPE } from "./provider.ts";
+import { standIn } from "./request-files.ts";
 
 export type ContentPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
 
@@ -11,17 +11,13 @@ export function textPart(text: string): LanguageModelV4TextPart {
 
 function toParts(content: ModelContent, mediaTypes: readonly string[]): ContentPart[] {
   if (content.type === "text") return [textPart(content.text)];
-  const { mediaType, data } = content;
+  const { mediaType, file } = content;
   const title = content.type === "document" && content.title ? [textPart(`Document: ${content.title}`)] : [];
-  if (mediaType.startsWith("text/")) {
-    const text = new TextDecoder().decode(Buffer.from(data, "base64"));
-    return [...title, textPart(text.trim() ? text : "[An empty document.]")];
-  }
   if (!mediaTypes.includes(mediaType)) {
     return [...title, textPart(`[A file of type ${mediaType} is left out here, because this model cannot read it.]`)];
   }
   const filename = mediaType === PDF_TYPE ? "document.pdf" : undefined;
-  return [...title, { type: "file", mediaType, filename, data: { type: "data", data } }];
+  return [...title, { type: "file", mediaType, filename, data: { type: "data", data: standIn(file) } }];
 }
 
 /** Neighbouring texts become one, because some servers take only a string and others join parts with no space. */

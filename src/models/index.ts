@@ -6,6 +6,7 @@ import { toFailure } from "./failure.ts";
 import type { Fault } from "./fault.ts";
 import { DEMO_MODEL } from "./names.ts";
 import { ReplyBuilder } from "./reply.ts";
+import { RequestFiles } from "./request-files.ts";
 import { modelTerms } from "./terms.ts";
 import { CANCELLED, Watch, type Timeouts } from "./watch.ts";
 
@@ -32,7 +33,8 @@ export function createModels(env: ModelEnv, options: ModelOptions = {}): ModelPo
       }
       const watch = new Watch(caller.signal, { stallMs, callMs });
       const reply = new ReplyBuilder((text) => caller.onText(text));
-      const outcome = await runAttempt(request, { env, transport, watch, reply });
+      const files = new RequestFiles(request, caller.files);
+      const outcome = await runAttempt(request, { env, transport, files, watch, reply });
       if (outcome.type === "reply") return outcome;
       const failure = toFailure(outcome, request.model, env, Date.now());
       const mayHaveRun = reply.hasBegun || (watch.began && !wasTurnedAway(outcome, failure));

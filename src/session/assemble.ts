@@ -3,6 +3,7 @@ import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
 import { Checkpoints } from "../core/loop/checkpoints.ts";
 import { Driver } from "../core/loop/driver.ts";
+import { MediaQuota } from "../core/media-quota.ts";
 import { redactRecord } from "../core/secrets/redact-record.ts";
 import { harnessFetch } from "../egress/harness-fetch.ts";
 import { LIMITS } from "../limits.ts";
@@ -31,7 +32,20 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     schedule();
   };
   const workspace = createWorkspaceStore({ bucket, database, sessionId: id, onNewKey });
-  const ports = { log, clock, secrets, workspace, sandbox, preview, model, capacity, judge: judgeCall, buildPrompt };
+  const media = new MediaQuota();
+  const ports = {
+    log,
+    clock,
+    secrets,
+    workspace,
+    sandbox,
+    preview,
+    model,
+    media,
+    capacity,
+    judge: judgeCall,
+    buildPrompt,
+  };
   const checkpoints = new Checkpoints(ports);
   const ledger = new RequestLedger(log, clock);
   const outbox = new Outbox<Topic | WebhookTopic>(

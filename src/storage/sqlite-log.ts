@@ -1,12 +1,14 @@
 import { Buffer } from "node:buffer";
 import { STATE_VERSION } from "../core/log/fold-versions.ts";
+import { recordJson } from "../core/log/logged-files.ts";
 import { RECORD_VERSIONS } from "../core/log/record-versions.ts";
 import type { Entry, LogRecord } from "../core/log/records.ts";
 import type { SessionState } from "../core/log/state.ts";
 import type { LogRange, LogStore } from "../core/ports/log-store.ts";
+import type { LoggedFile } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { NewerData } from "../protocol/newer-data.ts";
-import type { Database } from "./database.ts";
+import type { Database, SqlValue } from "./database.ts";
 import { type Body, fromBody, toBody } from "./record-body.ts";
 
 /** Together these bound the memory that one query of the log can take. */
@@ -32,8 +34,8 @@ export class SqliteLog implements LogStore {
 
   insert(entry: Omit<Entry, "bytes">): Entry {
     const { seq, at, thread } = entry;
-    const { type, ...fields } = entry.record;
-    const json = JSON.stringify(fields);
+    const { type } = entry.record;
+    const json = recordJson(entry.record);
     const bytes = Buffer.byteLength(json);
     const body = bytes <= INLINE_BYTES ? toBody(json) : null;
     const version = RECORD_VERSIONS[type];
@@ -64,6 +66,21 @@ export class SqliteLog implements LogStore {
     return row ? this.#entryOf(row) : null;
   }
 
+  *readFile({ seq, start, bytes }: LoggedFile): Generator<Uint8Array, void, void> {
+    const end = start + bytes;
+    const [row] = this.#database.query<Row>("SELECT * FROM log WHERE seq = ?", seq);
+    if (row?.body) return yield Buffer.from(fromBody(row.body)).subarray(start, end);
+    const first = seq * CHUNKS_PER_SEQ;
+    const chunkBytes = this.#chunk<number>("length(bytes)", first);
+    for (let at = start; at < end;) {
+      const wanted = [1 + (at % chunkBytes), Math.min(LIMITS.filePieceBytes, end - at)];
+      const piece = this.#chunk<ArrayBuffer>("substr(bytes, ?, ?)", first + Math.floor(at / chunkBytes), ...wanted);
+      if (piece.byteLength === 0) throw new Error(`Record ${seq} of this session ends in the middle of a file.`);
+      at += piece.byteLength;
+      yield new Uint8Array(piece);
+    }
+  }
+
   loadSnapshot(): SessionState | null {
     const [row] = this.#database.query<{ state: string }>(
       "SELECT state FROM snapshot WHERE version = ?",
@@ -84,6 +101,13 @@ export class SqliteLog implements LogStore {
       const piece = bytes.slice(chunk * LIMITS.rowBytes, (chunk + 1) * LIMITS.rowBytes);
       this.#database.query("INSERT INTO log_chunks VALUES (?, ?)", seq * CHUNKS_PER_SEQ + chunk, piece.buffer);
     }
+  }
+
+  #chunk<Value extends SqlValue>(expression: string, id: number, ...values: number[]): Value {
+    const statement = `SELECT ${expression} AS value FROM log_chunks WHERE id = ?`;
+    const [row] = this.#database.query<{ value: Value }>(statement, ...values, id);
+    if (!row) throw new Error(`The log has no chunk ${id}.`);
+    return row.value;
   }
 
   /** One chunk at a time, so that a large record is in memory only as its text. */

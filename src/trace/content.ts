@@ -2,10 +2,10 @@
 import { modelContent, shortened } from "../core/context/content.ts";
 import type { Log } from "../core/log/log.ts";
 import { loggedCalls } from "../core/log/logged-calls.ts";
+import type { ContentEntry } from "../core/log/logged-files.ts";
 import type { LoggedCall, LogRecord } from "../core/log/records.ts";
 import type { JsonObject, TextPart } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
-import type { ResultBlock } from "../protocol/content.ts";
 import { finishReason } from "./model-spans.ts";
 import type { Attributes, ContentPlaces } from "./spans.ts";
 
@@ -13,8 +13,8 @@ export function clipped(text: string): string {
   return shortened(text, LIMITS.traceTextChars).toWellFormed();
 }
 
-function textOf(blocks: readonly ResultBlock[]): string {
-  const texts = modelContent(blocks).map((part) => (part.type === "text" ? part.text : `[${part.mediaType}]`));
+function textOf(entry: ContentEntry): string {
+  const texts = modelContent(entry).map((part) => (part.type === "text" ? part.text : `[${part.mediaType}]`));
   return clipped(texts.join("\n"));
 }
 
@@ -30,9 +30,9 @@ function partOf(part: TextPart | LoggedCall): object {
   return { type: part.type, content: clipped(part.text) };
 }
 
-function inputMessage(record: LogRecord | undefined): object[] {
+function inputMessage(seq: number, record: LogRecord | undefined): object[] {
   if (record?.type !== "message.received") return [];
-  return [{ role: record.role, parts: [{ type: "text", content: textOf(record.content) }] }];
+  return [{ role: record.role, parts: [{ type: "text", content: textOf({ seq, record }) }] }];
 }
 
 function outputMessages(record: LogRecord | undefined): string | undefined {
@@ -51,14 +51,15 @@ export function contentReader(log: Log): (places: ContentPlaces) => Attributes {
     return last.record;
   };
   return ({ messages = [], reply, call, result, request }) => {
-    const input = messages.flatMap((seq) => inputMessage(recordAt(seq)));
+    const input = messages.flatMap((seq) => inputMessage(seq, recordAt(seq)));
     const finished = recordAt(result);
     const made = recordAt(request?.seq);
     return {
       "gen_ai.input.messages": input.length > 0 ? JSON.stringify(input) : undefined,
       "gen_ai.output.messages": outputMessages(recordAt(reply)),
       "gen_ai.tool.call.arguments": call && argumentsOf(callOf(call).input),
-      "gen_ai.tool.call.result": finished?.type === "call.finished" ? textOf(finished.content) : undefined,
+      "gen_ai.tool.call.result":
+        result && finished?.type === "call.finished" ? textOf({ seq: result, record: finished }) : undefined,
       ...(request && made?.type === "requests.made" && { "url.full": made.requests[request.index]?.url }),
     };
   };

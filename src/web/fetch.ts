@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { RemoteTool } from "../core/loop/steps.ts";
 import { messageOf } from "../core/ports/faults.ts";
 import { type HarnessFetch, RequestRefused } from "../egress/harness-fetch.ts";
+import { withRoomFor } from "../egress/large-answers.ts";
 import { LIMITS } from "../limits.ts";
 import { ToolError } from "../tools/tool.ts";
 import { within } from "../util/deadline.ts";
@@ -32,14 +33,15 @@ function explained(error: unknown): never {
 }
 
 export function webFetch(send: HarnessFetch): RemoteTool {
-  return ({ input }, step) =>
+  return ({ input, lease }, step) =>
     runWebTool(Input, input, async ({ url, offset = 0 }) => {
       const options = optionsOf(step, "web_fetch");
       if (options.some(({ url_sources }) => url_sources && !cameFrom(step.log, step.thread, url_sources, url))) {
         throw new ToolError(NOT_GIVEN);
       }
       const deadline = { what: "It", ms: LIMITS.webFetchMs, signal: step.signal };
-      const page = await within(deadline, (signal) => download(url, options, send, signal)).catch(explained);
+      const sendInTurn = withRoomFor(LIMITS.webFetchBytes, lease, send);
+      const page = await within(deadline, (signal) => download(url, options, sendInTurn, signal)).catch(explained);
       const maxTokens = options[0].max_content_tokens ?? Infinity;
       const content = await readable(page, { offset, maxTokens, redactor: step.secrets.redactor });
       return { content, isError: page.status >= 400 };

@@ -3,7 +3,7 @@ import { createFake, TEST_KEY, type Fake } from "../support/providers/fake.ts";
 import type { Loose } from "../support/providers/wire.ts";
 import { WIRES } from "../support/providers/wires.ts";
 import { createWorkersAi } from "../support/providers/workers-ai.ts";
-import { requestFor } from "./requests.ts";
+import { fileAccess, requestFor } from "./requests.ts";
 
 export const HTTP_KINDS = ["anthropic", "openai", "google", "compat"] as const;
 export const KINDS = [...HTTP_KINDS, "workers-ai"] as const;
@@ -22,6 +22,6 @@ export function inProcess(kind: Kind, options: ModelOptions = {}) {
   const models = createModels(provider.settings, { ...options, fetch: direct });
   const heard = Promise.withResolvers<void>();
   const call = (fields = {}, signal = new AbortController().signal): Promise<Loose> =>
-    models.call(requestFor(provider.model, fields), { signal, onText: () => heard.resolve() });
+    models.call(requestFor(provider.model, fields), { signal, files: fileAccess(), onText: () => heard.resolve() });
   return { provider, call, firstText: heard.promise };
 }

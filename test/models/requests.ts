@@ -1,6 +1,7 @@
 import { History } from "../../src/core/context/history.ts";
 import { callId } from "../../src/core/log/places.ts";
 import { routeCall } from "../../src/core/loop/route-call.ts";
+import { MediaQuota } from "../../src/core/media-quota.ts";
 import type { ModelMessage, ModelReply, ModelRequest, ToolSpec } from "../../src/core/ports/model.ts";
 import type { Loose } from "../support/providers/wire.ts";
 
@@ -10,6 +11,21 @@ export const LS = { name: "bash", input: { command: "ls" } };
 
 export const text = (text: string) => ({ type: "text", text }) as const;
 export const user = (words: string): ModelMessage => ({ role: "user", content: [text(words)] });
+
+const loggedData: string[] = [];
+
+/** A file as a request names it. */
+export function logged(data: string) {
+  return { seq: loggedData.push(data), start: 0, bytes: data.length };
+}
+
+/** Reads those files, in small pieces. */
+export function fileAccess(quota = new MediaQuota()) {
+  return {
+    read: ({ seq }) => loggedData[seq - 1].match(/.{1,1000}/g).map((piece) => new TextEncoder().encode(piece)),
+    lease: () => quota.lease(),
+  };
+}
 
 export function requestFor(model: string, fields: Partial<ModelRequest> = {}): ModelRequest {
   return { model, system: "Be brief.", tools: [BASH], cacheKey: "thread-1", messages: [user("Hi")], ...fields };

@@ -4,7 +4,7 @@ import { startProvider } from "../support/providers/index.ts";
 import type { Loose } from "../support/providers/wire.ts";
 import { createWorkersAi } from "../support/providers/workers-ai.ts";
 import type { Kind } from "./in-process.ts";
-import { requestFor } from "./requests.ts";
+import { fileAccess, requestFor } from "./requests.ts";
 
 export { HTTP_KINDS, KINDS, type Kind } from "./in-process.ts";
 
@@ -14,8 +14,8 @@ export async function rig(kind: Kind, settings = {}, options: ModelOptions = {})
   if ("close" in provider) onTestFinished(() => provider.close());
   const models = createModels({ ...provider.settings, ...settings } as Loose, { fetch: loopbackOnly, ...options });
   const previews: string[] = [];
-  const call = (fields = {}, signal = new AbortController().signal): Promise<Loose> =>
-    models.call(requestFor(provider.model, fields), { signal, onText: (text) => previews.push(text) });
+  const call = (fields = {}, signal = new AbortController().signal, files = fileAccess()): Promise<Loose> =>
+    models.call(requestFor(provider.model, fields), { signal, files, onText: (text) => previews.push(text) });
   return {
     provider,
     previews,

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { inProcess, KINDS } from "./in-process.ts";
-import { LS, Transcript } from "./requests.ts";
+import { logged, LS, Transcript } from "./requests.ts";
 
 // The other tests run in Node. workerd has streams, timers and a module loader of its own.
 describe.each(KINDS)("%s in workerd", (kind) => {
@@ -10,6 +10,15 @@ describe.each(KINDS)("%s in workerd", (kind) => {
     const transcript = new Transcript().say("Go.");
     transcript.answer(provider.model, await call(transcript.for(provider.model)));
     expect(await call(transcript.for(provider.model))).toMatchObject({ parts: [{ text: "Done." }] });
+  });
+
+  test("sends a file", async () => {
+    const { provider, call } = inProcess(kind);
+    const data = btoa("a picture".repeat(1000));
+    await call({
+      messages: [{ role: "user", content: [{ type: "image", mediaType: "image/png", file: logged(data) }] }],
+    });
+    expect(JSON.stringify(provider.requests[0].body)).toContain(`${data}"`);
   });
 
   test("stream stalls but stays open", async () => {

@@ -3,6 +3,7 @@
 import { LIMITS } from "../../limits.ts";
 import { jsonBytes } from "../../protocol/fields.ts";
 import type { ThreadState } from "../log/state.ts";
+import { filesOf } from "./content.ts";
 import type { Passage } from "./history.ts";
 import { BYTES_PER_TOKEN, likelyPromptTokens, likelyTokens } from "./prompt-size.ts";
 import type { Conversation } from "./thread-context.ts";
@@ -81,7 +82,7 @@ function hopeless(problem: string): CompactionVerdict {
 
 /** An image takes few tokens and many bytes, and a request is limited in both. */
 function weigh(passage: Passage, window: number): Weighed {
-  const bytes = jsonBytes(passage.message);
+  const bytes = filesOf(passage.message).reduce((sum, file) => sum + file.bytes, jsonBytes(passage.message));
   return { ...passage, bytes, tokens: Math.max(likelyTokens(passage.message), (bytes / LIMITS.windowBytes) * window) };
 }
 

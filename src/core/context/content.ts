@@ -1,5 +1,6 @@
 import type { ResultBlock } from "../../protocol/content.ts";
-import type { Json, JsonObject, ModelContent } from "../ports/model.ts";
+import { type ContentEntry, filesIn } from "../log/logged-files.ts";
+import type { Json, JsonObject, LoggedFile, ModelContent, ModelMessage } from "../ports/model.ts";
 
 /** Providers refuse blank text and lone surrogates. */
 export function text(value: string): ModelContent[] {
@@ -23,23 +24,36 @@ export function inWords(content: readonly ModelContent[]): string {
   return content.map((part) => (part.type === "text" ? part.text : `(${part.mediaType})`)).join("\n");
 }
 
-export function modelContent(blocks: readonly ResultBlock[]): ModelContent[] {
-  return blocks.flatMap(blockContent);
+export function filesOf(message: ModelMessage): LoggedFile[] {
+  if (message.role === "system" || message.role === "assistant") return [];
+  const content = message.role === "user" ? message.content : message.results.flatMap((result) => result.content);
+  return content.filter((part) => part.type !== "text").map(({ file }) => file);
 }
 
-function blockContent(block: ResultBlock): ModelContent[] {
+/** What the model is shown of an entry. It has none of the bytes of the entry's files. */
+export function modelContent(entry: ContentEntry): ModelContent[] {
+  let files: LoggedFile[] | undefined;
+  const nextFile = (): LoggedFile => {
+    const file = (files ??= filesIn(entry)).shift();
+    if (!file) throw new Error(`Entry ${entry.seq} lacks one of its files.`);
+    return file;
+  };
+  return entry.record.content.flatMap((block) => blockContent(block, nextFile));
+}
+
+function blockContent(block: ResultBlock, nextFile: () => LoggedFile): ModelContent[] {
   switch (block.type) {
     case "text":
       return text(block.text);
     case "image":
-      return [{ type: "image", mediaType: block.source.media_type, data: block.source.data }];
+      return [{ type: "image", mediaType: block.source.media_type, file: nextFile() }];
     case "search_result":
       return text([block.title, block.source, "", ...block.content.map((part) => part.text)].join("\n"));
     case "document": {
       const { source, title, context } = block;
       const heading = [title && `Document: ${title}`, context].filter(Boolean).join("\n");
       if (source.type === "text") return text(heading ? `${heading}\n\n${source.data}` : source.data);
-      const document = { type: "document", mediaType: source.media_type, data: source.data } as const;
+      const document = { type: "document", mediaType: source.media_type, file: nextFile() } as const;
       return [...text(heading), title ? { ...document, title: title.toWellFormed() } : document];
     }
   }

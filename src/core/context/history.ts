@@ -1,5 +1,5 @@
 import { callId } from "../log/places.ts";
-import type { Entry, LoggedCall, Message, RecordOf, RecordType } from "../log/records.ts";
+import type { Entry, LoggedCall, RecordOf, RecordType } from "../log/records.ts";
 import { CLOSED_BY_TIME_TRAVEL, summaryNotice } from "../loop/notices.ts";
 import type { CallPart, ModelMessage, TextPart, ToolResult } from "../ports/model.ts";
 import { modelContent, text, wellFormed } from "./content.ts";
@@ -85,7 +85,7 @@ export class History {
     } else if (record.type === "model.finished") {
       this.#addReply(record, seq);
     } else if (record.type === "call.finished") {
-      this.#addResult(record);
+      this.#addResult(record, seq);
     } else if (record.type === "session.rewound") {
       for (const [id, result] of this.#results) {
         if (result.content === NO_RESULT) this.#results.set(id, { ...result, content: text(CLOSED_BY_TIME_TRAVEL) });
@@ -121,7 +121,7 @@ export class History {
     if (record.type === "context.noted") {
       this.#push({ role: "system", text: record.text.toWellFormed() }, { kind: "note", seq, joinedAt });
     } else if (record.type === "message.received") {
-      const message = modelMessage(record);
+      const message = modelMessage(record, seq);
       if (message) this.#push(message, { kind: "words", seq, joinedAt });
     }
   }
@@ -155,16 +155,17 @@ export class History {
     return own && call.provider ? { ...part, provider: call.provider } : part;
   }
 
-  #addResult({ call, content, isError }: RecordOf<"call.finished">): void {
+  #addResult(record: RecordOf<"call.finished">, seq: number): void {
+    const { call, isError } = record;
     const open = this.#results.get(call);
     if (!open) return;
-    const shown = modelContent(content);
+    const shown = modelContent({ seq, record });
     this.#results.set(call, { ...open, content: shown.length > 0 ? shown : text(NO_OUTPUT), isError });
   }
 }
 
-function modelMessage(message: Message): ModelMessage | null {
-  const content = modelContent(message.content);
+function modelMessage(message: RecordOf<"message.received">, seq: number): ModelMessage | null {
+  const content = modelContent({ seq, record: message });
   if (content.length === 0) return null;
   if (message.role === "user") return { role: "user", content };
   return { role: "system", text: message.content.map((block) => block.text.toWellFormed()).join("\n\n") };

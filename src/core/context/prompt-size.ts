@@ -47,7 +47,7 @@ function messageTokens(message: ModelMessage, gauge: Gauge): number {
   const ofText = (value: unknown): number => jsonBytes(value) / gauge.bytesPerToken;
   const ofPart = (part: ModelContent): number => {
     if (part.type === "image") return gauge.imageTokens;
-    return part.type === "text" ? ofText(part) : jsonBytes(part) / gauge.documentBytesPerToken;
+    return part.type === "text" ? ofText(part) : (jsonBytes(part) + part.file.bytes) / gauge.documentBytesPerToken;
   };
   const ofAll = (content: ModelContent[]): number => content.reduce((sum, part) => sum + ofPart(part), 0);
   if (message.role === "user") return ofAll(message.content);

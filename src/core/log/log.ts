@@ -1,6 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import type { Clock } from "../ports/clock.ts";
 import type { LogRange, LogStore } from "../ports/log-store.ts";
+import type { LoggedFile } from "../ports/model.ts";
 import { fold } from "./fold.ts";
 import { type Entry, type LogRecord, PRIMARY_THREAD } from "./records.ts";
 import type { SessionState } from "./state.ts";
@@ -108,6 +109,10 @@ export class Log {
 
   get(seq: number): Entry | null {
     return this.#store.get(seq);
+  }
+
+  readFile(file: LoggedFile): Iterable<Uint8Array> {
+    return this.#store.readFile(file);
   }
 
   sync(): Promise<void> {

@@ -5,7 +5,7 @@ import { mostPromptTokens } from "../context/prompt-size.ts";
 import type { Bill, LogRecord, RecordOf } from "../log/records.ts";
 import { NO_USAGE, tokensOf } from "../log/state.ts";
 import { billFor, isMetered, type LimitReached, type Reservation, reserve } from "../policy/budget.ts";
-import type { ModelFailure, ModelReply, ModelRequest, ModelTerms } from "../ports/model.ts";
+import type { FileAccess, ModelFailure, ModelReply, ModelRequest, ModelTerms } from "../ports/model.ts";
 import { PieceRedactor } from "../secrets/redactor.ts";
 import type { StepContext } from "./steps.ts";
 
@@ -56,7 +56,8 @@ export async function attemptModel(
   const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
   const pieces = new PieceRedactor(step.secrets.redactor);
   const show = (text: string): void => (text === "" || purpose ? undefined : step.preview(thread, start, text));
-  const outcome = await model.call(capped, { signal, onText: (text) => show(pieces.add(text)) });
+  const files: FileAccess = { read: (file) => log.readFile(file), lease: () => step.media.lease() };
+  const outcome = await model.call(capped, { signal, files, onText: (text) => show(pieces.add(text)) });
   if (outcome.type === "reply") show(pieces.end());
 
   const usage = outcome.usage ?? NO_USAGE;

@@ -4,7 +4,14 @@ import { loggedCalls } from "../log/logged-calls.ts";
 import type { LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
 import { messageOf, SandboxLost, StepFailed } from "../ports/faults.ts";
-import { type CallContent, type CallProgress, type CallResult, jobIdOf, jobLabel } from "../ports/sandbox.ts";
+import {
+  type CallContent,
+  type CallProgress,
+  type CallResult,
+  jobIdOf,
+  jobLabel,
+  type SandboxCall,
+} from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
 import { closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner, pollRunner, requireLive } from "./runner.ts";
@@ -27,18 +34,22 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
     thread,
   );
   await log.sync();
-  requireLive(step, generation);
 
   const callOf = loggedCalls(log);
-  const progress = await pollRunner(
-    step,
-    calls.map(({ id, run }) => ({
-      id,
-      thread,
-      tool: callOf(id).name,
-      input: callOf(id).input,
-      offset: run?.outputOffset ?? 0,
-    })),
+  const asked = calls.map(({ id, run }) => ({
+    id,
+    thread,
+    tool: callOf(id).name,
+    input: callOf(id).input,
+    offset: run?.outputOffset ?? 0,
+  }));
+  // Only its answer shows whether a file is an image, so each read has room for one until then.
+  using lease = step.media.lease();
+  const mostBytes = asked.reduce((sum, call) => sum + mostImageBytes(call), 0);
+  if (mostBytes > 0) await lease.take(mostBytes, step.signal);
+  requireLive(step, generation);
+  const progress = await pollRunner(step, asked, (call, { result }) =>
+    lease.giveBack(Math.max(0, mostImageBytes(call) - imageBytesIn(result))),
   );
   const polls = calls.flatMap((call, index) => (progress[index] ? [{ call, ...progress[index] }] : []));
   log.append(
@@ -47,8 +58,17 @@ export async function runCalls(step: StepContext, calls: OpenCall[]): Promise<vo
   );
 
   const finished = polls.flatMap(({ call, result }) => (result ? [{ call, result }] : []));
-  if (finished.length > 0) return commitResults(step, finished);
+  if (finished.length > 0) return await commitResults(step, finished);
   if (log.state.crashes.count > 0) log.append([{ type: "session.steady" }]);
+}
+
+/** As base64. */
+function mostImageBytes({ tool }: SandboxCall): number {
+  return tool === "read" ? Math.ceil(LIMITS.imageBytes / 3) * 4 : 0;
+}
+
+function imageBytesIn(result: CallResult | undefined): number {
+  return (result?.content ?? []).reduce((sum, part) => sum + (part.type === "image" ? part.data.length : 0), 0);
 }
 
 /** Closes the call whatever fails, because the turn is ending or a message waits. */

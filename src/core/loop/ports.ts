@@ -1,6 +1,7 @@
 import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { Log } from "../log/log.ts";
 import type { SessionConfig } from "../log/records.ts";
+import type { MediaQuota } from "../media-quota.ts";
 import type { CapacityPort } from "../ports/capacity.ts";
 import type { Clock } from "../ports/clock.ts";
 import type { ModelPort, Prompt } from "../ports/model.ts";
@@ -17,6 +18,7 @@ export interface LoopPorts {
   log: Log;
   clock: Clock;
   model: ModelPort;
+  media: MediaQuota;
   judge: Judge;
   buildPrompt: PromptBuilder;
   capacity: CapacityPort;

@@ -73,7 +73,7 @@ function heading({ seq, at, record }: Entry, offset: number, text: string): stri
   return `Entry ${seq}, ${author}, ${timestamp(at)}, from offset ${offset} of ${text.length}:`;
 }
 
-function textOf({ record }: Entry): string {
+function textOf({ seq, record }: Entry): string {
   if (record.type === "model.finished") {
     const shown = record.parts.filter((part) => part.type !== "reasoning" && !("via" in part && part.via === "recall"));
     return shown
@@ -81,5 +81,5 @@ function textOf({ record }: Entry): string {
       .join("\n");
   }
   if (!("content" in record)) return "text" in record ? (record.text ?? "") : "";
-  return inWords(modelContent(record.content));
+  return inWords(modelContent({ seq, record }));
 }

@@ -23,7 +23,8 @@ export async function sendCall(step: StepContext, call: OpenCall): Promise<void>
   if (!call.sent) log.append([{ type: "call.sent", call: call.id }], thread);
   await log.sync();
   if (signal.aborted) return;
-  const outcome = await tool({ ...logged, callId: call.id, isRepeat: call.sent }, step);
+  using lease = step.media.lease();
+  const outcome = await tool({ ...logged, callId: call.id, isRepeat: call.sent, lease }, step);
   // The halt closes a call that it cut short, and says why.
   if (!(signal.aborted && outcome.isError)) log.append([resultOf(call, outcome)], thread);
 }

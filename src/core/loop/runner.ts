@@ -25,6 +25,7 @@ export function liveRunner(ports: LoopPorts): Runner {
 export async function pollRunner(
   ports: LoopPorts & { signal: AbortSignal },
   calls: (SandboxCall & { offset: number })[],
+  onAnswer: (call: SandboxCall, progress: CallProgress) => void = () => undefined,
 ): Promise<CallProgress[]> {
   const { log, clock, secrets, signal } = ports;
   signal.throwIfAborted();
@@ -33,9 +34,11 @@ export async function pollRunner(
   const variables = secrets.placeholders(generation);
   const polledAt = clock.now();
   const polls = await Promise.all(
-    calls.map(({ offset, ...call }) =>
-      runner.run({ ...call, variables }, { offset, waitMs: LIMITS.callPollMs, signal }),
-    ),
+    calls.map(async ({ offset, ...call }) => {
+      const progress = await runner.run({ ...call, variables }, { offset, waitMs: LIMITS.callPollMs, signal });
+      onAnswer(call, progress);
+      return progress;
+    }),
   );
   // An honest runner never answers this soon without a result. A tampered one must not make the loop spin.
   const isHasty = clock.now() - polledAt < LIMITS.liveOutputBatchMs / 2 && polls.every(({ result }) => !result);

@@ -1,6 +1,7 @@
 import type { ResultBlock } from "../../protocol/content.ts";
 import type { LoggedCall, LogRecord } from "../log/records.ts";
 import type { OpenCall } from "../log/state.ts";
+import type { Lease } from "../media-quota.ts";
 import type { SetupTask } from "../policy/setup.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import type { LoopPorts } from "./ports.ts";
@@ -10,9 +11,12 @@ export interface RemoteOutcome {
   isError: boolean;
 }
 
-/** It never throws, and ends soon after `step.signal` aborts. `callId` is Belay's own, and the same on a repeat. */
+/**
+ * It never throws, and ends soon after `step.signal` aborts. `callId` is Belay's own, and the same on a repeat. `lease` is
+ * for a large answer, and lasts until the result is logged.
+ */
 export type RemoteTool = (
-  call: LoggedCall & { callId: string; isRepeat: boolean },
+  call: LoggedCall & { callId: string; isRepeat: boolean; lease: Lease },
   step: StepContext,
 ) => Promise<RemoteOutcome>;
 

@@ -1,5 +1,6 @@
 import type { Entry, RecordType } from "../log/records.ts";
 import type { SessionState } from "../log/state.ts";
+import type { LoggedFile } from "./model.ts";
 
 export interface LogRange {
   /** The first seq to read. */
@@ -18,6 +19,8 @@ export interface LogStore {
   /** Reads lazily, so a caller holds only the entries that it keeps. */
   read(range: LogRange): Iterable<Entry>;
   get(seq: number): Entry | null;
+  /** That part of an entry's `recordJson`, a piece at a time. */
+  readFile(file: LoggedFile): Iterable<Uint8Array>;
   /** A snapshot is only a cache of the fold. One from another version counts as none. */
   loadSnapshot(): SessionState | null;
   saveSnapshot(state: SessionState): void;

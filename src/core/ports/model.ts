@@ -1,15 +1,31 @@
 import type { SearchOptions } from "../../protocol/web-tools.ts";
+import type { Lease } from "../media-quota.ts";
 
 export type Json = string | number | boolean | null | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
 }
 
-/** What a model can be shown. `data` is base64. */
+/** Where a file's base64 lies in the JSON of the entry `seq`, counted in bytes of UTF-8. */
+export interface LoggedFile {
+  seq: number;
+  start: number;
+  bytes: number;
+}
+
+/** How a model call gets at the files that its request names. */
+export interface FileAccess {
+  /** The base64, a piece at a time. */
+  read(file: LoggedFile): Iterable<Uint8Array>;
+  /** For a call that must hold its files whole. */
+  lease(): Lease;
+}
+
+/** What a model can be shown. */
 export type ModelContent =
   | { type: "text"; text: string }
-  | { type: "image"; mediaType: string; data: string }
-  | { type: "document"; mediaType: string; data: string; title?: string };
+  | { type: "image"; mediaType: string; file: LoggedFile }
+  | { type: "document"; mediaType: string; file: LoggedFile; title?: string };
 
 /** What a provider needs back with a part, such as a reasoning signature. It is stored and replayed untouched. */
 export type ProviderData = Record<string, JsonObject>;
@@ -134,6 +150,7 @@ export interface ModelFailure {
 
 export interface ModelCallOptions {
   signal: AbortSignal;
+  files: FileAccess;
   /** Called for each piece of the reply's text parts, in order. Reasoning is not previewed. */
   onText(text: string): void;
 }

@@ -1,6 +1,7 @@
 import { createAI } from "agents/models/ai-sdk";
 import { LIMITS } from "../../limits.ts";
 import { CHAT_DIALECT, chatEffort, IMAGE_TYPES, type Provider, type Target } from "../provider.ts";
+import type { RequestFiles } from "../request-files.ts";
 import type { Watch } from "../watch.ts";
 
 /** The one form of `Ai.run` that the SDK uses. */
@@ -8,11 +9,16 @@ interface RawBinding {
   run(model: string, input: unknown, options: AiOptions): Promise<Response>;
 }
 
-export function connect({ id, effort, cacheKey, maxOutputTokens }: Target, ai: Ai, watch: Watch): Provider {
+export function connect(
+  { id, effort, cacheKey, maxOutputTokens }: Target,
+  ai: Ai,
+  watch: Watch,
+  files: RequestFiles,
+): Provider {
   const binding: RawBinding = {
     // The SDK always names an AI Gateway, which would keep a log of every prompt.
     run: (model, input, { gateway: _gateway, ...options }) =>
-      watch.exchange(() => (ai as RawBinding).run(model, input, options)),
+      files.inline(input, watch.signal, (whole) => watch.exchange(() => (ai as RawBinding).run(model, whole, options))),
   };
   return {
     model: createAI({ binding: binding as Ai })(id as `@cf/${string}`, { sessionAffinity: cacheKey }),
