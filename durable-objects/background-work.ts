@@ -40,6 +40,11 @@ export class BackgroundWork extends LifecycleCapability {
     if (this.#refusal) throw this.#refusal;
   }
 
+  /** The stored time of the earliest task. */
+  get alarmAt(): number | null {
+    return this.lifecycle.jobs.list()[0]?.time ?? null;
+  }
+
   /** Call in the same tick as a write that may bring work, so that the alarm commits with it. */
   schedule(): void {
     const { jobs } = this.lifecycle;

@@ -1,6 +1,7 @@
 import { Lifecycle } from "agents/lifecycle";
 import { DurableObject } from "cloudflare:workers";
 import { SESSION_MIGRATIONS } from "../migrations/session/index.ts";
+import { discountDowntime } from "../src/core/commands/discount-downtime.ts";
 import { attachedRunner } from "../src/core/loop/runner.ts";
 import { StepFailed } from "../src/core/ports/faults.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/session.ts";
@@ -33,6 +34,7 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     this.#background.open(() => {
       const parts = this.#open();
       if (parts.log.isEmpty) return;
+      discountDowntime(parts.log, this.#background.alarmAt, Date.now());
       // Attaching renews a container's inactivity timeout, which a restart of the object forgets.
       attachedRunner(parts);
       // The stored alarm may be gone, or a slow heartbeat away.

@@ -13,7 +13,7 @@ export function said(by: string | undefined, text: string): string {
 
 /** The last line of a job's text says how it ended. */
 export function describeJobEnd(command: string, { text }: EventOf<"belay.job_ended">): string {
-  if (text === null) return `The job ${JSON.stringify(command)} was lost with its sandbox.`;
+  if (text === null) return `The job ${JSON.stringify(command)} ended with its sandbox.`;
   return `The job ${JSON.stringify(command)} has ended. ${text.trimEnd().split("\n").at(-1)}`;
 }
 

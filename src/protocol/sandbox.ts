@@ -11,5 +11,5 @@ export const Instance = z
 export type Instance = z.infer<typeof Instance>;
 
 /** Why a sandbox ended. */
-export const StopCause = z.enum(["idle", "lost", "rewound"]);
+export const StopCause = z.enum(["idle", "limit", "lost", "rewound"]);
 export type StopCause = z.infer<typeof StopCause>;

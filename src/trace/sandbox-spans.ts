@@ -28,8 +28,8 @@ export const SANDBOX_RULES: Rules = {
   "job.started"(draft, { record: { job, call } }) {
     draft.begin(`job ${job}`, { name: "job", attributes: { "belay.job.id": job } }, draft.within(`call ${call}`));
   },
-  "job.ended": (draft, { record: { job, text } }) =>
-    draft.end(`job ${job}`, text === null ? { error: { type: "sandbox_lost" } } : {}),
+  "job.ended": (draft, { record: { job, text, stopped } }) =>
+    draft.end(`job ${job}`, text === null ? { error: { type: stopped ? "limit_reached" : "sandbox_lost" } } : {}),
   "sandbox.stopped"(draft, { record: { generation, reason, message }, at }) {
     const cause = { type: "sandbox_lost", message: message ?? undefined };
     for (const key of ["start", "setup", ...draft.keys("command "), ...draft.keys("job ")])

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { testTiers } from "../support/server.ts";
-import { bash, message, until, useBelay } from "./support.ts";
+import { bash, call, message, until, useBelay } from "./support.ts";
 
 describe("with room for one sandbox", () => {
   const rig = useBelay(testTiers().at(-1), { settings: async () => ({ BELAY_MAX_SANDBOXES: "1" }) });
@@ -25,5 +25,23 @@ describe("with room for one sandbox", () => {
       ({ processed_at }) => processed_at <= started.processed_at,
     );
     expect(stopped).toBeDefined();
+  });
+});
+
+describe.each(testTiers())("at a bound on the %s tier", (tier) => {
+  const rig = useBelay(tier);
+
+  it("an idle session's job is stopped with its files kept, and the model hears of it after a raise", async () => {
+    const job = call("bash", { command: "while true; do echo x >> ticks; sleep 0.1; done", background: true });
+    const session = await rig.open([job], {}, { belay: { limits: { max_active_s: 4 } } });
+    await session.send(message("go"));
+    await until(async () => (await session.events("belay.sandbox_stopped")).length);
+    await session.idle("budget_reached");
+    expect(await session.events("belay.sandbox_stopped")).toMatchObject([{ reason: "limit" }]);
+    expect(await session.file("ticks")).toMatch(/^x\n/);
+
+    await rig.belay.client.beta.sessions.update(session.id, { belay: { limits: { max_active_s: 600 } } });
+    await session.idle();
+    expect(JSON.stringify(rig.model.requests.at(-1))).toContain("was stopped when the session reached a limit");
   });
 });

@@ -7,6 +7,7 @@ import { Killed } from "../world/host.ts";
 import { say } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
 import { budgetOf, message, newSession, requestWith, toolsWith, World } from "../world/world.ts";
+import { checkBounds } from "./bounds.ts";
 import { randomFaults } from "./faults.ts";
 import { changeResources, checkMounts } from "./resources.ts";
 import { checkSetup, randomSetup } from "./setup.ts";
@@ -15,6 +16,8 @@ import { randomModel, USAGE } from "./workload.ts";
 
 const STEPS = 40;
 const MOST_SESSIONS = 3;
+/** Enough time for all that is left to do once the faults have stopped. */
+const CALM_SECONDS = 100_000;
 
 /** One run: clients and faults at random with the promises checked after each step, then calm, then clean-up. */
 class Simulation {
@@ -104,22 +107,25 @@ class Simulation {
   #plan() {
     const tools = toolsWith(this.#pick(["always_allow", "always_allow", "always_ask"]));
     const budget = this.#pick([null, budgetOf(300)]);
+    const settings = this.#pick([{}, { limits: { max_active_s: 20 } }]);
     const roster = this.#pick([[], [{ name: "worker" }]]);
     return newSession({
       agent: { tools },
       roster,
       budget,
+      settings,
       ...randomSetup(this.world.random),
       initialEvents: [message("go")],
     });
   }
 
-  #raiseBudget(witness: Witness) {
-    const { budget } = witness.log.state.config;
-    return (
-      budget &&
-      this.#ask(witness, "update", { budget: budgetOf(Number(budget.max_list_cost.amount) + 300) }, requestWith())
-    );
+  #raiseBounds(witness: Witness, seconds = 20) {
+    const { budget, settings } = witness.log.state.config;
+    const patch = {
+      ...(budget && { budget: budgetOf(Number(budget.max_list_cost.amount) + 300) }),
+      ...(settings.limits && { settings: { limits: { max_active_s: settings.limits.max_active_s + seconds } } }),
+    };
+    return this.#ask(witness, "update", patch, requestWith());
   }
 
   async #act() {
@@ -146,7 +152,7 @@ class Simulation {
           ),
         ),
       () => point && this.#ask(witness, "rewind", point, requestWith()),
-      () => this.#raiseBudget(witness),
+      () => this.#raiseBounds(witness),
       () => this.#ask(witness, ...changeResources(witness)),
       fork,
       () => Promise.all([fork(), sleep(100 * this.world.random()).then(remove)]),
@@ -163,6 +169,7 @@ class Simulation {
     assert.ok(running.length <= this.#mostSandboxes, "More sandboxes run than the cap allows.");
     for (const witness of this.#witnesses.values()) await witness.checkSafety();
     for (const witness of this.#live) await checkSetup(witness);
+    for (const witness of this.#live) checkBounds(witness);
   }
 
   #rest() {
@@ -175,10 +182,10 @@ class Simulation {
     await this.#rest();
     for (const witness of this.#live) {
       while (witness.log.state.threads[0].calls.length > 0) {
-        await finish(Promise.all([this.#answer(witness), this.#raiseBudget(witness)]));
+        await finish(Promise.all([this.#answer(witness), this.#raiseBounds(witness, CALM_SECONDS)]));
         await this.#rest();
       }
-      await finish(Promise.resolve(this.#raiseBudget(witness)));
+      await finish(this.#raiseBounds(witness, CALM_SECONDS));
       // After a turn that failed, queued messages wait for a new one.
       if (witness.log.state.threads[0].stalled) await finish(this.#send(witness, message("go on")));
     }

@@ -1,4 +1,5 @@
 import { createPins } from "../../src/catalog/pins.ts";
+import { discountDowntime } from "../../src/core/commands/discount-downtime.ts";
 import { project } from "../../src/core/events/project.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { memoryAccess } from "../../src/memory/access.ts";
@@ -79,6 +80,14 @@ export class Host {
       this.#held = [];
     }
     this.#sync();
+    this.#arm();
+  }
+
+  /** The whole server is down for `ms`: no alarm rings meanwhile. */
+  async outage(ms: number) {
+    this.kill({ losingUnsynced: false });
+    clearTimeout(this.#alarm);
+    await sleep(ms);
     this.#arm();
   }
 
@@ -190,6 +199,7 @@ export class Host {
         setTimeout(() => this.#life === life && this.#sync(), 2);
       },
     });
+    discountDowntime(log, this.alarmAt, Date.now());
     this.#schedule(life);
     return life;
   }

@@ -2,7 +2,7 @@ import { LIMITS } from "../../limits.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { Log } from "../log/log.ts";
 import { eventId } from "../log/places.ts";
-import { isLive } from "../log/state.ts";
+import { isAtBound, isLive } from "../log/state.ts";
 import { judgeOutbound } from "../policy/grants.ts";
 import { isEffect } from "../policy/recovery.ts";
 import { withRefusals } from "../policy/refusals.ts";
@@ -28,6 +28,8 @@ export class RequestLedger {
   async admit(generation: number, asked: OutboundRequest): Promise<string | null> {
     const { state } = this.#log;
     if (!isLive(state, generation)) return "This sandbox has ended, or has been replaced.";
+    // Its processes take a moment to stop.
+    if (isAtBound(state)) return "The session has reached its budget or a limit.";
     if (state.sandbox.requests + (this.#batch?.requests.length ?? 0) >= LIMITS.sandboxRequests) {
       return `This sandbox has made ${LIMITS.sandboxRequests} requests, which is the limit.`;
     }

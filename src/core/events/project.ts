@@ -153,6 +153,7 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "messages.dropped":
     case "checkpoint.confirmed":
     case "session.steady":
+    case "session.restarted":
     case "checkpoint.due":
     case "memory.changed":
     case "turn.resumed":

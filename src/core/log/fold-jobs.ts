@@ -1,6 +1,6 @@
 // Which jobs run, and who hears of their ends.
 
-import { lostJobNotice } from "../loop/notices.ts";
+import { JOB_STOPPED, lostJobNotice } from "../loop/notices.ts";
 import { effectsAfter } from "../policy/recovery.ts";
 import { withNews } from "./fold-thread.ts";
 import { type Entry, PRIMARY_THREAD, type RecordOf } from "./records.ts";
@@ -24,6 +24,7 @@ export function afterJobEnded(
   const job = state.sandbox.jobs.find(({ id }) => id === record.job);
   if (!job || index !== listenerOf(state, job)) return thread;
   const about = `${index === job.thread ? "Your" : "A subagent's"} job ${job.id}, ${JSON.stringify(job.command)},`;
+  if (record.stopped) return withNews(thread, { text: `[${about} ${JOB_STOPPED}]`, wakes: true });
   if (record.text === null) {
     const text = `[${about} ${lostJobNotice(effectsAfter(state.sandbox.effects, job.settledEffects))}]`;
     return withNews(thread, { text, wakes: true });

@@ -15,6 +15,7 @@ export const NO_SANDBOX: SandboxState = {
   settingUp: null,
   jobs: [],
   wanted: false,
+  stoppedAtBound: false,
   startedAt: null,
   idleSince: 0,
   requests: 0,
@@ -91,12 +92,12 @@ export function foldSandbox(sandbox: SandboxState, entry: Entry, workspace: Work
     case "setup.finished":
       return { ...sandbox, settingUp: null, setUp: [...sandbox.setUp, record.key] };
     case "sandbox.stopping":
-      return { ...sandbox, phase: "stopping" };
+      return { ...sandbox, phase: "stopping", stoppedAtBound: record.atBound === true };
     case "sandbox.queued":
     case "sandbox.stopped":
       return { ...NO_SANDBOX, generation: sandbox.generation };
     case "call.started":
-      return { ...sandbox, used: true };
+      return { ...sandbox, used: true, stoppedAtBound: false };
     case "turn.idle":
     case "call.parked":
     case "step.failed":

@@ -1,5 +1,6 @@
 // What an entry does to threads other than its own. Sandbox, files and fate belong to them all.
 
+import { PROCESSES_STOPPED } from "../loop/notices.ts";
 import { afterSandboxEnded, NOTHING_LOST } from "../policy/recovery.ts";
 import { afterJobEnded } from "./fold-jobs.ts";
 import { blankThread, withNews } from "./fold-thread.ts";
@@ -14,6 +15,14 @@ export function afterSharedChange(thread: ThreadState, index: number, entry: Ent
   switch (record.type) {
     case "sandbox.stopped":
       return state.sandbox.used ? afterSandboxEnded(thread, state.sandbox, at) : thread;
+    case "sandbox.stopping": {
+      const { backgroundScannedAt, stoppedAtBound } = state.sandbox;
+      const endsProcesses = record.atBound && !stoppedAtBound && backgroundScannedAt !== null;
+      const isAtWork = index === PRIMARY_THREAD || thread.task !== null;
+      return endsProcesses && isAtWork ? withNews(thread, { text: PROCESSES_STOPPED, wakes: false }) : thread;
+    }
+    case "session.restarted":
+      return thread.status === "running" ? { ...thread, activeMs: thread.activeMs - record.downMs } : thread;
     case "job.ended":
       return afterJobEnded(thread, index, record, state);
     case "sandbox.starting":

@@ -82,7 +82,8 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
   switch (record.type) {
     case "message.received": {
       const arrival = record.queued ? { queue: [...thread.queue, seq] } : { owesReply: true };
-      return { ...roused(thread), ...arrival, stalled: false, held: null };
+      // A message that arrives while a limit is ending the turn does not lift the limit.
+      return { ...roused(thread), ...arrival, stalled: false, held: thread.halt ? thread.held : null };
     }
     case "messages.read": {
       // Messages that follow a final answer or an interrupt start a turn of their own. Others steer this one.
@@ -98,14 +99,15 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
     case "interrupt.received":
       return record.effective ? { ...thread, halt: "interrupt", retryAt: 0, held: null } : thread;
     case "turn.running":
-      return { ...thread, status: "running" };
+      return { ...thread, status: "running", held: thread.halt ? thread.held : null };
     case "turn.idle":
       return afterIdle(thread, record);
     case "turn.warned":
       return { ...thread, rhythm: { ...thread.rhythm, warned: true } };
     case "limit.reached":
-      return { ...thread, halt: "limit", held: { steps: thread.steps, takesMessages: false } };
+      return { ...thread, halt: "limit", held: { steps: thread.steps, takesMessages: false, stalled: thread.stalled } };
     case "turn.resumed":
+      if (thread.held?.stalled && thread.queue.length === 0) return { ...thread, held: null };
       return { ...thread, owesReply: true, stalled: false, steps: thread.held?.steps ?? 0, held: null };
     case "sandbox.queued":
       return thread.halt ? thread : { ...thread, status: "rescheduling", retryAt: record.retryAt, queued: true };

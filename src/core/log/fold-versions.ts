@@ -1,4 +1,4 @@
 // Written by `npm test -- fold-versions --update`.
 // Each is a digest of a fold's code. A cached state with any other is ignored, and the log is folded afresh.
-export const STATE_VERSION = 0xf5ab6bd61352;
-export const TRACE_VERSION = 0x7a7ecebf5cb9;
+export const STATE_VERSION = 0xb160babd111d;
+export const TRACE_VERSION = 0x994fb82d6d56;

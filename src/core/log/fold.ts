@@ -106,6 +106,8 @@ function sessionChanges(state: SessionState, { record, seq, at }: Entry): Partia
       };
     case "sandbox.stopped":
       return { sandboxMs: totalsAt(state, at).sandboxMs };
+    case "session.restarted":
+      return { activeMs: state.activeMs - record.downMs };
     case "session.recovered": {
       const earlier = at - state.crashes.lastAt > LIMITS.crashMemoryMs ? 0 : state.crashes.count;
       return { crashes: { count: earlier + 1, lastAt: at } };

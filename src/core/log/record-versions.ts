@@ -49,6 +49,7 @@ export const RECORD_VERSIONS: Record<RecordType, number> = {
   "session.deleted": 1,
   "session.forked": 1,
   "session.recovered": 1,
+  "session.restarted": 1,
   "session.rewound": 1,
   "session.steady": 1,
   "session.updated": 1,

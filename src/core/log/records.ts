@@ -117,6 +117,8 @@ type SessionRecord =
   | { type: "session.rewound"; to: Point; workspace: Workspace; contexts: (ContextState | null)[] }
   /** The object died, or the loop threw, in the middle of work. Written before that work is tried again. */
   | { type: "session.recovered"; message: string }
+  /** The object was down for this long while the session was active, which does not count as active time. */
+  | { type: "session.restarted"; downMs: number }
   /** The crashes so far were not the work's own doing: it has run on since, or they are a drill's. */
   | { type: "session.steady" };
 
@@ -198,8 +200,8 @@ type JobRecord =
   | { type: "job.started"; job: string; call: string; command: string; settledEffects: number }
   /** These have ended, and their files are about to be saved. Counted first, in case that kills the object. */
   | { type: "job.saving"; jobs: string[] }
-  /** With no `text`, it was lost with its sandbox. */
-  | { type: "job.ended"; job: string; text: string | null; reported: boolean };
+  /** With no `text`, it ended with its sandbox: `stopped` at a bound with its files saved, or else lost. */
+  | { type: "job.ended"; job: string; text: string | null; reported: boolean; stopped?: true };
 
 type SandboxRecord =
   | { type: "sandbox.starting"; generation: number }
@@ -215,7 +217,7 @@ type SandboxRecord =
   | { type: "setup.started"; key: string }
   /** The thread that it held up is told of a `problem`. */
   | { type: "setup.finished"; key: string; problem: string | null }
-  | { type: "sandbox.stopping" }
+  | { type: "sandbox.stopping"; atBound?: true }
   | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
   /**
    * An unsafe request is durable here before it leaves. With no generation, the session's object sent it. Those that

@@ -92,7 +92,7 @@ export interface ThreadLife {
   changedAt: number;
   archivedAt: number | null;
   spent: Spent;
-  /** Time spent running, up to `changedAt`. */
+  /** Time spent running up to `changedAt`, less all downtime so far. */
   activeMs: number;
 }
 
@@ -108,8 +108,11 @@ export interface ThreadState extends ThreadLife {
   queue: number[];
   /** The last turn failed or was interrupted, so the queue and the news wait for a new message. */
   stalled: boolean;
-  /** A limit ended the last turn at this step. Only `max_steps` lets a message start another. */
-  held: { steps: number; takesMessages: boolean } | null;
+  /**
+   * A limit ended the last turn at this step. Only `max_steps` lets a message start another. If the thread was
+   * `stalled` before that, raising the limit starts no turn.
+   */
+  held: { steps: number; takesMessages: boolean; stalled?: boolean } | null;
   /** The model attempt that is open. */
   attempt: { start: number; reserved: Charge | null } | null;
   calls: OpenCall[];
@@ -154,6 +157,8 @@ export interface SandboxState {
   jobs: RunningJob[];
   /** Other sessions wait for its place. */
   wanted: boolean;
+  /** A stop was begun because the session reached a bound, and no call has started since. */
+  stoppedAtBound: boolean;
   startedAt: number | null;
   idleSince: number;
   /** Outbound requests of any kind, refused ones too. */
@@ -199,7 +204,7 @@ export interface SessionState {
   /** Time that sandboxes ran, the live one aside. */
   sandboxMs: number;
   grants: Grant[];
-  /** Time spent running, up to `runningSince`. */
+  /** Active time up to `runningSince`, less all downtime so far. */
   activeMs: number;
   runningSince: number | null;
   crashes: { count: number; lastAt: number };
@@ -225,6 +230,11 @@ export function threadOf(state: SessionState, thread: number): ThreadState {
 /** The primary thread runs for as long as any other does, so it speaks for the session. */
 export function statusOf(state: SessionState): ThreadState["status"] | "terminated" {
   return state.archivedAt === null ? threadOf(state, PRIMARY_THREAD).status : "terminated";
+}
+
+/** A bound holds the session, so nothing may run in it. */
+export function isAtBound(state: SessionState): boolean {
+  return threadOf(state, PRIMARY_THREAD).held !== null;
 }
 
 export function activeMsAt(state: SessionState, now: number): number {

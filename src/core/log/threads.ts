@@ -4,7 +4,7 @@ import { ApiError } from "../../protocol/errors.ts";
 import { rosterOf, type ThreadAgent } from "../../protocol/multiagent.ts";
 import { threadId } from "./places.ts";
 import type { SessionConfig } from "./records.ts";
-import { type SessionState, statusOf, type ThreadState, threadOf } from "./state.ts";
+import { isAtBound, type SessionState, statusOf, type ThreadState, threadOf } from "./state.ts";
 
 /** The session's own agent first, then the others that it may delegate to. */
 export function agentsOf({ agent }: Pick<SessionConfig, "agent">): ThreadAgent[] {
@@ -45,8 +45,9 @@ export function progressOf(child: ThreadState): "working" | "blocked" | "held" |
   return child.held && !child.held.takesMessages ? "held" : "done";
 }
 
-/** Whether running time passes. It does not while the session only waits for subagents that wait themselves. */
+/** Whether active time passes: while a job runs, and in a turn unless it only waits for subagents that wait themselves. */
 export function isActive(state: SessionState): boolean {
+  if (state.sandbox.jobs.length > 0 && !isAtBound(state)) return true;
   if (statusOf(state) !== "running") return false;
   const children = delegates(state);
   return children.length === 0 || children.some(({ status }) => status === "running");

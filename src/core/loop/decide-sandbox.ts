@@ -1,5 +1,5 @@
 import { LIMITS } from "../../limits.ts";
-import { isBehind, type SessionState, type ThreadState } from "../log/state.ts";
+import { isAtBound, isBehind, type SessionState, type ThreadState } from "../log/state.ts";
 import { progressOf } from "../log/threads.ts";
 import { finalFailure } from "../policy/retry.ts";
 import type { SetupTask } from "../policy/setup.ts";
@@ -26,10 +26,13 @@ function mayUseSandbox(thread: ThreadState): boolean {
 
 /** What happens to the sandbox while the primary thread waits. */
 export function restSandbox(state: SessionState, now: number): Step {
-  const { phase, idleSince, unsaved, wanted, backgroundScannedAt, jobs } = state.sandbox;
+  const { phase, idleSince, unsaved, wanted, backgroundScannedAt, jobs, stoppedAtBound } = state.sandbox;
   if (phase === "off" || (state.archivedAt === null && state.threads.some(mayUseSandbox))) return WAIT;
   if (phase === "stopping") return { type: "stop_sandbox" };
-  if (jobs.length > 0 && state.archivedAt === null) return WAIT;
+  if (isAtBound(state)) {
+    // The stop ends the processes, so it is tried once even if the files cannot be saved.
+    if (!unsaved || !stoppedAtBound) return record({ type: "sandbox.stopping", atBound: true });
+  } else if (jobs.length > 0 && state.archivedAt === null) return WAIT;
   const givesWay = state.archivedAt !== null || (wanted && backgroundScannedAt === null);
   const idleMs = givesWay ? 0 : state.config.environment.settings.idle_timeout_s * 1000;
   const stopAt = idleSince + (unsaved ? LIMITS.unsavedSandboxMs : idleMs);

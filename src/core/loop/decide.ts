@@ -1,8 +1,8 @@
 import { LIMITS } from "../../limits.ts";
 import { type LogRecord, PRIMARY_THREAD, type Stop } from "../log/records.ts";
-import { NO_USAGE, type SessionState, type ThreadState, threadOf, totalsAt } from "../log/state.ts";
+import { isAtBound, NO_USAGE, type SessionState, type ThreadState, threadOf, totalsAt } from "../log/state.ts";
 import { awaitingClient, expiredApprovals, nextDeadline } from "../policy/approvals.ts";
-import { activeMsLeft, outOfTime } from "../policy/budget.ts";
+import { activeMsLeft, outOfTime, passedBound } from "../policy/budget.ts";
 import { finalFailure } from "../policy/retry.ts";
 import { pendingSetup } from "../policy/setup.ts";
 import { beforeModelCall } from "../policy/turn-limits.ts";
@@ -31,7 +31,20 @@ export function decide(state: SessionState, threadId: number, now: number): Step
 
   const step = state.archivedAt === null ? decideTurn(state, thread, now) : WAIT;
   if (step.type !== "wait" || !isPrimary) return step;
-  return noLaterThan(step.until ?? Infinity, restSandbox(state, now));
+  const watch = boundProcesses(state, thread, now);
+  if (watch.type !== "wait") return watch;
+  return noLaterThan(Math.min(step.until ?? Infinity, watch.until ?? Infinity), restSandbox(state, now));
+}
+
+/** Processes run on while the primary thread waits, so a bound can be reached with no step to notice it. */
+function boundProcesses(state: SessionState, primary: ThreadState, now: number): Step {
+  const { jobs, backgroundScannedAt } = state.sandbox;
+  const hasProcesses = jobs.length > 0 || backgroundScannedAt !== null;
+  if (!hasProcesses || primary.halt || isAtBound(state) || state.archivedAt !== null) return WAIT;
+  const reached = passedBound(state, now);
+  if (!reached) return jobs.length > 0 ? noLaterThan(now + activeMsLeft(state, now), WAIT) : WAIT;
+  // Clients see every pause the same way: as the end of a turn.
+  return primary.status === "running" ? record(reached) : record({ type: "turn.running" }, reached);
 }
 
 function decideTurn(state: SessionState, thread: ThreadState, now: number): Step {

@@ -81,6 +81,14 @@ export function lostJobNotice(effects: Effects): string {
   );
 }
 
+/** What follows the job's name. */
+export const JOB_STOPPED =
+  "was stopped when the session reached a limit, and was not run again. Its files are as it left them.";
+
+export const PROCESSES_STOPPED =
+  "[The session reached a limit, so every process in its sandbox was stopped, those in the background too. " +
+  "Start again any that you still need.]";
+
 export const UNSAVED_JOB =
   "[It is withheld, because the workspace could not be saved. The job's changes are still in the sandbox, and are " +
   "saved with the next call that succeeds. The job tool can then show the output.]";

@@ -34,7 +34,7 @@ export async function restoreWorkspace(step: StepContext): Promise<void> {
 export async function stopSandbox(step: StepContext): Promise<void> {
   if (step.log.state.sandbox.used && attachedRunner(step)) await step.checkpoints.take();
   await step.log.sync();
-  step.log.append(await endSandbox(step, "idle", null));
+  step.log.append(await endSandbox(step, step.log.state.sandbox.stoppedAtBound ? "limit" : "idle", null));
 }
 
 /** Destroys the sandbox, if there is one, and returns the record of that. The caller commits it. */
@@ -50,8 +50,9 @@ export async function endSandbox(
 
 /** A sandbox takes its jobs with it. */
 export function endRecords({ generation, jobs }: SandboxState, reason: StopCause, message: string | null): LogRecord[] {
+  const ending = { text: null, reported: false, ...(reason === "limit" && ({ stopped: true } as const)) };
   return [
-    ...jobs.map(({ id }): LogRecord => ({ type: "job.ended", job: id, text: null, reported: false })),
+    ...jobs.map(({ id }): LogRecord => ({ type: "job.ended", job: id, ...ending })),
     { type: "sandbox.stopped", generation, reason, message },
   ];
 }

@@ -31,6 +31,8 @@ export async function watchJobs(ports: WatchPorts): Promise<void> {
       }
       const ended = await pollJobs(ports, jobs);
       requireLive(ports, generation);
+      // A stop that began meanwhile has ended these jobs, and tells of that itself.
+      if (!hasJobs(log.state)) return;
       if (ended.length > 0) await commitEnds(ports, ended);
       // Nor may it make this loop spin.
       else await clock.sleep(LIMITS.liveOutputBatchMs);

@@ -45,12 +45,25 @@ export function outOfTime({ config }: SessionState): LimitReached {
   return reached("max_active_s", `The session has run for its limit of ${limitsOf(config).max_active_s} s.`);
 }
 
+/** The bound of which nothing is left, if there is one. */
+export function passedBound(state: SessionState, now: number): LimitReached | null {
+  const { config, spent } = state;
+  if (activeMsLeft(state, now) <= 0) return outOfTime(state);
+  if (spent.usd >= budgetUsd(config.budget)) return reached("budget", "The session has spent its budget.");
+  return tokensLeftIn(state) <= 0 ? reached("max_tokens", "The session has used all of its tokens.") : null;
+}
+
+function tokensLeftIn({ config, spent }: SessionState): number {
+  return limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens;
+}
+
 /** How much output the next call can be allowed, if none of its prompt is cached. */
 export function reserve(
-  { config, spent, threads }: SessionState,
+  state: SessionState,
   terms: ModelTerms,
   { promptTokens, leastOutputTokens, searches }: Demand,
 ): Reservation | LimitReached {
+  const { config, spent, threads } = state;
   const { price } = terms;
   if (config.budget && !price) return reached("budget", "The model has no price: give it one in BELAY_MODELS.");
   const worstUsd = (output: number): number => {
@@ -60,7 +73,7 @@ export function reserve(
   const reserved = (unit: keyof Charge): number =>
     threads.reduce((sum, { attempt }) => sum + (attempt?.reserved?.[unit] ?? 0), 0);
   const usdLeft = budgetUsd(config.budget) - spent.usd - reserved("usd");
-  const tokensLeft = limitsOf(config).max_tokens - tokensOf(spent.usage) - spent.assumed.tokens - reserved("tokens");
+  const tokensLeft = tokensLeftIn(state) - reserved("tokens");
 
   const least = Math.min(leastOutputTokens, terms.outputTokens);
   if (worstUsd(least) > usdLeft) {
