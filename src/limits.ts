@@ -116,8 +116,12 @@ export const LIMITS = {
   socketBacklogMessages: 1000,
   /** Silence on an SSE stream before a ping. */
   streamPingMs: 15 * SECOND,
-  /** A stream with no cursor replays an unseen turn that began this recently. */
+  /** A stream with no cursor starts with a send this recent, if its client has not seen the answer. */
   streamReplayMs: 5 * SECOND,
+  /** If that turn is over, the stream first waits this long for a new send, which calls the replay off. */
+  streamReplayWaitMs: SECOND,
+  /** The sends that a session remembers for this, and the readers of each. */
+  streamReplaySends: 32,
   /** Tries to reach a session's object while it restarts. */
   objectTries: 6,
   /** How long a change to a session waits for the session list to show it. */
@@ -424,6 +428,8 @@ export const LIMITS = {
   listedRefusals: 5,
   /** The wait for the rest of a refused request, before the refusal is sent. */
   refusedBodyMs: 5 * SECOND,
+  /** The headers of the answer to an unsafe request with no body. */
+  answerHeadBytes: 64 * KIB,
   /** Connections that a sandbox of the local tier has open to its proxy. */
   proxyConnections: 512,
   /** Redirects that one `curl` follows in the isolate tier. */
@@ -607,13 +613,13 @@ export const LIMITS = {
   /** The answer of a token endpoint. */
   tokenAnswerBytes: 128 * KIB,
   /** One request to a token endpoint. */
-  tokenRequestMs: 10 * SECOND,
+  tokenRequestMs: 20 * SECOND,
   /** How long others wait for whoever is refreshing a token, before one of them takes over. */
-  tokenLeaseMs: 20 * SECOND,
+  tokenLeaseMs: 25 * SECOND,
   /** The pause between two looks at a token that another is refreshing, or two tries to store one. */
   tokenPollMs: 250,
   /** Tries to store refreshed tokens. */
-  tokenSaveTries: 20,
+  tokenSaveTries: 100,
   /** An access token is refreshed this long before it expires. */
   tokenMarginMs: 30 * SECOND,
 
