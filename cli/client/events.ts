@@ -1,4 +1,4 @@
-import type { EventPage, SessionEvent } from "../../src/protocol/events.ts";
+import type { SessionEvent } from "../../src/protocol/events.ts";
 import type { Api } from "./api.ts";
 import { itemsOf } from "./pages.ts";
 
@@ -13,7 +13,8 @@ function routeOf(sessionId: string): string {
 
 export async function newestEvent(api: Api, sessionId: string): Promise<SessionEvent | undefined> {
   const query = { order: "desc", limit: 1, include: "belay" };
-  return (await api.call(() => api.sdk.get<EventPage>(routeOf(sessionId), { query }))).data[0];
+  for await (const event of itemsOf<SessionEvent>(api, routeOf(sessionId), query)) return event;
+  return undefined;
 }
 
 /** A session's events so far, oldest first. */

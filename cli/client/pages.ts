@@ -10,7 +10,7 @@ interface Page<Item> {
 export async function* itemsOf<Item>(api: Api, route: string, filter: object = {}): AsyncGenerator<Item> {
   let page: string | undefined;
   do {
-    const query = { ...filter, limit: LIMITS.pageItems, page };
+    const query = { limit: LIMITS.pageItems, ...filter, page };
     const { data, next_page } = await api.call(() => api.sdk.get<Page<Item>>(route, { query }));
     yield* data;
     page = next_page ?? undefined;

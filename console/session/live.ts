@@ -2,9 +2,9 @@ import { useEffect, useMemo } from "preact/hooks";
 import { follow, type Link } from "../../src/client/follow.ts";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
-import type { EventPage } from "../../src/protocol/events.ts";
+import type { SessionEvent } from "../../src/protocol/events.ts";
 import { sleep, within } from "../../src/util/deadline.ts";
-import { get, isFinal, request, withParams } from "../client/api.ts";
+import { isFinal, list, request, withParams } from "../client/api.ts";
 import { Store, useStore } from "../client/store.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -69,7 +69,7 @@ export class LiveSession {
   async #connect(after: string, stop: AbortSignal): Promise<Response> {
     const events = `/v1/sessions/${this.id}/events`;
     if (!this.isCaughtUp) {
-      this.#newest = (await get<EventPage>(events, { ...EVERY_EVENT, order: "desc", limit: 1 })).data[0]?.id;
+      this.#newest = (await list<SessionEvent>(events, { ...EVERY_EVENT, order: "desc", limit: 1 }, 1)).data[0]?.id;
     }
     const path = withParams(`${events}/stream`, { ...EVERY_EVENT, after, "event_deltas[]": "agent.message" });
     return within({ what: "Connecting", ms: LIMITS.consoleRequestMs }, (late) =>

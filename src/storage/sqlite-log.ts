@@ -44,10 +44,10 @@ export class SqliteLog implements LogStore {
     return { ...entry, bytes };
   }
 
-  *read({ from, to, descending = false, types, thread }: LogRange): Generator<Entry> {
+  *read({ from, to, descending = false, types, except = [], thread }: LogRange): Generator<Entry> {
     const ofTypes = types ? `AND type IN (${types.map(() => "?").join(", ")})` : "";
-    const filter = thread === undefined ? ofTypes : `${ofTypes} AND thread = ?`;
-    const wanted = [...(types ?? []), ...(thread === undefined ? [] : [thread])];
+    const filter = `${ofTypes}${" AND type != ?".repeat(except.length)}${thread === undefined ? "" : " AND thread = ?"}`;
+    const wanted = [...(types ?? []), ...except, ...(thread === undefined ? [] : [thread])];
     const order = descending ? "DESC" : "ASC";
     const statement = `SELECT * FROM log WHERE seq BETWEEN ? AND ? ${filter} ORDER BY seq ${order} LIMIT ${ROWS_PER_QUERY}`;
     for (let next = from; ;) {
@@ -64,6 +64,22 @@ export class SqliteLog implements LogStore {
   get(seq: number): Entry | null {
     const [row] = this.#database.query<Row>("SELECT * FROM log WHERE seq = ?", seq);
     return row ? this.#entryOf(row) : null;
+  }
+
+  /** Time never goes back in a log, so halving finds it with no index. */
+  firstSeqAt(time: number): number {
+    const [last] = this.#database.query<{ seq: number | null }>("SELECT max(seq) AS seq FROM log");
+    let [low, high] = [1, (last?.seq ?? 0) + 1];
+    while (low < high) {
+      const middle = Math.floor((low + high) / 2);
+      const [row] = this.#database.query<{ at: number }>(
+        "SELECT at FROM log WHERE seq >= ? ORDER BY seq LIMIT 1",
+        middle,
+      );
+      if (row && row.at < time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   *readFile({ seq, start, bytes }: LoggedFile): Generator<Uint8Array, void, void> {

@@ -6,7 +6,7 @@ import { logLine } from "../logging.ts";
 import { isSuccess, postJson } from "../outbox/post.ts";
 import type { Database } from "../storage/database.ts";
 import type { Collector } from "./collector.ts";
-import { traceSteps, type TraceStep } from "./fold.ts";
+import { isFullBatch, type TraceCursor, traceSteps } from "./fold.ts";
 import { envelope, spanEncoder } from "./otlp.ts";
 import { NO_TRACE, SESSION_KEY, type TraceState } from "./spans.ts";
 
@@ -21,9 +21,7 @@ interface ExportPorts {
   send: (request: Request) => Promise<Response>;
 }
 
-type Cursor = Omit<TraceStep, "ended">;
-
-function loadCursor({ log, database }: ExportPorts): Cursor {
+function loadCursor({ log, database }: ExportPorts): TraceCursor {
   const [row] = database.query<{ seq: number; version: number; state: string }>("SELECT * FROM trace_export");
   const start = { seq: 0, state: NO_TRACE };
   if (!row) return start;
@@ -31,12 +29,12 @@ function loadCursor({ log, database }: ExportPorts): Cursor {
   return { seq: row.seq, state: traceSteps(log, start, row.seq).reduce((_, { state }) => state, NO_TRACE) };
 }
 
-function nextBatch(ports: ExportPorts): { spans: string[]; cursor: Cursor; isFull: boolean } {
+function nextBatch(ports: ExportPorts): { spans: string[]; cursor: TraceCursor; isFull: boolean } {
   const { log, collector } = ports;
   const encode = spanEncoder(log, collector.withContent);
   const spans: string[] = [];
   let cursor = loadCursor(ports);
-  let chars = 0;
+  let [chars, scanned] = [0, 0];
   for (const step of traceSteps(log, cursor, log.state.seq)) {
     // A session may never end, and a viewer needs the root. So that goes first, with no length.
     const root = cursor.state.open[SESSION_KEY] ? undefined : step.state.open[SESSION_KEY];
@@ -45,9 +43,10 @@ function nextBatch(ports: ExportPorts): { spans: string[]; cursor: Cursor; isFul
       chars += json.length;
     }
     cursor = step;
-    if (chars >= LIMITS.traceBatchChars) break;
+    scanned += step.bytes;
+    if (spans.length > 0 && isFullBatch(chars, scanned)) return { spans, cursor, isFull: true };
   }
-  return { spans, cursor, isFull: chars >= LIMITS.traceBatchChars };
+  return { spans, cursor, isFull: false };
 }
 
 async function sendBatch({ log, clock, collector, send }: ExportPorts, spans: string[]): Promise<void> {

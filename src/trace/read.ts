@@ -1,31 +1,39 @@
 import type { Log } from "../core/log/log.ts";
-import { LIMITS } from "../limits.ts";
 import type { TraceQuery } from "../protocol/trace.ts";
-import { traceSteps } from "./fold.ts";
+import { isFullBatch, traceSteps } from "./fold.ts";
 import { envelope, spanEncoder } from "./otlp.ts";
 import { NO_TRACE, type Span } from "./spans.ts";
 
+/** A span, and how much of the log was read since the one before. */
+type Found = [span: Span, scannedBytes: number];
+
 /** Every span up to the entry `seq`, in the order of their ends. Those still open are cut off at `at`. */
-function* spansUpTo(log: Log, { seq, at }: { seq: number; at: number }): Generator<Span> {
+function* spansUpTo(log: Log, { seq, at }: { seq: number; at: number }): Generator<Found> {
   let state = NO_TRACE;
+  let scanned = 0;
   for (const step of traceSteps(log, { seq: 0, state }, seq)) {
     state = step.state;
-    yield* step.ended;
+    scanned += step.bytes;
+    for (const span of step.ended) {
+      yield [span, scanned];
+      scanned = 0;
+    }
   }
   for (const span of Object.values(state.open).reverse()) {
-    yield { ...span, end: at, attributes: { ...span.attributes, ...(span.parent && { "belay.open": true }) } };
+    yield [{ ...span, end: at, attributes: { ...span.attributes, ...(span.parent && { "belay.open": true }) } }, 0];
   }
 }
 
-function* piecesOf(spans: Iterable<Span>, encode: (span: Span) => string): Generator<string, void> {
+function* piecesOf(spans: Iterable<Found>, encode: (span: Span) => string): Generator<string, void> {
   const [head, tail] = envelope();
-  let [piece, separator] = [head, ""];
-  for (const span of spans) {
+  let [piece, separator, scanned] = [head, "", 0];
+  for (const [span, bytes] of spans) {
     piece += separator + encode(span);
     separator = ",";
-    if (piece.length < LIMITS.traceBatchChars) continue;
+    scanned += bytes;
+    if (!isFullBatch(piece.length, scanned)) continue;
     yield piece;
-    piece = "";
+    [piece, scanned] = ["", 0];
   }
   yield piece + tail;
 }

@@ -2,6 +2,7 @@ import { noSuchPage } from "../../protocol/errors.ts";
 import type { Checkpoint, CheckpointPage, CheckpointQuery } from "../../protocol/workspace.ts";
 import type { Log } from "../log/log.ts";
 import { eventId, parsePlace, place } from "../log/places.ts";
+import { Scan } from "../log/scan.ts";
 import { timestamp } from "./session-view.ts";
 
 /** Those that a rewind stepped back over are listed too, as their events are. */
@@ -11,7 +12,12 @@ export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuer
   const from = page === undefined ? first : parsePlace(page)?.seq;
   if (from === undefined) throw noSuchPage();
   const data: Checkpoint[] = [];
-  for (const { seq, at, record } of log.read({ from, descending, types: ["checkpoint.saved"] })) {
+  const scan = new Scan(log, {
+    from: Math.min(from, descending ? first : Infinity),
+    descending,
+    types: ["checkpoint.saved"],
+  });
+  for (const { seq, at, record } of scan) {
     if (record.type !== "checkpoint.saved") continue;
     if (data.length === limit) return { data, next_page: place(seq) };
     data.push({
@@ -22,5 +28,5 @@ export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuer
       source: record.source,
     });
   }
-  return { data, next_page: null };
+  return { data, next_page: scan.next === null ? null : place(scan.next) };
 }

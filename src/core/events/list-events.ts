@@ -4,10 +4,12 @@ import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.
 import { jsonBytes } from "../../protocol/fields.ts";
 import type { Log } from "../log/log.ts";
 import { parsePlace, place } from "../log/places.ts";
-import type { Entry } from "../log/records.ts";
+import { type Entry, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
+import { Scan } from "../log/scan.ts";
 import { threadOf } from "../log/state.ts";
+import type { LogRange } from "../ports/log-store.ts";
 import type { Position } from "./cursors.ts";
-import { audienceOf, isShownTo } from "./project-threads.ts";
+import { type Audience, audienceOf, isShownTo } from "./project-threads.ts";
 import { project } from "./project.ts";
 
 export interface Listing extends EventPage {
@@ -15,35 +17,57 @@ export interface Listing extends EventPage {
   newestSeq: number;
 }
 
+/** The records that may hold or name files, and all the events that each can give. */
+const WITH_FILES: { records: RecordType[]; events: SessionEvent["type"][] }[] = [
+  {
+    records: ["message.received", "messages.read", "messages.dropped"],
+    events: ["user.message", "system.message", "agent.thread_message_received"],
+  },
+  {
+    records: ["call.finished"],
+    events: ["agent.tool_result", "agent.mcp_tool_result", "user.custom_tool_result", "agent.thread_message_received"],
+  },
+];
+
+/** A page ends at its limit, at its size, or where its scan does. So it may be empty, and yet not the last. */
 export function listEvents(log: Log, query: EventQuery): Listing {
+  const { types, order } = query;
+  const audience = audienceOf(log.state, query);
+  const start = pageStart(query.page);
+  const scan = new Scan(log, rangeOf(log, query, audience, start));
   const listing: Listing = { data: [], next_page: null, newestSeq: 0 };
   let bytes = 0;
-  for (const { event, position } of matches(log, query)) {
-    bytes += jsonBytes(event);
-    if (listing.data.length >= query.limit || (listing.data.length > 0 && bytes > LIMITS.pageBytes)) {
-      return { ...listing, next_page: place(position.seq, position.skip) };
+  for (const entry of scan) {
+    const items = isListedLater(log, entry) ? [] : project(log, entry);
+    if ("seqs" in entry.record) scan.count(items.reduce((sum, item) => sum + jsonBytes(item), 0));
+    for (const [skip, { event }] of (order === "desc" ? items.toReversed() : items).entries()) {
+      if (entry.seq === start?.seq && skip < start.skip) continue;
+      if (!isShownTo(audience, entry, event) || (types?.length && !types.includes(event.type))) continue;
+      bytes += jsonBytes(event);
+      if (listing.data.length >= query.limit || (listing.data.length > 0 && bytes > LIMITS.pageBytes)) {
+        return { ...listing, next_page: place(entry.seq, skip) };
+      }
+      listing.data.push(event);
+      listing.newestSeq = Math.max(listing.newestSeq, entry.seq);
     }
-    listing.data.push(event);
-    listing.newestSeq = Math.max(listing.newestSeq, position.seq);
   }
-  return listing;
+  return { ...listing, next_page: scan.next === null ? null : place(scan.next) };
 }
 
-function* matches(log: Log, query: EventQuery): Generator<{ event: SessionEvent; position: Position }> {
-  const { since = -Infinity, until = Infinity, types } = query;
-  const descending = query.order === "desc";
-  const audience = audienceOf(log.state, query);
-  const start = pageStart(query.page) ?? { seq: descending ? log.state.seq : 1, skip: 0 };
-  for (const entry of log.read({ from: start.seq, descending })) {
-    if (descending ? entry.at < since : entry.at > until) return;
-    if (entry.at < since || entry.at > until || isListedLater(log, entry)) continue;
-    const items = project(log, entry);
-    for (const [skip, { event }] of (descending ? items.toReversed() : items).entries()) {
-      if (entry.seq === start.seq && skip < start.skip) continue;
-      if (!isShownTo(audience, entry, event)) continue;
-      if (!types?.length || types.includes(event.type)) yield { event, position: { seq: entry.seq, skip } };
-    }
-  }
+/** Leaves out what cannot match and is cheap to tell: other times, other threads, and files that nobody asked for. */
+function rangeOf(log: Log, query: EventQuery, { thread }: Audience, start: Position | null): LogRange {
+  const { since = 0, until = Infinity, types, order } = query;
+  const oldest = since <= 0 ? 1 : log.firstSeqAt(since);
+  const newest = until >= log.state.at ? log.state.seq : log.firstSeqAt(until + 1) - 1;
+  const unwanted = WITH_FILES.filter(({ events }) => types?.length && !events.some((type) => types.includes(type)));
+  return {
+    ...(order === "desc"
+      ? { from: Math.min(start?.seq ?? newest, newest), to: oldest, descending: true }
+      : { from: Math.max(start?.seq ?? oldest, oldest), to: newest }),
+    except: unwanted.flatMap(({ records }) => records),
+    // The primary thread's events include some of every other's.
+    thread: thread === "all" || thread === PRIMARY_THREAD ? undefined : thread,
+  };
 }
 
 function pageStart(page: string | undefined): Position | null {

@@ -111,6 +111,10 @@ export class Log {
     return this.#store.get(seq);
   }
 
+  firstSeqAt(time: number): number {
+    return this.#store.firstSeqAt(time);
+  }
+
   readFile(file: LoggedFile): Iterable<Uint8Array> {
     return this.#store.readFile(file);
   }

@@ -9,6 +9,7 @@ export interface LogRange {
   to?: number;
   descending?: boolean;
   types?: readonly RecordType[];
+  except?: readonly RecordType[];
   thread?: number;
 }
 
@@ -19,6 +20,8 @@ export interface LogStore {
   /** Reads lazily, so a caller holds only the entries that it keeps. */
   read(range: LogRange): Iterable<Entry>;
   get(seq: number): Entry | null;
+  /** The entries before this seq are older than `time`, and no others are. It reads none of them. */
+  firstSeqAt(time: number): number;
   /** That part of an entry's `recordJson`, a piece at a time. */
   readFile(file: LoggedFile): Iterable<Uint8Array>;
   /** A snapshot is only a cache of the fold. One from another version counts as none. */
