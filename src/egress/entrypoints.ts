@@ -1,18 +1,23 @@
 // For sandboxes that outlive the session's object. The gateway runs in the Worker, so their requests in flight do too.
 import { createHash, timingSafeEqual } from "node:crypto";
+import { connect } from "cloudflare:sockets";
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Env } from "../env.ts";
 import { sessionObject } from "../session/client.ts";
 import { serveSandbox } from "./gateway.ts";
+import { sendingOnce } from "./own-connection.ts";
 import type { Outside } from "./route.ts";
 import { Sender, SENDER_HEADER, TOKEN_HEADER } from "./wire.ts";
 
-export function outsideOf(env: Env): Outside {
-  return {
-    hosts: env.BELAY_EGRESS_HOSTS,
-    sendPublic: (onward) => env.PUBLIC_INTERNET?.fetch(onward) ?? fetch(onward),
-    sendMapped: (onward) => fetch(onward),
-  };
+export function outsideOf({ BELAY_EGRESS_HOSTS: hosts, PUBLIC_INTERNET: local }: Env): Outside {
+  const sendMapped = sendingOnce({ fetch: (onward) => fetch(onward), connect, refusesSomeSockets: !local });
+  if (!local) return { hosts, sendMapped, sendPublic: sendMapped };
+  const sendPublic = sendingOnce({
+    fetch: (onward) => local.fetch(onward),
+    connect: (address, options) => local.connect(address, options),
+    refusesSomeSockets: false,
+  });
+  return { hosts, sendMapped, sendPublic };
 }
 
 function serve(request: Request, env: Env, { sessionId, generation }: Sender): Promise<Response> {

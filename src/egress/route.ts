@@ -4,7 +4,7 @@ import { hostOf } from "../protocol/hosts.ts";
 import { isPrivateHost } from "./addresses.ts";
 import { type HostMap, parseHostMap } from "./host-map.ts";
 
-type Send = (request: Request) => Promise<Response>;
+export type Send = (request: Request) => Promise<Response>;
 
 /** The ways out. */
 export interface Outside {
@@ -43,7 +43,7 @@ export function judgedUrl({ origin, pathname, search }: URL): string {
   return origin + pathname + search;
 }
 
-function hasBody({ body, headers }: Request): boolean {
+export function hasBody({ body, headers }: Request): boolean {
   return body !== null && headers.get("content-length") !== "0";
 }
 

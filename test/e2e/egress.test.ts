@@ -37,12 +37,19 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       return requests.some(isLast) && requests;
     });
 
-  test("a POST, a PATCH or a request with a body is not sent again when a reused connection drops under it", async () => {
-    const ways = ["-X POST", "-X POST -d body", "-X PUT -d body", "-X PATCH"];
-    await run(ways.map((way) => `curl -s https://${SITE}/echo; curl -s ${way} https://${SITE}/drop`).join("; "));
-    expect(seen().filter((hit) => hit.endsWith("/drop"))).toEqual(
-      ["POST", "POST", "PUT", "PATCH"].map((method) => `${method} /drop`),
-    );
+  test("no unsafe request is sent again when a reused connection drops under it", async () => {
+    const ways = ["POST", "POST -d body", "PUT -d body", "PATCH", "PUT", "PUT -d ''", "DELETE", "OPTIONS"];
+    ways.push("GET -H 'X-HTTP-Method-Override: DELETE'");
+    const drop = (way) => `curl -s https://${SITE}/echo; curl -s -X ${way} https://${SITE}/drop`;
+    const { said } = await run(ways.map(drop).join("; "));
+    expect(seen().filter((hit) => hit.endsWith("/drop"))).toEqual(ways.map((way) => `${way.split(" ")[0]} /drop`));
+    expect(said[0].match(/may or may not have arrived/g)).toHaveLength(ways.length);
+  });
+
+  test("an empty DELETE arrives with a length, and gets its answer", async () => {
+    const { said } = await run(...["echo", "none"].map((path) => `curl -si -X DELETE https://${SITE}/${path}`));
+    expect(said).toEqual([/ 200 .*DELETE$/s, / 404 /].map((text) => expect.stringMatching(text)));
+    expect(site.hits.map(({ headers }) => headers["content-length"])).toEqual(["0", "0"]);
   });
 
   test.runIf(!isLinux)("web_fetch is under the same policy, with no sandbox", async () => {
