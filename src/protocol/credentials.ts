@@ -60,7 +60,7 @@ const AuthCreate = z.strictObject({
   secret_name: SecretName,
   secret_value: SecretValue,
   networking: CredentialNetworking,
-  injection_location: InjectionLocationParams.nullish().describe("Both places, unless it names some."),
+  injection_location: InjectionLocationParams.nullish().describe("Headers alone, unless it names the places."),
 });
 
 const AuthUpdate = z.strictObject({

@@ -20,8 +20,8 @@ function defineAuth(params: CredentialCreate["auth"], now: string): CredentialAu
   if (isGatewayVariable(secret_name)) {
     throw new ApiError(400, `auth.secret_name: a sandbox needs ${secret_name} to reach the network`);
   }
-  const unnamed = !injection_location;
-  const places = patchPlaces({ header: unnamed, body: unnamed }, injection_location);
+  // A body is never the default, because a host may publish one, as it does a comment.
+  const places = patchPlaces({ header: !injection_location, body: false }, injection_location);
   return { type, secret_name, networking, injection_location: places };
 }
 

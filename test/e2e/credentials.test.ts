@@ -118,7 +118,7 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
       expect(read(site.kept)).toBe(SECRET);
       expect(said).toEqual([expect.stringMatching(/^\W*\*{26,}\W*t?$/), expect.stringContaining("injection_location")]);
     }
-    await run([post("text/plain", "$TOKEN")], { injection_location: { header: true } });
+    await run([post("text/plain", "$TOKEN")]);
     expect(site.kept).toMatch(/^belay_placeholder_/);
     expect(site.hits.map(({ url }) => url)).toEqual(Array(3).fill(expect.stringContaining("?belay_placeholder_")));
   });

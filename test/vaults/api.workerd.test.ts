@@ -83,7 +83,7 @@ describe("credentials", () => {
 
   it("swaps in both places unless told, and an update changes only what it names", async () => {
     const vault = await newVault();
-    expect((await add(vault)).auth.injection_location).toEqual({ header: true, body: true });
+    expect((await add(vault)).auth.injection_location).toEqual({ header: true, body: false });
     const credential = await add(vault, { secret_name: "B", injection_location: { header: true } });
     expect(credential.auth.injection_location).toEqual({ header: true, body: false });
     await expectRefusal(change(credential, { injection_location: { header: false } }), 400, "auth.injection_location");
