@@ -6,10 +6,11 @@ import { attachedRunner } from "../src/core/loop/runner.ts";
 import { StepFailed } from "../src/core/ports/faults.ts";
 import type { Answer, SessionApi, SessionEndpoint } from "../src/core/ports/session.ts";
 import type { Env } from "../src/env.ts";
+import { requireSameAdminKey } from "../src/identity/authenticate.ts";
 import { CodedError } from "../src/protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../src/protocol/errors.ts";
-import { FEED_OPTIONS_HEADER, FeedOptions } from "../src/protocol/feed.ts";
-import { isReachable, sessionApi } from "../src/session/api.ts";
+import { FEED_OPTIONS_HEADER, FeedOptions, type Requester } from "../src/protocol/feed.ts";
+import { type ClientObserver, isReachable, sessionApi } from "../src/session/api.ts";
 import { assembleSession } from "../src/session/assemble.ts";
 import { ownSession } from "../src/session/client.ts";
 import type { SessionParts } from "../src/session/parts.ts";
@@ -19,9 +20,10 @@ import { objectDatabase } from "../src/storage/database.ts";
 import { migrate, schemaVersion } from "../src/storage/migrate.ts";
 import { BackgroundWork } from "./background-work.ts";
 import { cloudflarePlatform } from "./platform.ts";
+import { RecentSends } from "./recent-sends.ts";
 import { Watchers } from "./watchers.ts";
 
-type Hosted = SessionParts & { watchers: Watchers };
+type Hosted = SessionParts & { watchers: Watchers; sends: RecentSends };
 
 /** Hosts one session: its storage, its alarm and its sockets. */
 export class Session extends DurableObject<Env> implements SessionEndpoint {
@@ -43,11 +45,17 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     });
   }
 
-  invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>> {
+  invoke(method: keyof SessionApi, args: unknown[], requester: Requester = {}): Promise<Answer<unknown>> {
     return answer(async () => {
+      requireSameAdminKey(this.env, requester.adminKeyDigest);
       const parts = await this.#wake(method === "create");
+      const { client = null } = requester;
+      const observer: ClientObserver = {
+        sent: (send) => parts.sends.sent({ ...send, sender: client }),
+        seen: (seq) => parts.sends.seen(client, seq),
+      };
       try {
-        const handle = sessionApi(parts)[method] as (...values: unknown[]) => Promise<unknown>;
+        const handle = sessionApi(parts, observer)[method] as (...values: unknown[]) => Promise<unknown>;
         return pack(await handle(...args.map(unpack)));
       } finally {
         // A session that was refused leaves nothing behind.
@@ -68,7 +76,10 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
   /** Opens a feed. Only the Worker calls this, with a request of its own making. */
   override async fetch(request: Request): Promise<Response> {
     const options = FeedOptions.parse(JSON.parse(request.headers.get(FEED_OPTIONS_HEADER) ?? ""));
-    const opened = await answer(async () => (await this.#wake(false)).watchers.accept(options));
+    const opened = await answer(async () => {
+      requireSameAdminKey(this.env, options.adminKeyDigest);
+      return (await this.#wake(false)).watchers.accept(options);
+    });
     return "value" in opened ? opened.value : Response.json(opened.refusal);
   }
 
@@ -77,7 +88,9 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
     this.#parts?.watchers.acknowledge(socket, Number(acknowledgedChars));
   }
 
-  override webSocketClose(): void {}
+  override webSocketClose(socket: WebSocket): void {
+    this.#parts?.watchers.closed(socket);
+  }
 
   override webSocketError(): void {}
 
@@ -100,7 +113,8 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
       preview: (thread, startSeq, text) => watchers.preview(thread, startSeq, text),
       schedule: () => this.#background.schedule(),
     });
-    const watchers = new Watchers(this.ctx, parts.log, parts.unseen);
+    const sends = new RecentSends(this.ctx.storage.kv);
+    const watchers = new Watchers(this.ctx, parts.log, sends);
     parts.log.observe({
       committed: (entries) => {
         watchers.publish(entries);
@@ -109,7 +123,7 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
         }
       },
     });
-    return (this.#parts = { ...parts, watchers });
+    return (this.#parts = { ...parts, watchers, sends });
   }
 
   #tasks(): Record<string, Task> {

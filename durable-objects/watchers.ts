@@ -1,14 +1,23 @@
 import { type Position, positionAfter } from "../src/core/events/cursors.ts";
 import { type Audience, audienceOf, isShownTo } from "../src/core/events/project-threads.ts";
 import { project } from "../src/core/events/project.ts";
-import type { UnseenTurn } from "../src/core/events/unseen-turn.ts";
+import { sendToReplay } from "../src/core/events/unseen-turn.ts";
 import type { Log } from "../src/core/log/log.ts";
 import { eventId, messagePlace } from "../src/core/log/places.ts";
 import { type Entry, PRIMARY_THREAD } from "../src/core/log/records.ts";
+import { statusOf } from "../src/core/log/state.ts";
 import { LIMITS } from "../src/limits.ts";
 import { ApiError } from "../src/protocol/errors.ts";
 import type { PreviewEvent } from "../src/protocol/events.ts";
-import { encodeFrame, FEED_ENDED, FEED_START_HEADER, type FeedOptions } from "../src/protocol/feed.ts";
+import {
+  type Client,
+  encodeFrame,
+  FEED_ENDED,
+  FEED_PING,
+  FEED_START_HEADER,
+  type FeedOptions,
+} from "../src/protocol/feed.ts";
+import type { RecentSends } from "./recent-sends.ts";
 
 /** Attached to each socket, so that it outlives hibernation. */
 interface Watcher extends Position, Audience {
@@ -17,6 +26,12 @@ interface Watcher extends Position, Audience {
   unread: number;
   /** The attempt whose preview this watcher has had from its start. */
   previewing: number | null;
+  /** Only if it opened with no cursor. */
+  client?: Client | undefined;
+  /** When it opened, for as long as its start is not settled. It gets nothing until then. */
+  openedAt?: number | undefined;
+  /** If it began with a replay: the first entry of that send's answer. */
+  answerSeq?: number;
 }
 
 /**
@@ -26,29 +41,41 @@ interface Watcher extends Position, Audience {
 export class Watchers {
   readonly #ctx: DurableObjectState;
   readonly #log: Log;
-  readonly #unseen: UnseenTurn;
+  readonly #sends: RecentSends;
   /** By thread. */
   readonly #previewedAttempts = new Map<number, number>();
 
-  constructor(ctx: DurableObjectState, log: Log, unseen: UnseenTurn) {
+  constructor(ctx: DurableObjectState, log: Log, sends: RecentSends) {
     this.#ctx = ctx;
     this.#log = log;
-    this.#unseen = unseen;
+    this.#sends = sends;
   }
 
-  accept({ after, fromSeq, previews, ...asked }: FeedOptions): Response {
+  accept({ after, fromSeq, previews, client, ...asked }: FeedOptions): Response {
     const audience = audienceOf(this.#log.state, asked);
     if (this.#sockets().length >= LIMITS.sessionWatchers) {
       throw new ApiError(429, `The session has ${LIMITS.sessionWatchers} open streams, which is the limit.`);
     }
     const start =
-      after === undefined
-        ? { seq: fromSeq ?? this.#unseen.streamStart(this.#log.state.seq, Date.now()), skip: 0 }
-        : positionAfter(this.#log, after);
-    const { 0: client, 1: server } = new WebSocketPair();
+      after === undefined ? { seq: fromSeq ?? this.#log.state.seq + 1, skip: 0 } : positionAfter(this.#log, after);
+    const openedAt = client && after === undefined ? Date.now() : undefined;
+    const watcher: Watcher = { ...start, ...audience, previews, unread: 0, previewing: null, client, openedAt };
+    const { 0: webSocket, 1: server } = new WebSocketPair();
     this.#ctx.acceptWebSocket(server);
-    this.#pump(server, { ...start, ...audience, previews, unread: 0, previewing: null });
-    return new Response(null, { status: 101, webSocket: client, headers: { [FEED_START_HEADER]: String(start.seq) } });
+    this.#pump(server, watcher);
+    if (client && watcher.openedAt !== undefined) {
+      this.#pingStreamsOf(client);
+      setTimeout(() => this.#endWait(server), LIMITS.streamReplayWaitMs);
+    }
+    return new Response(null, { status: 101, webSocket, headers: { [FEED_START_HEADER]: String(start.seq) } });
+  }
+
+  /** A stream that is still open may be any reader's. One that has closed was read by a client that has moved on. */
+  closed(socket: WebSocket): void {
+    const { client, openedAt, seq, answerSeq = Infinity } = watcherOf(socket);
+    // A hang-up may be noticed only when the next turn writes to the stream, and the client has not read that turn.
+    if (!client || openedAt !== undefined || statusOf(this.#log.state) !== "idle") return;
+    this.#sends.seen(client, Math.min(seq - 1, answerSeq));
   }
 
   acknowledge(socket: WebSocket, chars: number): void {
@@ -73,7 +100,7 @@ export class Watchers {
     for (const socket of this.#sockets()) {
       const watcher = watcherOf(socket);
       if (thread !== (watcher.thread === "all" ? PRIMARY_THREAD : watcher.thread)) continue;
-      if (!watcher.previews || !(begins || watcher.previewing === startSeq)) continue;
+      if (watcher.openedAt !== undefined || !watcher.previews || !(begins || watcher.previewing === startSeq)) continue;
       watcher.previewing = hasRoom(watcher) ? startSeq : null;
       if (watcher.previewing) for (const event of events) send(socket, watcher, encodeFrame("", event));
       socket.serializeAttachment(watcher);
@@ -88,13 +115,48 @@ export class Watchers {
     return this.#ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
   }
 
+  /**
+   * Moves a new watcher back to the send whose answer it is owed. If that turn is over, the client may be about to send
+   * again, and would take the old idle event for the end of its new turn. So the replay first waits for such a send.
+   */
+  #settleStart(watcher: Watcher, mayWait = true): boolean {
+    const { client, openedAt } = watcher;
+    if (!client || openedAt === undefined) return true;
+    const owed = sendToReplay(this.#sends.all, client, { openedAt, isIdle: statusOf(this.#log.state) === "idle" });
+    if (owed && owed.firstSeq < watcher.seq) {
+      if (owed.turnIsOver && mayWait) return false;
+      watcher.seq = owed.firstSeq;
+      watcher.answerSeq = owed.answerSeq;
+    }
+    watcher.openedAt = undefined;
+    return true;
+  }
+
+  /** The Worker learns that an SSE client has hung up only when it next writes to it. */
+  #pingStreamsOf({ program }: Client): void {
+    for (const socket of this.#sockets()) {
+      const watcher = watcherOf(socket);
+      if (watcher.client?.program !== program || !hasRoom(watcher)) continue;
+      send(socket, watcher, encodeFrame("", FEED_PING));
+      socket.serializeAttachment(watcher);
+    }
+  }
+
+  #endWait(socket: WebSocket): void {
+    if (!this.#sockets().includes(socket)) return;
+    const watcher = watcherOf(socket);
+    this.#settleStart(watcher, false);
+    this.#pump(socket, watcher);
+  }
+
   #pump(socket: WebSocket, watcher: Watcher, fresh: readonly Entry[] = []): void {
+    if (!this.#settleStart(watcher)) return socket.serializeAttachment(watcher);
     if (hasRoom(watcher)) {
       for (const entry of fresh[0]?.seq === watcher.seq ? fresh : this.#log.read({ from: watcher.seq })) {
         for (const { cursor, event } of project(this.#log, entry).slice(watcher.skip)) {
           if (isShownTo(watcher, entry, event)) send(socket, watcher, encodeFrame(cursor, event));
         }
-        this.#unseen.seen(entry.seq);
+        this.#sends.seen(null, entry.seq);
         watcher.seq = entry.seq + 1;
         watcher.skip = 0;
         if (!hasRoom(watcher)) break;

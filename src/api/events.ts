@@ -4,7 +4,7 @@ import { requireToSend } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
 import { EventPage, type EventQuery, SessionEvent } from "../protocol/events.ts";
 import { SendEvents } from "../protocol/inputs.ts";
-import { sessionObject } from "../session/client.ts";
+import { sessionForClient } from "./client.ts";
 import { CREATED_AT_PARAMS, PageParam, timeRange } from "./list-query.ts";
 import { arrayParam, createRouter, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
 import { ThreadParams } from "./threads.ts";
@@ -50,7 +50,7 @@ eventRoutes.openapi(
   async (c) => {
     const { events } = c.req.valid("json");
     requireToSend(c.get("caller"), events);
-    const session = sessionObject(c.env, c.req.valid("param").id);
+    const session = sessionForClient(c, c.req.valid("param").id);
     return c.json({ data: await session.send(events, c.get("identity")) }, 200);
   },
 );
@@ -67,10 +67,7 @@ eventRoutes.openapi(
   }),
   async (c) => {
     const query = c.req.valid("query");
-    return c.json(
-      await sessionObject(c.env, c.req.valid("param").id).listEvents(eventQuery(query, query.threads)),
-      200,
-    );
+    return c.json(await sessionForClient(c, c.req.valid("param").id).listEvents(eventQuery(query, query.threads)), 200);
   },
 );
 
@@ -86,6 +83,6 @@ eventRoutes.openapi(
   }),
   async (c) => {
     const { id, thread_id } = c.req.valid("param");
-    return c.json(await sessionObject(c.env, id).listEvents(eventQuery(c.req.valid("query"), thread_id)), 200);
+    return c.json(await sessionForClient(c, id).listEvents(eventQuery(c.req.valid("query"), thread_id)), 200);
   },
 );

@@ -18,6 +18,7 @@ import { sessionObject } from "../session/client.ts";
 import { libraryOf } from "../session/library.ts";
 import { concealed } from "../vaults/credentials.ts";
 import { Keyring } from "../vaults/keyring.ts";
+import { sessionForClient } from "./client.ts";
 import { LIST_PARAMS, listFilter, VersionParam } from "./list-query.ts";
 import {
   arrayParam,
@@ -77,7 +78,7 @@ sessionRoutes.openapi(
       asked.some(tokenIn) ? concealed(identity, new Keyring(c.env.BELAY_VAULT_KEY)) : identity,
       () => planSession({ db: c.env.DB, files: libraryOf(c.env) }, params),
       (id, plan) =>
-        sessionObject(c.env, id).create(
+        sessionForClient(c, id).create(
           { ...plan, initialEvents: params.initial_events ?? [] },
           tokensOf(asked, plan.resources),
         ),
@@ -120,7 +121,7 @@ sessionRoutes.openapi(
     request: { params: IdParam, query: NoQuery },
     responses,
   }),
-  async (c) => c.json(await sessionObject(c.env, c.req.valid("param").id).retrieve(), 200),
+  async (c) => c.json(await sessionForClient(c, c.req.valid("param").id).retrieve(), 200),
 );
 
 sessionRoutes.openapi(

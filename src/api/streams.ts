@@ -1,11 +1,13 @@
 import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
+import { adminKeyBehind } from "../identity/authenticate.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { PreviewEvent, SessionEvent } from "../protocol/events.ts";
 import type { FeedOptions } from "../protocol/feed.ts";
 import { sessionObject } from "../session/client.ts";
+import { clientOf } from "./client.ts";
 import { IncludeParam, ThreadsParam } from "./events.ts";
 import { Feed } from "./feed/feed.ts";
 import { type FeedReader, sendingAs, whileAuthentic } from "./feed/guard.ts";
@@ -55,7 +57,9 @@ function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string):
 }
 
 async function openFeed(c: Context<ApiEnv>, id: string, options: FeedOptions): Promise<FeedReader> {
-  return whileAuthentic(await Feed.open(c.env, id, options), c.env, c.get("caller"));
+  const caller = c.get("caller");
+  const requester = { client: options.after ? undefined : clientOf(c), adminKeyDigest: adminKeyBehind(c.env, caller) };
+  return whileAuthentic(await Feed.open(c.env, id, { ...options, ...requester }), c.env, caller);
 }
 
 streamRoutes.openapi(
@@ -106,7 +110,9 @@ streamRoutes.openapi(
       throw new ApiError(400, "Upgrade: must be websocket on this route");
     }
     const { id } = c.req.valid("param");
-    const sender = sendingAs(sessionObject(c.env, id), c.env, c.get("caller"));
+    const caller = c.get("caller");
+    const session = sessionObject(c.env, id, { adminKeyDigest: adminKeyBehind(c.env, caller) });
+    const sender = sendingAs(session, c.env, caller);
     return serveWebSocket(await openFeed(c, id, feedOptions(c.req.valid("query"))), sender, c);
   },
 );

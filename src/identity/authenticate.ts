@@ -68,6 +68,23 @@ export async function authenticate(env: Env, secrets: string[]): Promise<Caller>
   return liveCaller(env, token.keyId, token.grant);
 }
 
+function adminKeyDigest({ BELAY_API_KEY = "" }: Settings): string {
+  return createHash("sha256").update(BELAY_API_KEY.trim()).digest("hex");
+}
+
+/**
+ * An open stream keeps the settings that it began with, so it cannot see `BELAY_API_KEY` change. But a change restarts
+ * the session's object with the new key. So the stream shows the object this digest whenever it connects or sends.
+ */
+export function adminKeyBehind(settings: Settings, { key, token }: Caller): string | undefined {
+  return token || key.id === ADMIN_KEY.id ? adminKeyDigest(settings) : undefined;
+}
+
+export function requireSameAdminKey(settings: Settings, digest: string | undefined): void {
+  if (digest === undefined || digest === adminKeyDigest(settings)) return;
+  throw new ApiError(401, "BELAY_API_KEY has changed, which ends the old key and every token. Get a new one.");
+}
+
 /** For a stream or a socket, which outlasts its request. Throws a 401 once the token expires or the key is revoked. */
 export async function reauthenticate(env: Env, { key, token }: Caller): Promise<void> {
   await liveCaller(env, key.id, token);

@@ -3,6 +3,19 @@
 
 import { z } from "zod";
 
+/** Tells a session's clients apart. A console and a script often share a key, so the program counts too. */
+const Client = z.object({ keyId: z.string(), program: z.string() });
+export type Client = z.infer<typeof Client>;
+
+/** What the object is told of whoever a call or a feed is for. */
+const Requester = z.object({
+  /** Given if it may open a stream with no cursor, or is doing so. */
+  client: Client.optional(),
+  /** A digest of `BELAY_API_KEY`, if the caller's right ends when that changes. */
+  adminKeyDigest: z.string().optional(),
+});
+export type Requester = z.infer<typeof Requester>;
+
 export const FeedOptions = z.object({
   /** Where to start: after a cursor, or else at a seq that an earlier answer gave. With neither, the object picks. */
   after: z.string().optional(),
@@ -11,6 +24,7 @@ export const FeedOptions = z.object({
   /** As in `EventQuery`. */
   thread: z.string().optional(),
   previews: z.boolean(),
+  ...Requester.shape,
 });
 export type FeedOptions = z.infer<typeof FeedOptions>;
 
@@ -19,6 +33,8 @@ export const FEED_OPTIONS_HEADER = "belay-feed-options";
 export const FEED_START_HEADER = "belay-feed-start";
 /** The close code for a session that will have no more events. After any other, the Worker connects again. */
 export const FEED_ENDED = 1000;
+/** Makes the Worker write to an SSE client. Only a feed that names its client gets one. */
+export const FEED_PING = { type: "ping" };
 
 /** One event. The Worker passes `json` on without parsing it. A preview has an empty cursor. */
 export interface Frame {

@@ -9,6 +9,7 @@ import { project } from "../core/events/project.ts";
 import { runStanding } from "../core/events/run-standing.ts";
 import { sessionView } from "../core/events/session-view.ts";
 import { listThreads, threadView } from "../core/events/threads-view.ts";
+import type { NewSend } from "../core/events/unseen-turn.ts";
 import type { Log } from "../core/log/log.ts";
 import { claimsSandbox, statusOf } from "../core/log/state.ts";
 import { agentsOf, threadNamed } from "../core/log/threads.ts";
@@ -26,10 +27,15 @@ import { filesApi } from "./files-api.ts";
 import { outputsApi } from "./outputs-api.ts";
 import type { SessionParts } from "./parts.ts";
 
+/** Hears what a request's client sends and sees, which decides where its next stream starts. */
+export interface ClientObserver {
+  sent(send: Omit<NewSend, "sender">): void;
+  seen(seq: number): void;
+}
+
 /** Requests only read the log or append to it. The work that follows is the alarm's. */
-export function sessionApi(parts: SessionParts): SessionApi {
-  const { id, log, clock, database, driver, outbox, sandbox, unseen, custody, secrets, ledger, model, buildPrompt } =
-    parts;
+export function sessionApi(parts: SessionParts, observer?: ClientObserver): SessionApi {
+  const { id, log, clock, database, driver, outbox, sandbox, custody, secrets, ledger, model, buildPrompt } = parts;
   const { repositories } = parts;
 
   const view = (): Session => sessionView(log.state, clock.now());
@@ -40,8 +46,9 @@ export function sessionApi(parts: SessionParts): SessionApi {
   function accept(inputs: Input[], actor: Actor | null): number[] {
     const before = log.state;
     const seqs = acceptInputs(log, inputs, { by: actor && { id: actor.id, name: actor.name }, now: clock.now() });
-    if (statusOf(before) === "idle" && statusOf(log.state) === "running") {
-      unseen.began(before.seq + 1, log.state.seq, clock.now());
+    const beganTurn = statusOf(before) === "idle";
+    if (log.state.seq > before.seq && !(beganTurn && statusOf(log.state) === "idle")) {
+      observer?.sent({ firstSeq: before.seq + 1, answerSeq: log.state.seq + 1, at: clock.now(), beganTurn });
     }
     return seqs;
   }
@@ -81,7 +88,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
     },
 
     async retrieve() {
-      if (statusOf(log.state) === "idle") unseen.seen(log.state.seq);
+      if (statusOf(log.state) === "idle") observer?.seen(log.state.seq);
       return view();
     },
 
@@ -132,7 +139,7 @@ export function sessionApi(parts: SessionParts): SessionApi {
 
     async listEvents(query) {
       const { newestSeq, ...page } = listEvents(log, query);
-      unseen.seen(newestSeq);
+      observer?.seen(newestSeq);
       return page;
     },
 

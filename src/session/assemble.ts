@@ -1,5 +1,4 @@
 import { RequestLedger } from "../core/commands/request-ledger.ts";
-import { UnseenTurn } from "../core/events/unseen-turn.ts";
 import { Log } from "../core/log/log.ts";
 import { Checkpoints } from "../core/loop/checkpoints.ts";
 import { Driver } from "../core/loop/driver.ts";
@@ -76,7 +75,6 @@ export function assembleSession(platform: Platform, { preview, schedule }: HostH
     webhooks,
     collector: platform.collector,
     retentionDays: platform.retentionDays,
-    unseen: new UnseenTurn(),
   };
   log.observe({ committing: (before, entries) => fillOutbox(parts, before, entries), committed: schedule });
   return parts;

@@ -5,6 +5,7 @@ import type { Env } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import { CodedError } from "../protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../protocol/errors.ts";
+import type { Requester } from "../protocol/feed.ts";
 import { isId, newId } from "../protocol/ids.ts";
 import { pack, unpack } from "./wire.ts";
 
@@ -19,9 +20,9 @@ interface PlatformError extends Error {
 
 type Invoke = (name: keyof SessionApi, args: unknown[], isRepeatable: boolean) => Promise<Answer<unknown>>;
 
-export function sessionObject(env: Env, id: string): SessionApi {
+export function sessionObject(env: Env, id: string, requester?: Requester): SessionApi {
   return sessionThrough((name, args, isRepeatable) =>
-    reachSession(env, id, isRepeatable, (stub) => stub.invoke(name, args)),
+    reachSession(env, id, isRepeatable, (stub) => stub.invoke(name, args, requester)),
   );
 }
 

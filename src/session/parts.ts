@@ -1,5 +1,4 @@
 import type { RequestLedger } from "../core/commands/request-ledger.ts";
-import type { UnseenTurn } from "../core/events/unseen-turn.ts";
 import type { Checkpoints } from "../core/loop/checkpoints.ts";
 import type { Driver } from "../core/loop/driver.ts";
 import type { LoopPorts } from "../core/loop/ports.ts";
@@ -8,6 +7,7 @@ import type { IndexRow, SessionApi } from "../core/ports/session.ts";
 import type { HarnessFetch } from "../egress/harness-fetch.ts";
 import type { Outside } from "../egress/route.ts";
 import type { FileSource } from "../files/mounts.ts";
+import type { Refresh } from "../mcp/refresh.ts";
 import type { MemoryAccess } from "../memory/access.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { ToolEnv } from "../server-tools/definition.ts";
@@ -34,6 +34,8 @@ export interface Platform extends Pick<LoopPorts, "clock" | "model" | "sandbox" 
   files: FileSource;
   memories: MemoryAccess;
   outside: Outside;
+  /** It runs outside the session, so that a kill loses no token. */
+  refreshTokens: Refresh;
   /** What a team's own tools are given. */
   toolEnv: ToolEnv;
   /** Where the webhooks are registered. */
@@ -70,5 +72,4 @@ export interface SessionParts extends LoopPorts, Pick<Platform, "collector" | "r
   send: HarnessFetch;
   outbox: Outbox<Topic | WebhookTopic>;
   webhooks: WebhookSender;
-  unseen: UnseenTurn;
 }

@@ -6,7 +6,7 @@ import { newId } from "../../src/protocol/ids.ts";
 import { busySession, history, newSession, objectOf, openSocket, openStream } from "./feeds.ts";
 import { requestSocket, requestStream, send, turn } from "./feeds.ts";
 import { INTERRUPT, isIdle, message, PATIENT, readUntil, TOOLSET, typesOf } from "./inputs.ts";
-import { clientWith, expectRefusal, sessions } from "./support.ts";
+import { call, clientWith, expectRefusal, KEY, sessions } from "./support.ts";
 
 const withoutCursors = (events) => events.map((event) => ({ ...event, cursor: undefined }));
 const kill = (id) =>
@@ -150,6 +150,31 @@ describe("an SSE stream", () => {
     const later = await sessions.events.stream(id);
     await send(id, message("b"));
     expect([...first, ...(await readUntil(later))]).toEqual(await history(id));
+  });
+
+  it.each([
+    ["a console that follows it", async () => {}],
+    ["a console, and then a kill", kill],
+  ])("opened after a send, gives the answer in spite of %s", async (_, disturb) => {
+    const id = await newSession();
+    const asConsole = { headers: { "x-api-key": KEY, "user-agent": "a browser" } };
+    const followed = await openStream(id, "after=start", asConsole.headers);
+    await send(id, message("a"));
+    const all = withoutCursors(await readUntil(followed));
+    await call(`/v1/sessions/${id}`, asConsole);
+    await call(`/v1/sessions/${id}/events`, asConsole);
+    await disturb(id);
+    expect(await readUntil(await sessions.events.stream(id))).toEqual(all);
+  });
+
+  it("opened before a send, does not end on an earlier turn that its client never read", async () => {
+    const id = await newSession();
+    const followed = await openStream(id, "after=start");
+    await send(id, message("a"));
+    const earlier = await readUntil(followed);
+    const stream = await sessions.events.stream(id);
+    await send(id, message("b"));
+    expect(await readUntil(stream)).toEqual((await history(id)).slice(earlier.length));
   });
 
   it("leaves its events in the log while its client is not reading, and does not hold up the session", async () => {

@@ -1,7 +1,8 @@
+import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
-import { history, newSession, openStream, send } from "../api/feeds.ts";
+import { history, newSession, objectOf, openStream, send } from "../api/feeds.ts";
 import { message, readUntil } from "../api/inputs.ts";
 import { expectRefusal, KEY } from "../api/support.ts";
 import { as, askForToken, dumpTables, newKey, newToken, ok, revoke, sendAs, skipAhead, socketAs } from "./support.ts";
@@ -90,5 +91,44 @@ describe("a session token", () => {
     }
     expect(answers).toEqual([expect.objectContaining({ type: "belay.accepted" }), answers[0]]);
     expect(await history(id, { types: ["user.message"] })).toHaveLength(1);
+  });
+});
+
+describe("once BELAY_API_KEY is changed", () => {
+  const CHANGED = { error: { type: "authentication_error", message: expect.stringContaining("has changed") } };
+
+  /** A deploy gives the object the new settings, and drops its sockets. What is open in the Worker keeps the old ones. */
+  const changeKey = (id, { drops = true } = {}) =>
+    runInDurableObject(objectOf(id), (object, ctx) => {
+      object.env = { ...object.env, BELAY_API_KEY: "a-new-key" };
+      if (drops) for (const socket of ctx.getWebSockets()) socket.close(1012);
+    });
+
+  it("its streams and sockets end, and those of every token, but not a named key's", async () => {
+    const [id, { secret }] = [await newSession(), await newKey("run")];
+    const ending = [KEY, await newToken(KEY, id), await newToken(secret, id)];
+    const streamAs = (key) => openStream(id, "", { "x-api-key": key });
+    const streams = await Promise.all(ending.map(streamAs));
+    const sockets = await Promise.all(ending.map((key) => socketAs(key, id)));
+    const named = await streamAs(secret);
+    await changeKey(id);
+    await ok(sendAs(secret, id, [message("private")]));
+    for (const stream of streams) expect(await Array.fromAsync(stream)).toMatchObject([CHANGED]);
+    for (const socket of sockets) expect([await socket.closeCode, socket.frames]).toMatchObject([1008, [CHANGED]]);
+    expect(await readUntil(named)).toMatchObject(await history(id));
+  });
+
+  it("a socket can send nothing more, even before its feed has dropped", async () => {
+    const id = await newSession();
+    const socket = await socketAs(KEY, id);
+    await changeKey(id, { drops: false });
+    expect(await socket.ask([message("late")])).toMatchObject(CHANGED);
+    expect([await socket.closeCode, await history(id)]).toEqual([1008, []]);
+  });
+
+  it("the new key is asked to try again while a session still has the old one", async () => {
+    const stream = `/v1/sessions/${await newSession()}/events/stream`;
+    const bindings = { BELAY_API_KEY: "a-new-key" };
+    await expectRefusal(as("a-new-key", "GET", stream, undefined, { bindings }), 503, "is being changed");
   });
 });

@@ -25,7 +25,11 @@ export class Feed {
   /** Resolves once the subscription stands, so that no later event can be missed. */
   static async open(env: Env, sessionId: string, options: FeedOptions): Promise<Feed> {
     const feed = new Feed(env, sessionId, options);
-    await feed.#connect();
+    await feed.#connect().catch((error: unknown) => {
+      if (!(error instanceof ApiError && error.status === 401)) throw error;
+      // This Worker has just accepted the caller, so it may be the object that has the old key.
+      throw new ApiError(503, "BELAY_API_KEY is being changed. Try again.");
+    });
     return feed;
   }
 

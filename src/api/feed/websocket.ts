@@ -3,7 +3,7 @@ import { waitUntil } from "cloudflare:workers";
 import type { Context } from "hono";
 import { LIMITS } from "../../limits.ts";
 import { ApiError } from "../../protocol/errors.ts";
-import type { Frame } from "../../protocol/feed.ts";
+import { FEED_PING, type Frame } from "../../protocol/feed.ts";
 import { SocketMessage } from "../../protocol/inputs.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
@@ -39,7 +39,7 @@ export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<Api
     for (;;) {
       const frames = await feed.read(LIMITS.streamPingMs);
       if (!frames) return socket.close(CLOSE.ended);
-      for (const frame of frames) await send(withCursor(frame));
+      for (const frame of frames) if (frame.type !== FEED_PING.type) await send(withCursor(frame));
     }
   }
 

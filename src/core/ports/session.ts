@@ -3,6 +3,7 @@ import type { Budget } from "../../protocol/budget.ts";
 import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { ErrorStatus } from "../../protocol/errors.ts";
 import type { EventPage, EventQuery, SessionEvent } from "../../protocol/events.ts";
+import type { Requester } from "../../protocol/feed.ts";
 import type { Input } from "../../protocol/inputs.ts";
 import type { RepositoryResource } from "../../protocol/repositories.ts";
 import type { FileResource } from "../../protocol/resources.ts";
@@ -106,7 +107,7 @@ export type Answer<Value> = { value: Value } | { refusal: { status: ErrorStatus;
 
 /** The RPC methods of a session's object. */
 export interface SessionEndpoint {
-  invoke(method: keyof SessionApi, args: unknown[]): Promise<Answer<unknown>>;
+  invoke(method: keyof SessionApi, args: unknown[], requester?: Requester): Promise<Answer<unknown>>;
   /** A drill: aborts the object, and so never answers. */
   crash(): Promise<void>;
 }
