@@ -7,6 +7,7 @@ import { gatewayFor, outsideOf } from "../src/egress/entrypoints.ts";
 import { serveSandbox } from "../src/egress/gateway.ts";
 import type { Env } from "../src/env.ts";
 import { logLine } from "../src/logging.ts";
+import { refreshInWorker } from "../src/mcp/token-refresher.ts";
 import { memoryAccess } from "../src/memory/access.ts";
 import { createModels } from "../src/models/index.ts";
 import { createSandbox } from "../src/sandbox/index.ts";
@@ -54,6 +55,7 @@ export function cloudflarePlatform(ctx: DurableObjectState, env: Env, id: string
     capacity: createCapacity(env, id),
     vaults: vaultAccess(env),
     outside: outsideOf(env),
+    refreshTokens: refreshInWorker,
     toolEnv: { ...env },
     webhookDb: env.DB,
     collector: unlessFaulty(id, () => collectorOf(env)),

@@ -15,6 +15,7 @@ export { Capacity } from "../durable-objects/capacity.ts";
 export { Deployment } from "../durable-objects/deployment.ts";
 export { Session } from "../durable-objects/session.ts";
 export { Gateway, LocalGateway } from "./egress/entrypoints.ts";
+export { TokenRefresher } from "./mcp/token-refresher.ts";
 
 const migrate = migrator(D1_MIGRATIONS);
 

@@ -1,6 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { outsideOf } from "../egress/entrypoints.ts";
+import { refreshInWorker } from "../mcp/token-refresher.ts";
 import { validateCredential } from "../mcp/validate.ts";
 import {
   Credential,
@@ -108,7 +109,8 @@ credentialRoutes.openapi(
   }),
   async (c) => {
     const [store, path] = [credentials.vaultStore(c.env), c.req.valid("param")];
-    return c.json(await validateCredential(store, outsideOf(c.env), path, c.get("identity")), 200);
+    const ports = { outside: outsideOf(c.env), refresh: refreshInWorker };
+    return c.json(await validateCredential(store, ports, path, c.get("identity")), 200);
   },
 );
 

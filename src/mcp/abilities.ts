@@ -10,7 +10,7 @@ import type { Briefing, RemoteOutcome, RemoteTool, StepContext } from "../core/l
 import { LIMITS } from "../limits.ts";
 import type { McpToolset } from "../protocol/agent-tools.ts";
 import { mcpPolicy, type McpServer, type McpSetup, mcpToolset } from "../protocol/mcp.ts";
-import type { TokenStore } from "../vaults/token-store.ts";
+import type { Refresh } from "./refresh.ts";
 import { toContent } from "./results.ts";
 import { type Failure, type Outcome, type SessionPorts, SessionServers } from "./session-servers.ts";
 import { ToolRoom } from "./tool-specs.ts";
@@ -23,8 +23,8 @@ interface Source {
 /** Listings are kept by key in a plain object, and a server may be named `constructor`. */
 const LISTING = "mcp:";
 
-export function mcpAbilities(tokens: TokenStore, ports: () => SessionPorts): { briefing: Briefing; tool: RemoteTool } {
-  const servers = new SessionServers(tokens, ports);
+export function mcpAbilities(refresh: Refresh, ports: () => SessionPorts): { briefing: Briefing; tool: RemoteTool } {
+  const servers = new SessionServers(refresh, ports);
   return { briefing: (step) => brief(step, servers), tool: (call, step) => callTool(call, step, servers) };
 }
 

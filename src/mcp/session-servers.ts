@@ -1,3 +1,4 @@
+import type { RequestLedger } from "../core/commands/request-ledger.ts";
 import type { StepContext } from "../core/loop/steps.ts";
 import type { Lease } from "../core/media-quota.ts";
 import { messageOf } from "../core/ports/faults.ts";
@@ -9,18 +10,20 @@ import type { Database } from "../storage/database.ts";
 import { untilAborted } from "../util/deadline.ts";
 import { parseSecrets } from "../vaults/mcp-definition.ts";
 import type { SessionSecrets } from "../vaults/session-secrets.ts";
-import type { McpCredential, TokenStore } from "../vaults/token-store.ts";
+import type { McpCredential } from "../vaults/token-store.ts";
 import { Bearer } from "./bearer.ts";
 import type { Connection } from "./connection.ts";
 import { Exchange } from "./exchange.ts";
 import type { Send } from "./http.ts";
 import { Line } from "./line.ts";
+import type { Admit, Refresh } from "./refresh.ts";
 import { storedTicket } from "./tickets.ts";
 
 export interface SessionPorts {
   database: Database;
   secrets: SessionSecrets;
   send: HarnessFetch;
+  ledger: Pick<RequestLedger, "admitOwn">;
 }
 
 export interface Failure {
@@ -40,11 +43,11 @@ export type UseServer = <T>(
 
 /** Joins a session's vaults and network to its MCP servers. */
 export class SessionServers {
-  readonly #tokens: TokenStore;
+  readonly #refresh: Refresh;
   readonly #ports: () => SessionPorts;
 
-  constructor(tokens: TokenStore, ports: () => SessionPorts) {
-    this.#tokens = tokens;
+  constructor(refresh: Refresh, ports: () => SessionPorts) {
+    this.#refresh = refresh;
     this.#ports = ports;
   }
 
@@ -81,11 +84,13 @@ export class SessionServers {
     lease?: Lease,
   ): Exchange {
     const ports = this.#ports();
-    const record = { mcpServer: name, credentials: credential ? [credential.id] : [] };
+    const credentials = credential ? [credential.id] : [];
+    const record = { mcpServer: name, credentials };
     const sendInTurn = lease ? withRoomFor(LIMITS.mcpAnswerBytes, lease, ports.send) : ports.send;
     const send: Send = (to, init, options) => sendInTurn(new Request(to, init), { ...record, ...options });
+    const admit: Admit = (request) => ports.ledger.admitOwn({ ...request, credentials, mcp_server: name });
     const learn = ports.secrets.learnRefreshed.bind(ports.secrets);
-    const bearer = credential ? new Bearer(credential, { clock, tokens: this.#tokens, send, learn }) : null;
+    const bearer = credential ? new Bearer(credential, { clock, refresh: this.#refresh, admit, learn }) : null;
     return new Exchange({ url, send, bearer, redactor: () => ports.secrets.redactor });
   }
 

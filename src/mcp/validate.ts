@@ -1,5 +1,4 @@
 import { once } from "../catalog/once.ts";
-import type { Clock } from "../core/ports/clock.ts";
 import type { RequestIdentity } from "../core/ports/receipts.ts";
 import { Redactor } from "../core/secrets/redactor.ts";
 import { harnessFetch } from "../egress/harness-fetch.ts";
@@ -7,7 +6,7 @@ import type { Outside } from "../egress/route.ts";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { CredentialValidation } from "../protocol/mcp-credentials.ts";
-import { sleep } from "../util/deadline.ts";
+import { realClock } from "../util/clock.ts";
 import { type CredentialPath, getCredential, type VaultStore } from "../vaults/credentials.ts";
 import { type McpSecrets, redactable } from "../vaults/mcp-definition.ts";
 import { type McpCredential, TokenStore } from "../vaults/token-store.ts";
@@ -15,8 +14,9 @@ import { Bearer, type BearerPorts, type Renewal } from "./bearer.ts";
 import { Exchange } from "./exchange.ts";
 import type { Send } from "./http.ts";
 import { Line } from "./line.ts";
+import type { Admit, Refresh } from "./refresh.ts";
 
-const clock: Clock = { now: () => Date.now(), random: () => Math.random(), sleep };
+type ProbePorts = Omit<BearerPorts, "learn"> & { send: Send };
 
 /** A token endpoint that is down or busy has said nothing about the credential. */
 function isInconclusive(renewal: Renewal | null): boolean {
@@ -25,7 +25,7 @@ function isInconclusive(renewal: Renewal | null): boolean {
 }
 
 /** Lists the server's tools as a session would, so a token that is due is refreshed and stored. */
-async function probe(credential: McpCredential, ports: Omit<BearerPorts, "learn">): Promise<CredentialValidation> {
+async function probe(credential: McpCredential, ports: ProbePorts): Promise<CredentialValidation> {
   const known = redactable(credential.secrets);
   const learn = (secrets: McpSecrets): void => void known.push(...redactable(secrets));
   const bearer = new Bearer(credential, { ...ports, learn });
@@ -54,17 +54,19 @@ async function probe(credential: McpCredential, ports: Omit<BearerPorts, "learn"
 /** It belongs to no session, so only the server's own rules on addresses apply. */
 export async function validateCredential(
   { db, keyring }: VaultStore,
-  outside: Outside,
+  { outside, refresh }: { outside: Outside; refresh: Refresh },
   path: CredentialPath,
   request: RequestIdentity,
 ): Promise<CredentialValidation> {
-  const fetchOutside = harnessFetch({ admitOwn: async ({ refusal }) => refusal }, outside);
+  const admit: Admit = async ({ refusal }) => refusal;
+  const fetchOutside = harnessFetch({ admitOwn: admit }, outside);
   const send: Send = (url, init) => fetchOutside(new Request(url, init));
   const tokens = new TokenStore(db, () => keyring);
   return once(db, request, async () => {
     const { id, archived_at } = await getCredential(db, path);
     const credential = await tokens.load(id);
-    if (credential) return { outcome: await probe(credential, { clock, tokens, send }), statements: [] };
+    if (credential)
+      return { outcome: await probe(credential, { clock: realClock, refresh, admit, send }), statements: [] };
     throw new ApiError(
       400,
       `Credential ${id} is ${archived_at ? "archived" : "not for an MCP server"}, so it cannot be validated.`,

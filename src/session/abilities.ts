@@ -13,7 +13,7 @@ import { noteRepositories } from "./repositories.ts";
 
 /** `parts` may be called only once the session is assembled. */
 export function abilitiesOf(platform: Platform, parts: () => SessionParts): Abilities {
-  const mcp = mcpAbilities(platform.vaults.tokens, parts);
+  const mcp = mcpAbilities(platform.refreshTokens, parts);
   return {
     // They run in this order: what puts files in place comes before what reads them.
     briefings: [

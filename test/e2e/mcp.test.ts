@@ -75,6 +75,34 @@ test("an OAuth token is refreshed when the server refuses it, and the vault has 
   expect(JSON.stringify([await session.events(), rig.model.requests])).not.toMatch(/dummy-(access|refresh|client)/);
 });
 
+/** The token endpoint rotates its tokens at once, and answers only when the result is called. */
+function holdTokenAnswer() {
+  const gate = Promise.withResolvers();
+  server.accessToken = "another";
+  server.intercept = (request, method) => {
+    if (method !== "token") return undefined;
+    server.intercept = () => undefined;
+    return server.fetch(request).then((answer) => gate.promise.then(() => answer));
+  };
+  return gate.resolve;
+}
+
+test("hazard: a kill during a refresh loses no token, and spends none twice", async () => {
+  const answer = holdTokenAnswer();
+  const session = await open([use("whoami"), DONE], { auth: oauth() });
+  await session.send(message("go"));
+  await until(() => server.refreshes.length === 1);
+  const before = server.requests.length;
+  await session.post("faults", { kill: "harness" });
+  await until(() => server.requests.length > before);
+  answer();
+  await session.idle();
+  expect([await session.said(), await session.errors()]).toEqual([["you are **************"], []]);
+  expect(server.refreshes).toHaveLength(1);
+  const logged = (await session.events("belay.egress")).flatMap(({ requests }) => requests);
+  expect(logged.filter(({ url }) => url.endsWith("/token"))).toMatchObject([{ safe: false, mcp_server: "desk" }]);
+});
+
 test("a server that is down, or refuses, is an error event, and a later turn has its tools", async () => {
   const session = await open([DONE, DONE, use("lookup"), DONE]);
   server.intercept = () => void http.drop();

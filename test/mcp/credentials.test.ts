@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { Bearer } from "../../src/mcp/bearer.ts";
+import { refreshTokens } from "../../src/mcp/refresh.ts";
 import { validateCredential } from "../../src/mcp/validate.ts";
 import { CredentialCreate, CredentialUpdate } from "../../src/protocol/credentials.ts";
 import * as credentials from "../../src/vaults/credentials.ts";
@@ -24,7 +25,8 @@ async function open(auth: object = oauth()) {
   const tokens = new TokenStore(db, () => store.keyring);
   const time = { now: Date.now() };
   const clock = { now: () => time.now, sleep: () => new Promise(setImmediate) };
-  const send = (url, init) => server.fetch(new Request(url, init));
+  const outside = { sendPublic: server.fetch };
+  const refresh = (stale, admit) => refreshTokens({ clock, tokens, outside }, stale, admit);
   return {
     db,
     server,
@@ -33,9 +35,10 @@ async function open(auth: object = oauth()) {
     time,
     tokens,
     stored: async () => (await tokens.load(credential.id))?.secrets,
-    bearer: async () => new Bearer(await tokens.load(credential.id), { clock, tokens, send, learn() {} }),
+    bearer: async (admit = async () => null) =>
+      new Bearer(await tokens.load(credential.id), { clock, refresh, admit, learn() {} }),
     update: (auth) => credentials.updateCredential(store, credential, CredentialUpdate.parse({ auth }), requestWith()),
-    validate: () => validateCredential(store, { sendPublic: server.fetch }, credential, requestWith()),
+    validate: () => validateCredential(store, { outside, refresh }, credential, requestWith()),
   };
 }
 
@@ -102,6 +105,23 @@ describe("a refresh", () => {
     expect(server.refreshes).toEqual([]);
     time.now += LIMITS.tokenLeaseMs;
     expect(await waiting).toBe("dummy-access-1");
+  });
+
+  it("is not sent under a lease that could lapse before the answer", async () => {
+    const { server, bearer, tokens, time } = await open();
+    const waiting = await bearer();
+    const load = tokens.load.bind(tokens);
+    vi.spyOn(tokens, "load").mockImplementationOnce((id) => ((time.now += LIMITS.tokenLeaseMs - 1), load(id)));
+    const claims = vi.spyOn(tokens, "claim");
+    expect(await waiting.replace("dummy-access-0", signal)).toBe("dummy-access-1");
+    expect([claims.mock.calls.length, server.refreshes.length]).toEqual([2, 1]);
+  });
+
+  it("is not sent unless its caller admits it, and then holds up nobody", async () => {
+    const { server, bearer } = await open();
+    expect(await (await bearer(async () => "Not allowed.")).replace("dummy-access-0", signal)).toBeNull();
+    expect(server.refreshes).toEqual([]);
+    expect(await (await bearer()).replace("dummy-access-0", signal)).toBe("dummy-access-1");
   });
 
   it("outlasts a short outage of D1", async () => {

@@ -10,7 +10,7 @@ import { randomFaults } from "./faults.ts";
 const SEEDS = 12;
 const CALLS = 16;
 
-it("repeats no MCP call that has an effect, leaks no token, and finishes", async () => {
+it("repeats no MCP call that has an effect, leaks and loses no token, and finishes", async () => {
   const kills = new Map<string, number>();
   const results = [];
   for (let seed = 1; seed <= SEEDS; seed++) {
@@ -29,6 +29,8 @@ it("repeats no MCP call that has an effect, leaks no token, and finishes", async
 
     const effects = server.ran.filter((call) => call.startsWith("send"));
     expect(new Set(effects).size, `seed ${seed}`).toBe(effects.length);
+    const spent = server.refreshes.map(({ form }) => form.refresh_token);
+    expect(new Set(spent).size, `seed ${seed}`).toBe(spent.length);
     for (const session of sessions) {
       const events = await session.events();
       const answers = events.filter(({ type }) => type === "agent.mcp_tool_result");

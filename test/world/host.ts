@@ -2,6 +2,7 @@ import { createPins } from "../../src/catalog/pins.ts";
 import { discountDowntime } from "../../src/core/commands/discount-downtime.ts";
 import { project } from "../../src/core/events/project.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { refreshTokens } from "../../src/mcp/refresh.ts";
 import { memoryAccess } from "../../src/memory/access.ts";
 import { noSuchSession } from "../../src/protocol/errors.ts";
 import { isReachable, sessionApi } from "../../src/session/api.ts";
@@ -108,6 +109,22 @@ export class Host {
     this.world.sent.push(`${request.method} ${request.url}`);
   }
 
+  /** As the Worker's refresher does, it outlives the object. */
+  readonly #refresh = (stale, admit) => {
+    const { d1, settings, random } = this.world;
+    const send = (request) => this.world.web(request);
+    const ports = {
+      clock: { now: () => Date.now(), sleep, random },
+      tokens: vaultAccess({ DB: d1, ...settings }).tokens,
+      outside: { hosts: settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
+    };
+    const life = this.#life;
+    return refreshTokens(ports, stale, async (request) => {
+      if (!life) throw new Killed();
+      return Promise.race([life.ended.promise, admit(request)]);
+    });
+  };
+
   #sync() {
     this.#storage.sync();
     for (const event of this.#held.splice(0)) {
@@ -166,6 +183,7 @@ export class Host {
       capacity: outside("capacity", world.capacity.portOf(id), ["claim", "release"]),
       vaults: vaultAccess({ DB: outside("d1", world.d1, ["batch"]), ...world.settings }),
       outside: { hosts: world.settings?.BELAY_EGRESS_HOSTS, sendPublic: send, sendMapped: send },
+      refreshTokens: outside("refresher", { refresh: this.#refresh }, ["refresh"]).refresh,
       files: outside("files", world.files, ["findReadable"]),
       memories: memoryAccess(outside("d1", world.d1, ["batch"]), id),
       webhookDb: outside("webhooks", world.d1, ["batch"]),
