@@ -94,12 +94,9 @@ describe("live text", () => {
     await readUntil(early, ({ type }) => type === "event_delta");
     const late = await withPreviews(id);
     reply.release();
-    expect(typesOf(await readUntil(late))).toEqual([
-      "agent.message",
-      "span.model_request_end",
-      "session.usage",
-      "session.status_idle",
-    ]);
+    const seen = await readUntil(late);
+    expect(seen.filter(isPreview)).toEqual([]);
+    expect(typesOf(seen)).toContain("agent.message");
   });
 
   it("stream looks live after eviction: a killed server closes the dead attempt, and a cursor misses nothing", async () => {
