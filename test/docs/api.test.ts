@@ -3,7 +3,8 @@ import { expect, it, vi } from "vitest";
 import { Coverage, type Row, withoutNames } from "./api-coverage.ts";
 import { SDK_PATHS, SDK_ROUTES } from "./sdk-surface.ts";
 
-// Only the routes' schemas are used, and Node can load neither of these.
+// Only the routes' schemas are used, and Node can load none of these.
+vi.mock("cloudflare:sockets", () => ({}));
 vi.mock("cloudflare:workers", () => ({ WorkerEntrypoint: Object }));
 vi.mock("../../migrations/d1/index.ts", () => ({ D1_MIGRATIONS: {} }));
 
