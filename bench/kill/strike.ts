@@ -1,22 +1,32 @@
 import { on, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../src/limits.ts";
-import type { Rig, Victim } from "./rig.ts";
+import { IDLE_TIMEOUT_S, type Rig, type Victim } from "./rig.ts";
 
 /** When to kill. Chance alone would seldom hit any but the first. */
-export type Aim = "any time" | "after a request" | "in a restore" | "in a long call";
+export type Aim = "any time" | "after a request" | "in a restore" | "in a long call" | "at an idle stop";
 
-export interface Kill {
-  victim: Victim;
+export interface Strike {
+  /** With none, the sandbox is left to stop by itself. */
+  victim: Victim | null;
+  aim: Aim;
+}
+
+export const VICTIMS: Victim[] = ["harness", "sandbox", "everything"];
+export const IDLE_STOP: Strike = { victim: null, aim: "at an idle stop" };
+
+export interface Kill extends Pick<Strike, "victim"> {
   /** Where it was seen to land, which is not always where it was aimed. */
   landed: "checkpoint" | "restore" | "long call" | "elsewhere";
   /** From the server being ready to the first acknowledgement of a write made since. Null if a kill came first. */
   resumeMs: number | null;
 }
 
-const LONGEST_CALM_MS = 1500;
+const LONGEST_CALM_MS = 1000;
 /** A call pauses for 30 ms after its request. */
 const AFTER_REQUEST_MS = 30;
+/** About how long it takes to end the programs and save their files. */
+const STOP_MS = 200;
 
 async function killNow(rig: Rig, victim: Victim, during?: "restore" | "long call"): Promise<Kill> {
   const { reports, saving } = rig.site;
@@ -48,8 +58,23 @@ async function catchRestore(rig: Rig, oldDisks: string[], signal: AbortSignal): 
   return false;
 }
 
+/** Ends the turn with the programs running, and starts another once the sandbox has stopped or `victim` is dead. */
+async function stopWhenIdle(rig: Rig, victim: Victim | null, chance: number, signal: AbortSignal): Promise<Kill> {
+  const since = new Date();
+  await rig.endTurn(signal);
+  if (victim === null) {
+    while (!(await rig.hasStoppedIdle(since))) await sleep(50, undefined, { signal });
+  } else {
+    await sleep(IDLE_TIMEOUT_S * 1000 + chance * STOP_MS);
+    await killNow(rig, victim);
+  }
+  const [resumeMs] = await Promise.all([untilResumed(rig, signal), rig.startTurn()]);
+  return { victim, landed: "elsewhere", resumeMs };
+}
+
 /** Kills, and waits for the work to resume. To hit a restore takes two kills, since the first must cause it. */
-export async function strike(rig: Rig, victim: Victim, aim: Aim, chance: number, signal: AbortSignal): Promise<Kill[]> {
+export async function strike(rig: Rig, { victim, aim }: Strike, chance: number, signal: AbortSignal): Promise<Kill[]> {
+  if (victim === null || aim === "at an idle stop") return [await stopWhenIdle(rig, victim, chance, signal)];
   const kills: Kill[] = [];
   let during: "restore" | "long call" | undefined;
   if (aim === "after a request") {
