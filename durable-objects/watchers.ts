@@ -1,10 +1,13 @@
 import { type Position, positionAfter } from "../src/core/events/cursors.ts";
+import { withStandIns } from "../src/core/events/event-files.ts";
 import { type Audience, audienceOf, isShownTo } from "../src/core/events/project-threads.ts";
-import { project } from "../src/core/events/project.ts";
+import { project, type StreamItem } from "../src/core/events/project.ts";
 import { sendToReplay } from "../src/core/events/unseen-turn.ts";
 import type { Log } from "../src/core/log/log.ts";
 import { eventId, messagePlace } from "../src/core/log/places.ts";
 import { type Entry, PRIMARY_THREAD } from "../src/core/log/records.ts";
+import { Scan } from "../src/core/log/scan.ts";
+import { fileBytes, splitAtFiles } from "../src/core/log/spliced-json.ts";
 import { statusOf } from "../src/core/log/state.ts";
 import { LIMITS } from "../src/limits.ts";
 import { ApiError } from "../src/protocol/errors.ts";
@@ -22,7 +25,8 @@ import type { RecentSends } from "./recent-sends.ts";
 /** Attached to each socket, so that it outlives hibernation. */
 interface Watcher extends Position, Audience {
   previews: boolean;
-  /** Characters sent that the Worker has not acknowledged. */
+  filePlaces?: boolean | undefined;
+  /** Characters sent, with those of the files that they name, that the Worker has not acknowledged. */
   unread: number;
   /** The attempt whose preview this watcher has had from its start. */
   previewing: number | null;
@@ -44,6 +48,8 @@ export class Watchers {
   readonly #sends: RecentSends;
   /** By thread. */
   readonly #previewedAttempts = new Map<number, number>();
+  /** Those that are about to look further through the log. */
+  readonly #scanning = new Set<WebSocket>();
 
   constructor(ctx: DurableObjectState, log: Log, sends: RecentSends) {
     this.#ctx = ctx;
@@ -51,7 +57,7 @@ export class Watchers {
     this.#sends = sends;
   }
 
-  accept({ after, fromSeq, previews, client, ...asked }: FeedOptions): Response {
+  accept({ after, fromSeq, previews, filePlaces, client, ...asked }: FeedOptions): Response {
     const audience = audienceOf(this.#log.state, asked);
     if (this.#sockets().length >= LIMITS.sessionWatchers) {
       throw new ApiError(429, `The session has ${LIMITS.sessionWatchers} open streams, which is the limit.`);
@@ -59,7 +65,16 @@ export class Watchers {
     const start =
       after === undefined ? { seq: fromSeq ?? this.#log.state.seq + 1, skip: 0 } : positionAfter(this.#log, after);
     const openedAt = client && after === undefined ? Date.now() : undefined;
-    const watcher: Watcher = { ...start, ...audience, previews, unread: 0, previewing: null, client, openedAt };
+    const watcher: Watcher = {
+      ...start,
+      ...audience,
+      previews,
+      filePlaces,
+      unread: 0,
+      previewing: null,
+      client,
+      openedAt,
+    };
     const { 0: webSocket, 1: server } = new WebSocketPair();
     this.#ctx.acceptWebSocket(server);
     this.#pump(server, watcher);
@@ -152,19 +167,42 @@ export class Watchers {
   #pump(socket: WebSocket, watcher: Watcher, fresh: readonly Entry[] = []): void {
     if (!this.#settleStart(watcher)) return socket.serializeAttachment(watcher);
     if (hasRoom(watcher)) {
-      for (const entry of fresh[0]?.seq === watcher.seq ? fresh : this.#log.read({ from: watcher.seq })) {
-        for (const { cursor, event } of project(this.#log, entry).slice(watcher.skip)) {
-          if (isShownTo(watcher, entry, event)) send(socket, watcher, encodeFrame(cursor, event));
+      const scan = new Scan(this.#log, { from: watcher.seq });
+      for (const entry of fresh[0]?.seq === watcher.seq ? fresh : scan) {
+        for (const item of project(this.#log, entry).slice(watcher.skip)) {
+          if (isShownTo(watcher, entry, item.event)) this.#sendEvent(socket, watcher, entry, item);
         }
         this.#sends.seen(null, entry.seq);
         watcher.seq = entry.seq + 1;
         watcher.skip = 0;
         if (!hasRoom(watcher)) break;
       }
+      if (scan.next !== null) {
+        watcher.seq = scan.next;
+        this.#pumpSoon(socket);
+      }
     }
     socket.serializeAttachment(watcher);
     const { seq, archivedAt, deleted } = this.#log.state;
     if (watcher.seq > seq && (deleted || archivedAt !== null)) socket.close(FEED_ENDED);
+  }
+
+  /** A stretch of the log with little for this watcher brings no acknowledgement, and must not hold up the object. */
+  #pumpSoon(socket: WebSocket): void {
+    if (this.#scanning.has(socket)) return;
+    this.#scanning.add(socket);
+    setTimeout(() => {
+      this.#scanning.delete(socket);
+      if (socket.readyState === WebSocket.OPEN) this.#pump(socket, watcherOf(socket));
+    }, 0);
+  }
+
+  #sendEvent(socket: WebSocket, watcher: Watcher, entry: Entry, { cursor, event }: StreamItem): void {
+    const shown = watcher.filePlaces ? withStandIns(this.#log, entry, event) : event;
+    if (shown === event) return send(socket, watcher, encodeFrame(cursor, event));
+    const json = splitAtFiles(JSON.stringify(shown));
+    watcher.unread += fileBytes(json);
+    send(socket, watcher, encodeFrame(cursor, event, json));
   }
 }
 

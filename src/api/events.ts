@@ -1,4 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
+import type { Context, TypedResponse } from "hono";
+import type { JSONParsed } from "hono/utils/types";
 import { z } from "zod";
 import { requireToSend } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
@@ -6,7 +8,17 @@ import { EventPage, type EventQuery, SessionEvent } from "../protocol/events.ts"
 import { SendEvents } from "../protocol/inputs.ts";
 import { sessionForClient } from "./client.ts";
 import { CREATED_AT_PARAMS, PageParam, timeRange } from "./list-query.ts";
-import { arrayParam, createRouter, IdParam, jsonBody, NoQuery, responsesOf, strictQuery } from "./router.ts";
+import {
+  type ApiEnv,
+  arrayParam,
+  createRouter,
+  IdParam,
+  jsonBody,
+  NoQuery,
+  responsesOf,
+  strictQuery,
+} from "./router.ts";
+import { splicedBody } from "./spliced.ts";
 import { ThreadParams } from "./threads.ts";
 
 export const eventRoutes = createRouter();
@@ -34,7 +46,28 @@ const EventListQuery = strictQuery({
 function eventQuery(query: Omit<z.output<typeof EventListQuery>, "threads">, thread: string | undefined): EventQuery {
   const { limit, page, order } = query;
   const types = query["types[]"] ?? query.types;
-  return { limit, page, order, types, thread, includeBelay: query.include === "belay", ...timeRange(query) };
+  return {
+    limit,
+    page,
+    order,
+    types,
+    thread,
+    filePlaces: true,
+    includeBelay: query.include === "belay",
+    ...timeRange(query),
+  };
+}
+
+type PageResponse = Response & TypedResponse<JSONParsed<EventPage>, 200, "json">;
+
+async function answerList(c: Context<ApiEnv>, id: string, query: EventQuery): Promise<PageResponse> {
+  const session = sessionForClient(c, id);
+  const page = await session.listEvents(query);
+  const answer = Array.isArray(page)
+    ? c.body(splicedBody(page, session), 200, { "content-type": "application/json" })
+    : c.json(page, 200);
+  // Hono cannot tell what a stream holds.
+  return answer as PageResponse;
 }
 
 eventRoutes.openapi(
@@ -67,7 +100,7 @@ eventRoutes.openapi(
   }),
   async (c) => {
     const query = c.req.valid("query");
-    return c.json(await sessionForClient(c, c.req.valid("param").id).listEvents(eventQuery(query, query.threads)), 200);
+    return answerList(c, c.req.valid("param").id, eventQuery(query, query.threads));
   },
 );
 
@@ -83,6 +116,6 @@ eventRoutes.openapi(
   }),
   async (c) => {
     const { id, thread_id } = c.req.valid("param");
-    return c.json(await sessionForClient(c, id).listEvents(eventQuery(c.req.valid("query"), thread_id)), 200);
+    return answerList(c, id, eventQuery(c.req.valid("query"), thread_id));
   },
 );

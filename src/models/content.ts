@@ -1,7 +1,7 @@
 import type { LanguageModelV4FilePart, LanguageModelV4TextPart } from "@ai-sdk/provider";
+import { standIn } from "../core/log/spliced-json.ts";
 import type { ModelContent } from "../core/ports/model.ts";
 import { PDF_TYPE } from "./provider.ts";
-import { standIn } from "./request-files.ts";
 
 export type ContentPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
 

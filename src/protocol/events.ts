@@ -223,6 +223,8 @@ export interface EventQuery {
   order: "asc" | "desc";
   page?: string;
   types?: string[];
+  /** A page with large files may come as `SplicedJson`. */
+  filePlaces?: boolean;
   includeBelay: boolean;
   /** The id of the thread whose events to give, or `all`. With none, those of the session's own stream. */
   thread?: string | undefined;

@@ -24,6 +24,8 @@ export const FeedOptions = z.object({
   /** As in `EventQuery`. */
   thread: z.string().optional(),
   previews: z.boolean(),
+  /** The `json` of an event with large files may be a `SplicedJson`, which is an array. Its files count in the window. */
+  filePlaces: z.boolean().optional(),
   ...Requester.shape,
 });
 export type FeedOptions = z.infer<typeof FeedOptions>;
@@ -43,8 +45,8 @@ export interface Frame {
   json: string;
 }
 
-export function encodeFrame(cursor: string, event: { type: string }): string {
-  return `${cursor} ${event.type} ${JSON.stringify(event)}`;
+export function encodeFrame(cursor: string, event: { type: string }, json: object = event): string {
+  return `${cursor} ${event.type} ${JSON.stringify(json)}`;
 }
 
 export function decodeFrame(text: string): Frame {

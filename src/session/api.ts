@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { acceptInputs } from "../core/commands/accept-inputs.ts";
 import { addResource, removeResource } from "../core/commands/change-resources.ts";
 import * as manage from "../core/commands/manage-session.ts";
@@ -11,6 +12,7 @@ import { sessionView } from "../core/events/session-view.ts";
 import { listThreads, threadView } from "../core/events/threads-view.ts";
 import type { NewSend } from "../core/events/unseen-turn.ts";
 import type { Log } from "../core/log/log.ts";
+import { splitAtFiles } from "../core/log/spliced-json.ts";
 import { claimsSandbox, statusOf } from "../core/log/state.ts";
 import { agentsOf, threadNamed } from "../core/log/threads.ts";
 import type { Actor, RequestIdentity } from "../core/ports/receipts.ts";
@@ -138,10 +140,12 @@ export function sessionApi(parts: SessionParts, observer?: ClientObserver): Sess
     },
 
     async listEvents(query) {
-      const { newestSeq, ...page } = listEvents(log, query);
+      const { newestSeq, hasStandIns, ...page } = listEvents(log, query);
       observer?.seen(newestSeq);
-      return page;
+      return hasStandIns ? splitAtFiles(JSON.stringify(page)) : page;
     },
+
+    readLoggedFile: async (piece) => Buffer.concat([...log.readFile(piece)]).toString(),
 
     listThreads: async (query) => listThreads(log, query, clock.now()),
 

@@ -52,6 +52,7 @@ function sessionThrough(invoke: Invoke): SessionApi {
     removeResource: method("removeResource", never),
     send: (inputs, request) => method("send", always)(inputs, identified(request)),
     listEvents: method("listEvents", always),
+    readLoggedFile: method("readLoggedFile", always),
     listThreads: method("listThreads", always),
     retrieveThread: method("retrieveThread", always),
     archiveThread: method("archiveThread", always),

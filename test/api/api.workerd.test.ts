@@ -9,6 +9,7 @@ import "./events.suite.ts";
 import "./files.suite.ts";
 import "./http.suite.ts";
 import "./idempotency.suite.ts";
+import "./media.suite.ts";
 import "./memory.suite.ts";
 import "./paging.suite.ts";
 import "./sessions.suite.ts";

@@ -112,6 +112,7 @@ describe.each(["asc", "desc"])("a list in the order %s", (order) => {
 it("a trace reads only so many bytes for each piece that it sends", async () => {
   const log = await logOfImages();
   const pieces = await Array.fromAsync(traceResponse(log, { content: true }).body);
-  expect(pieces.length).toBeGreaterThan((SEVERAL * IMAGE.source.data.length) / LIMITS.scanBytes);
+  const { length } = IMAGE.source.data;
+  expect(pieces.length).toBeGreaterThan((SEVERAL * length) / (LIMITS.scanBytes + length));
   expect(JSON.stringify(JSON.parse(Buffer.concat(pieces).toString())).split("[image/png]")).toHaveLength(SEVERAL + 1);
 });

@@ -1,9 +1,14 @@
+import { fileBytes, type SplicedJson } from "../../core/log/spliced-json.ts";
 import type { Env } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
 import { ApiError, type ErrorStatus } from "../../protocol/errors.ts";
 import { decodeFrame, FEED_ENDED, FEED_OPTIONS_HEADER, FEED_START_HEADER } from "../../protocol/feed.ts";
 import type { FeedOptions, Frame } from "../../protocol/feed.ts";
-import { reachSession } from "../../session/client.ts";
+import { reachSession, sessionObject } from "../../session/client.ts";
+import { piecesOf } from "../spliced.ts";
+
+/** The JSON of an event with large files comes in pieces. Such a frame is the last of its `read`. */
+export type FeedFrame = Omit<Frame, "json"> & { json: string | AsyncGenerator<string, void> };
 
 /** A session's events, in order. When the object restarts, the feed connects again and goes on from its last cursor. */
 export class Feed {
@@ -19,7 +24,7 @@ export class Feed {
   private constructor(env: Env, sessionId: string, options: FeedOptions) {
     this.#env = env;
     this.#sessionId = sessionId;
-    this.#options = options;
+    this.#options = { ...options, filePlaces: true };
   }
 
   /** Resolves once the subscription stands, so that no later event can be missed. */
@@ -34,14 +39,12 @@ export class Feed {
   }
 
   /** The frames that have arrived: none if `waitMs` passes first, and null after the last. */
-  async read(waitMs: number): Promise<Frame[] | null> {
+  async read(waitMs: number): Promise<FeedFrame[] | null> {
     if (this.#inbox.length === 0 && this.#state === "dropped") await this.#connect();
     if (this.#inbox.length === 0 && this.#state === "open") await this.#news(waitMs);
     if (this.#inbox.length === 0 && this.#state === "ended") return null;
 
-    const texts = this.#inbox.splice(0);
-    this.#acknowledge(texts);
-    const frames = texts.map(decodeFrame);
+    const frames = this.#takeFrames();
     const after = frames.findLast((frame) => frame.cursor)?.cursor;
     if (after) this.#options = { ...this.#options, after };
     return frames;
@@ -82,6 +85,21 @@ export class Feed {
     this.#state = "open";
   }
 
+  #takeFrames(): FeedFrame[] {
+    const frames: FeedFrame[] = [];
+    let chars = 0;
+    for (const text of this.#inbox) {
+      const frame = decodeFrame(text);
+      const spliced = frame.json.startsWith("[") ? (JSON.parse(frame.json) as SplicedJson) : null;
+      chars += text.length + (spliced ? fileBytes(spliced) : 0);
+      frames.push(spliced ? { ...frame, json: piecesOf(spliced, sessionObject(this.#env, this.#sessionId)) } : frame);
+      if (spliced) break;
+    }
+    this.#inbox.splice(0, frames.length);
+    this.#acknowledge(chars);
+    return frames;
+  }
+
   #enter(state: "dropped" | "ended"): void {
     this.#state = state;
     this.#wake();
@@ -96,8 +114,8 @@ export class Feed {
   }
 
   /** The object sends one window ahead of what was read. Acknowledging by half windows rarely wakes it. */
-  #acknowledge(texts: string[]): void {
-    for (const text of texts) this.#unacknowledgedChars += text.length;
+  #acknowledge(chars: number): void {
+    this.#unacknowledgedChars += chars;
     if (this.#state !== "open" || this.#unacknowledgedChars < LIMITS.streamWindowBytes / 2) return;
     this.#socket?.send(String(this.#unacknowledgedChars));
     this.#unacknowledgedChars = 0;

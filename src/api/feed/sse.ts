@@ -1,16 +1,19 @@
 import type { Context } from "hono";
 import { LIMITS } from "../../limits.ts";
-import type { Frame } from "../../protocol/feed.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
+import type { FeedFrame } from "./feed.ts";
 import { type FeedReader, tooSlow } from "./guard.ts";
 
 type Controller = ReadableStreamDefaultController<Uint8Array>;
 
 const PING = 'event: ping\ndata: {"type":"ping"}\n\n';
 
-function format({ cursor, type, json }: Frame): string {
-  return `${cursor && `id: ${cursor}\n`}event: ${type}\ndata: ${json}\n\n`;
+const EVENT_END = "\n\n";
+
+/** All of a frame, or its start if its JSON comes in pieces. */
+function format({ cursor, type, json }: FeedFrame): string {
+  return `${cursor && `id: ${cursor}\n`}event: ${type}\ndata: ${typeof json === "string" ? json + EVENT_END : ""}`;
 }
 
 /** The feed is read only as fast as the client reads. */
@@ -18,6 +21,8 @@ export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
   const encoder = new TextEncoder();
   let isCancelled = false;
   let stall: ReturnType<typeof setTimeout> | undefined;
+  /** What is left of an event that has begun. */
+  let rest: AsyncIterator<string, void> | null = null;
 
   function end(stream: Controller, lastText: string): void {
     feed.close();
@@ -28,7 +33,25 @@ export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
 
   /** The SDK takes a plain end for success, and throws on this frame. */
   function fail(stream: Controller, error: unknown): void {
-    end(stream, format({ cursor: "", type: "error", json: failureJson(error, c) }));
+    const json = failureJson(error, c);
+    if (!rest) return end(stream, format({ cursor: "", type: "error", json }));
+    // No frame fits in the middle of an event. A client drops the half that it has when the connection breaks.
+    feed.close();
+    stream.error(error);
+  }
+
+  /** Null after the last event. */
+  async function nextText(): Promise<string | null> {
+    if (rest) {
+      const { done, value } = await rest.next();
+      if (!done) return value;
+      rest = null;
+      return EVENT_END;
+    }
+    const frames = await feed.read(LIMITS.streamPingMs);
+    const last = frames?.at(-1)?.json;
+    if (typeof last === "object") rest = last;
+    return frames && (frames.map(format).join("") || PING);
   }
 
   function offer(stream: Controller, text: string): void {
@@ -42,8 +65,8 @@ export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
     start: (stream) => offer(stream, PING),
     async pull(stream) {
       clearTimeout(stall);
-      await feed.read(LIMITS.streamPingMs).then(
-        (frames) => (frames ? offer(stream, frames.map(format).join("") || PING) : end(stream, PING)),
+      await nextText().then(
+        (text) => (text === null ? end(stream, PING) : offer(stream, text)),
         (error: unknown) => fail(stream, error),
       );
     },

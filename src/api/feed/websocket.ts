@@ -8,6 +8,7 @@ import { SocketMessage } from "../../protocol/inputs.ts";
 import { failureJson } from "../failures.ts";
 import type { ApiEnv } from "../router.ts";
 import { parseJsonText, parseOrRefuse } from "../validation.ts";
+import type { FeedFrame } from "./feed.ts";
 import { type FeedReader, type Sender, tooSlow } from "./guard.ts";
 
 const CLOSE = { ended: 1000, failed: 1011 } as const;
@@ -30,16 +31,18 @@ export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<Api
     feed.close();
   }
 
-  async function send(text: string): Promise<void> {
-    if (!(await findsRoom(socket))) fail(tooSlow());
-    else if (isOpen(socket)) socket.send(text);
+  /** A frame's files are read only once there is room, so a client that has stalled holds none. */
+  async function send(message: string | FeedFrame): Promise<void> {
+    if (!(await findsRoom(socket))) return fail(tooSlow());
+    const text = typeof message === "string" ? message : withCursor(await whole(message));
+    if (isOpen(socket)) socket.send(text);
   }
 
   async function relay(): Promise<void> {
     for (;;) {
       const frames = await feed.read(LIMITS.streamPingMs);
       if (!frames) return socket.close(CLOSE.ended);
-      for (const frame of frames) if (frame.type !== FEED_PING.type) await send(withCursor(frame));
+      for (const frame of frames) if (frame.type !== FEED_PING.type) await send(frame);
     }
   }
 
@@ -76,6 +79,11 @@ async function findsRoom(socket: WebSocket): Promise<boolean> {
     await scheduler.wait(LIMITS.socketDrainPollMs);
   }
   return false;
+}
+
+/** workerd sends a message only whole. */
+async function whole({ json, ...frame }: FeedFrame): Promise<Frame> {
+  return { ...frame, json: typeof json === "string" ? json : (await Array.fromAsync(json)).join("") };
 }
 
 function withCursor({ cursor, json }: Frame): string {

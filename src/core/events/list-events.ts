@@ -6,15 +6,18 @@ import type { Log } from "../log/log.ts";
 import { parsePlace, place } from "../log/places.ts";
 import { type Entry, PRIMARY_THREAD, type RecordType } from "../log/records.ts";
 import { Scan } from "../log/scan.ts";
+import { splicedBytes, splitAtFiles } from "../log/spliced-json.ts";
 import { threadOf } from "../log/state.ts";
 import type { LogRange } from "../ports/log-store.ts";
 import type { Position } from "./cursors.ts";
+import { withStandIns } from "./event-files.ts";
 import { type Audience, audienceOf, isShownTo } from "./project-threads.ts";
 import { project } from "./project.ts";
 
 export interface Listing extends EventPage {
   /** The newest entry that the page shows. */
   newestSeq: number;
+  hasStandIns: boolean;
 }
 
 /** The records that may hold or name files, and all the events that each can give. */
@@ -35,7 +38,7 @@ export function listEvents(log: Log, query: EventQuery): Listing {
   const audience = audienceOf(log.state, query);
   const start = pageStart(query.page);
   const scan = new Scan(log, rangeOf(log, query, audience, start));
-  const listing: Listing = { data: [], next_page: null, newestSeq: 0 };
+  const listing: Listing = { data: [], next_page: null, newestSeq: 0, hasStandIns: false };
   let bytes = 0;
   for (const entry of scan) {
     const items = isListedLater(log, entry) ? [] : project(log, entry);
@@ -43,11 +46,13 @@ export function listEvents(log: Log, query: EventQuery): Listing {
     for (const [skip, { event }] of (order === "desc" ? items.toReversed() : items).entries()) {
       if (entry.seq === start?.seq && skip < start.skip) continue;
       if (!isShownTo(audience, entry, event) || (types?.length && !types.includes(event.type))) continue;
-      bytes += jsonBytes(event);
+      const shown = query.filePlaces ? withStandIns(log, entry, event) : event;
+      bytes += shown === event ? jsonBytes(event) : splicedBytes(splitAtFiles(JSON.stringify(shown)));
       if (listing.data.length >= query.limit || (listing.data.length > 0 && bytes > LIMITS.pageBytes)) {
         return { ...listing, next_page: place(entry.seq, skip) };
       }
-      listing.data.push(event);
+      listing.data.push(shown);
+      listing.hasStandIns ||= shown !== event;
       listing.newestSeq = Math.max(listing.newestSeq, entry.seq);
     }
   }

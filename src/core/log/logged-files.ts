@@ -13,7 +13,7 @@ export function recordJson(record: LogRecord, replacer?: (key: string, value: un
   return JSON.stringify({ ...record, type: undefined }, replacer);
 }
 
-function isFileSource(value: unknown): value is { data: string } {
+export function isFileSource(value: unknown): value is { data: string } {
   return typeof value === "object" && value !== null && "type" in value && value.type === "base64";
 }
 

@@ -20,6 +20,8 @@ import type {
   UploadTarget,
 } from "../../protocol/workspace.ts";
 import type { Entry, SessionConfig } from "../log/records.ts";
+import type { SplicedJson } from "../log/spliced-json.ts";
+import type { LoggedFile } from "./model.ts";
 import type { OutputsApi } from "./outputs.ts";
 import type { RequestIdentity } from "./receipts.ts";
 import type { SecretsAsked, SecretsLent } from "./secrets.ts";
@@ -73,7 +75,9 @@ export interface SessionApi extends OutputsApi {
   replaceToken(resourceId: string, token: string, request: RequestIdentity): Promise<RepositoryResource>;
   removeResource(resourceId: string): Promise<void>;
   send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
-  listEvents(query: EventQuery): Promise<EventPage>;
+  listEvents(query: EventQuery): Promise<EventPage | SplicedJson>;
+  /** At most `LIMITS.filePieceBytes` of a file that a page or a feed has named. */
+  readLoggedFile(piece: LoggedFile): Promise<string>;
   listThreads(query: ThreadQuery): Promise<ThreadPage>;
   retrieveThread(threadId: string): Promise<Thread>;
   archiveThread(threadId: string): Promise<Thread>;
