@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
 import { projectPath } from "../cli/dev/project.ts";
@@ -13,12 +13,16 @@ const EDITS_PER_ARCHIVE = 5;
 const CHECKPOINTS = 1000;
 const CALLS_PER_TURN = 100;
 const RESTORES = 5;
-const MOST_OVERHEAD_BYTES = 4000;
+const READS = 25;
+const ROWS = 50;
+const MOST_ROW_BYTES = 100_000;
+const MOST_CHANGE_BYTES = 4000;
 const SMALL_FILE_BYTES = 8192;
 /** Names, types, modes, times and contents. */
 const FINGERPRINT = "set -o pipefail; tar -C /workspace --sort=name --hard-dereference -c node_modules | cksum";
 
 const run = promisify(execFile);
+const meanOf = (values: number[]): number => values.reduce((sum, value) => sum + value) / values.length;
 const read = (file_path: string): Call => ({ name: "read", input: { file_path } });
 const write = (file_path: string, content: string): Call => ({ name: "write", input: { file_path, content } });
 const edit = (file_path: string, old_string: string, new_string: string): Call => ({
@@ -52,11 +56,12 @@ function pickFiles(folder: string, count: number): string[] {
   return Array.from({ length: count }, (_, at) => small[Math.floor((at * small.length) / count)] ?? []).flat();
 }
 
-async function archiveMs(folder: string, archive: string): Promise<number> {
+/** How long `tar --zstd` takes. It then removes what `tar` made. */
+async function tarMs(made: string, ...args: string[]): Promise<number> {
   const start = performance.now();
-  await run("tar", ["--zstd", "-cf", archive, "-C", folder, "."]);
+  await run("tar", ["--zstd", ...args]);
   const ms = performance.now() - start;
-  await run("rm", [archive]);
+  await run("rm", ["-rf", made]);
   return ms;
 }
 
@@ -68,10 +73,10 @@ export async function measureSaving(): Promise<void> {
     "archive" | "shell" | "write" | "edit" | "read",
     number[]
   >;
-  const overheads: number[] = [];
+  const all = path.join(rig.belay.home, "all.tar.zst");
+  const stored: number[] = [];
   for (const [at, file] of files.entries()) {
-    if (at % EDITS_PER_ARCHIVE === 0)
-      ms.archive.push(await archiveMs(folder, path.join(rig.belay.home, "all.tar.zst")));
+    if (at % EDITS_PER_ARCHIVE === 0) ms.archive.push(await tarMs(all, "-cf", all, "-C", folder, "."));
     const before = (await session.checkpoints()).length;
     ms.shell.push((await session.run(bash(`echo '// first mark' >> ${file}`))).ms);
     ms.edit.push((await session.run(edit(file, "// first mark", "// second mark"))).ms);
@@ -79,24 +84,69 @@ export async function measureSaving(): Promise<void> {
     ms.read.push((await session.run(read(`${file}.note`))).ms);
     const added = (await session.checkpoints()).slice(before);
     assert.equal(added.length, 3, "Each change must make a checkpoint.");
-    const changed = [file, file, `${file}.note`].map((name) => statSync(path.join(folder, name)).size);
-    overheads.push(...added.map(({ size_bytes }, step) => size_bytes - (changed[step] ?? NaN)));
+    stored.push(...added.map(({ size_bytes }) => size_bytes));
   }
   const archive = summarize("tar + zstd", ms.archive, "ms");
   summarize("read, which takes no checkpoint", ms.read, "ms");
   const shell = summarize("shell", ms.shell, "ms");
   const written = summarize("write", ms.write, "ms");
   const edited = summarize("edit", ms.edit, "ms");
-  summarize("stored beyond the changed file's size", overheads, "bytes");
-  const over = overheads.filter((bytes) => bytes > MOST_OVERHEAD_BYTES).length;
-  console.log(
-    `${over} of ${overheads.length} stored over ${MOST_OVERHEAD_BYTES} bytes more, as one that merges layers does.`,
-  );
-  expectAtMost("shell / tar + zstd", shell / archive, 1 / 10);
+  summarize("stored for a change", stored, "bytes");
+  expectAtMost("shell / tar + zstd", shell / archive, 0.03);
   expectAtMost("write / tar + zstd", written / archive, 1 / 50);
   expectAtMost("edit / tar + zstd", edited / archive, 1 / 50);
-  const meanOverhead = overheads.reduce((sum, bytes) => sum + bytes) / overheads.length;
-  expectAtMost("mean bytes stored beyond the file's size, merges included", meanOverhead, MOST_OVERHEAD_BYTES);
+  expectAtMost("mean bytes stored for a change, merges included", meanOf(stored), MOST_CHANGE_BYTES);
+}
+
+/** Logs how long each pause was, to within its tick of 1 ms. */
+const PAUSE_PROBE = `let last = performance.now(), gap = 0;
+setInterval(() => { const now = performance.now(); gap = now - last; last = now; }, 1);
+process.on("SIGCONT", () => console.log(Math.max(gap, performance.now() - last)));`;
+
+export async function measureBesideServer(): Promise<void> {
+  await using rig = await Rig.start();
+  const { session, folder } = await sessionWith(rig, projectPath());
+  const files = pickFiles(folder, READS);
+  const timesOf = async (callFor: (file: string) => Call): Promise<number[]> => {
+    const ms = [];
+    for (const file of files) ms.push((await session.run(callFor(file))).ms);
+    return ms;
+  };
+  await timesOf(read);
+  const alone = summarize("read", await timesOf(read), "ms");
+  const serve = "node node_modules/vite/bin/vite.js --port 5173 >/tmp/vite.log 2>&1 &";
+  await session.run(
+    bash(`echo hello >index.html; ${serve} until curl -sf localhost:5173; do sleep 0.1; done; sleep 2`),
+  );
+  expectAtMost("read beside Vite / alone", summarize("read beside Vite", await timesOf(read), "ms") / alone, 2);
+
+  await session.run(bash(`node -e '${PAUSE_PROBE}' >/var/tmp/pauses & sleep 1`));
+  summarize("shell beside Vite", await timesOf((file) => bash(`echo // >> ${file}`)), "ms");
+  const pauses = readFileSync(path.join(folder, "../var/tmp/pauses"), "utf8").trim().split("\n").map(Number);
+  summarize("writers paused for a small change", pauses, "ms");
+}
+
+const sqlite = (script: string): Call =>
+  bash(`python3 -c 'import os, sqlite3; db = sqlite3.connect("app.db"); ${script}; db.commit()'`);
+
+export async function measureDatabase(): Promise<void> {
+  await using rig = await Rig.start();
+  const session = await rig.newSession();
+  const rows = "[(os.urandom(8).hex(), os.urandom(200)) for _ in range(200000)]";
+  const schema = 'db.executescript("create table t(k, v); create index i on t(k)")';
+  await session.run(sqlite(`${schema}; db.executemany("insert into t values(?, ?)", ${rows})`));
+  console.log(`The database has ${rounded(statSync(path.join(await session.folder(), "app.db")).size / 1e6)} MB.`);
+  const before = (await session.checkpoints()).length;
+  const ms = [];
+  for (let row = 1; row <= ROWS; row++) {
+    const update = `"update t set k = hex(randomblob(8)), v = randomblob(200) where rowid = ${row * 3989}"`;
+    ms.push((await session.run(sqlite(`db.execute(${update})`))).ms);
+  }
+  const stored = (await session.checkpoints()).slice(before).map(({ size_bytes }) => size_bytes);
+  assert.equal(stored.length, ROWS, "Each change must make a checkpoint.");
+  summarize("an update with its checkpoint", ms, "ms");
+  summarize("stored for one changed row", stored, "bytes");
+  expectAtMost("the most stored for one row", Math.max(...stored), MOST_ROW_BYTES);
 }
 
 /** Mostly rewrites and new files, and now and then a deletion by the shell. */
@@ -123,8 +173,17 @@ export async function measureRestore(): Promise<void> {
   const { session: one } = await sessionWith(rig, folder);
   const fingerprint = await fingerprintOf(many);
 
+  const [archive, unpacked] = ["all.tar.zst", "unpacked"].map((name) => path.join(rig.belay.home, name)) as [
+    string,
+    string,
+  ];
+  await run("tar", ["--zstd", "-cf", archive, "-C", folder, "."]);
+  const unpackMs = [];
   const ms = new Map([many, one].map((session) => [session, [] as number[]]));
   for (let round = 0; round < RESTORES; round++) {
+    mkdirSync(unpacked);
+    await run("sync", ["-f", rig.belay.home]);
+    unpackMs.push(await tarMs(unpacked, "-xf", archive, "-C", unpacked));
     for (const session of round % 2 ? [one, many] : [many, one]) {
       await session.killSandbox();
       await run("sync", ["-f", rig.belay.home]);
@@ -133,5 +192,7 @@ export async function measureRestore(): Promise<void> {
   }
   for (const session of [many, one]) assert.equal(await fingerprintOf(session), fingerprint);
   const afterMany = summarize(`restore after ${CHECKPOINTS} checkpoints`, ms.get(many) ?? [], "ms");
-  expectAtMost("ratio of restores", afterMany / summarize("restore from one", ms.get(one) ?? [], "ms"), 1.5);
+  const fromOne = summarize("restore from one", ms.get(one) ?? [], "ms");
+  expectAtMost("ratio of restores", afterMany / fromOne, 1.5);
+  expectAtMost("restore / unpacking with tar + zstd", fromOne / summarize("unpacking", unpackMs, "ms"), 4);
 }

@@ -19,6 +19,9 @@ RUN apt-get update \
 # The system is disposable, so pip may install into it. As a file, this holds whatever variables a command gets.
 RUN printf '[global]\nbreak-system-packages = true\nroot-user-action = ignore\n' > /etc/pip.conf
 
+# The home folder has one path on every tier. Programs such as ssh look it up here, and not in HOME.
+RUN mkdir -p /home/belay && sed -i '/^root:/s#:/root:#:/home/belay:#' /etc/passwd
+
 COPY --from=shim /usr/local/bin/sandbox-shim /usr/local/bin/sandbox-shim
 COPY dist/runner.mjs /opt/belay/runner.mjs
 COPY dist/belay-checkpoint /usr/local/bin/belay-checkpoint

@@ -308,6 +308,12 @@ export const LIMITS = {
   outputDrainMs: 200,
   /** The time between SIGTERM and SIGKILL for a command that is stopped. */
   killGraceMs: 1000,
+  /** The time between SIGTERM and SIGKILL for the processes of a sandbox that stops. */
+  shutDownMs: 10 * SECOND,
+  /** The wait for every process to pause for a checkpoint, which otherwise fails and is tried again. */
+  freezeMs: 15 * SECOND,
+  /** Files and folders of running processes that are left as a setup made them. */
+  pathsInUse: 1000,
   /** Results and live output of ended calls that a runner keeps for a repeated request. */
   retainedResultChars: 4 * MIB,
   /** A value, a pipe or the output of a command in the isolate tier. */
@@ -393,13 +399,15 @@ export const LIMITS = {
   runnerErrorChars: 2000,
   /** Room for a runner's own notices, beyond the limits on a tool result and on live output. */
   resultNoticeBytes: 16 * KIB,
-  /** One pack: the largest workspace, with room for its names. */
-  packBytes: 9 * GIB,
-  /** A pack that travels inside a request or an answer. A larger one travels as a file. */
+  /** One pack: the largest workspace, with room for its names and for files that changed while it was made. */
+  packBytes: 16 * GIB,
+  /** One of the files in which a large pack travels. At most two are on a sandbox's disk at once. */
+  packPartBytes: 16 * MIB,
+  /** What a sandbox holds in memory of a pack that has not been fetched yet. */
+  packBufferBytes: 32 * MIB,
+  /** A pack that travels inside a request or an answer. A larger one travels in files. */
   inlinePackBytes: 256 * KIB,
-  /** Packing a workspace, or unpacking one, inside the sandbox. */
-  packingMs: 10 * MINUTE,
-  /** Moving a pack into a sandbox or out of it. */
+  /** Making a pack and moving it out of a sandbox, or moving one in and unpacking it. */
   transferMs: 14 * MINUTE,
   /** Time with no byte moved, after which a transfer is dropped. */
   transferStallMs: MINUTE,
@@ -680,6 +688,24 @@ export const LIMITS = {
   workspaceBytes: 8 * GIB,
   /** Files and folders in a workspace. */
   workspaceEntries: 1_000_000,
+  /** Files in the home folder, and in /tmp. A checkpoint leaves out either that has more. */
+  optionalRootBytes: 4 * GIB,
+  /** The unit in which files are compared with what is stored. */
+  blockBytes: 16 * KIB,
+  /** Stored blocks whose hashes a sandbox remembers. */
+  knownBlocks: 1_000_000,
+  /** Blocks of one upload whose hashes are remembered, so that copies within it are stored once. */
+  uploadKnownBlocks: 20_000,
+  /** Ranges of stored content that make up one file. At half as many, its next change stores it afresh. */
+  fileExtents: 32_768,
+  /** Changed files that a checkpoint reads with writers paused. It reads more while they run, and then scans again. */
+  pausedReadBytes: 16 * MIB,
+  /** Scans in one checkpoint. The last reads all that is left with writers paused. */
+  checkpointRounds: 4,
+  /** Small frames of content that a merged layer refers to. With more, it stores their content again, joined. */
+  layerSmallFrames: 8192,
+  /** Stored objects that those frames may lie in. */
+  layerSmallObjects: 128,
   /** One upload. Cloudflare refuses larger request bodies on most plans. */
   uploadBytes: 100_000_000,
   /** One upload from start to end. The loop waits for it. */
@@ -696,7 +722,7 @@ export const LIMITS = {
   pinPageKeys: 1000,
   /** Log entries that a fork copies at a time. */
   forkPageEntries: 1000,
-  /** Stored objects that a restore reads. */
+  /** Layers in one checkpoint. */
   checkpointLayers: 32,
   /** A value in one SQLite row. Production allows 2 MB a row, so a larger record is split. */
   rowBytes: 1_800_000,

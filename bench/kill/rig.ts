@@ -108,9 +108,9 @@ export async function startRig(tier: Tier, random: () => number) {
     },
     /** The disks of sandboxes, which the local tier keeps under the server's temp folder. */
     disks: () => globSync(`${server.home}/belay-dev-*/belay-sandboxes-*/disk-*`),
-    /** A restore writes files in the order of their names. */
+    /** A restore makes all folders first, and writes the upload's content before any that the programs added. */
     isHalfRestored: (disk: string) =>
-      existsSync(`${disk}/workspace/ballast`) && !existsSync(`${disk}/workspace/ledger`),
+      existsSync(`${disk}/workspace/ballast`) && !existsSync(`${disk}/workspace/call.sh`),
     /** Ends the work with one more kill of everything. The next sandbox is audited, and its writes are returned. */
     async collect(): Promise<string[]> {
       await server.kill();

@@ -3,16 +3,16 @@ import { lstat, mkdir, mkdtemp, readdir, readlink, writeFile } from "node:fs/pro
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { LOCAL_HOME, PROXY_PORT } from "../../src/sandbox/local/wire.ts";
+import { PROXY_PORT } from "../../src/sandbox/local/wire.ts";
 import { hasCode } from "../../src/util/error-code.ts";
-import { DURABLE_ROOTS } from "../../src/workspace/mirror.ts";
+import { DURABLE_ROOTS, HOME } from "../../src/workspace/mirror.ts";
 import { SANDBOX_HOST_NAME, SANDBOX_USER_ID } from "./bubblewrap.ts";
 
 const run = promisify(execFile);
 
-const FOLDERS = [...DURABLE_ROOTS, LOCAL_HOME, "/etc", "/run", "/tmp", "/var/tmp"];
+const FOLDERS = [...DURABLE_ROOTS, "/etc", "/run", "/var/tmp"];
 const FILES = {
-  "/etc/passwd": `belay:x:${SANDBOX_USER_ID}:${SANDBOX_USER_ID}:Belay:${LOCAL_HOME}:/bin/bash\n`,
+  "/etc/passwd": `belay:x:${SANDBOX_USER_ID}:${SANDBOX_USER_ID}:Belay:${HOME}:/bin/bash\n`,
   "/etc/group": `belay:x:${SANDBOX_USER_ID}:\n`,
   "/etc/hosts": `127.0.0.1 localhost ${SANDBOX_HOST_NAME}\n::1 localhost\n`,
   "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

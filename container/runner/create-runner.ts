@@ -3,14 +3,15 @@ import { join } from "node:path";
 import type { Runner } from "../../src/core/ports/sandbox.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { ToolRunner } from "../../src/sandbox/runner/index.ts";
-import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/workspace/mirror.ts";
+import { Gate } from "../../src/util/gate.ts";
+import { CACHE_FOLDER, DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/workspace/mirror.ts";
 import { diskFiles } from "./disk-files.ts";
 import { DiskShell } from "./disk-shell.ts";
 import { prepareEnvironment } from "./environment.ts";
 import { createDiskMirror } from "./mirror/index.ts";
 import { Processes } from "./processes.ts";
 
-/** Not under /tmp, which commands like to clear. */
+/** Not under /tmp, which commands like to clear, and which checkpoints hold. */
 const SCRATCH = "/var/tmp/belay";
 
 interface DiskRunnerOptions {
@@ -24,19 +25,16 @@ interface DiskRunnerOptions {
 export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise<Runner> {
   const root = await realpath(options.root ?? "/");
   const scratch = join(root, SCRATCH);
-  const packs = join(scratch, "packs");
-  for (const folder of [...DURABLE_ROOTS.map((path) => join(root, path)), packs]) {
-    await mkdir(folder, { recursive: true });
-  }
-  const shell = new DiskShell({
-    variables: await prepareEnvironment(options.environment ?? process.env, scratch),
-    scratch,
-    processes: new Processes(root === "/"),
-  });
+  for (const folder of [...DURABLE_ROOTS, CACHE_FOLDER, SCRATCH]) await mkdir(join(root, folder), { recursive: true });
+  const [gate, processes] = [new Gate(), new Processes(root === "/")];
+  const variables = await prepareEnvironment(options.environment ?? process.env, scratch, join(root, CACHE_FOLDER));
+  const shell = new DiskShell({ variables, scratch, processes, gate });
   return new ToolRunner(
     {
-      files: diskFiles,
+      files: gate.guard(diskFiles, ["write", "remove"]),
       shell,
+      processes: { pathsInUse: () => processes.pathsInUse(), stopAll: () => gate.pass(() => processes.stopAll()) },
+      durableFolders: DURABLE_ROOTS.map((folder) => join(root, folder)),
       workspace: join(root, WORKSPACE_ROOT),
       shellStateFolder: join(root, SHELL_STATE_ROOT),
       savedOutput: {
@@ -45,6 +43,6 @@ export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise
         totalBytes: LIMITS.allSavedOutputBytes,
       },
     },
-    createDiskMirror({ root, scratch: packs }),
+    createDiskMirror(root, () => shell.pause()),
   );
 }

@@ -1,6 +1,9 @@
 import { once } from "node:events";
 import type { Shell, ShellCommand, ShellExit, ShellState, Variables } from "../../src/tools/machine.ts";
+import type { Gate } from "../../src/util/gate.ts";
 import { BashProcess } from "./bash-process.ts";
+import type { PausedWriters } from "./mirror/disk-volume.ts";
+import { mappedInodesOf } from "./proc.ts";
 import type { Family, Processes } from "./processes.ts";
 
 /** Resolves when the command is to be stopped. */
@@ -15,12 +18,17 @@ export class DiskShell implements Shell {
   readonly variables: Variables;
   readonly #scratch: string;
   readonly #processes: Processes;
+  /** Closed during a pause. All of the runner's own writes to the files must pass it. */
+  readonly #gate: Gate;
   /** The shells that have not ended, the spare one too. */
   readonly #running = new Set<Family>();
+  /** Those that have no command yet. */
+  readonly #idle = new Set<Family>();
   /** Starting bash takes longer than a short command, so the next one is started ahead. */
   #spare: Promise<BashProcess | undefined> | undefined;
 
-  constructor(options: { variables: Variables; scratch: string; processes: Processes }) {
+  constructor(options: { variables: Variables; scratch: string; processes: Processes; gate: Gate }) {
+    this.#gate = options.gate;
     this.variables = options.variables;
     this.#scratch = options.scratch;
     this.#processes = options.processes;
@@ -28,6 +36,23 @@ export class DiskShell implements Shell {
 
   hasBackground(): boolean {
     return this.#processes.anyOutside([...this.#running]);
+  }
+
+  async pause(): Promise<PausedWriters> {
+    const open = await this.#gate.close();
+    const { pids, thaw } = await this.#processes.freeze([...this.#idle]).catch((error: unknown) => {
+      open();
+      throw error;
+    });
+    const mappings = pids.map(mappedInodesOf);
+    return {
+      mappedInodes: new Set(mappings.flatMap((inodes) => inodes ?? [])),
+      hasHiddenMappings: mappings.includes(undefined),
+      resume() {
+        thaw();
+        open();
+      },
+    };
   }
 
   async run(command: ShellCommand): Promise<ShellExit> {
@@ -42,18 +67,25 @@ export class DiskShell implements Shell {
   }
 
   async #supervise(bash: BashProcess, command: ShellCommand): Promise<ShellExit> {
-    if (command.cancel.aborted) return { status: "cancel" };
-    bash.run(command.script, command.onOutput);
+    const hasStarted = await this.#gate.pass(async () => {
+      if (command.cancel.aborted) return false;
+      this.#idle.delete(bash.family);
+      bash.run(command.script, command.onOutput);
+      return true;
+    });
+    if (!hasStarted) return { status: "cancel" };
     const status = await Promise.race([bash.exitCode, stopRequest(command)]);
     if (typeof status === "number") return { status, state: bash.reportedState() };
-    await this.#processes.stop(bash.family, { detachedToo: status === "cancel" });
+    // A signal would wake a process that a checkpoint has paused.
+    await this.#gate.pass(() => this.#processes.stop(bash.family, { detachedToo: status === "cancel" }));
     return { status };
   }
 
   async #start(state: ShellState): Promise<BashProcess> {
     const bash = await BashProcess.start(state, this.#scratch, this.#processes.newMark());
-    const forget = (): boolean => this.#running.delete(bash.family);
-    this.#running.add(bash.family);
+    const sets = [this.#running, this.#idle];
+    const forget = (): void => sets.forEach((shells) => shells.delete(bash.family));
+    for (const shells of sets) shells.add(bash.family);
     bash.exitCode.then(forget, forget);
     return bash;
   }

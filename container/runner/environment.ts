@@ -32,8 +32,24 @@ function withPackages(variables: Variables): Variables {
   return { ...variables, PATH: `${HOME}/.local/bin:${PATH}`, NODE_PATH: `${HOME}/.local/lib/node_modules` };
 }
 
+/** Most programs follow XDG_CACHE_HOME. The others would fill the home folder or /tmp, and so every checkpoint. */
+function cachesIn(folder: string): Variables {
+  return {
+    XDG_CACHE_HOME: folder,
+    npm_config_cache: `${folder}/npm`,
+    YARN_CACHE_FOLDER: `${folder}/yarn`,
+    BUN_INSTALL_CACHE_DIR: `${folder}/bun`,
+    GOMODCACHE: `${folder}/go-mod`,
+    NODE_DISABLE_COMPILE_CACHE: "1",
+  };
+}
+
 /** What a fresh shell exports. `folder` gets a file that those variables refer to. */
-export async function prepareEnvironment(inherited: NodeJS.ProcessEnv, folder: string): Promise<Variables> {
+export async function prepareEnvironment(
+  inherited: NodeJS.ProcessEnv,
+  folder: string,
+  caches: string,
+): Promise<Variables> {
   const gitConfig = `${folder}/gitconfig`;
   await writeFile(gitConfig, GIT_CONFIG);
   const given = Object.entries(inherited).filter((entry): entry is [string, string] => entry[1] !== undefined);
@@ -41,6 +57,7 @@ export async function prepareEnvironment(inherited: NodeJS.ProcessEnv, folder: s
     LANG: "C.UTF-8",
     ...withPackages(Object.fromEntries(given)),
     ...NON_INTERACTIVE,
+    ...cachesIn(caches),
     GIT_CONFIG_SYSTEM: gitConfig,
   };
 }

@@ -1,20 +1,107 @@
-import { rmSync } from "node:fs";
-import { mkdir, open, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
+import { StepFailed } from "../../src/core/ports/faults.ts";
 import type { CheckpointStep, Runner } from "../../src/core/ports/sandbox.ts";
-import { serial } from "../../src/core/serial.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { type Input, type PackOutcome, PENDING, RESTORED } from "../../src/sandbox/resident/wire.ts";
+import { type Input, type PackPart, partName, PENDING, TAKEN } from "../../src/sandbox/resident/wire.ts";
+import { settlesWithin } from "../../src/tools/command.ts";
+import { ByteReader } from "../../src/workspace/bytes.ts";
+
+const { inlinePackBytes, packPartBytes } = LIMITS;
+
+/** The next part is made ready while the last is fetched. */
+class Outgoing {
+  readonly #parts: Promise<PackPart | null>[] = [];
+  readonly #fileOf: (part: number) => string;
+  readonly #reader: Promise<ByteReader | null>;
+  /** What could not be written to a file, and so goes inline. */
+  #unsent: Buffer = Buffer.alloc(0);
+
+  constructor(runner: Runner, step: CheckpointStep, fileOf: (part: number) => string) {
+    this.#fileOf = fileOf;
+    this.#reader = runner.pack(step).then((pack) => pack && new ByteReader(pack));
+  }
+
+  async part(number: number): Promise<PackPart | null> {
+    const part = await this.#prepared(number);
+    if (number > 0) await rm(this.#fileOf(number - 1), { force: true });
+    if (part && !part.isLast) this.#prepared(number + 1).catch(() => {});
+    return part;
+  }
+
+  end(): void {
+    this.#reader.then((reader) => reader?.close()).catch(() => {});
+  }
+
+  #prepared(number: number): Promise<PackPart | null> {
+    // An inline part that has been fetched must not stay in memory.
+    if (number > 1) this.#parts[number - 2] = Promise.resolve(null);
+    return (this.#parts[number] ??= this.#prepare(this.#fileOf(number)));
+  }
+
+  async #prepare(file: string): Promise<PackPart | null> {
+    const reader = await this.#reader;
+    if (!reader) return null;
+    if (this.#unsent.length === 0) {
+      const bytes = await reader.readUpTo(packPartBytes);
+      if (bytes.length > inlinePackBytes && (await tryToWrite(file, bytes))) {
+        return { size: bytes.length, isLast: await reader.atEnd() };
+      }
+      this.#unsent = bytes;
+    }
+    const inline = this.#unsent.subarray(0, inlinePackBytes).toString("base64");
+    this.#unsent = this.#unsent.subarray(inlinePackBytes);
+    return { inline, isLast: this.#unsent.length === 0 && (await reader.atEnd()) };
+  }
+}
+
+/** The disk may be full. */
+async function tryToWrite(file: string, bytes: Uint8Array): Promise<boolean> {
+  try {
+    await mkdir(path.dirname(file), { recursive: true });
+    await writeFile(file, bytes);
+    return true;
+  } catch {
+    await rm(file, { force: true });
+    return false;
+  }
+}
+
+/** Each part is unpacked while the next is sent. */
+class Incoming {
+  readonly #answers: Promise<typeof TAKEN | string[]>[] = [];
+  readonly #fileOf: (part: number) => string;
+  readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #restored: Promise<string[]>;
+
+  constructor(runner: Runner, step: CheckpointStep, fileOf: (part: number) => string) {
+    const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+    this.#fileOf = fileOf;
+    this.#writer = writable.getWriter();
+    this.#restored = runner.restore(step, readable);
+  }
+
+  part(input: Input<"restore">): Promise<typeof TAKEN | string[]> {
+    return (this.#answers[input.part] ??= Promise.race([this.#restored, this.#take(input)]));
+  }
+
+  end(): void {
+    this.#writer.abort(new StepFailed("The restore was broken off.", { retryable: true })).catch(() => {});
+  }
+
+  async #take({ part, inline, isLast }: Input<"restore">): Promise<typeof TAKEN | string[]> {
+    const bytes = inline === undefined ? await readFile(this.#fileOf(part)) : Buffer.from(inline, "base64");
+    if (inline === undefined) await rm(this.#fileOf(part));
+    // These fail only if the restore has ended, and its own outcome says why.
+    await this.#writer.write(bytes).catch(() => this.#restored);
+    if (!isLast) return TAKEN;
+    await this.#writer.close().catch(() => {});
+    return this.#restored;
+  }
+}
 
 async function outcomeWithin<T>(job: Promise<T>, waitMs: number): Promise<T | typeof PENDING> {
-  const late = Promise.withResolvers<typeof PENDING>();
-  const timer = setTimeout(late.resolve, waitMs, PENDING);
-  try {
-    return await Promise.race([job, late.promise]);
-  } finally {
-    clearTimeout(timer);
-  }
+  return (await settlesWithin(job, waitMs)) ? job : PENDING;
 }
 
 /**
@@ -24,75 +111,46 @@ async function outcomeWithin<T>(job: Promise<T>, waitMs: number): Promise<T | ty
 export class Transfers {
   readonly #runner: Runner;
   readonly #folder: string;
-  #newest: { id: string; job?: Promise<unknown> } | undefined;
-  /** Work on the files runs in order, so a file is never removed under the job that uses it. */
-  readonly #inTurn = serial();
+  #newest: { id: string; outgoing?: Outgoing; incoming?: Incoming } | undefined;
 
   constructor(runner: Runner, folder: string) {
     this.#runner = runner;
     this.#folder = folder;
   }
 
-  pack({ transfer, step, waitMs }: Input<"pack">): Promise<unknown> {
-    return this.#poll(transfer, waitMs, (file) => this.#pack(step, file));
-  }
-
-  async expect({ transfer }: Input<"expect">): Promise<void> {
-    this.#begin(transfer);
-    await mkdir(this.#folder, { recursive: true });
-  }
-
-  restore({ transfer, step, inline, waitMs }: Input<"restore">): Promise<unknown> {
-    return this.#poll(transfer, waitMs, (file) => this.#restore(step, inline, file));
-  }
-
-  async release({ transfer }: Input<"release">): Promise<void> {
-    rmSync(this.#fileOf(transfer), { force: true });
-  }
-
-  #poll(id: string, waitMs: number, work: (file: string) => Promise<unknown>): Promise<unknown> {
+  pack({ transfer: id, step, part, waitMs }: Input<"pack">): Promise<unknown> {
     const transfer = this.#begin(id);
-    transfer.job ??= this.#inTurn(() => work(this.#fileOf(id)));
-    return outcomeWithin(transfer.job, waitMs);
+    transfer.outgoing ??= new Outgoing(this.#runner, step, this.#filesOf(id));
+    return outcomeWithin(transfer.outgoing.part(part), waitMs);
   }
 
-  #begin(id: string): { job?: Promise<unknown> } {
+  async expect({ transfer: id }: Input<"expect">): Promise<void> {
+    this.#begin(id);
+    await mkdir(path.join(this.#folder, id), { recursive: true });
+  }
+
+  async restore(input: Input<"restore">): Promise<unknown> {
+    const transfer = this.#begin(input.transfer);
+    transfer.incoming ??= new Incoming(this.#runner, input.step, this.#filesOf(input.transfer));
+    const outcome = await outcomeWithin(transfer.incoming.part(input), input.waitMs);
+    if (Array.isArray(outcome) && (input.part > 0 || input.inline === undefined)) await this.release(input);
+    return outcome;
+  }
+
+  async release({ transfer: id }: Input<"release">): Promise<void> {
+    if (this.#newest?.id === id) (this.#newest.outgoing ?? this.#newest.incoming)?.end();
+    await rm(path.join(this.#folder, id), { recursive: true, force: true });
+  }
+
+  #begin(id: string): { outgoing?: Outgoing; incoming?: Incoming } {
     const last = this.#newest;
     if (last?.id === id) return last;
-    if (last !== undefined) this.#inTurn(() => this.release({ transfer: last.id })).catch(() => {});
+    if (last) this.release({ transfer: last.id }).catch(() => {});
     this.#newest = { id };
     return this.#newest;
   }
 
-  async #pack(step: CheckpointStep, file: string): Promise<PackOutcome> {
-    const pack = await this.#runner.pack(step);
-    if (pack === null) return null;
-    if (pack.size <= LIMITS.inlinePackBytes) return { inline: (await buffer(pack.body)).toString("base64") };
-    try {
-      await mkdir(this.#folder, { recursive: true });
-      await writeFile(file, pack.body);
-      return { size: pack.size };
-    } catch (error) {
-      await rm(file, { force: true });
-      throw error;
-    }
-  }
-
-  async #restore(step: CheckpointStep, inline: string | undefined, file: string): Promise<typeof RESTORED> {
-    if (inline !== undefined) {
-      await this.#runner.restore(step, new Blob([Buffer.from(inline, "base64")]).stream());
-      return RESTORED;
-    }
-    const handle = await open(file);
-    try {
-      await this.#runner.restore(step, ReadableStream.from<Uint8Array>(handle.createReadStream({ autoClose: false })));
-      return RESTORED;
-    } finally {
-      await Promise.all([handle.close(), rm(file, { force: true })]);
-    }
-  }
-
-  #fileOf(id: string): string {
-    return path.join(this.#folder, id);
+  #filesOf(id: string): (part: number) => string {
+    return (part) => path.join(this.#folder, partName(id, part));
   }
 }

@@ -31,6 +31,10 @@ export function createRunnerServer(runner: Runner, transferFolder: string): Serv
         const { ids, waitMs } = INPUTS.jobs.parse(input);
         return runner.jobs(ids, { waitMs, signal });
       }
+      case "pathsInUse":
+        return runner.pathsInUse();
+      case "shutDown":
+        return runner.shutDown();
       case "pack":
         return transfers.pack(INPUTS.pack.parse(input));
       case "expect":

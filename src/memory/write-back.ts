@@ -1,10 +1,10 @@
 // From a session's checkpoints to its stores. Only differences travel, so stale or rewound files never undo anything.
 
-import { Buffer, isUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import type { Log } from "../core/log/log.ts";
 import { memoryStoresOf, mountKeyOf } from "../core/log/memory.ts";
 import type { LogRecord, RecordOf } from "../core/log/records.ts";
-import { StepFailed } from "../core/ports/faults.ts";
+import { ObjectDamaged, StepFailed } from "../core/ports/faults.ts";
 import type { SecretsPort } from "../core/ports/secrets.ts";
 import { LIMITS } from "../limits.ts";
 import { pathProblem } from "../protocol/memories.ts";
@@ -76,7 +76,15 @@ async function selectChanges(delivery: Delivery): Promise<[deletions: StoredChan
 async function editOf({ store, secrets, findings }: Delivery, change: StoredChange): Promise<Edit | null> {
   const edit = { path: pathIn(store, change), base: change.before?.sha256 ?? null };
   if (!change.after) return { ...edit, content: null };
-  const bytes = Buffer.from(await gather(change.after.open()));
+  const bytes = await gather(change.after.open()).catch((error: unknown) => {
+    // A sandbox that lied about a file's hash must not hold up all later changes.
+    if (error instanceof StepFailed && !error.retryable && !(error instanceof ObjectDamaged)) return error;
+    throw error;
+  });
+  if (bytes instanceof StepFailed) {
+    findings.refuse(change.after, bytes.message);
+    return null;
+  }
   if (isUtf8(bytes) && !bytes.includes(0)) return { ...edit, content: secrets.redactor.redact(bytes.toString()) };
   findings.refuse(change.after, "It is not UTF-8 text.");
   return null;

@@ -7,15 +7,17 @@ import type { SandboxTier, ServeRequest } from "./tier.ts";
 
 /** Gives each operation a deadline, and fails those in flight and all later ones once `ended` aborts. */
 function mortal(runner: Runner, ended: AbortSignal): Runner {
-  const { runnerAnswerMs, packingMs } = LIMITS;
+  const { runnerAnswerMs, transferMs } = LIMITS;
   const guard = <T>(what: string, ms: number, work: () => Promise<T>): Promise<T> =>
     within({ what, ms, signal: ended }, work);
   return {
     run: (call, options) => guard("Polling a call", options.waitMs + runnerAnswerMs, () => runner.run(call, options)),
     cancel: (callId) => guard("Cancelling a call", runnerAnswerMs, () => runner.cancel(callId)),
     jobs: (ids, options) => guard("Polling jobs", options.waitMs + runnerAnswerMs, () => runner.jobs(ids, options)),
-    pack: (step) => guard("Packing the workspace", packingMs, () => runner.pack(step)),
-    restore: (step, packs) => guard("Restoring the workspace", packingMs, () => runner.restore(step, packs)),
+    pack: (step) => guard("Packing the workspace", transferMs, () => runner.pack(step)),
+    restore: (step, pack) => guard("Restoring the workspace", transferMs, () => runner.restore(step, pack)),
+    pathsInUse: () => runner.pathsInUse(),
+    shutDown: () => guard("Ending the jobs", runnerAnswerMs, () => runner.shutDown()),
   };
 }
 

@@ -22,7 +22,9 @@ export function fillOutbox(
   if (before && claimsSandbox(before) && !claimsSandbox(log.state)) outbox.enqueue("sandbox");
   if (copying && !before) outbox.enqueue("fork");
   if (deleted || (!copying && before?.changed !== changed)) outbox.enqueue("session_index");
-  if (deleted || (statusOf(log.state) !== "running" && workspace.hasStaged())) outbox.enqueue("workspace");
+  // Each batch is one more request for later restores, so a sandbox's small layers wait for its end.
+  const isAtRest = statusOf(log.state) !== "running" && log.state.sandbox.phase === "off";
+  if (deleted || (isAtRest && workspace.hasStaged())) outbox.enqueue("workspace");
   if (hasUnsavedMemory(log.state) && before?.memory !== log.state.memory) outbox.enqueue("memory");
   for (const { record } of entries) if (record.type === "checkpoint.saved") outbox.cancel("orphan", record.layer.key);
   // What a fork copies is no news.

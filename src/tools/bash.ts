@@ -8,6 +8,7 @@ import { duration, withNotes } from "./text.ts";
 import { defineTool, failure, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
 
 const TOO_MANY_JOBS = `${LIMITS.runningJobs} jobs are running, which is the limit. Wait for one, or kill one.`;
+const CHANGES_DIRECTORY = /(^|[\s;&|{])(cd|pushd|popd)($|[\s;&|])/;
 
 interface Timing {
   background: boolean;
@@ -33,7 +34,11 @@ function makeJob(command: Command, limitMs: number, notes: string[], { jobs, cal
   const news =
     `The command is running as the job ${id}, for at most ${duration(limitMs)}. You will be told when it ends. ` +
     "The job tool can wait for it, read its output or kill it.";
-  return { ...success(withNotes(command.output.summary(), [...notes, news])), job: { id, command: label } };
+  return { ...success(withNotes(command.output.summary(), [news, ...notes])), job: { id, command: label } };
+}
+
+function displacing(outcome: ToolOutcome, isDisplaced: boolean): ToolOutcome {
+  return isDisplaced ? { ...outcome, displaced: true } : outcome;
 }
 
 async function runCommand(script: string, timing: Timing, context: ToolContext): Promise<ToolOutcome> {
@@ -41,20 +46,30 @@ async function runCommand(script: string, timing: Timing, context: ToolContext):
   const shell = new ThreadShell(context);
   const state = await shell.load();
   signal.throwIfAborted();
+  if (shell.isDisplaced) {
+    const advice = `The shell is now in ${state.directory}. Decide again what to run, and where.`;
+    return displacing(failure(["Not run.", ...shell.notes, advice].join(" ")), true);
+  }
   if (timing.background && jobs.isFull) throw new ToolError(`Nothing was run. ${TOO_MANY_JOBS}`);
+  // A command that is cut short, or becomes a job unasked, leaves the shell where it was.
+  const stayed =
+    CHANGES_DIRECTORY.test(script) && !timing.background ? [`The shell is still in ${state.directory}.`] : [];
 
   const command = new Command(script, state, timing.timeoutMs ?? LIMITS.defaultCommandMs, context);
   const cancel = (): void => command.cancel();
   signal.addEventListener("abort", cancel);
   if ((await runsOn(command, timing)) && !jobs.isFull && !signal.aborted) {
     signal.removeEventListener("abort", cancel);
-    return makeJob(command, timing.timeoutMs ?? LIMITS.jobMs, shell.notes, context);
+    return displacing(makeJob(command, timing.timeoutMs ?? LIMITS.jobMs, stayed, context), stayed.length > 0);
   }
 
   const exit = await command.exit;
   await shell.save(exit.state ?? state);
-  const text = withNotes(command.output.summary(), [...shell.notes, ...statusNotes(exit.status, command, timing)]);
-  return exit.status === 0 ? success(text.trim() === "" ? "[No output]" : text) : failure(text);
+  const unmoved = exit.state ? [] : stayed;
+  const notes = [...shell.notes, ...statusNotes(exit.status, command, timing), ...unmoved];
+  const text = withNotes(command.output.summary(), notes);
+  const outcome = exit.status === 0 ? success(text.trim() === "" ? "[No output]" : text) : failure(text);
+  return displacing(outcome, shell.isDisplaced || unmoved.length > 0);
 }
 
 export const bash = defineTool({

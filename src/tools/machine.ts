@@ -69,6 +69,10 @@ export interface Shell {
 export interface Machine {
   files: Files;
   shell: Shell;
+  /** Missing where no process can outlive its command. */
+  processes?: { pathsInUse(): string[]; stopAll(): Promise<void> };
+  /** Those that a new sandbox gets back. */
+  durableFolders: readonly string[];
   /** Relative paths and fresh shells start here. */
   workspace: string;
   shellStateFolder: string;

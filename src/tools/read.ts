@@ -69,10 +69,10 @@ export const read = defineTool({
     const { size } = await requireFile(files, path);
     const start = await readStart(files, path);
     const mediaType = imageType(start);
-    if (mediaType) return readImage(files, path, mediaType);
+    if (mediaType) return { ...(await readImage(files, path, mediaType)), shows: path };
     if (isBinary(start)) {
       throw new ToolError(`${path} is a binary file of ${count(size, "byte")}. Inspect or convert it with bash.`);
     }
-    return success(await readText(context, path, first, end));
+    return { ...success(await readText(context, path, first, end)), shows: path };
   },
 });

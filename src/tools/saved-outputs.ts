@@ -9,7 +9,9 @@ export interface SavedOutput extends FileSink {
 /** The files that keep long output of commands. */
 export class SavedOutputs {
   readonly #machine: Machine;
-  readonly #kept: SavedOutput[] = [];
+  /** Oldest first. */
+  readonly #kept: Pick<SavedOutput, "path" | "size">[] = [];
+  #hasAdopted = false;
 
   constructor(machine: Machine) {
     this.#machine = machine;
@@ -49,6 +51,7 @@ export class SavedOutputs {
 
   /** Removes the oldest files until the rest are within the limit. */
   async prune(): Promise<void> {
+    if (!this.#hasAdopted && this.#kept.length > 0) await this.#adoptRestored().catch(() => {});
     let excess = this.#kept.reduce((sum, { size }) => sum + size, -this.#machine.savedOutput.totalBytes);
     while (excess > 0) {
       const oldest = this.#kept.shift();
@@ -56,5 +59,18 @@ export class SavedOutputs {
       excess -= oldest.size;
       await this.#machine.files.remove(oldest.path).catch(() => {});
     }
+  }
+
+  /** The files of earlier sandboxes count too. */
+  async #adoptRestored(): Promise<void> {
+    const { files, savedOutput } = this.#machine;
+    this.#hasAdopted = true;
+    const restored = [];
+    for (const { name } of await files.list(savedOutput.folder)) {
+      const path = `${savedOutput.folder}/${name}`;
+      const info = this.#kept.some((own) => own.path === path) ? undefined : await files.stat(path);
+      if (info?.kind === "file") restored.push({ ...info, path });
+    }
+    this.#kept.unshift(...restored.sort((a, b) => a.modifiedMs - b.modifiedMs));
   }
 }

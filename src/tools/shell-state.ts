@@ -5,6 +5,7 @@ import { NewerData, refuseNewerJson } from "../protocol/newer-data.ts";
 import { replacePlaceholders } from "../protocol/placeholders.ts";
 import { readStart } from "./file-access.ts";
 import type { Machine, ShellState, Variables } from "./machine.ts";
+import { followLinks } from "./paths.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** Names that a shell can export, without those that it sets by itself. */
@@ -16,6 +17,8 @@ const Text = z.string().refine((text) => !text.includes("\0"));
 const Changes = z.object({
   version: z.literal(1),
   directory: Text.optional(),
+  /** The sandbox that has `directory`, if checkpoints do not. */
+  sandbox: z.string().optional(),
   /** In order of name. Null for a variable that is unset. */
   variables: z.array(z.tuple([z.string().refine(isCarried), Text.nullable()])),
 });
@@ -61,6 +64,9 @@ function oversized(variables: Changes["variables"]): Set<string> {
 /** The directory and exported variables of one thread, in a file that checkpoints hold. Notes are for the model. */
 export class ThreadShell {
   readonly notes: string[] = [];
+  /** The next command would not start where the model expects it to. */
+  isDisplaced = false;
+  readonly #sandboxId: string;
   readonly #machine: Machine;
   readonly #path: string;
   /** What a fresh shell exports. */
@@ -68,23 +74,32 @@ export class ThreadShell {
   /** Undefined while the file is unread or damaged. */
   #stored: Changes | undefined;
 
-  constructor({ machine, thread, variables }: ToolContext) {
+  constructor({ machine, thread, variables, sandboxId }: ToolContext) {
+    this.#sandboxId = sandboxId;
     this.#fresh = { ...machine.shell.variables, ...variables };
     this.#machine = machine;
     this.#path = `${machine.shellStateFolder}/shell-${thread}.json`;
   }
 
+  /** If the directory is lost, it moves the shell to one that is there, and says so in `isDisplaced` and `notes`. */
   async load(): Promise<ShellState> {
     // Any command can write that file, so nothing in it may stop the session.
     this.#stored = await this.#read().catch((error: unknown) => {
-      const problem = error instanceof NewerData ? "is from a newer Belay" : "was unreadable";
-      return void this.notes.push(`The shell's saved state ${problem}, so the command ran in a fresh shell.`);
+      const problem = error instanceof NewerData ? "is from a newer Belay" : "is unreadable";
+      return void this.notes.push(`The shell's saved state ${problem}, so its directory and variables were reset.`);
     });
     const changes = this.#stored ?? NO_CHANGES;
-    return {
-      directory: await this.#usableDirectory(changes.directory ?? this.#machine.workspace),
-      variables: applyChanges(this.#fresh, changes),
-    };
+    const { workspace } = this.#machine;
+    const state = { directory: changes.directory ?? workspace, variables: applyChanges(this.#fresh, changes) };
+    if (!(await this.#isFolder(state.directory))) {
+      this.notes.push(`The shell's directory, ${state.directory}, no longer exists.`);
+      state.directory = (await this.#isFolder(workspace)) ? workspace : "/";
+    } else if ((changes.sandbox ?? this.#sandboxId) !== this.#sandboxId) {
+      this.notes.push(`The sandbox was replaced, and what commands had put in ${state.directory} was not saved.`);
+    } else if (this.#stored) return state;
+    this.isDisplaced = true;
+    await this.save(state);
+    return state;
   }
 
   /** Leaves the file alone if nothing changed, so that no checkpoint is needed. */
@@ -98,11 +113,13 @@ export class ThreadShell {
     const changes: Changes = {
       version: 1,
       directory: directory === workspace ? undefined : directory,
+      sandbox: (await this.#isDurable(directory)) ? undefined : this.#sandboxId,
       variables: changed.filter(([name]) => !dropped.has(name)),
     };
     const json = JSON.stringify(changes);
     if (json === JSON.stringify(this.#stored)) return;
     await files.write(this.#path, Buffer.from(json)).catch(() => {
+      this.isDisplaced = true;
       this.notes.push("The directory and exported variables could not be saved for later commands.");
     });
   }
@@ -119,13 +136,14 @@ export class ThreadShell {
     return Changes.parse(json);
   }
 
-  async #usableDirectory(wanted: string): Promise<string> {
-    const { files, workspace } = this.#machine;
-    const exists = async (path: string): Promise<boolean> =>
-      (await files.stat(path).catch(() => undefined))?.kind === "folder";
-    if (await exists(wanted)) return wanted;
-    const fallback = (await exists(workspace)) ? workspace : "/";
-    this.notes.push(`${wanted} no longer exists, so the command ran in ${fallback}.`);
-    return fallback;
+  async #isFolder(path: string): Promise<boolean> {
+    return (await this.#machine.files.stat(path).catch(() => undefined))?.kind === "folder";
+  }
+
+  async #isDurable(directory: string): Promise<boolean> {
+    const { files, workspace, durableFolders } = this.#machine;
+    if (directory === workspace) return true;
+    const real = await followLinks(directory, (path) => files.readLink(path)).catch(() => directory);
+    return durableFolders.some((folder) => `${real}/`.startsWith(`${folder}/`));
   }
 }

@@ -16,11 +16,16 @@ export interface ToolContext extends OutputContext {
   /** What a fresh shell exports beyond the machine's own: the placeholders of credentials. */
   variables: Variables;
   signal: AbortSignal;
+  /** Tells this sandbox from the session's others. */
+  sandboxId: string;
   /** Must come before any change: with the path that will change, free of links, or with none if that is unknown. */
   willChange: (path?: string) => void;
 }
 
-export type ToolOutcome = Omit<CallResult, "background">;
+export interface ToolOutcome extends Omit<CallResult, "background" | "savedIn"> {
+  /** The one file that the result shows, if it shows no more. */
+  shows?: string;
+}
 
 export interface Tool {
   spec: ToolSpec;

@@ -1,15 +1,26 @@
-import { Buffer } from "node:buffer";
 import type { IFileSystem } from "just-bash";
-import type { Pack } from "../core/ports/workspace.ts";
 import { LIMITS } from "../limits.ts";
-import { tap, toStream } from "./bytes.ts";
+import { Gate } from "../util/gate.ts";
 import { type Capacity, checkCapacity } from "./capacity.ts";
 import type { WorkspaceMirror } from "./mirror.ts";
-import { type Entry, hidesOlder, MODE_BITS } from "./pack/entry.ts";
-import type { PackRecord } from "./pack/records.ts";
-import { fromText, nameOf, parentOf, quote, ROOTS, toText } from "./paths.ts";
-import { createMirror } from "./tracking/create-mirror.ts";
-import type { OpenFile, Stat, Volume } from "./tracking/volume.ts";
+import { type Entry, MODE_BITS } from "./pack/entry.ts";
+import { fromText, nameOf, parentOf, quote, toText } from "./paths.ts";
+import { Mirror } from "./tracking/mirror.ts";
+import type { Pause, Stat, Volume } from "./tracking/volume.ts";
+
+const WRITES = [
+  "writeFile",
+  "appendFile",
+  "createExclusive",
+  "mkdir",
+  "rm",
+  "cp",
+  "mv",
+  "chmod",
+  "symlink",
+  "link",
+  "utimes",
+] as const satisfies (keyof IFileSystem)[];
 
 const CAPACITY: Capacity = {
   bytes: LIMITS.isolateDiskBytes,
@@ -19,20 +30,31 @@ const CAPACITY: Capacity = {
 
 /** just-bash's files, which have no ctime and no true hard links. Each write gives a file a new identity. */
 class MemoryVolume implements Volume {
+  readonly top = "/";
   readonly capacity = CAPACITY;
   readonly #fs: IFileSystem;
   /** Paths by folder. `readdir` looks at every path there is, so calling it for each folder would be quadratic. */
   #folders: Map<string, string[]> | undefined;
   /** A name with a lone surrogate has no bytes that would lead back to it. */
   readonly #spellings = new Map<string, string>();
+  /** The files that a restore has begun to write. */
+  readonly #drafts = new Map<Entry, Uint8Array>();
+  readonly #gate: Gate;
 
-  constructor(fs: IFileSystem) {
+  constructor(fs: IFileSystem, gate: Gate) {
     this.#fs = fs;
+    this.#gate = gate;
   }
 
   use<T>(work: () => Promise<T>): Promise<T> {
     this.#folders = undefined;
-    return work();
+    return work().finally(() => this.#drafts.clear());
+  }
+
+  async pause(): Promise<Pause> {
+    const resume = await this.#gate.close();
+    this.#folders = undefined;
+    return { resume, racyUntil: ({ kind, inode }) => (kind === "file" && inode !== "" ? 0 : Infinity) };
   }
 
   async stat(path: string): Promise<Stat | undefined> {
@@ -60,39 +82,9 @@ class MemoryVolume implements Volume {
     return found;
   }
 
-  async open(path: string): Promise<OpenFile | undefined> {
-    const stat = await this.stat(path);
-    if (stat?.kind !== "file") return undefined;
-    const content = [await this.#fs.readFileBuffer(this.#locate(path))];
-    return { stat, racy: stat.inode === "", content, close: () => undefined };
-  }
-
-  async spool(pack: AsyncIterable<Uint8Array>): Promise<Pack> {
-    const chunks = await Array.fromAsync(pack);
-    return { size: chunks.reduce((sum, chunk) => sum + chunk.length, 0), body: toStream(chunks) };
-  }
-
-  /** Frees all that the pack replaces before anything is written. Otherwise a renamed file would need its room twice. */
-  async *prepare(records: AsyncIterable<PackRecord>): AsyncGenerator<PackRecord> {
-    const usage = { bytes: 0, entries: 0 };
-    const held: PackRecord[] = [];
-    const count = (bytes: number, entries: number): void => {
-      usage.bytes += bytes;
-      usage.entries += entries;
-      checkCapacity(usage, CAPACITY);
-    };
-    for await (const { entry, content } of records) {
-      count(0, entry.kind === "deleted" ? 0 : 1);
-      // A copy, so that a small file does not keep a whole block of the pack alive.
-      const bytes = new Uint8Array(
-        Buffer.concat(await Array.fromAsync(tap(content, ({ length }) => count(length, 0)))),
-      );
-      held.push({ entry, content: [bytes] });
-      if (hidesOlder(entry) && !ROOTS.includes(entry.path)) await this.remove(entry.path);
-      else if (entry.kind === "folder") await this.makeFolder(entry.path);
-    }
-    this.#folders = undefined;
-    yield* held;
+  async *read(path: string, size: number): AsyncGenerator<Uint8Array> {
+    if ((await this.stat(path))?.kind !== "file") return;
+    yield (await this.#fs.readFileBuffer(this.#locate(path))).subarray(0, size);
   }
 
   remove(path: string): Promise<void> {
@@ -110,16 +102,29 @@ class MemoryVolume implements Volume {
     return this.#statWritten(entry.path);
   }
 
-  async write({ entry, content }: PackRecord): Promise<Stat> {
+  write(entry: Entry, position: number, bytes: Uint8Array): void {
+    const draft = this.#drafts.get(entry) ?? new Uint8Array(entry.size);
+    draft.set(bytes, position);
+    this.#drafts.set(entry, draft);
+  }
+
+  async finish(entry: Entry): Promise<Stat> {
     const place = this.#locate(entry.path);
+    await this.remove(entry.path);
     if (entry.kind === "symlink") {
       // A symlink's own mtime cannot be set here.
       await this.#fs.symlink(toText(entry.link), place);
     } else {
-      for await (const bytes of content) await this.#fs.writeFile(place, bytes).catch(explainNoSpace);
+      await this.#fs.writeFile(place, this.#drafts.get(entry) ?? new Uint8Array(entry.size)).catch(explainNoSpace);
+      this.#drafts.delete(entry);
       await this.#setAttributes(entry);
     }
     return this.#statWritten(entry.path);
+  }
+
+  async link(entry: Entry, twin: string): Promise<Stat> {
+    this.write(entry, 0, await this.#fs.readFileBuffer(this.#locate(twin)));
+    return this.finish(entry);
   }
 
   async #setAttributes({ path, mode, mtimeUs }: Entry): Promise<void> {
@@ -154,6 +159,8 @@ function explainNoSpace(error: unknown): never {
   throw error;
 }
 
-export function createMemoryMirror(fs: IFileSystem): WorkspaceMirror {
-  return createMirror(new MemoryVolume(fs));
+/** All that writes to the files must go through the `disk` that is returned, which a checkpoint can pause. */
+export function mirrorInMemory<Disk extends IFileSystem>(fs: Disk): { disk: Disk; mirror: WorkspaceMirror } {
+  const gate = new Gate();
+  return { disk: gate.guard(fs, WRITES), mirror: new Mirror(new MemoryVolume(fs, gate)) };
 }

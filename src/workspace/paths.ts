@@ -2,7 +2,7 @@
 // slash: "workspace/src/main.ts".
 
 import { Buffer, isUtf8 } from "node:buffer";
-import { DURABLE_ROOTS, WORKSPACE_ROOT } from "./mirror.ts";
+import { DURABLE_ROOTS, OPTIONAL_ROOTS, REQUIRED_ROOTS, WORKSPACE_ROOT } from "./mirror.ts";
 
 const SLASH = 0x2f;
 const ESCAPE = 0xdc00;
@@ -11,6 +11,8 @@ const ESCAPED_BYTE = /([\udc80-\udcff])/u;
 export const WORKSPACE = WORKSPACE_ROOT.slice(1);
 /** The paths that have no parent in a pack. */
 export const ROOTS: readonly string[] = DURABLE_ROOTS.map((root) => root.slice(1));
+export const REQUIRED: readonly string[] = REQUIRED_ROOTS.map((root) => root.slice(1));
+export const OPTIONAL: readonly string[] = OPTIONAL_ROOTS.map((root) => root.slice(1));
 
 /** Orders by bytes, but with the slash lowest, so that all that a folder holds comes right after it. */
 export function comparePaths(a: string, b: string): number {
@@ -29,6 +31,10 @@ export function pathAfter(path: string): string {
 
 export function isWithin(path: string, folder: string): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path.charCodeAt(folder.length) === SLASH);
+}
+
+export function rootOf(path: string): string | undefined {
+  return ROOTS.find((root) => isWithin(path, root));
 }
 
 /** The roots' parent is the empty path. */

@@ -1,16 +1,15 @@
-import { StepFailed } from "../core/ports/faults.ts";
-import type { Layer, LayerChange, Pack, WorkspacePort } from "../core/ports/workspace.ts";
-import { LIMITS } from "../limits.ts";
+import type { Layer, LayerChange, WorkspacePort } from "../core/ports/workspace.ts";
 import type { DiffPage, DiffQuery, FileQuery, UploadTarget } from "../protocol/workspace.ts";
-import { CutShort, Malformed, toStream } from "./bytes.ts";
+import { toStream } from "./bytes.ts";
 import { diffTrees } from "./files/diff.ts";
+import { keepEdits } from "./files/keep-edits.ts";
 import { type FileChanges, storeChanges } from "./files/put.ts";
 import { readFiles } from "./files/read.ts";
-import { changesIn, fileAt, filesIn, foldersIn, type StoredChange, type StoredFile, touches } from "./files/stored.ts";
+import { changesIn, fileAt, filesIn, foldersIn, type StoredChange, type StoredFile } from "./files/stored.ts";
 import { storeUpload } from "./files/upload.ts";
-import { IndexedLayer } from "./storage/indexed-layer.ts";
-import { keepForCount, keepForWaste, SANDBOX_LAYERS } from "./storage/merge-policy.ts";
-import { Shelf, type ShelfParts } from "./storage/shelf.ts";
+import { encodePack } from "./pack/pack.ts";
+import { ObjectStore, type ObjectStoreParts } from "./storage/objects.ts";
+import { packOf, savePack } from "./storage/transfer.ts";
 import { Tree } from "./storage/tree.ts";
 
 export type { FileChange, FileChanges } from "./files/put.ts";
@@ -44,74 +43,27 @@ export interface WorkspaceStore extends WorkspacePort {
   free(keys: string[]): Promise<void>;
 }
 
-async function* bytesOf({ size, body }: Pack): AsyncGenerator<Uint8Array> {
-  let received = 0;
-  for await (const chunk of body) {
-    received += chunk.length;
-    if (received > Math.min(size, LIMITS.packBytes)) throw new Malformed("it is too long");
-    yield chunk;
-  }
-  if (received < size) throw new CutShort();
-}
-
-function refusePack(error: unknown): never {
-  if (!(error instanceof Malformed)) throw error;
-  const message = `The sandbox sent a pack that is damaged: ${error.message}.`;
-  throw new StepFailed(message, { retryable: error instanceof CutShort, cause: error });
-}
-
-export function createWorkspaceStore(parts: ShelfParts): WorkspaceStore {
-  const shelf = new Shelf(parts);
-
-  async function keepAfterSave(stack: readonly Layer[], added: Layer): Promise<number> {
-    const sizes = stack.map(({ size }) => size);
-    const keep = keepForCount(sizes, 0, SANDBOX_LAYERS);
-    // Measuring waste reads from R2, which most small checkpoints must not wait for.
-    if (keep === stack.length && added.size <= LIMITS.stagedPackBytes) return keep;
-    const tree = await Tree.open(shelf, stack);
-    const stored = tree.layers.map(({ total }) => total).reverse();
-    return Math.min(keep, keepForWaste(stored, await tree.visibleUsage()));
-  }
-
-  async function putOnTop(layers: readonly Layer[], added: Layer, keep: number): Promise<LayerChange> {
-    if (keep >= layers.length) return { keep: layers.length, layer: added };
-    const layer = await shelf.merge([...layers.slice(keep), added], keep === 0);
-    await shelf.discard([added]);
-    return { keep, layer };
-  }
-
-  function putFromOutside(layers: readonly Layer[], added: Layer): Promise<LayerChange> {
-    const sizes = [...layers, added].map(({ size }) => size);
-    return putOnTop(layers, added, keepForCount(sizes, SANDBOX_LAYERS, LIMITS.checkpointLayers));
-  }
-
-  async function* packsOf(layers: readonly Layer[]): AsyncGenerator<Uint8Array> {
-    for (const layer of layers) yield* shelf.open(layer);
-  }
-
+export function createWorkspaceStore(parts: ObjectStoreParts): WorkspaceStore {
+  const objects = new ObjectStore(parts);
   return {
-    async save(layers, pack, watched) {
-      const added = await shelf.store(bytesOf(pack)).catch(refusePack);
-      const touched = watched !== undefined && (await touches(await IndexedLayer.open(shelf, added), watched));
-      const change = await putOnTop(layers, added, await keepAfterSave([...layers, added], added));
-      return touched ? { ...change, touched } : change;
-    },
-    upload: async (layers, target, body) => putFromOutside(layers, await storeUpload(shelf, layers, target, body)),
-    put: async (layers, changes) => putFromOutside(layers, await storeChanges(shelf, layers, changes)),
-    file: async (layers, path) => fileAt(await Tree.open(shelf, layers), path),
+    save: (layers, pack, watched) => savePack(objects, layers, pack, watched?.slice(1)),
+    open: (layers, applied = 0) => toStream(encodePack(packOf(objects, layers, applied))),
+    keepEdits: (files, history, inUse) => keepEdits(objects, files, history, inUse),
+    upload: (layers, target, body) => storeUpload(objects, layers, target, body),
+    put: (layers, changes) => storeChanges(objects, layers, changes),
+    file: async (layers, path) => fileAt(await Tree.open(objects, layers), path),
     async *files(layers, folder) {
-      yield* filesIn(await Tree.open(shelf, layers), folder);
+      yield* filesIn(await Tree.open(objects, layers), folder);
     },
     async *changes(from, to, folder) {
-      yield* changesIn(await Tree.openPair(shelf, from, to), folder);
+      yield* changesIn(await Tree.openPair(objects, from, to), folder);
     },
-    folders: async (layers, folder) => foldersIn(await Tree.open(shelf, layers), folder),
-    open: (layers) => toStream(packsOf(layers)),
-    read: async (layers, query) => readFiles(await Tree.open(shelf, layers), query),
-    diff: async (from, to, query) => diffTrees(await Tree.openPair(shelf, from, to), query),
-    hasStaged: () => shelf.hasStaged(),
-    flush: () => shelf.flush(),
-    ownKeys: () => shelf.ownKeys(),
-    free: (keys) => shelf.free(keys),
+    folders: async (layers, folder) => foldersIn(await Tree.open(objects, layers), folder),
+    read: async (layers, query) => readFiles(await Tree.open(objects, layers), query),
+    diff: async (from, to, query) => diffTrees(await Tree.openPair(objects, from, to), query),
+    hasStaged: () => objects.hasStaged(),
+    flush: () => objects.flush(),
+    ownKeys: () => objects.ownKeys(),
+    free: (keys) => objects.free(keys),
   };
 }

@@ -3,7 +3,7 @@ import { StepFailed } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { bash, calls, fail, HANG, say, USAGE } from "../world/model.ts";
 import { finish, runUntil, sleep } from "../world/time.ts";
-import { message, requestWith, World } from "../world/world.ts";
+import { message, newSession, requestWith, World } from "../world/world.ts";
 
 const INTERRUPT = { type: "user.interrupt" };
 const vendorTypes = (events) => events.map(({ type }) => type).filter((type) => !type.startsWith("belay."));
@@ -287,7 +287,10 @@ describe("a kill of the object", () => {
     ["a timed checkpoint", "after runner.pack", "& sleep 9000000"],
   ])("by %s each time backs off", async (_, deadlyPlace, command) => {
     const world = new World();
-    const session = await world.open([bash(command)]);
+    const { environment } = newSession();
+    // Small layers go to R2 when the sandbox stops.
+    environment.settings.idle_timeout_s = command.includes("&") ? 300 : 1;
+    const session = await world.open([bash(command)], { environment });
     let kills = 0;
     world.onSeen = (_host, { type }) => {
       if (type === "agent.message") world.once(deadlyPlace, (host) => ++kills && host.kill(), Infinity);

@@ -8,7 +8,9 @@ import { startEngine } from "./engine.ts";
 import { buildImages, debianSource, SIDECAR_IMAGE } from "./images.ts";
 
 /** The others do nothing that depends on the tier. */
-const END_TO_END = ["main-job", "kills", "egress", "credentials", "setup"].map((name) => `test/e2e/${name}.test.ts`);
+const END_TO_END = ["main-job", "kills", "real-programs", "egress", "credentials", "setup"].map(
+  (name) => `test/e2e/${name}.test.ts`,
+);
 const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", ...END_TO_END];
 const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "mmdebstrap", "ip", "pgrep", "unshare", "nsenter"];
 /** Not under root's home, which the engine's user cannot enter. */

@@ -186,7 +186,8 @@ describe.each(testTiers())("the %s tier", (tier) => {
   describe("checkpoints", () => {
     test("files, deletions and the shell's state reach a new sandbox", async () => {
       const sandbox = await started();
-      await sandbox.sh("mkdir -p app/empty; echo old > gone; echo out > /mnt/out; echo no > /tmp/scratch");
+      await sandbox.sh("mkdir -p app/empty; echo old > gone; echo out > /mnt/out; echo tmp > /tmp/a; echo home > ~/a");
+      await sandbox.sh("mkdir -p /var/tmp; echo no > /var/tmp/scratch");
       const first = await sandbox.pack(null, "one");
       await sandbox.sh("rm gone; cd app; echo 'echo ran' > run; chmod 755 run; ln -s run link; export COLOR=teal");
       const second = await sandbox.pack("one", "two");
@@ -201,9 +202,12 @@ describe.each(testTiers())("the %s tier", (tier) => {
       expect(await sandbox.sh("pwd; echo $COLOR; readlink link; ./run; ls ..; ls; cat /mnt/out")).toBe(
         ["/workspace/app", "teal", "run", "ran", "app", "empty", "link", "run", "out"].join("\n"),
       );
-      expect(await sandbox.sh("pwd; echo ${COLOR:-unset}; test -e /tmp/scratch || echo none", 1)).toBe(
-        "/workspace\nunset\nnone",
-      );
+      expect(
+        await sandbox.sh(
+          "pwd; echo ${COLOR:-unset}; cat /tmp/a /home/belay/a; test -e /var/tmp/scratch || echo none",
+          1,
+        ),
+      ).toBe("/workspace\nunset\ntmp\nhome\nnone");
     });
 
     test("a pack of several MB moves out and in, and a lost one loses nothing", async () => {
@@ -211,8 +215,9 @@ describe.each(testTiers())("the %s tier", (tier) => {
       const content = noise(6_000_000);
       await sandbox.tool("write", { file_path: "/workspace/large", content });
       const lost = await sandbox.send("pack", { step: { base: null, id: "lost" }, unread: true });
-      expect(lost.size).toBeGreaterThan(4_000_000);
+      expect(lost).toBe("unread");
       const pack = await sandbox.pack(null, "kept");
+      expect(pack.length).toBeGreaterThan(4_000_000);
       if (isReal) expect(await sandbox.sh(`ls -A ${TRANSFER_FOLDER}`)).toBe("");
 
       await sandbox.start();
@@ -236,7 +241,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
 
     test("bytes that are no pack fail the restore, and the sandbox goes on", async () => {
       const sandbox = await started();
-      const restoring = sandbox.restore(null, "one", [Buffer.from(noise(500_000))]);
+      const restoring = sandbox.restoreBytes(null, "one", Buffer.from(noise(500_000)));
       await expect(restoring).rejects.toMatchObject({ kind: "StepFailed", retryable: false });
       expect(await sandbox.sh("echo alive")).toBe("alive");
     });
@@ -302,8 +307,8 @@ describe.each(testTiers())("the %s tier", (tier) => {
       const handle = sandbox.handle;
       await sandbox.start();
       await sandbox.killObject();
-      const large = [Buffer.from(noise(500_000))];
-      await expect(sandbox.restore(null, "x", large, { handle })).rejects.toThrow(/replaced/);
+      const large = Buffer.from(noise(500_000));
+      await expect(sandbox.restoreBytes(null, "x", large, { handle })).rejects.toThrow(/replaced/);
       expect(await sandbox.sh(`test -e ${TRANSFER_FOLDER} || echo untouched; touch second`)).toBe("untouched");
 
       await sandbox.killObject();

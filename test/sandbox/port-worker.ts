@@ -54,10 +54,12 @@ export class Session extends DurableObject {
     },
     cancel: (args) => this.#runner(args).cancel(args.id),
     jobs: (args) => this.#runner(args).jobs(args.ids, { waitMs: args.waitMs }),
+    shutDown: (args) => this.#runner(args).shutDown(),
+    pathsInUse: (args) => this.#runner(args).pathsInUse(),
     pack: async (args) => {
       const pack = await this.#runner(args).pack(args.step);
-      if (!pack || args.unread) return pack && { size: pack.size };
-      return { size: pack.size, bytes: Buffer.from(await new Response(pack.body).arrayBuffer()).toString("base64") };
+      if (!pack || args.unread) return pack && "unread";
+      return Buffer.from(await new Response(pack).arrayBuffer()).toString("base64");
     },
     restore: (args) =>
       this.#runner(args).restore(args.step, storedPacks(Buffer.from(args.bytes, "base64"), args.damaged)),

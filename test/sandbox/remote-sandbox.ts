@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { bytesOf, throughStore } from "../workspace/support.ts";
 
 /** One session's SandboxPort, in the object that port-worker.ts runs. Errors carry their class in `kind`. */
 export class RemoteSandbox {
@@ -69,14 +70,16 @@ export class RemoteSandbox {
 
   async pack(base: string | null, id: string): Promise<Buffer | null> {
     const pack = await this.send("pack", { step: { base, id } });
-    if (pack === null) return null;
-    const bytes = Buffer.from(pack.bytes, "base64");
-    assert.equal(bytes.length, pack.size);
-    return bytes;
+    return pack === null ? null : Buffer.from(pack, "base64");
   }
 
-  restore(base: string | null, id: string, packs: Buffer[], more = {}) {
-    return this.send("restore", { step: { base, id }, bytes: Buffer.concat(packs).toString("base64"), ...more });
+  /** Restores what a store makes of these packs. */
+  async restore(base: string | null, id: string, packs: Buffer[], more = {}) {
+    return this.restoreBytes(base, id, await bytesOf(await throughStore(...packs.map((pack) => [pack]))), more);
+  }
+
+  restoreBytes(base: string | null, id: string, bytes: Buffer, more = {}) {
+    return this.send("restore", { step: { base, id }, bytes: bytes.toString("base64"), ...more });
   }
 }
 

@@ -159,7 +159,7 @@ describe("faults on the way", () => {
 
   test.each([99, 101])("a pack of %i bytes that was announced as 100 fails", async (size) => {
     const readFile = async () => new Response(new Uint8Array(size));
-    const pack = await (await runnerThat({ pack: () => says({ size: 100 }) }, { readFile })).pack(STEP);
-    await expect(new Response(pack.body).arrayBuffer()).rejects.toThrow(/does not have the 100 bytes/);
+    const pack = await (await runnerThat({ pack: () => says({ size: 100, isLast: true }) }, { readFile })).pack(STEP);
+    await expect(new Response(pack).arrayBuffer()).rejects.toThrow(/does not have the 100 bytes/);
   });
 });

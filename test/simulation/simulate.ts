@@ -79,6 +79,7 @@ class Simulation {
 
   async #create(plan, parent?: Witness) {
     const witness = new Witness(this.world.host(newId("sesn")), parent);
+    witness.host.sandbox.hasSlowDisk = true;
     this.#witnesses.set(witness.host.id, witness);
     await this.#ask(witness, "create", plan);
     return witness;

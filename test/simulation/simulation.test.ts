@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { RequestLedger } from "../../src/core/commands/request-ledger.ts";
 import { Checkpoints } from "../../src/core/loop/checkpoints.ts";
+import { Gate } from "../../src/util/gate.ts";
 import { MemoryD1 } from "../world/d1.ts";
 import { simulate } from "./simulate.ts";
 
@@ -65,6 +66,11 @@ describe.skipIf(SIMULATION_SEED)("catches a guarantee that is broken on purpose"
     await expect(simulateAll()).rejects.toThrow(
       /SEED=\d+\. (An outside effect was repeated|An unknown outcome does not list)/,
     );
+  });
+
+  it("a scan that does not pause the writers", async () => {
+    sabotage(Gate, "close", async () => () => {});
+    await expect(simulateAll()).rejects.toThrow(/SEED=\d+\. A checkpoint is not one instant/);
   });
 
   it("a fork that pins nothing", async () => {

@@ -24,6 +24,7 @@ export class Witness {
   /** Events whose files have not been checked. */
   #unchecked = [];
   #checkedEvents = 0;
+  #checkedLayer?: string;
 
   constructor(
     readonly host,
@@ -85,11 +86,29 @@ export class Witness {
       if (this.host.seen.some(({ id }) => id === event.to_event_id))
         assert.deepEqual(lines, await this.ledger(event.to_event_id), "A rewind missed its files.");
     }
+    await this.#checkInstant();
     // A rewind that nobody has seen yet takes files away by right.
     const { rewoundSeq } = this.log.state;
     const rewinds = this.host.seen.filter(({ type }) => type === "belay.rewound");
     const seenSeq = rewinds.length > 0 ? pointAfter(this.log, rewinds.at(-1).id, "").seq : 0;
     if (rewoundSeq === seenSeq) assertHolds(await this.ledger(), this.owed);
+  }
+
+  /** Each file that was being moved has exactly one name in the newest checkpoint. */
+  async #checkInstant() {
+    const { log, host } = this;
+    const { layers } = log.state.workspace;
+    if (layers.at(-1)?.sha256 === this.#checkedLayer) return;
+    this.#checkedLayer = layers.at(-1)?.sha256;
+    const store = createWorkspaceStore({ bucket: host.world.bucket, database: host.database, sessionId: host.id });
+    const files = await Array.fromAsync(store.files(layers, "/workspace")).catch((error) =>
+      assert.fail(`Files cannot be read: ${error.message}`),
+    );
+    const list = files.find(({ path }) => path.endsWith("/juggled"));
+    for (const token of list ? tokensIn(await new Response(list.open()).text()) : []) {
+      const names = files.filter(({ path }) => path.endsWith(`-${token}`));
+      assert.equal(names.length, 1, "A checkpoint is not one instant of the disk.");
+    }
   }
 
   #checkEvents() {

@@ -13,6 +13,7 @@ const COMMANDS = [
     `append ledger ${token} & sleep ${ms}; append ledger ${token}a; sleep ${ms * 20}; append ledger ${token}b`,
   (token, ms) =>
     `append ledger ${token} & sleep ${ms}; post http://site.test/${token}; append ledger ${token}a; checkpoint; report ${token}a`,
+  (token) => `append ledger ${token} & juggle ${token} 20`,
 ];
 
 /** Every attempt costs this, whether or not its answer arrives. */

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import { throughStore } from "../workspace/support.ts";
 import { RUNNERS } from "./runners.ts";
 
 const savedPath = (text: string) => /bytes are in (\S+),/.exec(text)![1];
@@ -78,20 +79,49 @@ describe.each(RUNNERS)("bash on the $name runner", ({ open }) => {
     expect(await box.ok("bash", { restart: true, command: "pwd; echo $WHO" }, 2)).toBe("/workspace\n\n");
   });
 
-  test("says so once when the directory is gone", async () => {
+  const notRun = (cause) => ({ isError: true, displaced: true, text: expect.stringMatching(`^Not run. ${cause}`) });
+
+  test("does not run a command whose directory is gone, and says so once", async () => {
     const box = await open();
-    await box.sh("mkdir d; cd d; rmdir ../d");
-    expect(await box.sh("pwd")).toBe("/workspace\n[/workspace/d no longer exists, so the command ran in /workspace.]");
-    expect(await box.sh("pwd")).toBe("/workspace\n");
+    await box.sh("touch thesis; mkdir d; cd d; rmdir ../d");
+    expect(await box.call("bash", { command: "rm -rf ./*" })).toMatchObject(notRun(".*/workspace/d, no longer exists"));
+    expect(await box.sh("pwd; ls")).toBe("/workspace\nthesis\n");
   });
 
-  test("says so once when its saved state is damaged", async () => {
+  test.each([
+    ["{", "is unreadable"],
+    ['{"version": 2}', "is from a newer Belay"],
+  ])("does not run a command when its saved state is %s, and says so once", async (state, problem) => {
     const box = await open();
-    await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: "{" });
-    expect(await box.sh("echo a")).toMatch(/^a\n\[The shell's saved state was unreadable/);
-    expect(await box.sh("echo a")).toBe("a\n");
-    await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: '{"version": 2}' });
-    expect(await box.sh("echo a")).toMatch(/^a\n\[The shell's saved state is from a newer Belay/);
+    await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: state });
+    expect(await box.call("bash", { command: "touch a" })).toMatchObject(notRun(`The shell's saved state ${problem}`));
+    expect(await box.sh("ls; echo a")).toBe("a\n");
+  });
+
+  test.each([
+    ["/var/tmp", true],
+    ["/tmp", false],
+  ])("in a new sandbox, a command written for %s is held back: %s", async (folder, isHeldBack) => {
+    const [box, next] = [await open(), await open()];
+    // On disk both sandboxes then see the same folder, as they would see the same system.
+    await next.sh(`mkdir -p ${box.root}${folder}`);
+    await box.sh(`mkdir -p ${box.root}${folder}; cd ${box.root}${folder}; echo settings > body`);
+    const step = { base: null, id: "one" };
+    await next.runner.restore(step, await throughStore(await box.runner.pack(step)));
+    const ran = { isError: false, text: "settings\n" };
+    const result = await next.call("bash", { command: "cat body" });
+    expect(result).toMatchObject(isHeldBack ? notRun("The sandbox was replaced") : ran);
+    expect(await next.sh("echo a")).toBe("a\n");
+  });
+
+  test("says so when a command that changed its directory is cut short", async () => {
+    const box = await open();
+    const result = await box.call("bash", { command: "mkdir d; cd d; sleep 30", timeout_ms: 300 });
+    expect(result).toMatchObject({
+      displaced: true,
+      text: expect.stringContaining("The shell is still in /workspace."),
+    });
+    expect((await box.call("bash", { command: "sleep 30", timeout_ms: 50 })).displaced).toBeUndefined();
   });
 
   test("a variable too large to carry is named, and the others stay", async () => {

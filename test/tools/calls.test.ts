@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import { Session } from "../workspace/support.ts";
 import { RUNNERS } from "./runners.ts";
 
 const WAIT_FOR_GATE = "until [ -e gate ]; do sleep 0.02; done";
@@ -77,10 +78,11 @@ describe.each(RUNNERS)("calls by id on the $name runner", ({ open }) => {
 
   test("checkpoints hold what each tool changed, and the shell's state", async () => {
     const [box, next] = [await open(), await open()];
+    const session = new Session();
     let base: string | null = null;
     const move = async (id: string) => {
-      const pack = await box.runner.pack({ base, id });
-      await next.runner.restore({ base, id }, pack!.body);
+      const { keep } = session.commit(await session.store.save(session.layers, await box.runner.pack({ base, id })));
+      await next.runner.restore({ base, id }, session.store.open(session.layers, keep));
       base = id;
     };
     await box.sh("mkdir d; echo old > d/real; ln -s d/real link; export A=1");

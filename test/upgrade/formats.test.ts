@@ -1,5 +1,4 @@
 // What each stored format does when another build wrote it. `rollback.test.ts` has the tables.
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, it, vi } from "vitest";
@@ -11,11 +10,9 @@ import { RECORD_VERSIONS } from "../../src/core/log/record-versions.ts";
 import { migrate, schemaVersion } from "../../src/storage/migrate.ts";
 import { SqliteLog } from "../../src/storage/sqlite-log.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
-import { PACK_VERSION, SIGNATURE } from "../../src/workspace/pack/frames.ts";
+import { PACK_VERSION } from "../../src/workspace/pack/frames.ts";
 import { tempHome } from "../dev/home.ts";
 import { memoryDatabase } from "../support/database.ts";
-import { bash, say } from "../world/model.ts";
-import { finish } from "../world/time.ts";
 import { World } from "../world/world.ts";
 
 const storeOf = (database) => new SqliteLog(database, async () => {});
@@ -60,34 +57,6 @@ it("refuses a newer ciphertext, and does not take it for a missing key", () => {
   const keyring = new Keyring("k".repeat(32));
   const newer = keyring.seal("secret", "here").replace("v1.", "v2.");
   expect(() => keyring.open(newer, "here")).toThrow("A newer Belay wrote an encrypted secret (version 2");
-});
-
-it.each([
-  ["is sound is refused, and no file goes back", true],
-  ["fails its SHA-256 is damaged", false],
-])("a pack with a newer signature that %s", async (_, isSound) => {
-  const world = new World();
-  const session = await world.open([bash("append f a; fill big 100000"), say("ok"), bash("cat f"), say("ok")]);
-  await session.turn();
-  await session.rest();
-  const [layer] = session.host.parts.log.state.workspace.layers;
-  const bytes = world.bucket.objects.get(layer.key);
-  bytes[SIGNATURE.length - 1]++;
-  if (isSound) {
-    const sha256 = createHash("sha256").update(bytes).digest("hex");
-    session.host.parts.database.query(
-      "UPDATE log SET body = replace(body, ?, ?) WHERE type = 'checkpoint.saved'",
-      layer.sha256,
-      sha256,
-    );
-    await finish(session.host.parts.log.sync());
-    session.host.kill();
-  }
-
-  await session.turn("go", isSound ? "retries_exhausted" : "end_turn");
-  const { message } = (await session.events("session.error")).at(-1).error;
-  expect(message).toContain(isSound ? `A newer Belay wrote the pack ${layer.key}` : `${layer.key} is damaged`);
-  expect(session.host.parts.log.state.workspace.layers).toHaveLength(isSound ? 1 : 0);
 });
 
 it("names a newer pack only in a newer record", () => {

@@ -2,8 +2,7 @@ import * as fc from "fast-check";
 import { unpackTar } from "modern-tar";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
-import { ByteReader } from "../../src/workspace/bytes.ts";
-import { readPack } from "../../src/workspace/pack/records.ts";
+import { decodePack } from "../../src/workspace/pack/pack.ts";
 import { isWithin } from "../../src/workspace/paths.ts";
 import {
   asPack,
@@ -52,9 +51,11 @@ test("merging equals no merging, and every old checkpoint stays readable", async
       const session = new Session();
       const history = [];
       // A base that is too large to merge into makes the merged layers keep their deletions.
-      const base = hasBase ? [[file("workspace/base", noise(30_000)), file("workspace/a/b/a", "old")]] : [];
+      const base = hasBase
+        ? [[...Array.from({ length: 300 }, (_, at) => file(`workspace/${at}`, "")), file("workspace/a/b/a", "old")]]
+        : [];
       for (const each of [...base, ...packs]) {
-        const pack = await packOf(each);
+        const pack = await packOf(each, session.layers.at(-1)?.end);
         session.commit(await session.store.save(session.layers, asPack(pack)));
         history.push({ layers: session.layers, files: await replay([pack], new Map(history.at(-1)?.files)) });
       }
@@ -71,11 +72,9 @@ test("merging equals no merging, and every old checkpoint stays readable", async
 
 /** What a restore has to do. */
 async function workOf({ store, layers }) {
-  const work = { entries: 0, bytes: layers.reduce((sum, { size }) => sum + size, 0) };
-  for (const reader = new ByteReader(store.open(layers)); !(await reader.atEnd());) {
-    work.entries += (await Array.fromAsync(readPack(reader))).length;
-  }
-  return work;
+  const pack = await bytesOf(store.open(layers));
+  const parts = await Array.fromAsync(decodePack([pack]));
+  return { entries: parts.filter(({ entry }) => entry).length, bytes: pack.length };
 }
 
 async function withBase(files, bytes) {
@@ -104,16 +103,29 @@ test("a large file that is rewritten again and again does not pile up, and does 
   const { session, base } = await withBase(100, 1000);
   for (let at = 0; at < 8; at++) await session.save(file("workspace/build", noise(4 * MIB, at)));
   expect(session.layers[0]).toBe(base);
-  expect((await workOf(session)).bytes).toBeLessThan(13 * MIB);
+  expect((await workOf(session)).bytes).toBeLessThan(5 * MIB);
 });
 
-test("a base that is mostly deleted is dropped, and growth alone rewrites nothing", async () => {
+test("what was deleted is not restored, and growth alone rewrites nothing", async () => {
   const { session, base } = await withBase(3000, 10);
   await session.save(file("workspace/new", noise(MIB)));
   expect(session.layers).toEqual([base, expect.anything()]);
   await session.save(deleted("workspace/modules"));
   for (let at = 0; at < LIMITS.checkpointLayers; at++) await session.save(file("workspace/note", `${at}`));
   expect((await workOf(session)).entries).toBeLessThan(100);
+});
+
+test("a restore's requests stay bounded, however many objects its content first went to", async () => {
+  const session = new Session();
+  const count = 6 * LIMITS.layerSmallObjects;
+  for (let at = 0; at < count; at++) {
+    await session.save(file(`workspace/${at}`, `${at}`));
+    await session.store.flush();
+  }
+  const { reads } = session.bucket.counts;
+  const files = await session.files();
+  expect(session.bucket.counts.reads - reads).toBeLessThan(count / 2);
+  for (let at = 0; at < count; at++) expect(files.get(`workspace/${at}`).sha256).toBe(sha256(`${at}`));
 });
 
 test("uploads stay within the bound, and never rewrite a layer from the sandbox", async () => {

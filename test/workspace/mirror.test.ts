@@ -5,9 +5,21 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SandboxLost } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { toStream } from "../../src/workspace/bytes.ts";
-import { createMemoryMirror } from "../../src/workspace/memory-mirror.ts";
-import { writePack } from "../../src/workspace/pack/records.ts";
-import { diskSandbox, file, folder, MIB, noise, packOf, Session, symlink, tempFolder } from "./support.ts";
+import { mirrorInMemory } from "../../src/workspace/memory-mirror.ts";
+import {
+  bytesOf,
+  diskSandbox,
+  file,
+  folder,
+  MIB,
+  noise,
+  packOf,
+  rawPack,
+  Session,
+  symlink,
+  tempFolder,
+  throughStore,
+} from "./support.ts";
 
 const NOBODY = 65534;
 const FIRST = { base: null, id: "first" };
@@ -34,7 +46,7 @@ describe("finding changes", () => {
     fs.rmSync(at("removed"));
     await mirror.pack({ base: session.checkpoint, id: "lost" });
     fs.writeFileSync(at("later"), "new");
-    await session.capture(mirror, ["/workspace/later"]);
+    await session.capture(mirror, [at("later")]);
     expect((await session.restore(diskSandbox())).snapshot()).toEqual(snapshot());
   });
 
@@ -70,10 +82,10 @@ describe("finding changes", () => {
     const { session, mirror, at } = await started({ a: "old", b: "old" });
     fs.writeFileSync(at("a"), "new");
     fs.writeFileSync(at("b"), "new");
-    await session.capture(mirror, ["/workspace/a"]);
+    await session.capture(mirror, [at("a")]);
     expect([await session.text("a"), await session.text("b")]).toEqual(["new", "old"]);
     fs.symlinkSync("b", at("link"));
-    await session.capture(mirror, ["/workspace/link"]);
+    await session.capture(mirror, [at("link")]);
     expect(await session.text("b")).toBe("new");
   });
 
@@ -110,13 +122,16 @@ describe("restoring", () => {
     expect(fs.readFileSync(at("workspace/a/new"), "utf8")).toBe("x");
     expect(fs.readlinkSync(at("workspace/c"))).toBe("../outside");
 
-    const through = writePack([folder("workspace"), symlink("workspace/a", outside), file("workspace/a/new", "x")]);
+    const through = [
+      await rawPack([folder("workspace"), symlink("workspace/a", outside), file("workspace/a/new", "")]),
+    ];
     await expect(diskSandbox().mirror.restore(FIRST, toStream(through))).rejects.toThrow("is not in a folder");
     expect(fs.readdirSync(outside)).toEqual(["kept"]);
   });
 
   test("restore succeeds but directory is empty: one that is cut short fails, and can be tried again", async () => {
-    const pack = await packOf([file("workspace/a", noise(2 * MIB)), file("workspace/b", "b")]);
+    const saved = await packOf([file("workspace/a", noise(2 * MIB)), file("workspace/b", "b")]);
+    const pack = await bytesOf(await throughStore([saved]));
     const { mirror, at } = diskSandbox();
     await expect(mirror.restore(FIRST, toStream([pack.subarray(0, -1)]))).rejects.toMatchObject({ retryable: true });
     await mirror.restore(FIRST, toStream([pack]));
@@ -137,7 +152,7 @@ describe("restoring", () => {
     const base = session.checkpoint;
     const { keep } = await session.upload({ path: "sent" }, "sent");
     fs.writeFileSync(at("log"), "new");
-    await mirror.restore({ base, id: session.checkpoint }, session.store.open(session.layers.slice(keep)));
+    await mirror.restore({ base, id: session.checkpoint }, session.store.open(session.layers, keep));
     await session.capture(mirror);
     expect([fs.readFileSync(at("sent"), "utf8"), await session.text("log")]).toEqual(["sent", "new"]);
   });
@@ -162,7 +177,9 @@ describe("restoring", () => {
 
   test("a workspace too large for the isolate tier says so", async () => {
     const pack = await packOf([file("workspace/big", Buffer.alloc(LIMITS.isolateDiskBytes + 1))]);
-    await expect(createMemoryMirror(new InMemoryFs()).restore(FIRST, toStream([pack]))).rejects.toMatchObject({
+    await expect(
+      mirrorInMemory(new InMemoryFs()).mirror.restore(FIRST, await throughStore([pack])),
+    ).rejects.toMatchObject({
       retryable: false,
       message: expect.stringContaining("another tier"),
     });

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import * as fc from "fast-check";
 import { InMemoryFs } from "just-bash";
 import { expect, test } from "vitest";
-import { createMemoryMirror } from "../../src/workspace/memory-mirror.ts";
+import { mirrorInMemory } from "../../src/workspace/memory-mirror.ts";
 import { fromText, lineageOf, ROOTS, toText } from "../../src/workspace/paths.ts";
 import { diskSandbox, noise, remove, Session, sha256 } from "./support.ts";
 
@@ -75,7 +75,7 @@ function memorySandbox() {
     }
     return found;
   }
-  return { files, snapshot, mirror: createMemoryMirror(files) };
+  return { files, snapshot, mirror: mirrorInMemory(files).mirror };
 }
 
 function coarse(diskSnapshot) {

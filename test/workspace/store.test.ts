@@ -2,9 +2,8 @@ import { describe, expect, test } from "vitest";
 import { SandboxLost } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { drain, toStream } from "../../src/workspace/bytes.ts";
-import { encodeFrame, FRAME, SIGNATURE } from "../../src/workspace/pack/frames.ts";
-import { writePack } from "../../src/workspace/pack/records.ts";
-import { asPack, bytesOf, file, folder, MIB, noise, packOf, Session, sha256, symlink } from "./support.ts";
+import { FRAME, makeFrame, numberFrame, SIGNATURE } from "../../src/workspace/pack/frames.ts";
+import { asPack, bytesOf, file, folder, MIB, noise, packOf, rawPack, Session, sha256, symlink } from "./support.ts";
 
 const failAt = (wanted, when) => (operation, moment) => {
   if (operation === wanted && moment === when) throw new Error("We encountered an internal error (10001)");
@@ -73,11 +72,12 @@ describe("a large pack", () => {
     const { bucket } = session;
     await session.save(file("workspace/big", content));
     const get = bucket.get.bind(bucket);
-    let givenBytes = 5 * MIB;
+    let givenBytes;
     async function* breaking(body) {
       yield (await bytesOf(body)).subarray(0, givenBytes);
       throw new Error("Network connection lost.");
     }
+    givenBytes = MIB;
     bucket.get = async (...query) => ({ body: toStream(breaking((await get(...query)).body)) });
     expect((await session.files()).get("workspace/big").sha256).toBe(sha256(content));
     givenBytes = 0;
@@ -91,7 +91,7 @@ describe("a large pack", () => {
       yield pack.subarray(0, 8 * MIB);
       throw new SandboxLost("Gone.");
     }
-    await expect(store.save([], { size: pack.length, body: toStream(dying()) })).rejects.toThrow(SandboxLost);
+    await expect(store.save([], toStream(dying()))).rejects.toThrow(SandboxLost);
     bucket.intercept = failAt("uploadPart", "after");
     await expect(store.save([], asPack(pack))).rejects.toMatchObject({ retryable: true });
     expect([bucket.objects.size, bucket.open.uploads]).toEqual([0, 0]);
@@ -100,9 +100,13 @@ describe("a large pack", () => {
 
 describe("a bad pack from a sandbox is refused, and nothing is stored", () => {
   const top = folder("workspace");
-  const raw = (...records) => bytesOf(writePack(records));
+  const raw = (...records) => rawPack(records);
   const framed = (type, bytes) =>
-    Buffer.concat([SIGNATURE, encodeFrame(type, bytes), encodeFrame(FRAME.end, noise(0))]);
+    Buffer.concat([
+      SIGNATURE,
+      ...[makeFrame(type, bytes), numberFrame(FRAME.end, 0)].flatMap((one) => [one.head, one.payload]),
+    ]);
+  const forged = (...extents) => raw(top, file("workspace/a", "a", { forged: { extents } }));
 
   test.each([
     ["it is not a pack", () => noise(100)],
@@ -113,8 +117,13 @@ describe("a bad pack from a sandbox is refused, and nothing is stored", () => {
     ["is not a folder", () => raw(symlink("workspace", "/"))],
     ["out of order", () => raw(top, file("workspace/b", ""), file("workspace/a", ""))],
     ["too long", () => raw(top, file(`workspace/${"a".repeat(5000)}`, ""))],
-    ["an index of its own", () => framed(FRAME.index, noise(10))],
-    ["head is not valid", () => framed(FRAME.body, Buffer.alloc(2 * MIB))],
+    ["out of place", () => framed(FRAME.table, noise(10))],
+    ["out of place", () => rawPack([top, file("workspace/a", "a")], 7)],
+    ["within a field", () => framed(FRAME.index, noise(10))],
+    ["content that is not stored", () => forged({ address: 1, length: 1 })],
+    ["an extent is not valid", () => forged({ address: -1, length: 1 })],
+    ["over its limit", () => forged({ address: null, length: 2 ** 40 })],
+    ["head is not valid", () => framed(FRAME.content, Buffer.alloc(2 * MIB))],
     ["bytes follow its end", async () => Buffer.concat([await raw(top), await raw(top)])],
     ["ends too soon", async () => (await raw(top)).subarray(0, -1)],
   ])("%s (%#)", async (reason, make) => {
@@ -123,11 +132,10 @@ describe("a bad pack from a sandbox is refused, and nothing is stored", () => {
     expect([store.hasStaged(), bucket.objects.size]).toEqual([false, 0]);
   });
 
-  test("if it is longer or shorter than it said", async () => {
-    const { store } = new Session();
-    const pack = await raw(top);
-    await expect(store.save([], { ...asPack(pack), size: pack.length - 1 })).rejects.toThrow("too long");
-    await expect(store.save([], { ...asPack(pack), size: pack.length + 1 })).rejects.toThrow("ends too soon");
+  test("a file with a false hash is never read as if it were true", async () => {
+    const session = new Session();
+    await session.save(file("workspace/a", "a", { forged: { sha256: sha256("b") } }));
+    await expect(session.text("a")).rejects.toThrow("does not have the SHA-256");
   });
 });
 
@@ -143,7 +151,8 @@ describe("damage", () => {
 
   test("to any byte fails a restore and names the object, and a read never gives wrong bytes", async () => {
     const { session, layer, named, object } = await stored();
-    for (let at = layer.offset; at < object.length; at++) {
+    // The signature is only for people who look at an object.
+    for (let at = layer.offset + SIGNATURE.length; at < object.length; at++) {
       object[at] ^= 1;
       await expect(session.files()).rejects.toMatchObject(named("damaged"));
       const read = await session.text("a").catch((error) => error);
@@ -154,7 +163,7 @@ describe("damage", () => {
 
   test("a sound pack in another's place is found by its SHA-256", async () => {
     const { session, layer, named } = await stored();
-    const swapped = [{ ...layer, sha256: session.layers[0].sha256 }];
+    const swapped = [session.layers[0], { ...layer, sha256: session.layers[0].sha256 }];
     await expect(drain(session.store.open(swapped))).rejects.toMatchObject(named("damaged"));
   });
 
@@ -189,13 +198,13 @@ test("a session builds on another's layers, and lists only its own objects", asy
   expect([...parent.bucket.objects.keys()]).toEqual([parent.layers[0].key]);
 });
 
-test("a large layer is read a range at a time, and one cut off between ranges is named", async () => {
+test("a large layer is read in few requests, and one cut off between them is named", async () => {
   const session = new Session();
-  const content = Buffer.concat(Array(33).fill(noise(MIB)));
+  const content = noise(9 * MIB);
   const { layer } = await session.save(file("workspace/large", content));
   const { reads } = session.bucket.counts;
   expect((await session.files()).get("workspace/large").sha256).toBe(sha256(content));
-  expect(session.bucket.counts.reads - reads).toBe(2);
-  session.bucket.objects.set(layer.key, session.bucket.objects.get(layer.key).subarray(0, 32 * MIB));
+  expect(session.bucket.counts.reads - reads).toBe(4);
+  session.bucket.objects.set(layer.key, session.bucket.objects.get(layer.key).subarray(0, 8 * MIB));
   await expect(session.files()).rejects.toThrow(`${layer.key} is damaged`);
 });

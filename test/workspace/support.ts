@@ -4,9 +4,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createDiskMirror } from "../../container/runner/mirror/index.ts";
-import { ByteReader, toStream } from "../../src/workspace/bytes.ts";
+import { toStream } from "../../src/workspace/bytes.ts";
+import { ContentWriter, KnownBlocks } from "../../src/workspace/pack/blocks.ts";
 import { newEntry } from "../../src/workspace/pack/entry.ts";
-import { readPack, writePack } from "../../src/workspace/pack/records.ts";
+import { contentOf } from "../../src/workspace/pack/frames.ts";
+import { decodePack, encodePack } from "../../src/workspace/pack/pack.ts";
 import { comparePaths, isWithin, lineageOf, ROOTS } from "../../src/workspace/paths.ts";
 import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { MemoryBucket } from "../support/bucket.ts";
@@ -15,7 +17,7 @@ import { memoryDatabase } from "../support/database.ts";
 export const MIB = 2 ** 20;
 export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 export const bytesOf = async (chunks) => Buffer.concat(await Array.fromAsync(chunks));
-export const asPack = (bytes) => ({ size: bytes.length, body: toStream([bytes]) });
+export const asPack = (bytes) => toStream([bytes]);
 
 /** Bytes that do not compress, the same for each seed. */
 export function noise(size, seed = "") {
@@ -30,26 +32,53 @@ export const folder = (path, rest = {}) => ({ entry: newEntry("folder", path, { 
 export const symlink = (path, link) => ({ entry: newEntry("symlink", path, { mode: 0o777, link }), content: [] });
 export const deleted = (path) => ({ entry: newEntry("deleted", path), content: [] });
 
-/** Sorts `records`, and adds the folders that hold them. */
-export function packOf(records) {
-  const byPath = new Map(records.flatMap(({ entry }) => lineageOf(entry.path)).map((path) => [path, folder(path)]));
-  for (const record of records) byPath.set(record.entry.path, record);
-  return bytesOf(writePack([...byPath.values()].sort((a, b) => comparePaths(a.entry.path, b.entry.path))));
+/** A sandbox's pack of just these records, with its content at `start`. */
+export function rawPack(records, start = 0) {
+  async function* parts() {
+    const writer = new ContentWriter(start, new KnownBlocks(1000));
+    const entries = [];
+    for (const { entry, content } of records) {
+      entries.push(entry.kind === "file" ? { ...(yield* writer.add(content)), ...entry.forged } : {});
+    }
+    yield* writer.finish();
+    yield* records.map(({ entry }, at) => ({ type: "entry", entry: { ...entry, ...entries[at] } }));
+    yield { type: "end", address: writer.end };
+  }
+  return bytesOf(encodePack(parts()));
 }
 
-/** What packs leave behind, worked out in the plainest way. */
-export async function replay(packs, files = new Map()) {
-  for (const reader = new ByteReader(packs); !(await reader.atEnd());) {
-    for await (const { entry, content } of readPack(reader)) {
-      const { path, kind, mode, link, emptied } = entry;
-      if ((kind !== "folder" || emptied) && files.get(path)?.kind === "folder") {
-        for (const old of files.keys()) if (isWithin(old, path)) files.delete(old);
-      }
-      if (kind === "deleted") files.delete(path);
-      else files.set(path, { kind, mode, link, sha256: sha256(await bytesOf(content)) });
+/** Sorts `records`, and adds the folders that hold them. */
+export function packOf(records, start = 0) {
+  const byPath = new Map(records.flatMap(({ entry }) => lineageOf(entry.path)).map((path) => [path, folder(path)]));
+  for (const record of records) byPath.set(record.entry.path, record);
+  return rawPack(
+    [...byPath.values()].sort((a, b) => comparePaths(a.entry.path, b.entry.path)),
+    start,
+  );
+}
+
+/** What a pack leaves behind, worked out in the plainest way. */
+export async function replay(pack, files = new Map()) {
+  const parts = await Array.fromAsync(decodePack(pack));
+  const stream = Buffer.alloc(parts.at(-1).address);
+  for (const { address, frame } of parts) if (frame) contentOf(frame).copy(stream, address);
+  const bytesAt = ({ address, length }) =>
+    address === null ? Buffer.alloc(length) : stream.subarray(address, address + length);
+  for (const { path, kind, mode, link, emptied, extents } of parts.flatMap(({ entry }) => entry ?? [])) {
+    if ((kind !== "folder" || emptied) && files.get(path)?.kind === "folder") {
+      for (const old of files.keys()) if (isWithin(old, path)) files.delete(old);
     }
+    if (kind === "deleted") files.delete(path);
+    else files.set(path, { kind, mode, link, sha256: sha256(Buffer.concat(extents.map(bytesAt))) });
   }
   return files;
+}
+
+/** What a new sandbox is sent after the store has taken these packs from an earlier one. */
+export async function throughStore(...packs) {
+  const session = new Session();
+  for (const pack of packs) session.commit(await session.store.save(session.layers, toStream(pack)));
+  return session.store.open(session.layers);
 }
 
 /** A store, with the part that the log plays: it keeps the layers of the newest checkpoint. */
@@ -69,7 +98,7 @@ export class Session {
   }
 
   async save(...records) {
-    return this.commit(await this.store.save(this.layers, asPack(await packOf(records))));
+    return this.commit(await this.store.save(this.layers, asPack(await packOf(records, this.layers.at(-1)?.end))));
   }
 
   async upload(target, ...chunks) {
@@ -80,14 +109,16 @@ export class Session {
   /** Returns nothing if nothing changed. */
   async capture(mirror, touched) {
     const id = crypto.randomUUID();
-    const pack = await mirror.pack({ base: this.checkpoint, id }, touched);
+    const pack = await mirror.pack({ base: this.checkpoint, id }, () => touched);
     return pack ? this.commit(await this.store.save(this.layers, pack), id) : undefined;
   }
 
   async restore(sandbox) {
-    if (this.checkpoint)
-      await sandbox.mirror.restore({ base: null, id: this.checkpoint }, this.store.open(this.layers));
-    return sandbox;
+    const step = { base: null, id: this.checkpoint };
+    return {
+      ...sandbox,
+      lost: this.checkpoint ? await sandbox.mirror.restore(step, this.store.open(this.layers)) : [],
+    };
   }
 
   read = (path, rest = {}) => this.store.read(this.layers, { path, ...rest });
@@ -141,5 +172,7 @@ export function diskSandbox() {
     return found;
   }
 
-  return { root, at, snapshot, mirror: createDiskMirror({ root, scratch: join(root, "scratch") }) };
+  /** A test plays the writers, and so hears of each pause. */
+  const writers = { mappedInodes: new Set(), hasHiddenMappings: false, pause: () => {}, resume: () => {} };
+  return { root, at, snapshot, writers, mirror: createDiskMirror(root, async () => (writers.pause(), writers)) };
 }

@@ -199,7 +199,7 @@ export class Host {
       sandbox: Object.assign(outside("sandbox", sandbox, ["start", "destroy"], { gated: false }), {
         attach(handle) {
           const runner = sandbox.attach(handle);
-          return runner && outside("runner", runner, ["run", "cancel", "jobs", "pack", "restore"], { gated: false });
+          return runner && outside("runner", runner, Object.keys(runner), { gated: false });
         },
       }),
     };

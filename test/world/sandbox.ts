@@ -3,15 +3,20 @@ import { SandboxLost } from "../../src/core/ports/faults.ts";
 import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
 import { memoryFiles } from "../../src/sandbox/isolate/memory-files.ts";
 import { ToolRunner } from "../../src/sandbox/runner/index.ts";
-import { createMemoryMirror } from "../../src/workspace/memory-mirror.ts";
+import { mirrorInMemory } from "../../src/workspace/memory-mirror.ts";
 import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/workspace/mirror.ts";
 import { sleep } from "./time.ts";
 
 /** Stands for the script that clones a repository. */
 const CLONE = "once clone; get https://site.test/clone; sleep 800; append clone files; sleep 200";
 
-const bytesOf = (stream) => new Response(stream).bytes();
-const streamOf = (bytes) => new Response(bytes).body;
+/** A scan of it takes time, in which processes would write if nothing paused them. */
+class SlowDisk extends MemoryDisk {
+  override async lstat(path: string) {
+    if (path.endsWith("/juggled")) await sleep(20);
+    return super.lstat(path);
+  }
+}
 
 /**
  * One start of a sandbox: the real runner, tools and mirror, with a shell that knows only the commands below. They are
@@ -19,8 +24,9 @@ const streamOf = (bytes) => new Response(bytes).body;
  */
 class Box {
   readonly life = new AbortController();
-  readonly disk = new MemoryDisk();
+  readonly disk: MemoryDisk;
   readonly runner: ToolRunner;
+  #shutDown = new AbortController();
   #jobs = 0;
   readonly #done = new Set<string>();
   readonly #commands;
@@ -28,8 +34,10 @@ class Box {
   constructor(
     readonly generation: number,
     extraCommands,
+    isSlow: boolean,
   ) {
-    const { disk } = this;
+    const { disk, mirror } = mirrorInMemory(isSlow ? new SlowDisk() : new MemoryDisk());
+    this.disk = disk;
     for (const folder of DURABLE_ROOTS) disk.mkdirSync(folder, { recursive: true });
     this.#commands = {
       set: () => {},
@@ -37,6 +45,16 @@ class Box {
       append: ([file, line]) => disk.appendFile(`${WORKSPACE_ROOT}/${file}`, `${line}\n`),
       fill: ([file, size]) => disk.writeFile(`${WORKSPACE_ROOT}/${file}`, noise(Number(size))),
       remove: ([file]) => disk.rm(`${WORKSPACE_ROOT}/${file}`, { recursive: true }),
+      // Makes a file, and moves it back and forth. It has just one name at every instant.
+      async juggle([file, times], signal) {
+        const names = ["a", "z"].map((prefix) => `${WORKSPACE_ROOT}/${prefix}-${file}`);
+        await disk.writeFile(names[0], file);
+        await disk.appendFile(`${WORKSPACE_ROOT}/juggled`, `${file}\n`);
+        for (let at = 0; at < Number(times); at++) {
+          await sleep(at ** 2, signal);
+          await disk.mv(names[at % 2], names[1 - (at % 2)]);
+        }
+      },
       cat: ([file]) => disk.readFile(`${WORKSPACE_ROOT}/${file}`).catch(() => ""),
       sleep: ([ms], signal) => sleep(Number(ms), signal),
       once: ([word]) => assert.ok(!this.#done.has(word) && this.#done.add(word)),
@@ -45,8 +63,14 @@ class Box {
     };
     const shell = { variables: {}, hasBackground: () => this.#jobs > 0, run: (command) => this.#run(command) };
     const savedOutput = { folder: "/tmp/belay-output", fileBytes: 1000, totalBytes: 1000 };
-    const folders = { workspace: WORKSPACE_ROOT, shellStateFolder: SHELL_STATE_ROOT, savedOutput };
-    this.runner = new ToolRunner({ files: memoryFiles(disk), shell, ...folders }, createMemoryMirror(disk));
+    const folders = { workspace: WORKSPACE_ROOT, shellStateFolder: SHELL_STATE_ROOT, durableFolders: DURABLE_ROOTS };
+    const processes = { pathsInUse: () => [], stopAll: async () => this.#endProcesses() };
+    this.runner = new ToolRunner({ files: memoryFiles(disk), shell, processes, savedOutput, ...folders }, mirror);
+  }
+
+  #endProcesses() {
+    this.#shutDown.abort();
+    this.#shutDown = new AbortController();
   }
 
   end() {
@@ -77,7 +101,7 @@ class Box {
     }
     if (background) {
       this.#jobs++;
-      this.#execute(background, this.life.signal, () => {})
+      this.#execute(background, AbortSignal.any([this.life.signal, this.#shutDown.signal]), () => {})
         .catch(() => {})
         .finally(() => this.#jobs--);
     }
@@ -103,6 +127,7 @@ function noise(size: number) {
 export class FakeSandbox {
   readonly tiers = ["container"];
   box: Box | null = null;
+  hasSlowDisk = false;
 
   constructor(readonly extraCommands = (_box: Box) => ({})) {}
 
@@ -112,7 +137,7 @@ export class FakeSandbox {
 
   async start(generation: number) {
     await this.destroy();
-    this.box = new Box(generation, this.extraCommands);
+    this.box = new Box(generation, this.extraCommands, this.hasSlowDisk);
     return { generation, tier: "container" };
   }
 
@@ -124,8 +149,9 @@ export class FakeSandbox {
       cancel: (id) => box.whileAlive(() => box.runner.cancel(id)),
       jobs: (ids, options) => box.whileAlive(() => box.runner.jobs(ids, options)),
       pack: (step) => box.whileAlive(() => box.runner.pack(step)),
-      // As in the real tiers, packs have arrived whole before any is applied.
-      restore: (step, packs) => box.whileAlive(async () => box.runner.restore(step, streamOf(await bytesOf(packs)))),
+      restore: (step, pack) => box.whileAlive(() => box.runner.restore(step, pack)),
+      pathsInUse: () => box.whileAlive(() => box.runner.pathsInUse()),
+      shutDown: () => box.whileAlive(() => box.runner.shutDown()),
     };
   }
 

@@ -4,7 +4,7 @@ import { StepFailed } from "../../../src/core/ports/faults.ts";
 import { hasCode } from "../../../src/util/error-code.ts";
 import { MODE_BITS } from "../../../src/workspace/pack/entry.ts";
 import { fromText, isAscii, lineageOf, quote } from "../../../src/workspace/paths.ts";
-import { pathTooLong } from "../../../src/workspace/tracking/changes.ts";
+import { pathTooLong } from "../../../src/workspace/tracking/scan.ts";
 
 const OWNER_ALL = 0o700;
 /** The path, or a folder above it, is gone or has become something else. */
@@ -19,8 +19,8 @@ export class Access {
   /** The true modes of what is opened up. */
   readonly #modes = new Map<string, number>();
 
-  constructor(root: string) {
-    this.#prefix = fromText(root.endsWith("/") ? root : `${root}/`);
+  constructor(top: string) {
+    this.#prefix = fromText(top);
   }
 
   locate(path: string): PathLike {

@@ -3,20 +3,32 @@
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type { Pack } from "../../../src/core/ports/workspace.ts";
 import { hasCode } from "../../../src/util/error-code.ts";
 import { WORKSPACE_CAPACITY } from "../../../src/workspace/capacity.ts";
 import type { Entry } from "../../../src/workspace/pack/entry.ts";
-import type { PackRecord, Records } from "../../../src/workspace/pack/records.ts";
 import { childOf, quote } from "../../../src/workspace/paths.ts";
-import type { OpenFile, Stat, Volume } from "../../../src/workspace/tracking/volume.ts";
+import type { Pause, Stat, Volume } from "../../../src/workspace/tracking/volume.ts";
 import { Access } from "./access.ts";
-import { Spool } from "./spool.ts";
+
+export interface PausedWriters {
+  /** The files that some process can write through a shared mapping. */
+  mappedInodes: ReadonlySet<number | string>;
+  /** Some process does not show which files it has mapped. */
+  hasHiddenMappings: boolean;
+  resume(): void;
+}
+
+export type PauseWriters = () => Promise<PausedWriters>;
 
 const READ_BYTES = 2 ** 20;
-const STATS_BETWEEN_PAUSES = 4096;
+/** The runner must go on answering. */
+const LONGEST_TURN_MS = 20;
+/** A write through a mapping moves no time while its page is dirty, and Linux writes a page back well within this. */
+const WRITEBACK_MS = 60_000;
+const NO_THROW = { throwIfNoEntry: false } as const;
 /** Without O_NONBLOCK, a FIFO that took a file's place would hang the runner. */
 const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+const WRITE_FLAGS = fs.constants.O_WRONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 
 /** How long a file system may keep stamping the time `ctimeMs`. One that shows no fractions counts in seconds. */
 function tickMs(ctimeMs: number): number {
@@ -33,76 +45,86 @@ function toMicroseconds(mtimeMs: number): number {
   return Math.floor(mtimeMs * 1000 + 0.25);
 }
 
-/** Stops at `size`, so that it does not chase a file that keeps growing. */
-function* readUpTo(descriptor: number, size: number): Generator<Uint8Array> {
-  for (let position = 0; position < size;) {
-    const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, size - position));
-    const length = fs.readSync(descriptor, buffer, { position });
-    if (length === 0) return;
-    position += length;
-    yield buffer.subarray(0, length);
-  }
-}
-
 export class DiskVolume implements Volume {
+  readonly top: string;
   readonly capacity = WORKSPACE_CAPACITY;
   readonly #access: Access;
-  readonly #spool: Spool;
-  #listed = 0;
+  readonly #pauseWriters: PauseWriters;
+  #turnEndsAt = 0;
+  /** The files that a restore has begun to write. Only the latest stays open, since they may be many. */
+  readonly #begun = new Set<Entry>();
+  #open: { entry: Entry; descriptor: number } | undefined;
   /** The ctime of the last file that the current restore wrote. */
   #writtenMs: number | undefined;
 
-  constructor(root: string, scratch: string) {
-    this.#access = new Access(root);
-    this.#spool = new Spool(scratch);
+  constructor(root: string, pauseWriters: PauseWriters) {
+    this.top = root.endsWith("/") ? root : `${root}/`;
+    this.#access = new Access(this.top);
+    this.#pauseWriters = pauseWriters;
   }
 
   async use<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } finally {
+      this.#close();
+      this.#begun.clear();
       this.#access.relockAll();
-      // Restored files are not hashed. Waiting out the clock's tick makes sure that a later change moves their ctime.
+      // Waiting out the clock's tick makes sure that a later change to a restored file moves its ctime.
       if (this.#writtenMs !== undefined) await setTimeout(tickMs(this.#writtenMs));
       this.#writtenMs = undefined;
     }
+  }
+
+  async pause(): Promise<Pause> {
+    const writers = await this.#pauseWriters();
+    const hiddenSince = writers.hasHiddenMappings ? Date.now() - WRITEBACK_MS : Infinity;
+    return {
+      racyUntil({ kind, inode, ctime }) {
+        const mayBeMapped = kind === "file" && (ctime > hiddenSince || writers.mappedInodes.has(inode));
+        return mayBeMapped ? Infinity : ctime + tickMs(ctime);
+      },
+      resume: () => {
+        try {
+          this.#access.relockAll();
+        } finally {
+          writers.resume();
+        }
+      },
+    };
   }
 
   async stat(path: string): Promise<Stat | undefined> {
     return this.#stat(path);
   }
 
-  async list(path: string): Promise<[string, Stat][]> {
+  async list(path: string, names: Iterable<string> = this.#names(path)): Promise<[string, Stat][]> {
     const found: [string, Stat][] = [];
-    for (const name of this.#names(path)) {
+    for (const name of names) {
       const stat = this.#stat(childOf(path, name));
       if (stat) found.push([name, stat]);
-      if (++this.#listed % STATS_BETWEEN_PAUSES === 0) await setImmediate();
     }
+    await this.#shareTurn();
     return found;
   }
 
-  async open(path: string): Promise<OpenFile | undefined> {
+  async *read(path: string, size: number): AsyncGenerator<Uint8Array> {
     const descriptor = this.#access.ifThere(path, (place) => fs.openSync(place, READ_FLAGS));
-    if (descriptor === undefined) return undefined;
-    const close = (): void => fs.closeSync(descriptor);
-    this.#access.relock(path);
-    const now = Date.now();
-    const stats = fs.fstatSync(descriptor);
-    if (!stats.isFile()) {
-      close();
-      return undefined;
+    if (descriptor === undefined) return;
+    try {
+      this.#access.relock(path);
+      if (!fs.fstatSync(descriptor).isFile()) return;
+      for (let position = 0; position < size;) {
+        const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, size - position));
+        const length = fs.readSync(descriptor, buffer, { position });
+        if (length === 0) return;
+        position += length;
+        yield buffer.subarray(0, length);
+        await this.#shareTurn();
+      }
+    } finally {
+      fs.closeSync(descriptor);
     }
-    const racy = now < stats.ctimeMs + tickMs(stats.ctimeMs);
-    return { stat: this.#describe(path, "file", stats), racy, content: readUpTo(descriptor, stats.size), close };
-  }
-
-  spool(pack: AsyncIterable<Uint8Array>): Promise<Pack> {
-    return this.#spool.hold(pack);
-  }
-
-  prepare(records: AsyncIterable<PackRecord>): Records {
-    return records;
   }
 
   async remove(path: string): Promise<void> {
@@ -124,25 +146,63 @@ export class DiskVolume implements Volume {
     return this.#statWritten(path);
   }
 
-  async write({ entry, content }: PackRecord, twin: string | undefined): Promise<Stat> {
-    const { path, mode } = entry;
+  write(entry: Entry, position: number, bytes: Uint8Array): void {
+    const descriptor = this.#descriptorOf(entry);
+    for (let done = 0; done < bytes.length;) {
+      done += fs.writeSync(descriptor, bytes, done, bytes.length - done, position + done);
+    }
+  }
+
+  async finish(entry: Entry): Promise<Stat> {
+    const { path, mode, size, extents } = entry;
     const time = toSeconds(entry.mtimeUs);
+    await this.#shareTurn();
     if (entry.kind === "symlink") {
       this.#create(path, (place) => fs.symlinkSync(Buffer.from(entry.link, "latin1"), place));
       fs.lutimesSync(this.#access.locate(path), time, time);
-    } else if (twin === undefined || !this.#link(twin, path)) {
-      const descriptor = this.#create(path, (place) => fs.openSync(place, "wx", 0o600));
-      try {
-        for await (const chunk of content) fs.writeFileSync(descriptor, chunk);
-        fs.fchmodSync(descriptor, mode);
-        fs.futimesSync(descriptor, time, time);
-      } finally {
-        fs.closeSync(descriptor);
-      }
+      return this.#statWritten(path);
     }
-    const stat = this.#statWritten(path);
+    const descriptor = this.#descriptorOf(entry);
+    if (extents.at(-1)?.address === null) fs.ftruncateSync(descriptor, size);
+    fs.fchmodSync(descriptor, mode);
+    fs.futimesSync(descriptor, time, time);
+    const stat = this.#describe(path, "file", fs.fstatSync(descriptor));
+    this.#close();
+    this.#begun.delete(entry);
     this.#writtenMs = stat.ctime;
     return stat;
+  }
+
+  async link(entry: Entry, twin: string): Promise<Stat> {
+    if (this.#link(twin, entry.path)) return this.#statWritten(entry.path);
+    let position = 0;
+    for await (const bytes of this.read(twin, entry.size)) {
+      this.write(entry, position, bytes);
+      position += bytes.length;
+    }
+    return this.finish(entry);
+  }
+
+  #descriptorOf(entry: Entry): number {
+    if (this.#open?.entry === entry) return this.#open.descriptor;
+    this.#close();
+    const descriptor = this.#begun.has(entry)
+      ? this.#access.at(entry.path, (place) => fs.openSync(place, WRITE_FLAGS))
+      : this.#create(entry.path, (place) => fs.openSync(place, "wx", 0o600));
+    this.#begun.add(entry);
+    this.#open = { entry, descriptor };
+    return descriptor;
+  }
+
+  #close(): void {
+    if (this.#open) fs.closeSync(this.#open.descriptor);
+    this.#open = undefined;
+  }
+
+  async #shareTurn(): Promise<void> {
+    if (performance.now() < this.#turnEndsAt) return;
+    await setImmediate();
+    this.#turnEndsAt = performance.now() + LONGEST_TURN_MS;
   }
 
   /** Returns false if the names lie on different file systems here, or the file can take no more. */
@@ -169,7 +229,7 @@ export class DiskVolume implements Volume {
   }
 
   #remove(path: string): void {
-    const stats = this.#access.ifThere(path, (place) => fs.lstatSync(place, { throwIfNoEntry: false }));
+    const stats = this.#access.ifThere(path, (place) => fs.lstatSync(place, NO_THROW));
     if (!stats) return;
     if (stats.isDirectory()) for (const name of this.#names(path)) this.#remove(childOf(path, name));
     this.#access.ifThere(path, stats.isDirectory() ? fs.rmdirSync : fs.unlinkSync);
@@ -182,7 +242,7 @@ export class DiskVolume implements Volume {
 
   #stat(path: string): Stat | undefined {
     return this.#access.ifThere(path, (place) => {
-      const stats = fs.lstatSync(place, { throwIfNoEntry: false });
+      const stats = fs.lstatSync(place, NO_THROW);
       if (stats?.isFile()) return this.#describe(path, "file", stats);
       if (stats?.isDirectory()) return this.#describe(path, "folder", stats);
       if (!stats?.isSymbolicLink()) return undefined;

@@ -164,6 +164,7 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
     case "thread.archived":
     case "tools.listed":
     case "workspace.mounted":
+    case "workspace.set_up":
     case "job.saving":
     case "setup.started":
     case "setup.finished":

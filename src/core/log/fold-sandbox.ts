@@ -1,6 +1,6 @@
 import { effectsOf, joinEffects } from "../policy/recovery.ts";
 import { withRefusals } from "../policy/refusals.ts";
-import type { Workspace } from "../ports/workspace.ts";
+import { layersAfter, type Workspace } from "../ports/workspace.ts";
 import { foldJobs } from "./fold-jobs.ts";
 import type { Entry, RecordType } from "./records.ts";
 import { NO_EFFECTS, type SandboxState } from "./state.ts";
@@ -31,6 +31,7 @@ export const WORKSPACE_RECORDS: readonly RecordType[] = [
   "checkpoint.saved",
   "workspace.mounted",
   "workspace.reverted",
+  "workspace.set_up",
   "session.rewound",
 ];
 
@@ -40,8 +41,9 @@ export function foldWorkspace(workspace: Workspace, { record }: Entry): Workspac
     const { [record.key]: _, ...others } = workspace.mounts;
     return { ...workspace, mounts: record.version === null ? others : { ...others, [record.key]: record.version } };
   }
+  if (record.type === "workspace.set_up") return { ...workspace, setups: record.setups };
   if (record.type !== "checkpoint.saved") return workspace;
-  return { ...workspace, checkpoint: record.id, layers: [...workspace.layers.slice(0, record.keep), record.layer] };
+  return { ...workspace, checkpoint: record.id, layers: layersAfter(workspace.layers, record) };
 }
 
 /** `workspace` is the one after this entry. */

@@ -38,6 +38,8 @@ export function afterSharedChange(thread: ThreadState, index: number, entry: Ent
       return afterCheckpoint(thread);
     case "workspace.reverted":
       return { ...thread, revertedBecause: record.message };
+    case "sandbox.restored":
+      return record.lost ? { ...thread, revertedBecause: `The sandbox was replaced. ${record.lost}` } : thread;
     case "memory.saved":
       // Any thread at work may have written the file.
       if (record.problem === null || (index !== PRIMARY_THREAD && thread.task === null)) return thread;

@@ -1,4 +1,4 @@
 // Written by `npm test -- fold-versions --update`.
 // Each is a digest of a fold's code. A cached state with any other is ignored, and the log is folded afresh.
-export const STATE_VERSION = 0xb160babd111d;
-export const TRACE_VERSION = 0x10acd2b07ca5;
+export const STATE_VERSION = 0x0e04c492abc1;
+export const TRACE_VERSION = 0x582bc7f3aa4e;

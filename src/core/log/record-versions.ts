@@ -15,7 +15,7 @@ export const RECORD_VERSIONS: Record<RecordType, number> = {
   "checkpoint.confirmed": 1,
   "checkpoint.due": 1,
   "checkpoint.failed": 1,
-  "checkpoint.saved": 1,
+  "checkpoint.saved": 2,
   "context.compacted": 1,
   "context.noted": 1,
   "interrupt.received": 1,
@@ -65,4 +65,5 @@ export const RECORD_VERSIONS: Record<RecordType, number> = {
   "turn.warned": 1,
   "workspace.mounted": 1,
   "workspace.reverted": 1,
+  "workspace.set_up": 1,
 };

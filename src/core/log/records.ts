@@ -12,7 +12,7 @@ import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
 import type { CallPart, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
-import type { Layer, LayerChange, Workspace } from "../ports/workspace.ts";
+import type { Layer, LayerChange, SetupHistory, Workspace } from "../ports/workspace.ts";
 
 /** Threads are numbered in the order of their creation. Records about the whole session belong to this one. */
 export const PRIMARY_THREAD = 0;
@@ -212,8 +212,8 @@ type SandboxRecord =
   /** Other sessions are waiting, so the sandbox stops as soon as it is idle. */
   | { type: "sandbox.wanted" }
   | { type: "sandbox.started"; generation: number; tier: Tier }
-  /** The sandbox now holds the newest checkpoint. */
-  | { type: "sandbox.restored" }
+  /** The sandbox now holds the newest checkpoint. `lost` tells the model of folders that did not come back. */
+  | { type: "sandbox.restored"; lost?: string }
   | { type: "setup.started"; key: string }
   /** The thread that it held up is told of a `problem`. */
   | { type: "setup.finished"; key: string; problem: string | null }
@@ -234,6 +234,8 @@ type WorkspaceRecord =
   | { type: "checkpoint.confirmed"; effects: number; background: boolean }
   /** With no `version`, the files no longer have it. */
   | { type: "workspace.mounted"; key: string; version: string | null }
+  /** The environment's setup has run. The next one goes by this to tell its own files from the agent's. */
+  | { type: "workspace.set_up"; setups: SetupHistory }
   /** A timed checkpoint begins. The next is counted from here, so one that kills the object is not tried at once. */
   | { type: "checkpoint.due" }
   /** The sandbox stays, with changes that no checkpoint holds. */

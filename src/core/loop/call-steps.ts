@@ -13,7 +13,7 @@ import {
   type SandboxCall,
 } from "../ports/sandbox.ts";
 import { saveFailed } from "./checkpoints.ts";
-import { closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
+import { AFTER_LOSS, closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner, pollRunner, requireLive } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
 
@@ -93,7 +93,15 @@ export async function cancelCall(step: StepContext, call: OpenCall): Promise<voi
 async function commitResults(step: StepContext, finished: Finished[]): Promise<void> {
   const { log, checkpoints, thread } = step;
   const commit = (): void =>
-    void log.append([...finished.flatMap((one) => jobStarted(step, one)), ...resultRecords(step, finished)], thread);
+    log.transaction(() => {
+      log.append([...finished.flatMap((one) => jobStarted(step, one)), ...resultRecords(step, finished)], thread);
+      if (finished.some(({ result }) => result.displaced)) log.append(laterCallsClosed(step), thread);
+    });
+  // Otherwise each read beside a server would cost a scan of every file.
+  const { checkpoint } = log.state.workspace;
+  if (finished.every(({ call, result }) => call.kind === "sandbox_read" && result.savedIn === checkpoint)) {
+    return commit();
+  }
   const background = finished.some(({ result }) => result.background || result.job);
   const { backgroundScannedAt, unsaved } = log.state.sandbox;
   const isBeingWritten = log.state.threads.some(({ calls }) =>
@@ -103,6 +111,11 @@ async function commitResults(step: StepContext, finished: Finished[]): Promise<v
   const drifted = background || backgroundScannedAt !== null || unsaved !== null;
   if (drifted || isBeingWritten) await checkpoints.take({ background, commit });
   else commit();
+}
+
+function laterCallsClosed({ log, thread }: StepContext): LogRecord[] {
+  const later = threadOf(log.state, thread).calls.filter(({ kind }) => kind !== "client");
+  return later.map((call) => closedByBelay(call, AFTER_LOSS));
 }
 
 /** The runner's word is taken only that there is a job. An honest one never has more than it runs and keeps. */
@@ -124,7 +137,7 @@ function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogR
     const content = result.content.map(resultBlock);
     if (refusals.length > 0 && index === 0) content.push({ type: "text", text: `\n${refusedNotice(refusals)}` });
     if (replacement && index === 0)
-      content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers)}` });
+      content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers, !result.displaced)}` });
     return { type: "call.finished", call: call.id, by: "sandbox", content, isError: result.isError };
   });
 }

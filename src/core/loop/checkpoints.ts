@@ -4,17 +4,20 @@ import { MEMORY_ROOT } from "../../protocol/memory-stores.ts";
 import { memoryStoresOf } from "../log/memory.ts";
 import type { LogRecord } from "../log/records.ts";
 import { EMPTY_WORKSPACE, isBehind, type SandboxState } from "../log/state.ts";
-import { StepFailed } from "../ports/faults.ts";
+import { isSettingUpEnvironment } from "../policy/setup.ts";
+import { ObjectDamaged, type StepFailed } from "../ports/faults.ts";
 import type { Runner } from "../ports/sandbox.ts";
-import type { Layer, LayerChange } from "../ports/workspace.ts";
+import { type Layer, type LayerChange, layersAfter } from "../ports/workspace.ts";
 import { serial } from "../serial.ts";
-import { findDamage } from "./damage.ts";
+import { keepEdits } from "./keep-edits.ts";
 import type { LoopPorts } from "./ports.ts";
 import { liveRunner, requireLive } from "./runner.ts";
 
 interface TakeOptions {
   /** Whether a process outlives its call, if the caller knows. */
   background?: boolean;
+  /** The environment's setup has run to its end. */
+  endsSetup?: boolean;
   /** Appends records that must commit with the checkpoint. */
   commit?: () => void;
 }
@@ -38,13 +41,13 @@ export class Checkpoints {
   }
 
   /** Makes the live sandbox's files, as they are now or later, the newest checkpoint. */
-  take({ background, commit }: TakeOptions = {}): Promise<void> {
+  take({ background, endsSetup = false, commit }: TakeOptions = {}): Promise<void> {
     const { log } = this.#ports;
     return this.#withSandbox(async (runner) => {
       const effects = log.state.sandbox.effects.count;
       // Naming a base lets the runner forget what came before it, so the base must be durable.
       await log.sync();
-      const saved = await this.#saveChanges(runner);
+      const saved = await this.#saveChanges(runner, endsSetup);
       return () => {
         log.append([...saved, ...confirmation(log.state.sandbox, effects, background)]);
         commit?.();
@@ -77,33 +80,47 @@ export class Checkpoints {
       const { base } = log.state.sandbox;
       if (id !== null && isBehind(log.state)) {
         await log.sync();
-        await runner.restore({ base: base.checkpoint, id }, workspace.open(layers.slice(base.layers)));
-        ifLive(() => log.append([{ type: "sandbox.restored" }]));
+        const lost = await runner.restore({ base: base.checkpoint, id }, workspace.open(layers, base.layers));
+        ifLive(() => log.append([{ type: "sandbox.restored", ...(lost.length > 0 && { lost: lost.join(" ") }) }]));
       }
       const commit = await work(runner);
       ifLive(() => log.transaction(commit));
     });
   }
 
-  async #saveChanges(
-    runner: Runner,
-    { checkpoint: base, layers } = this.#ports.log.state.workspace,
-  ): Promise<LogRecord[]> {
-    const { log, workspace } = this.#ports;
-    const watched = memoryStoresOf(log.state).length > 0 ? MEMORY_ROOT : undefined;
+  async #saveChanges(runner: Runner, endsSetup: boolean): Promise<LogRecord[]> {
+    const { log } = this.#ports;
+    const before = log.state.workspace.layers;
     const id = newId("ckpt");
+    const saved = await this.#savePack(runner, id);
+    const records: LogRecord[] = [];
+    let after = before;
+    if (saved) {
+      records.push({ type: "checkpoint.saved", id, source: "sandbox", keep: saved.keep, layer: saved.layer });
+      after = layersAfter(before, saved);
+    }
+    if (isSettingUpEnvironment(log.state)) {
+      const kept = await keepEdits(this.#ports, runner, after, endsSetup);
+      records.push(...kept.records);
+      if (kept.change) after = layersAfter(after, kept.change);
+    }
+    return saved?.touched ? [...records, { type: "memory.changed", layers: { before, after } }] : records;
+  }
+
+  async #savePack(
+    runner: Runner,
+    id: string,
+    { checkpoint: base, layers } = this.#ports.log.state.workspace,
+  ): Promise<(LayerChange & { touched?: true }) | null> {
+    const { log, workspace } = this.#ports;
     const pack = await runner.pack({ base, id });
-    if (!pack) return [];
+    if (!pack) return null;
     try {
-      const { touched, ...change } = await workspace.save(layers, pack, watched);
-      const saved = { type: "checkpoint.saved", id, source: "sandbox", ...change } as const;
-      if (!touched) return [saved];
-      const after = [...layers.slice(0, change.keep), change.layer];
-      return [saved, { type: "memory.changed", layers: { before: log.state.workspace.layers, after } }];
+      return await workspace.save(layers, pack, memoryStoresOf(log.state).length > 0 ? MEMORY_ROOT : undefined);
     } catch (error) {
-      if (!(error instanceof StepFailed) || error.retryable || !(await findDamage(this.#ports, layers))) throw error;
+      if (!(error instanceof ObjectDamaged) || base === null || !log.state.sandbox.used) throw error;
       // A merge met a damaged layer. The sandbox still has every file, so it can start the layers afresh.
-      return this.#saveChanges(runner, EMPTY_WORKSPACE);
+      return this.#savePack(runner, id, EMPTY_WORKSPACE);
     }
   }
 }

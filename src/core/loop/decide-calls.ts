@@ -16,7 +16,8 @@ export function workOnCalls(state: SessionState, thread: ThreadState, now: numbe
   const closeAll = (call: OpenCall, news: string): Step =>
     record(closedByBelay(call, news), ...later.map((next) => closedByBelay(next, AFTER_LOSS)));
   if (first?.kind.startsWith("sandbox") && thread.revertedBecause) {
-    return closeAll(first, revertedNotice(thread.revertedBecause));
+    const fate = first.outcomeUnknown ? outcomeUnknownNotice(first, thread.replacement) : "Not run.";
+    return closeAll(first, revertedNotice(fate, thread.revertedBecause));
   }
   const refusals = thread.calls.flatMap((call) => (call.refusal === null ? [] : [closedByBelay(call, call.refusal)]));
   if (refusals.length > 0) return record(...refusals);

@@ -15,7 +15,7 @@ const HALT_CAUSES: Record<Halt, string> = {
   refusal: "the reply was refused",
 };
 
-const GONE = "Running processes, and all files outside /workspace and /mnt, are gone.";
+const GONE = "Running processes, and all files outside /workspace, /mnt, /tmp and the home folder, are gone.";
 
 export const AFTER_LOSS = "Not run, because of what happened to an earlier call in this reply.";
 
@@ -93,8 +93,8 @@ export const UNSAVED_JOB =
   "[It is withheld, because the workspace could not be saved. The job's changes are still in the sandbox, and are " +
   "saved with the next call that succeeds. The job tool can then show the output.]";
 
-export function revertedNotice(cause: string): string {
-  return `Not run. ${cause} Look at the files before you go on.`;
+export function revertedNotice(fate: string, cause: string): string {
+  return `${fate} ${cause} Look at the files before you go on.`;
 }
 
 export function refusedNotice(refusals: readonly string[]): string {
@@ -116,12 +116,14 @@ export function replacedNotice(
   call: OpenCall,
   replacement: Replacement,
   tiers: { described: Tier; actual: Tier | null },
+  ranAgain: boolean,
 ): string {
   const notice = sentences(
     "The sandbox was replaced by a new one.",
-    "/workspace, /mnt, the shell's directory and its exported variables were restored from the last checkpoint.",
+    "The files, the shell's directory and its exported variables were restored from the last checkpoint.",
     GONE,
-    call.losses > 0 && "The old one died during this call, so the call was run again from that state.",
+    call.losses > 0 &&
+      `The old one died during this call${ranAgain ? ", so the call was run again from that state" : ""}.`,
     tiers.actual !== tiers.described && `It is of another kind (${tiers.actual}), and may have other programs.`,
     losses(replacement),
   );

@@ -2,8 +2,8 @@ import { LIMITS } from "../../limits.ts";
 import type { StopCause } from "../../protocol/sandbox.ts";
 import type { LogRecord } from "../log/records.ts";
 import type { SandboxState } from "../log/state.ts";
-import { StepFailed } from "../ports/faults.ts";
-import { revertIfDamaged } from "./damage.ts";
+import { ObjectDamaged } from "../ports/faults.ts";
+import { revertBefore } from "./damage.ts";
 import type { LoopPorts } from "./ports.ts";
 import { attachedRunner, specOf } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
@@ -25,14 +25,20 @@ export async function restoreWorkspace(step: StepContext): Promise<void> {
   try {
     await step.checkpoints.restore();
   } catch (error) {
-    const revert = error instanceof StepFailed && !step.signal.aborted ? await revertIfDamaged(step) : null;
-    if (!revert) throw error;
+    if (!(error instanceof ObjectDamaged) || step.signal.aborted) throw error;
+    const revert = await revertBefore(step, error);
     step.log.append([...(await endSandbox(step, "lost", revert.message)), revert]);
   }
 }
 
+/** Processes get to finish their writes, as in a computer that is shut down. */
 export async function stopSandbox(step: StepContext): Promise<void> {
-  if (step.log.state.sandbox.used && attachedRunner(step)) await step.checkpoints.take();
+  const runner = step.log.state.sandbox.used ? attachedRunner(step) : null;
+  if (runner) {
+    await step.log.sync();
+    await runner.shutDown();
+    await step.checkpoints.take({ background: false });
+  }
   await step.log.sync();
   step.log.append(await endSandbox(step, step.log.state.sandbox.stoppedAtBound ? "limit" : "idle", null));
 }

@@ -2,7 +2,7 @@ import { LIMITS } from "../../limits.ts";
 import { textIn } from "../context/content.ts";
 import { place } from "../log/places.ts";
 import type { LogRecord } from "../log/records.ts";
-import type { SetupTask } from "../policy/setup.ts";
+import { pendingSetup, type SetupTask } from "../policy/setup.ts";
 import { SandboxLost } from "../ports/faults.ts";
 import { pollRunner } from "./runner.ts";
 import type { StepContext } from "./steps.ts";
@@ -37,6 +37,8 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
     if (error) log.append([finished, { type: "problem.reported", error }], thread);
     else log.append([finished]);
   };
+  // The environment's tasks share one checkpoint, so that none takes another's files for the agent's.
+  if (!mount && pendingSetup(log.state).some((other) => !other.mount && other.key !== key)) return commit();
   // A script that failed may have left files too, and a read that shows them takes no checkpoint.
-  await checkpoints.take({ background, commit });
+  await checkpoints.take({ background, endsSetup: !mount, commit });
 }

@@ -7,6 +7,9 @@ import { NO_EFFECTS } from "../log/state.ts";
 
 export const NOTHING_LOST: Replacement = { effects: NO_EFFECTS, partlySaved: false, lostUnsaved: false };
 
+const UNSAVED_LOST =
+  "The sandbox was replaced, and its changes to files and to the shell that could not be saved are lost.";
+
 /** Whether a request may change the world, so that Belay must never cause it twice. */
 export function isEffect({ safe, refusal }: OutboundRequest): boolean {
   return !safe && refusal === null;
@@ -55,6 +58,7 @@ export function afterSandboxEnded(thread: ThreadState, sandbox: SandboxState, no
         outcomeUnknown: !mayRunAgain(call, call.run, sandbox, now),
       };
     }),
+    revertedBecause: sandbox.unsaved ? UNSAVED_LOST : thread.revertedBecause,
     replacement: {
       effects: joinEffects(untold.effects, effectsAfter(sandbox.effects, settled)),
       partlySaved: runs.some((run) => run.checkpointed),

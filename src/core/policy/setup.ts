@@ -60,6 +60,14 @@ function setupTasks({ environment: { packages, settings }, resources }: SessionC
   return [...repositoriesIn(resources).map(cloneTask), ...installs, ...own];
 }
 
+/** Whether this sandbox has begun to install packages or run `belay.setup`, and has not finished. */
+export function isSettingUpEnvironment({ config, sandbox }: SessionState): boolean {
+  if (sandbox.used) return false;
+  const keys = setupTasks(config).flatMap(({ key, mount }) => (mount ? [] : key));
+  const isDone = (key: string): boolean => sandbox.setUp.includes(key);
+  return keys.some((key) => isDone(key) || key === sandbox.settingUp?.key) && !keys.every(isDone);
+}
+
 export function pendingSetup({ config, sandbox, workspace }: SessionState): SetupTask[] {
   return setupTasks(config).filter(
     ({ key, mount }) => !sandbox.setUp.includes(key) && !(mount && mount.key in workspace.mounts),

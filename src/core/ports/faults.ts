@@ -11,6 +11,16 @@ export class StepFailed extends Error {
   }
 }
 
+/** A stored object cannot be read, and never will be. */
+export class ObjectDamaged extends StepFailed {
+  readonly key: string;
+
+  constructor(key: string, problem: string) {
+    super(`The stored object ${key} ${problem}.`, { retryable: false });
+    this.key = key;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

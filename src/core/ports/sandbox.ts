@@ -24,6 +24,10 @@ export interface CallResult {
   background: boolean;
   /** The call's command runs on as this job. */
   job?: { id: string; command: string };
+  /** The shell is not in the directory that the later calls of the reply were written for, so they must not run. */
+  displaced?: true;
+  /** The id of a checkpoint that holds all the files that the result shows. */
+  savedIn?: string;
 }
 
 /** Call ids are never used twice, so a job's id cannot name a job of another sandbox. */
@@ -82,12 +86,19 @@ export interface Runner {
   /** Those of these jobs that have ended. If none has, it waits up to `waitMs` for one to. */
   jobs(ids: string[], options: WaitOptions): Promise<EndedJob[]>;
   /**
-   * Packs what differs from `base`, or returns null if nothing does. The pack becomes the checkpoint `id` only when a
-   * later step names that as its base, so a pack that gets lost loses no change.
+   * Packs what differs from `base` at one instant, or returns null if nothing does. The pack becomes the checkpoint `id`
+   * only when a later step names that as its base, so a pack that gets lost loses no change.
    */
   pack(step: CheckpointStep): Promise<Pack | null>;
-  /** Applies `packs`, stored one after the other, on top of `base`. Changes made since `base` to other paths stay. */
-  restore(step: CheckpointStep, packs: ReadableStream<Uint8Array>): Promise<void>;
+  /**
+   * Applies `pack` on top of `base`. Changes made since `base` to other paths stay. Returns a sentence for each folder
+   * whose files the checkpoint lacks, or the sandbox has no room for.
+   */
+  restore(step: CheckpointStep, pack: Pack): Promise<string[]>;
+  /** The files that running processes have open for writing, and the folders that daemons have moved into. */
+  pathsInUse(): Promise<string[]>;
+  /** Asks every process to end, and kills those that do not in time. */
+  shutDown(): Promise<void>;
 }
 
 export interface SandboxSpec {

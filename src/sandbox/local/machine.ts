@@ -1,14 +1,14 @@
 import { proxyVariables, trustVariables } from "../../egress/environment.ts";
-import { type Machine, sandboxEnvironment } from "../resident/machine.ts";
+import { type Machine, SANDBOX_VARIABLES } from "../resident/machine.ts";
 import { RUNNER_PATH } from "../resident/wire.ts";
 import { LocalContainer } from "./local-container.ts";
-import { AUTHORITY_FILE, LOCAL_HOME, PROXY_PORT } from "./wire.ts";
+import { AUTHORITY_FILE, PROXY_PORT } from "./wire.ts";
 
 /** A local sandbox shares the host's processors and memory, so it has no instance size. */
 export function localMachine(host: Fetcher, sessionId: string): Machine {
   const container = new LocalContainer(host, sessionId);
   const environment = {
-    ...sandboxEnvironment(LOCAL_HOME),
+    ...SANDBOX_VARIABLES,
     ...proxyVariables(PROXY_PORT),
     ...trustVariables(AUTHORITY_FILE),
   };

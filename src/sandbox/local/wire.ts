@@ -15,7 +15,6 @@ import { Sender } from "../../egress/wire.ts";
 
 /** The status that says that no sandbox of that name runs. The host never lets a sandbox send it. */
 export const NOT_RUNNING = 410;
-export const LOCAL_HOME = "/home/belay";
 
 /** The way out, as a sandbox sees it: a port that the guest joins to the host's socket, and the authority to trust. */
 export const PROXY_PORT = 29_472;

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { textIn } from "../../core/context/content.ts";
 import type { CallProgress, CallResult, EndedJob } from "../../core/ports/sandbox.ts";
 import { LIMITS } from "../../limits.ts";
-import { type PackOutcome, PENDING, RESTORED } from "./wire.ts";
+import { OPTIONAL_ROOTS } from "../../workspace/mirror.ts";
+import { type PackPart, PENDING, TAKEN } from "./wire.ts";
 
-const { runnerErrorChars, resultNoticeBytes, inlinePackBytes, packBytes } = LIMITS;
+const { runnerErrorChars, resultNoticeBytes, inlinePackBytes, packPartBytes } = LIMITS;
 
 function base64Chars(bytes: number): number {
   return Math.ceil(bytes / 3) * 4;
@@ -45,6 +46,8 @@ export const CallResultAnswer: z.ZodType<CallResult> = z.object({
   job: z
     .object({ id: z.string().regex(/^job_[\w-]{1,64}$/), command: z.string().max(LIMITS.jobLabelChars).pipe(Text) })
     .optional(),
+  displaced: z.literal(true).optional(),
+  savedIn: z.string().max(LIMITS.nameChars).optional(),
 });
 
 /** Only jobs that were asked about, each at most once. */
@@ -74,11 +77,20 @@ export function progressAnswer(askedFrom: number): z.ZodType<CallProgress> {
   });
 }
 
-export const PackAnswer: z.ZodType<PackOutcome | typeof PENDING> = z.union([
+export const PackAnswer: z.ZodType<PackPart | null | typeof PENDING> = z.union([
   z.literal(PENDING),
   z.null(),
-  z.object({ inline: z.base64().min(1).max(base64Chars(inlinePackBytes)) }),
-  z.object({ size: z.int().positive().max(packBytes) }),
+  z.object({ inline: z.base64().min(1).max(base64Chars(inlinePackBytes)), isLast: z.boolean() }),
+  z.object({ size: z.int().positive().max(packPartBytes), isLast: z.boolean() }),
 ]);
 
-export const RestoreAnswer = z.enum([PENDING, RESTORED]);
+function texts(most: number): z.ZodType<string[]> {
+  return z
+    .array(z.unknown())
+    .max(most)
+    .pipe(z.array(z.string().transform(shortMessage)));
+}
+
+export const RestoreAnswer = z.union([z.enum([PENDING, TAKEN]), texts(OPTIONAL_ROOTS.length)]);
+
+export const PathsAnswer = texts(LIMITS.pathsInUse);

@@ -2,7 +2,7 @@ import { StepFailed } from "../../core/ports/faults.ts";
 import { trustVariables } from "../../egress/environment.ts";
 import { pollUntil } from "../../util/deadline.ts";
 import type { GatewayFor } from "../tier.ts";
-import { type Machine, sandboxEnvironment } from "./machine.ts";
+import { type Machine, SANDBOX_VARIABLES } from "./machine.ts";
 import { RUNNER_PATH } from "./wire.ts";
 
 /** tini reaps orphans, and exits with the runner, which ends the container. */
@@ -12,7 +12,7 @@ const AUTHORITY_FILE = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
 
 /** It never calls `monitor()`, whose pending promise would keep the object awake and billed. */
 export function containerMachine(container: Container, gateway: GatewayFor): Machine {
-  const environment = { ...sandboxEnvironment("/root"), ...trustVariables(AUTHORITY_FILE) };
+  const environment = { ...SANDBOX_VARIABLES, ...trustVariables(AUTHORITY_FILE) };
   return {
     container,
     environment,

@@ -1,4 +1,5 @@
 import type { SandboxSpec } from "../../core/ports/sandbox.ts";
+import { HOME } from "../../workspace/mirror.ts";
 import type { RUNNER_PORT } from "./wire.ts";
 
 /** The part of Cloudflare's `Container` that a running sandbox is used through. */
@@ -16,6 +17,8 @@ export interface Machine {
   boot(generation: number, spec: SandboxSpec, signal: AbortSignal): Promise<void>;
 }
 
-export function sandboxEnvironment(home: string): Record<string, string> {
-  return { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", HOME: home, LANG: "C.UTF-8" };
-}
+export const SANDBOX_VARIABLES = {
+  PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+  HOME,
+  LANG: "C.UTF-8",
+};

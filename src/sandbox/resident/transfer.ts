@@ -5,22 +5,21 @@ import { LIMITS } from "../../limits.ts";
 import { sleep, within } from "../../util/deadline.ts";
 import { shortMessage } from "./answers.ts";
 import type { RunnerChannel } from "./channel.ts";
-import { type Input, PENDING, TRANSFER_FOLDER } from "./wire.ts";
+import { type Input, partName, PENDING, TRANSFER_FOLDER } from "./wire.ts";
 
-const { packingMs, transferMs, transferStallMs } = LIMITS;
+const { transferMs, transferStallMs } = LIMITS;
 /** An honest runner holds a pending answer. One that does not must not make the object spin. */
 const PENDING_PAUSE_MS = 250;
 
 export type PackFiles = Pick<Files, "readFile" | "writeFile">;
 
-/** One pack's way out of a sandbox, or one restore's way in: a job of the runner, and a file if the bytes are many. */
+/** One pack's way out of a sandbox, or one restore's way in: a job of the runner, and files if the bytes are many. */
 export class Transfer {
   readonly #channel: RunnerChannel;
   readonly #files: PackFiles;
   readonly #id = crypto.randomUUID();
-  readonly #path = `${TRANSFER_FOLDER}/${this.#id}`;
   readonly #moving = new AbortController();
-  #endsAt: number | undefined;
+  readonly #endsAt = Date.now() + transferMs;
 
   constructor(channel: RunnerChannel, files: PackFiles) {
     this.#channel = channel;
@@ -28,20 +27,19 @@ export class Transfer {
   }
 
   /** Long work is polled, so that a slow runner can be told from a silent one. */
-  awaitJob<Value>(
-    operation: "pack" | "restore",
-    details: Omit<Input<"restore">, "transfer" | "waitMs">,
+  async awaitJob<Name extends "pack" | "restore", Value>(
+    operation: Name,
+    details: Omit<Input<Name>, "transfer" | "waitMs">,
     expected: z.ZodType<Value | typeof PENDING>,
   ): Promise<Value> {
     const waitMs = LIMITS.callPollMs;
-    const input = { ...details, transfer: this.#id, waitMs };
-    return within({ what: `The workspace's ${operation}`, ms: packingMs }, async (signal) => {
-      for (;;) {
-        const answer = await this.#channel.ask({ operation, input, expected, waitMs, signal });
-        if (answer !== PENDING) return answer;
-        await sleep(PENDING_PAUSE_MS, signal);
-      }
-    });
+    const input = { ...details, transfer: this.#id, waitMs } as Input<Name>;
+    while (Date.now() <= this.#endsAt) {
+      const answer = await this.#channel.ask({ operation, input, expected, waitMs });
+      if (answer !== PENDING) return answer;
+      await sleep(PENDING_PAUSE_MS);
+    }
+    throw new StepFailed(`The workspace's ${operation} took more than ${transferMs / 1000} s.`, { retryable: true });
   }
 
   /** Comes before a write, and so also keeps an old generation's handle from writing into a new sandbox. */
@@ -49,18 +47,17 @@ export class Transfer {
     await this.#tell("expect");
   }
 
-  readFile(): Promise<Response> {
-    return this.#files.readFile(this.#path, { signal: this.#moving.signal });
+  readFile(part: number): Promise<Response> {
+    return this.#files.readFile(this.#pathOf(part), { signal: this.#moving.signal });
   }
 
-  writeFile(bytes: ReadableStream<Uint8Array>): Promise<void> {
-    return this.#files.writeFile(this.#path, bytes, { signal: this.#moving.signal });
+  writeFile(part: number, bytes: ReadableStream<Uint8Array>): Promise<void> {
+    return this.#files.writeFile(this.#pathOf(part), bytes, { signal: this.#moving.signal });
   }
 
-  /** Runs one step of reading or writing the file. If it fails or stalls, the transfer is dropped. */
+  /** Runs one step of reading or writing a file. If it fails or stalls, the transfer is dropped. */
   async move<T>(step: () => Promise<T>): Promise<T> {
     try {
-      this.#endsAt ??= Date.now() + transferMs;
       if (Date.now() > this.#endsAt) throw new Error(`It took more than ${transferMs / 1000} s.`);
       return await within({ what: "One part of it", ms: transferStallMs }, () => this.#channel.whileOpen(step));
     } catch (cause) {
@@ -75,10 +72,14 @@ export class Transfer {
     }
   }
 
-  /** Stops any read or write, and removes the file. If that fails, the runner removes it at the next transfer. */
+  /** Stops any read or write, and removes the files. If that fails, the runner removes them at the next transfer. */
   async drop(): Promise<void> {
     this.#moving.abort();
     await this.#tell("release").catch(() => {});
+  }
+
+  #pathOf(part: number): string {
+    return `${TRANSFER_FOLDER}/${partName(this.#id, part)}`;
   }
 
   #tell(operation: "expect" | "release"): Promise<null> {

@@ -3,14 +3,18 @@
 import { z } from "zod";
 
 /** Raise it with any change to this protocol, because a container outlives a deploy. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** Started by this path alone, so that `pkill -f node` matches the command line of no parent. */
 export const RUNNER_PATH = "/opt/belay/runner.mjs";
 /** Below the range of ports that Linux hands out, and far from those that development servers pick. */
 export const RUNNER_PORT = 29_471;
-/** Holds the pack of a transfer, in a file named by the transfer's id. */
+/** A large pack moves in parts, each a file in this folder, so that it needs next to no room on the disk. */
 export const TRANSFER_FOLDER = "/var/tmp/belay-transfers";
+
+export function partName(transfer: string, part: number): string {
+  return `${transfer}/${part}`;
+}
 
 const Step = z.object({ base: z.string().nullable(), id: z.string() });
 const Call = z.object({
@@ -21,8 +25,9 @@ const Call = z.object({
   variables: z.record(z.string(), z.string()).optional(),
 });
 const WaitMs = z.number().nonnegative();
-/** A runner keeps one transfer: naming a new one drops the last, with its file. */
+/** A runner keeps one transfer: naming a new one drops the last, with its files. */
 const TransferId = z.uuid();
+const Part = z.object({ transfer: TransferId, step: Step, part: z.int().nonnegative(), waitMs: WaitMs });
 
 export const INPUTS = {
   /** Gives a new runner its generation. Until then it refuses all else, so a restarted one cannot pass for the old. */
@@ -31,13 +36,15 @@ export const INPUTS = {
   run: z.object({ call: Call, offset: z.int().nonnegative(), waitMs: WaitMs }),
   cancel: z.object({ callId: z.string() }),
   jobs: z.object({ ids: z.array(z.string()), waitMs: WaitMs }),
-  /** Starts packing unless the transfer is known, then waits for it. */
-  pack: z.object({ transfer: TransferId, step: Step, waitMs: WaitMs }),
-  /** Readies the transfer's file to be written. */
+  pathsInUse: z.null(),
+  shutDown: z.null(),
+  /** Starts packing unless the transfer is known, then waits for that part. The part before is no longer needed. */
+  pack: Part,
+  /** Readies the transfer's files to be written. */
   expect: z.object({ transfer: TransferId }),
-  /** As `pack`. The packs are in `inline`, as base64, or else in the transfer's file. */
-  restore: z.object({ transfer: TransferId, step: Step, inline: z.string().optional(), waitMs: WaitMs }),
-  /** Removes the transfer's file. */
+  /** Hands over a part, which is in `inline`, as base64, or else in its file. Waits for the restore after the last. */
+  restore: Part.extend({ inline: z.string().optional(), isLast: z.boolean() }),
+  /** Ends the transfer, and removes its files. */
   release: z.object({ transfer: TransferId }),
 };
 export type Operation = keyof typeof INPUTS;
@@ -47,10 +54,10 @@ export const RunnerRequest = z.object({ version: z.int(), generation: z.int(), i
 
 /** The answer to `pack` or `restore` when the wait ran out first. */
 export const PENDING = "pending";
-/** The answer to a `restore` that has finished. */
-export const RESTORED = "restored";
-/** The answer to a `pack` that has finished: no change, the pack as base64, or the size of the transfer's file. */
-export type PackOutcome = null | { inline: string } | { size: number };
+/** The answer to a `restore` that wants its next part. */
+export const TAKEN = "taken";
+/** The answer to a `pack` that found changes: the part as base64, or the size of its file. */
+export type PackPart = ({ inline: string } | { size: number }) & { isLast: boolean };
 
 export const RunnerAnswer = z.discriminatedUnion("type", [
   z.object({ type: z.literal("value"), value: z.unknown() }),

@@ -9,7 +9,6 @@ import type {
   WaitOptions,
 } from "../../core/ports/sandbox.ts";
 import type { Pack } from "../../core/ports/workspace.ts";
-import { serial } from "../../core/serial.ts";
 import { LIMITS } from "../../limits.ts";
 import { runTool } from "../../tools/index.ts";
 import { Jobs } from "../../tools/jobs.ts";
@@ -42,7 +41,7 @@ export class ToolRunner implements Runner {
   #endedChars = 0;
   /** Every other id ever seen, with what to say about it. */
   readonly #tombstones = new Map<string, string>();
-  readonly #inTurn = serial();
+  readonly #id = crypto.randomUUID();
 
   constructor(machine: Machine, mirror: WorkspaceMirror) {
     this.#machine = machine;
@@ -77,22 +76,25 @@ export class ToolRunner implements Runner {
   }
 
   pack(step: CheckpointStep): Promise<Pack | null> {
-    return this.#inTurn(async () => {
-      const isStill = this.#running.size === 0 && !this.#hasBackground();
-      try {
-        return await this.#mirror.pack(step, this.#changes.take(isStill));
-      } catch (error) {
-        this.#changes.add();
-        throw error;
-      }
-    });
+    return this.#mirror.pack(step, () => this.#changes.take(this.#running.size === 0 && !this.#hasBackground()));
   }
 
-  restore(step: CheckpointStep, packs: ReadableStream<Uint8Array>): Promise<void> {
-    return this.#inTurn(() => {
-      this.#changes.add();
-      return this.#mirror.restore(step, packs);
-    });
+  restore(step: CheckpointStep, pack: Pack): Promise<string[]> {
+    return this.#mirror.restore(step, pack);
+  }
+
+  async pathsInUse(): Promise<string[]> {
+    const { durableFolders, processes } = this.#machine;
+    const isInsideRoot = (path: string): boolean => durableFolders.some((root) => path.startsWith(`${root}/`));
+    return (processes?.pathsInUse() ?? []).filter(isInsideRoot).slice(0, LIMITS.pathsInUse);
+  }
+
+  async shutDown(): Promise<void> {
+    this.#changes.add();
+    await this.#machine.processes?.stopAll();
+    const ends = [...this.#running.values().map(({ result }) => result), ...this.#jobs.running.map((job) => job.ended)];
+    this.cancelAll();
+    await Promise.all(ends);
   }
 
   #find(id: string): Entry | undefined {
@@ -118,10 +120,13 @@ export class ToolRunner implements Runner {
       thread,
       variables,
       signal: controller.signal,
+      sandboxId: this.#id,
       emit: (text) => call.emit(text),
       willChange: (path) => this.#changes.add(path),
-    }).then((outcome) => {
-      const ending = { ...outcome, background: outcome.job !== undefined || this.#hasBackground() };
+    }).then(async ({ shows, ...outcome }) => {
+      const savedIn = shows === undefined ? undefined : await this.#mirror.checkpointOf(shows);
+      const background = outcome.job !== undefined || this.#hasBackground();
+      const ending = { ...outcome, background, ...(savedIn && { savedIn }) };
       call.end(ending);
       this.#retire(id, entry);
       return ending;

@@ -9,7 +9,7 @@ import { Patcher } from "./patch.ts";
 import { describe } from "./read.ts";
 
 /** What two trees have at one path. */
-interface Pair<Side = TreeNode> {
+export interface Pair<Side = TreeNode> {
   path: string;
   before: Side | undefined;
   after: Side | undefined;
@@ -53,7 +53,7 @@ const unlessFolder = (node: TreeNode | undefined): TreeNode | undefined =>
 /** A new mtime alone is no change, and a file's link is only a tag. */
 function identityOf(node: TreeNode | undefined): string {
   if (!node) return "";
-  return node.entry.kind === "file" ? `file ${node.entry.mode} ${node.sha256}` : `symlink ${node.entry.link}`;
+  return node.entry.kind === "file" ? `file ${node.entry.mode} ${node.entry.sha256}` : `symlink ${node.entry.link}`;
 }
 
 async function changeOf(pair: Pair, patcher: Patcher): Promise<FileChange | undefined> {
@@ -85,16 +85,12 @@ export async function diffTrees(trees: [Tree, Tree], query: DiffQuery): Promise<
   const patcher = new Patcher();
   const data: FileChange[] = [];
   let compared = 0;
-  try {
-    for await (const pair of pairsUnder(trees, top, last)) {
-      const isFull = data.length === query.limit || compared++ === LIMITS.diffPageEntries || patcher.isSpent;
-      if (isFull && last !== undefined) return { data, next_page: pageAfter(last) };
-      const change = await changeOf(pair, patcher);
-      if (change) data.push(change);
-      last = pair.path;
-    }
-    return { data, next_page: null };
-  } finally {
-    await Promise.all(trees.map((tree) => tree.close()));
+  for await (const pair of pairsUnder(trees, top, last)) {
+    const isFull = data.length === query.limit || compared++ === LIMITS.diffPageEntries || patcher.isSpent;
+    if (isFull && last !== undefined) return { data, next_page: pageAfter(last) };
+    const change = await changeOf(pair, patcher);
+    if (change) data.push(change);
+    last = pair.path;
   }
+  return { data, next_page: null };
 }

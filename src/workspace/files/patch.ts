@@ -27,7 +27,7 @@ export class Patcher {
   /** Null unless each side is a small text file, or nothing. */
   async patch(path: string, before: TreeNode | undefined, after: TreeNode | undefined): Promise<string | null> {
     const sides = [before, after].filter((node) => node !== undefined);
-    if (sides.some(({ entry, size }) => entry.kind !== "file" || size > LIMITS.patchFileBytes)) return null;
+    if (sides.some(({ entry }) => entry.kind !== "file" || entry.size > LIMITS.patchFileBytes)) return null;
     const oldText = await this.#textOf(before);
     const newText = oldText === null ? null : await this.#textOf(after);
     const hunks = oldText === null || newText === null ? null : this.#hunks(oldText, newText);
@@ -39,8 +39,8 @@ export class Patcher {
 
   async #textOf(node: TreeNode | undefined): Promise<string | null> {
     if (!node) return "";
-    this.#bytes += node.size;
-    const bytes = await gather(node.layer.content(node));
+    this.#bytes += node.entry.size;
+    const bytes = await gather(node.content.read(node.entry));
     return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : null;
   }
 

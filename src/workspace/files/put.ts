@@ -1,14 +1,15 @@
 import { StepFailed } from "../../core/ports/faults.ts";
-import type { Layer } from "../../core/ports/workspace.ts";
+import type { Layer, LayerChange } from "../../core/ports/workspace.ts";
 import { ApiError } from "../../protocol/errors.ts";
-import { type Chunks, gather } from "../bytes.ts";
-import { hidesOlder, MODE_BITS, newEntry } from "../pack/entry.ts";
-import type { PackRecord } from "../pack/records.ts";
+import type { Chunks } from "../bytes.ts";
+import type { ContentWriter } from "../pack/blocks.ts";
+import { type Entry, hidesOlder, MODE_BITS, newEntry } from "../pack/entry.ts";
+import type { ContentPart } from "../pack/pack.ts";
 import { fromText, isWithin, lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
-import type { Shelf } from "../storage/shelf.ts";
+import type { ObjectStore } from "../storage/objects.ts";
 import { Tree } from "../storage/tree.ts";
 import { namesOf, pathIn } from "./locate.ts";
-import { inPathOrder, RUN_BYTES, storeInRuns } from "./runs.ts";
+import { inPathOrder, storeFiles } from "./store-files.ts";
 import { NEW_FOLDER_MODE } from "./upload-plan.ts";
 
 /** `path` is absolute, under /workspace or /mnt. A removal takes a folder with all that it holds. */
@@ -17,9 +18,6 @@ export type FileChange =
   | { path: string; remove: true }
   | { path: string; folder: true };
 export type FileChanges = AsyncIterable<FileChange> | Iterable<FileChange>;
-
-/** What a held entry costs in memory, besides its path and content. */
-const ENTRY_BYTES = 512;
 
 function placeOf(absolute: string): string {
   const [root = "", ...names] = namesOf(fromText(absolute));
@@ -38,84 +36,72 @@ async function* exactly(size: number, body: Chunks, path: string): AsyncGenerato
   if (received !== size) throw new StepFailed(`${quote(`/${path}`)} does not have ${size} bytes.`, { retryable: true });
 }
 
-/** The changes that go into one pack, on top of a tree. */
-class Run {
-  bytes = 0;
+/** The entries that some changes come to, on top of a tree. */
+class Draft {
   readonly #tree: Tree;
-  readonly #held = new Map<string, PackRecord>();
+  readonly #held = new Map<string, Entry>();
   readonly #mtimeUs = Date.now() * 1000;
 
   constructor(tree: Tree) {
     this.#tree = tree;
   }
 
-  async apply(change: FileChange): Promise<void> {
+  async *apply(change: FileChange, writer: ContentWriter): AsyncGenerator<ContentPart> {
     const path = placeOf(change.path);
     if ("remove" in change) {
-      if (await this.#exists(path)) await this.#hold({ entry: newEntry("deleted", path), content: [] });
-      return;
-    }
-    if ("folder" in change) {
+      if (await this.#exists(path)) await this.#hold(newEntry("deleted", path));
+    } else if ("folder" in change) {
       for (const folder of lineageOf(path)) await this.#holdFolder(folder);
-      return;
+    } else {
+      const content = yield* writer.add(exactly(change.size, change.body, path));
+      await this.#hold(newEntry("file", path, { ...content, mode: change.mode & MODE_BITS, mtimeUs: this.#mtimeUs }));
     }
-    const entry = newEntry("file", path, { mode: change.mode & MODE_BITS, mtimeUs: this.#mtimeUs });
-    const content = exactly(change.size, change.body, path);
-    this.bytes += change.size;
-    // The file that fills a run is its last, so it can be streamed.
-    await this.#hold({ entry, content: this.bytes > RUN_BYTES ? content : [await gather(content)] });
   }
 
-  records(): PackRecord[] {
+  entries(): Entry[] {
     return inPathOrder(this.#held.values());
   }
 
   async #exists(path: string): Promise<boolean> {
     if (this.#held.has(path)) return true;
     const hidden = lineageOf(path).some((step) => {
-      const held = this.#held.get(step)?.entry;
+      const held = this.#held.get(step);
       return held !== undefined && hidesOlder(held);
     });
     return !hidden && (await this.#tree.find(path)) !== undefined;
   }
 
-  async #hold(record: PackRecord): Promise<void> {
-    const { path } = record.entry;
+  async #hold(entry: Entry): Promise<void> {
+    const { path } = entry;
     for (const folder of lineageOf(parentOf(path))) await this.#holdFolder(folder);
-    if (this.#held.get(path)?.entry.kind === "folder") {
+    if (this.#held.get(path)?.kind === "folder") {
       for (const other of this.#held.keys()) if (isWithin(other, path)) this.#held.delete(other);
     }
-    this.#set(record);
+    this.#held.set(path, entry);
   }
 
   /** A folder that exists keeps its mode. */
   async #holdFolder(path: string): Promise<void> {
-    const held = this.#held.get(path)?.entry;
+    const held = this.#held.get(path);
     if (held?.kind === "folder") return;
     const old = held ?? (await this.#tree.find(path))?.entry;
     const mode = old?.kind === "folder" ? old.mode : NEW_FOLDER_MODE;
     const emptied = old !== undefined && old.kind !== "folder";
-    this.#set({ entry: newEntry("folder", path, { mode, mtimeUs: this.#mtimeUs, emptied }), content: [] });
-  }
-
-  #set(record: PackRecord): void {
-    this.bytes += ENTRY_BYTES + record.entry.path.length;
-    this.#held.set(record.entry.path, record);
+    this.#held.set(path, newEntry("folder", path, { mode, mtimeUs: this.#mtimeUs, emptied }));
   }
 }
 
 /** Stores `changes`, applied in order, as one layer that goes on top of `layers`. */
-export async function storeChanges(shelf: Shelf, layers: readonly Layer[], changes: FileChanges): Promise<Layer> {
+export async function storeChanges(
+  objects: ObjectStore,
+  layers: readonly Layer[],
+  changes: FileChanges,
+): Promise<LayerChange> {
+  const draft = new Draft(await Tree.open(objects, layers));
   try {
-    return await storeInRuns(shelf, layers, async (runs) => {
-      let run = new Run(await Tree.open(shelf, layers));
-      for await (const change of changes) {
-        await run.apply(change);
-        if (run.bytes <= RUN_BYTES) continue;
-        await runs.add(run.records());
-        run = new Run(await Tree.open(shelf, [...layers, ...runs.layers]));
-      }
-      if (run.bytes > 0) await runs.add(run.records());
+    return await storeFiles(objects, layers, async function* (writer) {
+      for await (const change of changes) yield* draft.apply(change, writer);
+      return draft.entries();
     });
   } catch (error) {
     throw error instanceof ApiError ? new StepFailed(error.message, { retryable: error.status === 503 }) : error;

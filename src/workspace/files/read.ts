@@ -11,8 +11,8 @@ import { type TarMember, writeTar } from "./tar-writer.ts";
 const TYPES = { file: "file", folder: "directory", symlink: "symlink", deleted: undefined } as const;
 const PIECE_BYTES = 256 * 1024;
 
-export function describe({ entry, size, sha256 }: TreeNode): WorkspaceEntry {
-  const { kind, path, mode, mtimeUs, link } = entry;
+export function describe({ entry }: TreeNode): WorkspaceEntry {
+  const { kind, path, mode, mtimeUs, link, size, sha256 } = entry;
   return {
     name: toText(nameOf(path)).toWellFormed(),
     encoded_name: percentEncode(nameOf(path)),
@@ -48,7 +48,7 @@ async function* membersOf(folder: TreeNode | undefined): AsyncGenerator<TarMembe
   if (!folder) return;
   for await (const node of descendantsOf(folder)) {
     const entry = { ...node.entry, path: node.entry.path.slice(folder.entry.path.length + 1) };
-    yield { entry, size: node.size, content: entry.kind === "file" ? node.layer.content(node) : [] };
+    yield { entry, content: entry.kind === "file" ? node.content.read(node.entry) : [] };
   }
 }
 
@@ -58,15 +58,8 @@ export function asAttachment(name: string): string {
 }
 
 /** Reads the first piece before it answers, so that most damage gets an error in place of a broken download. */
-async function download(tree: Tree, content: Chunks, name: string, type: string): Promise<Response> {
-  async function* pieces(): AsyncGenerator<Uint8Array> {
-    try {
-      yield* rechunk(content, PIECE_BYTES);
-    } finally {
-      await tree.close();
-    }
-  }
-  const reader = new ByteReader(pieces());
+async function download(content: Chunks, name: string, type: string): Promise<Response> {
+  const reader = new ByteReader(rechunk(content, PIECE_BYTES));
   await reader.atEnd();
   const headers = { "content-type": type, "content-disposition": asAttachment(toText(name)) };
   return new Response(toStream(reader), { headers });
@@ -80,7 +73,7 @@ export async function readFiles(tree: Tree, query: FileQuery): Promise<Response>
     throw new ApiError(400, "The query parameter page is only for a folder's listing.");
   }
   if (isFile && query.format) throw new ApiError(400, `${quote(`/${path}`)} is a file, and format=tar is for folders.`);
-  if (isFile) return download(tree, node.layer.content(node), nameOf(path), "application/octet-stream");
-  if (query.format) return download(tree, writeTar(membersOf(node)), `${nameOf(path)}.tar`, "application/x-tar");
+  if (isFile) return download(node.content.read(node.entry), nameOf(path), "application/octet-stream");
+  if (query.format) return download(writeTar(membersOf(node)), `${nameOf(path)}.tar`, "application/x-tar");
   return Response.json(await list(node, query.page));
 }

@@ -2,9 +2,7 @@
 
 import { ApiError } from "../../protocol/errors.ts";
 import { toStream } from "../bytes.ts";
-import { hidesOlder } from "../pack/entry.ts";
-import { fromText, isWithin, lineageOf, nameOf, toText, WORKSPACE } from "../paths.ts";
-import type { IndexedLayer } from "../storage/indexed-layer.ts";
+import { fromText, isWithin, nameOf, toText, WORKSPACE } from "../paths.ts";
 import { childrenOf, descendantsOf, type Tree, type TreeNode } from "../storage/tree.ts";
 import { pairsUnder } from "./diff.ts";
 import { locate, namesOf } from "./locate.ts";
@@ -38,9 +36,9 @@ async function find(tree: Tree, absolute: string): Promise<TreeNode | undefined>
   });
 }
 
-function stored(node: TreeNode, path: string): StoredFile {
-  const { size, sha256, entry, layer } = node;
-  return { path, size, sha256, modifiedMs: Math.floor(entry.mtimeUs / 1000), open: () => toStream(layer.alone(node)) };
+function stored({ entry, content }: TreeNode, path: string): StoredFile {
+  const { size, sha256, mtimeUs } = entry;
+  return { path, size, sha256, modifiedMs: Math.floor(mtimeUs / 1000), open: () => toStream(content.read(entry)) };
 }
 
 export async function fileAt(tree: Tree, path: string): Promise<StoredFile | null> {
@@ -67,7 +65,7 @@ export async function foldersIn(tree: Tree, folder: string): Promise<string[]> {
 }
 
 function identityOf(node: TreeNode | undefined): string {
-  if (node?.entry.kind === "file") return `file ${node.sha256} ${node.entry.mtimeUs}`;
+  if (node?.entry.kind === "file") return `file ${node.entry.sha256} ${node.entry.mtimeUs}`;
   return node?.entry.kind === "symlink" ? `symlink ${node.entry.link}` : "";
 }
 
@@ -79,14 +77,4 @@ export async function* changesIn(trees: [Tree, Tree], folder: string): AsyncGene
       node?.entry.kind === "file" ? stored(node, path) : null;
     yield { path, before: fileOf(before), after: fileOf(after), isLink: after?.entry.kind === "symlink" };
   }
-}
-
-/** Whether one layer may change anything in a folder. A pack has every parent of its entries. */
-export async function touches(layer: IndexedLayer, folder: string): Promise<boolean> {
-  for (const path of lineageOf(namesOf(fromText(folder)).join("/"))) {
-    const found = (await layer.seek(path))?.entry;
-    if (found?.path !== path) return false;
-    if (hidesOlder(found)) return true;
-  }
-  return true;
 }

@@ -54,7 +54,7 @@ async function readExtension(reader: ByteReader, header: Buffer, into: Map<strin
   else if (type !== "g") into.set(type === "L" ? "path" : "linkpath", untilNul(text));
 }
 
-function describe(header: Buffer, extended: Map<string, string>): Omit<TarMember, "content"> {
+function describe(header: Buffer, extended: Map<string, string>): Entry {
   const type = textAt(header, "type");
   const prefix = header.toString("latin1", ...FIELD.magic) === USTAR_MAGIC ? textAt(header, "prefix") : "";
   const path = extended.get("path") ?? (prefix && `${prefix}/`) + textAt(header, "name");
@@ -70,7 +70,7 @@ function describe(header: Buffer, extended: Map<string, string>): Omit<TarMember
   if (!isSized || !isLinked || !Number.isFinite(mtimeUs + mode)) {
     throw new Malformed(`the header of ${quote(path)} is not valid`);
   }
-  return { entry: newEntry(kind, path, { mode: mode & MODE_BITS, mtimeUs, link }), size };
+  return newEntry(kind, path, { mode: mode & MODE_BITS, mtimeUs, link, size });
 }
 
 /** Paths are as the tar has them, unchecked. A member's content can be read until the next is asked for. */
@@ -88,10 +88,10 @@ export async function* readTar(reader: ByteReader): AsyncGenerator<TarMember> {
       await readExtension(reader, header, extended);
       continue;
     }
-    const { entry, size } = describe(header, extended);
-    const end = reader.position + size + paddingAfter(size);
+    const entry = describe(header, extended);
+    const end = reader.position + entry.size + paddingAfter(entry.size);
     extended.clear();
-    yield { entry, size, content: reader.stream(size) };
+    yield { entry, content: reader.stream(entry.size) };
     await reader.skip(end - reader.position);
   }
   for (let rest = await reader.readSome(); rest; rest = await reader.readSome()) {

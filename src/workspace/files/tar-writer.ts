@@ -1,10 +1,12 @@
 import { Buffer } from "node:buffer";
-import type { PackRecord } from "../pack/records.ts";
+import type { Chunks } from "../bytes.ts";
+import type { Entry } from "../pack/entry.ts";
 import { checksumOf, FIELD, paddingAfter, TAR_BLOCK_BYTES, USTAR_MAGIC } from "./tar-header.ts";
 
 /** Its path is relative to the top of the archive. */
-export interface TarMember extends PackRecord {
-  size: number;
+export interface TarMember {
+  entry: Entry;
+  content: Chunks;
 }
 
 const LARGEST_OCTAL = 8 ** 11 - 1;
@@ -29,7 +31,7 @@ function paxRecord(key: string, value: string | number): string {
   return `${rest.length + String(rest.length + String(rest.length).length).length}${rest}`;
 }
 
-function* headersOf({ entry, size }: TarMember): Generator<Uint8Array> {
+function* headersOf({ entry }: TarMember): Generator<Uint8Array> {
   const name = entry.kind === "folder" ? `${entry.path}/` : entry.path;
   const link = entry.kind === "symlink" ? entry.link : "";
   const mtime = Math.floor(entry.mtimeUs / 1e6);
@@ -47,7 +49,7 @@ function* headersOf({ entry, size }: TarMember): Generator<Uint8Array> {
     type: entry.kind === "folder" ? "5" : entry.kind === "symlink" ? "2" : "0",
     name: text("path", name),
     link: text("linkpath", link),
-    size: number("size", size),
+    size: number("size", entry.size),
     mtime: number("mtime", mtime),
     mode: entry.mode,
   });
@@ -62,7 +64,7 @@ export async function* writeTar(members: AsyncIterable<TarMember>): AsyncGenerat
   for await (const member of members) {
     yield* headersOf(member);
     yield* member.content;
-    yield Buffer.alloc(paddingAfter(member.size));
+    yield Buffer.alloc(paddingAfter(member.entry.size));
   }
   yield Buffer.alloc(2 * TAR_BLOCK_BYTES);
 }

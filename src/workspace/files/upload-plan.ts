@@ -3,6 +3,7 @@ import { ApiError } from "../../protocol/errors.ts";
 import { type Entry, newEntry } from "../pack/entry.ts";
 import { lineageOf, parentOf, quote, WORKSPACE } from "../paths.ts";
 import type { Tree } from "../storage/tree.ts";
+import { inPathOrder } from "./store-files.ts";
 
 export const NEW_FOLDER_MODE = 0o755;
 const NEW_FILE_MODE = 0o644;
@@ -44,21 +45,22 @@ export class UploadPlan {
       }
     }
     this.#put(entry);
+    this.#contentBytes += entry.size;
+    if (this.#contentBytes > LIMITS.uploadUnpackedBytes) throw tooLarge(LIMITS.uploadUnpackedBytes, "unpacked bytes");
   }
 
   /**
-   * Refuses an entry that the workspace has no place for, and gives an implied folder the mode that it has there.
-   * Call it in path order: in a tar's own order, most calls would cost a request to R2.
+   * All entries in path order, with each implied folder in the mode that it has in the workspace. It refuses one that
+   * the workspace has no place for. In a tar's own order, most of those look-ups would cost a request to R2.
    */
-  async fitToWorkspace(entry: Entry): Promise<void> {
-    const old = (await this.#tree.find(entry.path))?.entry;
-    refuseConflict(entry.path, old?.kind, entry.kind);
-    if (old && this.#implied.has(entry)) entry.mode = old.mode;
-  }
-
-  countContent(bytes: number): void {
-    this.#contentBytes += bytes;
-    if (this.#contentBytes > LIMITS.uploadUnpackedBytes) throw tooLarge(LIMITS.uploadUnpackedBytes, "unpacked bytes");
+  async entries(): Promise<Entry[]> {
+    const entries = inPathOrder(this.#entries.values());
+    for (const entry of entries) {
+      const old = (await this.#tree.find(entry.path))?.entry;
+      refuseConflict(entry.path, old?.kind, entry.kind);
+      if (old && this.#implied.has(entry)) entry.mode = old.mode;
+    }
+    return entries;
   }
 
   entryAt(path: string): Entry | undefined {

@@ -1,29 +1,18 @@
-// The outer layer of a pack: a signature, then frames that are compressed and checksummed one by one.
-// `docs/workspace.md` describes the format.
+// The unit of packs and layers: up to 1 MiB, compressed and checksummed by itself. `docs/workspace.md` has the format.
 
 import { Buffer } from "node:buffer";
 import { constants, crc32, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { type ByteReader, Malformed } from "../bytes.ts";
 
-const MAGIC = "BELAYPK";
-/** Raise the version of the record `checkpoint.saved` with it, since reading one file skips the signature. */
-export const PACK_VERSION = 1;
-export const SIGNATURE = Buffer.from([...Buffer.from(MAGIC), PACK_VERSION]);
+/** Raise the version of the record `checkpoint.saved` with it, since readers of a layer skip the signature. */
+export const PACK_VERSION = 2;
+export const SIGNATURE = Buffer.from([...Buffer.from("BELAYPK"), PACK_VERSION]);
 
-/** Either damage or the work of another build. Only the pack's SHA-256 can tell which. */
-export class OtherFormat extends Malformed {
-  readonly version: number;
-
-  constructor(version: number) {
-    super(`it has format ${version}, and this Belay reads format ${PACK_VERSION}`);
-    this.version = version;
-  }
-}
-
-export const FRAME = { body: 1, index: 2, table: 3, end: 4 } as const;
-/** The most that a frame holds, and what every body frame but the last holds. */
-export const BLOCK_BYTES = 2 ** 20;
+export const FRAME = { content: 1, index: 2, table: 3, end: 4, address: 5 } as const;
+/** The most that a frame holds. */
+export const FRAME_BYTES = 2 ** 20;
 export const FRAME_HEAD_BYTES = 13;
+export const NUMBER_BYTES = 6;
 
 const CHECKSUM_AT = 9;
 /** A frame that asks for a larger window is refused before anything is allocated for it. */
@@ -35,6 +24,7 @@ export interface Frame {
   type: number;
   /** The length of the content once it is decompressed. */
   length: number;
+  checksum: number;
   head: Buffer;
   payload: Buffer;
 }
@@ -45,26 +35,28 @@ function checksumOf(head: Buffer, payload: Uint8Array): number {
   return payload.length === 0 ? start : crc32(payload, start);
 }
 
-export function encodeFrame(type: number, content: Uint8Array): Buffer {
+export function makeFrame(type: number, content: Buffer): Frame {
   const compressed = content.length < SHORTEST_COMPRESSED_BYTES ? content : zstdCompressSync(content);
   const payload = compressed.length < content.length ? compressed : content;
   const head = Buffer.alloc(FRAME_HEAD_BYTES);
   head.writeUInt8(type);
   head.writeUInt32BE(payload.length, 1);
   head.writeUInt32BE(content.length, 5);
-  head.writeUInt32BE(checksumOf(head, payload), CHECKSUM_AT);
-  return Buffer.concat([head, payload]);
+  const checksum = checksumOf(head, payload);
+  head.writeUInt32BE(checksum, CHECKSUM_AT);
+  return { type, length: content.length, checksum, head, payload };
 }
 
 export async function readFrame(reader: ByteReader): Promise<Frame> {
   const head = await reader.read(FRAME_HEAD_BYTES);
   const [type, stored, length] = [head.readUInt8(0), head.readUInt32BE(1), head.readUInt32BE(5)];
-  if (type < FRAME.body || type > FRAME.end || stored > length || length > BLOCK_BYTES) {
+  if (type < FRAME.content || type > FRAME.address || stored > length || length > FRAME_BYTES) {
     throw new Malformed("a frame's head is not valid");
   }
   const payload = await reader.read(stored);
-  if (checksumOf(head, payload) !== head.readUInt32BE(CHECKSUM_AT)) throw new Malformed("a checksum does not match");
-  return { type, length, head, payload };
+  const checksum = head.readUInt32BE(CHECKSUM_AT);
+  if (checksumOf(head, payload) !== checksum) throw new Malformed("a checksum does not match");
+  return { type, length, checksum, head, payload };
 }
 
 export function contentOf({ payload, length }: Frame): Buffer {
@@ -82,26 +74,43 @@ export function contentOf({ payload, length }: Frame): Buffer {
   throw new Malformed("a frame is shorter than it says");
 }
 
-/** Reads one pack, up to and including its end frame, and no further. */
-export async function* readFrames(reader: ByteReader): AsyncGenerator<Frame> {
-  const signature = await reader.read(SIGNATURE.length);
-  if (signature.toString("latin1", 0, MAGIC.length) !== MAGIC) throw new Malformed("it is not a pack");
-  const version = signature.readUInt8(MAGIC.length);
-  if (version !== PACK_VERSION) throw new OtherFormat(version);
-  let frame: Frame;
-  do {
-    frame = await readFrame(reader);
-    yield frame;
-  } while (frame.type !== FRAME.end);
+export function numberFrame(type: number, number: number): Frame {
+  const content = Buffer.alloc(NUMBER_BYTES);
+  content.writeUIntBE(number, 0, NUMBER_BYTES);
+  return makeFrame(type, content);
 }
 
-/** The content of the body frames among `frames`. */
-export async function* bodyOf(frames: AsyncIterable<Frame>): AsyncGenerator<Buffer> {
-  let ended = false;
-  for await (const frame of frames) {
-    if (frame.type !== FRAME.body) continue;
-    if (ended) throw new Malformed("a short body frame is not the last");
-    ended = frame.length < BLOCK_BYTES;
-    yield contentOf(frame);
+/** Reads the fields of a frame's content, one after the other. */
+export class Fields {
+  readonly #content: Buffer;
+  #position = 0;
+
+  constructor(frame: Frame) {
+    this.#content = contentOf(frame);
+  }
+
+  get atEnd(): boolean {
+    return this.#position === this.#content.length;
+  }
+
+  unsigned(length = NUMBER_BYTES): number {
+    return this.#content.readUIntBE(this.#pass(length), length);
+  }
+
+  signed(): number {
+    return this.#content.readIntBE(this.#pass(NUMBER_BYTES), NUMBER_BYTES);
+  }
+
+  long(): number {
+    return Number(this.#content.readBigInt64BE(this.#pass(8)));
+  }
+
+  text(length: number, encoding: "latin1" | "hex"): string {
+    return this.#content.toString(encoding, this.#pass(length), this.#position);
+  }
+
+  #pass(length: number): number {
+    if ((this.#position += length) > this.#content.length) throw new Malformed("a frame ends within a field");
+    return this.#position - length;
   }
 }

@@ -1,58 +1,54 @@
 import { comparePaths, isWithin } from "../paths.ts";
-import { hidesOlder } from "./entry.ts";
-import type { PackRecord } from "./records.ts";
+import { type Entry, hidesOlder, isDropped } from "./entry.ts";
 
 interface Cursor {
-  records: AsyncGenerator<PackRecord>;
-  head: PackRecord | undefined;
+  entries: AsyncGenerator<Entry>;
+  head: Entry | undefined;
 }
 
 async function advance(cursor: Cursor): Promise<void> {
-  const next = await cursor.records.next();
+  const next = await cursor.entries.next();
   cursor.head = next.done ? undefined : next.value;
 }
 
-/** The newest record at the lowest path. */
-function lowest(cursors: readonly Cursor[]): PackRecord | undefined {
-  let found: PackRecord | undefined;
-  for (const { head } of cursors) {
-    if (head && (!found || comparePaths(head.entry.path, found.entry.path) < 0)) found = head;
-  }
+/** The newest entry at the lowest path. */
+function lowest(cursors: readonly Cursor[]): Entry | undefined {
+  let found: Entry | undefined;
+  for (const { head } of cursors) if (head && (!found || comparePaths(head.path, found.path) < 0)) found = head;
   return found;
 }
 
-/** Moves every cursor past `path`, and past all under it that a newer pack hides. */
-async function pass(cursors: readonly Cursor[], path: string): Promise<void> {
+/** Moves every cursor past `path`, and past all under it that a newer layer hides. Returns whether one does. */
+async function pass(cursors: readonly Cursor[], path: string): Promise<boolean> {
   let hidden = false;
   for (const cursor of cursors) {
     if (hidden) {
-      while (cursor.head && isWithin(cursor.head.entry.path, path)) await advance(cursor);
-    } else if (cursor.head?.entry.path === path) {
-      hidden = hidesOlder(cursor.head.entry);
+      while (cursor.head && isWithin(cursor.head.path, path)) await advance(cursor);
+    } else if (cursor.head?.path === path) {
+      hidden = hidesOlder(cursor.head);
       await advance(cursor);
     }
   }
+  return hidden;
 }
 
 /**
- * The records of one pack that does what `packs`, oldest first, do in turn. With `lowestLayer`, nothing lies under
- * them, so deletions are dropped. Every pack is read to its end, where it may still prove damaged.
+ * The entries of one layer that does what `layers`, oldest first, do in turn. With `isLowest`, nothing lies under them,
+ * so deletions are left out. Every layer is read to its end, where it may still prove damaged.
  */
-export async function* mergePacks(
-  packs: readonly AsyncGenerator<PackRecord>[],
-  lowestLayer: boolean,
-): AsyncGenerator<PackRecord> {
-  const cursors = packs.map((records): Cursor => ({ records, head: undefined })).reverse();
+export async function* mergeEntries(
+  layers: readonly AsyncGenerator<Entry>[],
+  isLowest: boolean,
+): AsyncGenerator<Entry> {
+  const cursors = layers.map((entries): Cursor => ({ entries, head: undefined })).reverse();
   try {
     await Promise.all(cursors.map(advance));
-    for (let record = lowest(cursors); record; record = lowest(cursors)) {
-      const { entry, content } = record;
-      const hides = cursors.some(({ head }) => head?.entry.path === entry.path && hidesOlder(head.entry));
-      const emptied = entry.kind === "folder" && hides && !lowestLayer;
-      if (entry.kind !== "deleted" || !lowestLayer) yield { entry: { ...entry, emptied }, content };
-      await pass(cursors, entry.path);
+    for (let entry = lowest(cursors); entry; entry = lowest(cursors)) {
+      const hides = await pass(cursors, entry.path);
+      if (entry.kind === "folder") yield { ...entry, emptied: hides && !isLowest };
+      else if (entry.kind !== "deleted" || !isLowest || isDropped(entry)) yield entry;
     }
   } finally {
-    await Promise.allSettled(packs.map((records) => records.return(undefined)));
+    await Promise.allSettled(layers.map((entries) => entries.return(undefined)));
   }
 }

@@ -1,4 +1,4 @@
-import { messageOf, StepFailed } from "../../core/ports/faults.ts";
+import { messageOf, ObjectDamaged, StepFailed } from "../../core/ports/faults.ts";
 import type { ByteReader } from "../bytes.ts";
 import { inLargePieces } from "../large-pieces.ts";
 
@@ -33,8 +33,8 @@ function bucketFailed(verb: string, key: string, cause: unknown): StepFailed {
   return new StepFailed(`R2 could not ${verb} ${key}: ${messageOf(cause)}`, { retryable: true, cause });
 }
 
-export function damaged(key: string, reason: string): StepFailed {
-  return new StepFailed(`The stored object ${key} is damaged: ${reason}.`, { retryable: false });
+export function damaged(key: string, reason: string): ObjectDamaged {
+  return new ObjectDamaged(key, `is damaged: ${reason}`);
 }
 
 export async function askBucket<T>(verb: string, key: string, request: () => Promise<T>): Promise<T> {
@@ -70,7 +70,7 @@ async function* readRange(bucket: Bucket, key: string, offset: number, length: n
     const found = await bucket.head(key).catch(() => null);
     throw found && found.size < offset + length ? damaged(key, "it ends too soon") : bucketFailed("read", key, cause);
   });
-  if (!object) throw new StepFailed(`The stored object ${key} is missing.`, { retryable: false });
+  if (!object) throw new ObjectDamaged(key, "is missing");
   let done = 0;
   try {
     for await (const piece of inLargePieces(object.body, length)) {

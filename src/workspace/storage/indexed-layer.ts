@@ -1,62 +1,83 @@
-import type { Buffer } from "node:buffer";
-import { createHash } from "node:crypto";
+import { Buffer } from "node:buffer";
 import type { Layer } from "../../core/ports/workspace.ts";
 import { LIMITS } from "../../limits.ts";
-import { ByteReader, type Chunks, CutShort, gather, Malformed, tap } from "../bytes.ts";
+import { partitionPoint } from "../../util/search.ts";
+import { ByteReader, Malformed } from "../bytes.ts";
 import type { Usage } from "../capacity.ts";
-import { decodeIndex, decodeTable, END_FRAME_BYTES, type IndexEntry, numberAt, type Table } from "../pack/catalog.ts";
-import { ENTRY_HEAD_BYTES } from "../pack/entry.ts";
-import { BLOCK_BYTES, contentOf, FRAME, readFrame, SIGNATURE } from "../pack/frames.ts";
-import { readContent } from "../pack/records.ts";
-import { comparePaths, pathAfter, quote } from "../paths.ts";
-import { blame, type Shelf } from "./shelf.ts";
+import type { Entry } from "../pack/entry.ts";
+import { contentOf, Fields, FRAME, FRAME_HEAD_BYTES, NUMBER_BYTES, readFrame } from "../pack/frames.ts";
+import { comparePaths, pathAfter } from "../paths.ts";
+import { FORMAT_1 } from "./format-1.ts";
+import { blaming, type RangeReader, readFrames } from "./stored-frames.ts";
+import { FORMAT_2, type IndexEntry, type IndexPlace, type LayerFormat, type Table } from "./table.ts";
 
 const CACHED_INDEX_FRAMES = 4;
-/** To read past this much costs less than a new request. */
-const SKIPPED_BYTES = 4 * BLOCK_BYTES;
+/** A merge reads every layer at once, so each may hold only so many. */
+const INDEX_FRAMES_A_REQUEST = 8;
+const END_FRAME_BYTES = FRAME_HEAD_BYTES + NUMBER_BYTES;
 
-/** Finds paths in a stored layer, and reads files from it, without reading the rest. One caller at a time. */
+/** Fetches a layer's last bytes, which are all of a small one, and serves from them what it can. */
+async function withTail(objects: RangeReader, { key, offset, size }: Layer): Promise<RangeReader> {
+  const tailAt = offset + Math.max(0, size - LIMITS.stagedPackBytes);
+  const tail = await objects.read({ key, offset: tailAt, size: offset + size - tailAt });
+  return {
+    read: async (range) =>
+      range.offset < tailAt ? objects.read(range) : tail.subarray(range.offset - tailAt).subarray(0, range.size),
+  };
+}
+
+async function readTable(objects: RangeReader, { key, offset, size }: Layer): Promise<Buffer> {
+  const between = async (start: number, end: number): Promise<ByteReader> =>
+    new ByteReader([await objects.read({ key, offset: offset + start, size: end - start })]);
+  const endAt = size - END_FRAME_BYTES;
+  const end = await readFrame(await between(endAt, size));
+  const tableAt = new Fields(end).unsigned();
+  if (end.type !== FRAME.end || tableAt >= endAt) throw new Malformed("a frame is out of place");
+  const pieces: Buffer[] = [];
+  for (const reader = await between(tableAt, endAt); !(await reader.atEnd());) {
+    pieces.push(contentOf(await readFrame(reader)));
+  }
+  return Buffer.concat(pieces);
+}
+
+/** Finds paths in a stored layer without reading all of it. One caller at a time. */
 export class IndexedLayer {
-  readonly #shelf: Shelf;
-  readonly #layer: Layer;
-  /** The layer's last bytes, which are all of a small one. */
-  readonly #tail: Buffer;
-  #table: Table = { total: { bytes: 0, entries: 0 }, body: [], index: [] };
+  readonly table: Table;
+  /** The address at which its content, and that of the layers below, ends. */
+  readonly end: number;
+  readonly #start: number;
+  readonly #objects: RangeReader;
+  readonly #format: LayerFormat;
   readonly #index = new Map<number, IndexEntry[]>();
   /** The last path of each index frame that has been read. */
   readonly #lastPaths = new Map<number, string>();
-  /** Files are mostly read in order, so one request serves many. */
-  #body: { reader: ByteReader; start: number } | undefined;
 
-  private constructor(shelf: Shelf, layer: Layer, tail: Buffer) {
-    this.#shelf = shelf;
-    this.#layer = layer;
-    this.#tail = tail;
+  private constructor(objects: RangeReader, layer: Layer, table: Buffer, start: number) {
+    this.#objects = objects;
+    this.#format = layer.end === undefined ? FORMAT_1 : FORMAT_2;
+    this.#start = start;
+    this.table = this.#format.decodeTable(table, layer, start);
+    this.end = this.table.content.reduce((end, { length }) => end + length, start);
   }
 
-  static async open(shelf: Shelf, layer: Layer): Promise<IndexedLayer> {
-    const { size } = layer;
-    const length = Math.min(size, LIMITS.stagedPackBytes);
-    const endAt = size - END_FRAME_BYTES;
-    try {
-      const tail = await gather(shelf.slice(layer, size - length, size));
-      if (tail.length < length) throw new CutShort();
-      const opened = new IndexedLayer(shelf, layer, tail);
-      const tableAt = numberAt(await opened.#frame(FRAME.end, endAt, size), 0);
-      opened.#table = decodeTable(await opened.#frame(FRAME.table, tableAt, endAt), SIGNATURE.length);
-      return opened;
-    } catch (error) {
-      throw blame(layer, error);
+  /** `layers` are oldest first, and lie on layers whose content ends at `start`. */
+  static async openAll(objects: RangeReader, layers: readonly Layer[], start = 0): Promise<IndexedLayer[]> {
+    const fetched = await Promise.all(
+      layers.map(async (layer) => {
+        const reader = await withTail(objects, layer);
+        return { layer, reader, table: await blaming(layer.key, () => readTable(reader, layer)) };
+      }),
+    );
+    const opened: IndexedLayer[] = [];
+    for (const { layer, reader, table } of fetched) {
+      opened.push(await blaming(layer.key, () => new IndexedLayer(reader, layer, table, opened.at(-1)?.end ?? start)));
     }
-  }
-
-  get total(): Usage {
-    return this.#table.total;
+    return opened;
   }
 
   /** The first entry at `path` or after it. */
   async seek(path: string): Promise<IndexEntry | undefined> {
-    let [low, high] = [0, this.#table.index.length];
+    let [low, high] = [0, this.table.index.length];
     while (low < high) {
       const middle = (low + high) >> 1;
       if (!this.#lastPaths.has(middle)) await this.#indexFrame(middle);
@@ -64,98 +85,37 @@ export class IndexedLayer {
       else high = middle;
     }
     const entries = await this.#indexFrame(low);
-    for ([low, high] = [0, entries.length]; low < high;) {
-      const middle = (low + high) >> 1;
-      if (comparePaths(entries[middle]?.entry.path ?? "", path) < 0) low = middle + 1;
-      else high = middle;
-    }
-    return entries[low];
+    return entries[partitionPoint(entries, ({ entry }) => comparePaths(entry.path, path) < 0)];
   }
 
   /** How much of the layer an entry takes up, with all that it holds. */
   async span({ entry, before }: IndexEntry): Promise<Usage> {
-    const after = (await this.seek(pathAfter(entry.path)))?.before ?? this.total;
+    const after = (await this.seek(pathAfter(entry.path)))?.before ?? this.table.total;
     return { bytes: after.bytes - before.bytes, entries: after.entries - before.entries };
   }
 
-  async *content({ entry, before, sha256 }: IndexEntry): AsyncGenerator<Uint8Array> {
-    try {
-      const body = await this.#bodyAt(before.bytes + ENTRY_HEAD_BYTES + entry.path.length + entry.link.length);
-      const hash = createHash("sha256");
-      yield* tap(readContent(body), (piece) => hash.update(piece));
-      if (hash.digest("hex") !== sha256) throw new Malformed(`the SHA-256 of ${quote(entry.path)} does not match`);
-    } catch (error) {
-      throw blame(this.#layer, error);
-    }
-  }
-
-  /** As `content`, with a request of its own, so that any number of files can be read at once. */
-  async *alone(file: IndexEntry): AsyncGenerator<Uint8Array> {
-    const twin = new IndexedLayer(this.#shelf, this.#layer, this.#tail);
-    twin.#table = this.#table;
-    try {
-      yield* twin.content(file);
-    } finally {
-      await twin.close();
-    }
-  }
-
-  async close(): Promise<void> {
-    await this.#body?.reader.close();
-    this.#body = undefined;
-  }
-
-  async #bodyAt(position: number): Promise<ByteReader> {
-    const gap = this.#body ? position - this.#body.start - this.#body.reader.position : -1;
-    if (!this.#body || gap < 0 || gap > SKIPPED_BYTES) {
-      await this.close();
-      const block = Math.floor(position / BLOCK_BYTES);
-      this.#body = { reader: new ByteReader(this.#blocksFrom(block)), start: block * BLOCK_BYTES };
-    }
-    const { reader, start } = this.#body;
-    await reader.skip(position - start - reader.position);
-    return reader;
-  }
-
-  async *#blocksFrom(block: number): AsyncGenerator<Buffer> {
-    const { body } = this.#table;
-    const reader = new ByteReader(this.#slice(body[block]?.start ?? 0, body.at(-1)?.end ?? 0));
-    try {
-      for (let ended = false; !ended;) {
-        const frame = await readFrame(reader);
-        // Looking ahead lets a request end by itself, in place of being cancelled after its last byte.
-        ended = await reader.atEnd();
-        if (frame.type === FRAME.body) yield contentOf(frame);
+  async *entries(): AsyncGenerator<Entry> {
+    const { index } = this.table;
+    for (let at = 0; at < index.length; at += INDEX_FRAMES_A_REQUEST) {
+      for await (const entries of this.#read(index.slice(at, at + INDEX_FRAMES_A_REQUEST))) {
+        for (const { entry } of entries) yield entry;
       }
-    } finally {
-      await reader.close();
     }
   }
 
   async #indexFrame(number: number): Promise<IndexEntry[]> {
-    const extent = this.#table.index[number];
     const cached = this.#index.get(number);
-    if (cached || !extent) return cached ?? [];
-    try {
-      const entries = decodeIndex(await this.#frame(FRAME.index, extent.start, extent.end));
-      this.#lastPaths.set(number, entries.at(-1)?.entry.path ?? "");
-      this.#index.set(number, entries);
-      for (const old of [...this.#index.keys()].slice(0, -CACHED_INDEX_FRAMES)) this.#index.delete(old);
-      return entries;
-    } catch (error) {
-      throw blame(this.#layer, error);
+    if (cached || number === this.table.index.length) return cached ?? [];
+    const [entries = []] = await Array.fromAsync(this.#read(this.table.index.slice(number, number + 1)));
+    this.#lastPaths.set(number, entries.at(-1)?.entry.path ?? "");
+    this.#index.set(number, entries);
+    for (const old of [...this.#index.keys()].slice(0, -CACHED_INDEX_FRAMES)) this.#index.delete(old);
+    return entries;
+  }
+
+  async *#read(places: readonly IndexPlace[]): AsyncGenerator<IndexEntry[]> {
+    for await (const [place, frame] of readFrames(this.#objects, places)) {
+      yield await blaming(place.key, () => this.#format.decodeIndex(frame, place, this.#start));
     }
-  }
-
-  async #frame(type: number, start: number, end: number): Promise<Buffer> {
-    const frame = await readFrame(new ByteReader([await gather(this.#slice(start, end))]));
-    if (frame.type !== type) throw new Malformed("a frame is out of place");
-    return contentOf(frame);
-  }
-
-  #slice(start: number, end: number): Chunks {
-    const tailAt = this.#layer.size - this.#tail.length;
-    if (start < tailAt) return this.#shelf.slice(this.#layer, start, end);
-    return [this.#tail.subarray(start - tailAt, end - tailAt)];
   }
 }

@@ -1,30 +1,29 @@
-// Which layers to merge. Each answer is a count of layers to keep as they are; all above them become one.
+// What to merge, so that reading a checkpoint takes a bounded number of requests however many came before it.
 
 import { LIMITS } from "../../limits.ts";
-import type { Usage } from "../capacity.ts";
+import { FRAME_BYTES } from "../pack/frames.ts";
+import type { ContentPlace } from "./table.ts";
 
-/**
- * The most layers that a checkpoint from a sandbox leaves. The rest are for uploads, which merge only among those: a
- * running sandbox is sent every layer that an upload rewrites, and would lose what its processes wrote since.
- */
-export const SANDBOX_LAYERS = LIMITS.checkpointLayers - 8;
-
-/** To create a file takes a restore about as long as to write this much. */
-const ENTRY_COST_BYTES = 16 * 1024;
-/** A restore may spend this share of its useful work, and this much more, on what a newer layer then replaces. */
-const WASTE_SHARE = 0.25;
-const WASTE_BYTES = 8 * 2 ** 20;
-
-function costOf({ bytes, entries }: Usage): number {
-  return bytes + entries * ENTRY_COST_BYTES;
+/** A new layer leaves at most `most`, and never merges with the first `least`. */
+export interface LayerBounds {
+  least: number;
+  most: number;
 }
 
+export const FROM_SANDBOX: LayerBounds = { least: 0, most: LIMITS.checkpointLayers - 8 };
 /**
- * Keeps the count within `most`, and the first `least` layers untouched. It frees half of the room between them, and
- * goes on only through layers no larger than all above them, so a layer is rewritten when it at least doubles.
+ * Uploads merge only among the top layers: a running sandbox is sent every layer that an upload rewrites, and would
+ * lose what its processes wrote since.
  */
-export function keepForCount(sizes: readonly number[], least: number, most: number): number {
-  if (sizes.length <= most) return sizes.length;
+export const FROM_OUTSIDE: LayerBounds = { least: FROM_SANDBOX.most, most: LIMITS.checkpointLayers };
+
+const SMALL_FRAME_BYTES = FRAME_BYTES / 4;
+
+/**
+ * How many layers to keep as they are, when there are too many. It frees half of the room, and goes on only through
+ * layers no larger than all above them, so a layer is rewritten when it at least doubles.
+ */
+export function keepForCount(sizes: readonly number[], { least, most }: LayerBounds): number {
   let keep = Math.floor((least + most) / 2);
   let merged = sizes.slice(keep).reduce((sum, size) => sum + size, 0);
   for (const size of sizes.slice(least, keep).reverse()) {
@@ -35,10 +34,21 @@ export function keepForCount(sizes: readonly number[], least: number, most: numb
   return keep;
 }
 
-/** Keeps the most layers whose hidden part is little enough, so a large base stays until much of it is replaced. */
-export function keepForWaste(stored: readonly Usage[], visible: readonly Usage[]): number {
-  const useful = visible.map(costOf);
-  let allowance = WASTE_BYTES + WASTE_SHARE * useful.reduce((sum, cost) => sum + cost, 0);
-  const first = stored.findIndex((usage, at) => (allowance -= costOf(usage) - (useful[at] ?? 0)) < 0);
-  return first === -1 ? stored.length : first;
+type Run = [ContentPlace, ...ContentPlace[]];
+
+/** If the small frames are too many or too scattered: all of them, in runs of neighbours that each fit one frame. */
+export function scatteredRuns(places: readonly ContentPlace[]): Run[] {
+  const small = places.filter(({ length }) => length < SMALL_FRAME_BYTES);
+  const objects = new Set(small.map(({ key }) => key));
+  if (small.length <= LIMITS.layerSmallFrames && objects.size <= LIMITS.layerSmallObjects) return [];
+  const runs: Run[] = [];
+  let reached = -1;
+  for (const place of small) {
+    const run = runs.at(-1);
+    const fits = run && place.address === reached && reached + place.length - run[0].address <= FRAME_BYTES;
+    if (fits) run.push(place);
+    else runs.push([place]);
+    reached = place.address + place.length;
+  }
+  return runs;
 }

@@ -2,7 +2,9 @@ import { Buffer } from "node:buffer";
 import type { Layer } from "../../core/ports/workspace.ts";
 import type { Database } from "../../storage/database.ts";
 
-type Place = Pick<Layer, "key" | "offset">;
+/** Some bytes of a stored object. */
+export type Range = Pick<Layer, "key" | "offset" | "size">;
+type Place = Omit<Range, "size">;
 
 /** Small packs in the session's database, each under the key and at the offset that it will have in R2. */
 export class Staging {
@@ -29,10 +31,18 @@ export class Staging {
     });
   }
 
-  find({ key, offset }: Place): Uint8Array | undefined {
-    const statement = "SELECT bytes FROM workspace_packs WHERE key = ? AND start = ?";
-    const [row] = this.#database.query<{ bytes: ArrayBuffer }>(statement, key, offset);
-    return row && new Uint8Array(row.bytes);
+  read({ key, offset, size }: Range): Buffer | undefined {
+    const statement = `SELECT start, bytes FROM workspace_packs WHERE key = ? AND start < ?
+      AND start >= (SELECT max(start) FROM workspace_packs WHERE key = ? AND start <= ?) ORDER BY start`;
+    const rows = this.#database.query<{ start: number; bytes: ArrayBuffer }>(
+      statement,
+      key,
+      offset + size,
+      key,
+      offset,
+    );
+    const packs = rows.map(({ bytes }) => new Uint8Array(bytes));
+    return rows[0] && Buffer.concat(packs).subarray(offset - rows[0].start, offset - rows[0].start + size);
   }
 
   /** Returns the keys of all batches, whose bytes never change from now on. */

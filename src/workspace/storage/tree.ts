@@ -1,14 +1,16 @@
 import type { Layer } from "../../core/ports/workspace.ts";
-import type { Usage } from "../capacity.ts";
-import type { IndexEntry } from "../pack/catalog.ts";
+import { addUsage, NO_USAGE, type Usage } from "../capacity.ts";
 import { hidesOlder } from "../pack/entry.ts";
-import { comparePaths, isWithin, lineageOf, pathAfter, ROOTS } from "../paths.ts";
+import { comparePaths, isWithin, lineageOf, pathAfter } from "../paths.ts";
+import { Content } from "./content.ts";
 import { IndexedLayer } from "./indexed-layer.ts";
-import type { Shelf } from "./shelf.ts";
+import type { ObjectStore } from "./objects.ts";
+import type { IndexEntry } from "./table.ts";
 
 export interface Folder {
   /** The layers that may hold something of it, newest first. */
   layers: readonly IndexedLayer[];
+  content: Content;
 }
 
 /** A path as the layers together show it. */
@@ -17,27 +19,32 @@ export interface TreeNode extends IndexEntry, Folder {
   layer: IndexedLayer;
 }
 
-/** The files of a checkpoint, read straight from its layers. Close it after reading a file's content. */
+/** The files of a checkpoint, read straight from its layers. */
 export class Tree implements Folder {
   readonly layers: readonly IndexedLayer[];
+  readonly content: Content;
   /** The way to the path that was looked for last. Without it, each search would read the index of every folder above. */
   #trail: readonly TreeNode[] = [];
 
-  private constructor(layers: IndexedLayer[]) {
-    this.layers = layers;
+  private constructor(objects: ObjectStore, oldestFirst: IndexedLayer[]) {
+    this.layers = oldestFirst.toReversed();
+    this.content = new Content(objects, oldestFirst);
   }
 
-  static async open(shelf: Shelf, layers: readonly Layer[]): Promise<Tree> {
-    return new Tree(await Promise.all(layers.toReversed().map((layer) => IndexedLayer.open(shelf, layer))));
+  static async open(objects: ObjectStore, layers: readonly Layer[]): Promise<Tree> {
+    return new Tree(objects, await IndexedLayer.openAll(objects, layers));
   }
 
   /** The oldest layers, which two checkpoints mostly have in common, are the same objects in both trees. */
-  static async openPair(shelf: Shelf, first: readonly Layer[], second: readonly Layer[]): Promise<[Tree, Tree]> {
+  static async openPair(
+    objects: ObjectStore,
+    first: readonly Layer[],
+    second: readonly Layer[],
+  ): Promise<[Tree, Tree]> {
     const shared = first.filter((layer, at) => layer.key === second[at]?.key && layer.offset === second[at].offset);
-    const open = (layers: readonly Layer[]): Promise<Tree> => Tree.open(shelf, layers);
-    const base = await open(shared);
+    const base = await IndexedLayer.openAll(objects, shared);
     const onBase = async (all: readonly Layer[]): Promise<Tree> =>
-      new Tree([...(await open(all.slice(shared.length))).layers, ...base.layers]);
+      new Tree(objects, [...base, ...(await IndexedLayer.openAll(objects, all.slice(base.length), base.at(-1)?.end))]);
     return Promise.all([onBase(first), onBase(second)]);
   }
 
@@ -55,29 +62,23 @@ export class Tree implements Folder {
     return node;
   }
 
-  /** How much of each layer, oldest first, no newer one hides. It looks only into folders that layers share. */
-  async visibleUsage(): Promise<Usage[]> {
-    const usage = new Map(this.layers.map((layer) => [layer, { bytes: 0, entries: 0 }]));
+  /** What these roots hold. It looks only into folders that layers share. */
+  async usage(roots: readonly string[]): Promise<Usage> {
+    let usage = NO_USAGE;
     const shared: TreeNode[] = [];
     async function count(node: TreeNode): Promise<void> {
       const isShared = node.layers.length > 1;
-      const { bytes, entries } = isShared ? { bytes: 0, entries: 1 } : await node.layer.span(node);
-      const sum = usage.get(node.layer) ?? { bytes: 0, entries: 0 };
-      usage.set(node.layer, { bytes: sum.bytes + bytes, entries: sum.entries + entries });
+      usage = addUsage(usage, isShared ? { bytes: 0, entries: 1 } : await node.layer.span(node));
       if (isShared) shared.push(node);
     }
-    for (const root of ROOTS) {
+    for (const root of roots) {
       const node = await findIn(this, root);
       if (node) await count(node);
     }
     for (let folder = shared.pop(); folder; folder = shared.pop()) {
       for await (const node of childrenOf(folder)) await count(node);
     }
-    return [...usage.values()].reverse();
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.layers.map((layer) => layer.close()));
+    return usage;
   }
 }
 
@@ -88,7 +89,7 @@ export async function findIn(folder: Folder, path: string): Promise<TreeNode | u
   for (const layer of folder.layers) {
     const found = await layer.seek(path);
     if (found?.entry.path !== path) continue;
-    node ??= { ...found, layer, layers };
+    node ??= { ...found, layer, layers, content: folder.content };
     if (found.entry.kind === "folder") layers.push(layer);
     if (hidesOlder(found.entry)) break;
   }

@@ -1,8 +1,6 @@
-import type { Pack } from "../../core/ports/workspace.ts";
 import type { Chunks } from "../bytes.ts";
 import type { Capacity } from "../capacity.ts";
 import type { Entry } from "../pack/entry.ts";
-import type { PackRecord, Records } from "../pack/records.ts";
 
 export interface Stat {
   kind: "file" | "folder" | "symlink";
@@ -20,37 +18,39 @@ export interface Stat {
   linkId: string;
 }
 
-export interface OpenFile {
-  /** From before the content is read. */
-  stat: Stat;
-  /** A further change might leave `stat` as it is, so only the content can tell. */
-  racy: boolean;
-  content: Chunks;
-  close(): void;
+/** A time during which nothing writes to a volume. */
+export interface Pause {
+  /** The time until which a change to this file or folder might leave its `Stat` as it is. It may be infinite. */
+  racyUntil(stat: Stat): number;
+  resume(): void;
 }
 
 /** The files that a mirror watches. No method follows a symlink at `path`, and special files count as missing. */
 export interface Volume {
+  /** The absolute path of the folder that holds the roots, with a slash at its end. */
+  readonly top: string;
   readonly capacity: Capacity;
   /** Wraps each pack and each restore. */
   use<T>(work: () => Promise<T>): Promise<T>;
+  /** Returns once every writer has stopped. If it fails, none is left stopped. */
+  pause(): Promise<Pause>;
 
   stat(path: string): Promise<Stat | undefined>;
-  /** What a folder holds, by name. A folder that has vanished is empty. */
-  list(path: string): Promise<[string, Stat][]>;
-  /** Returns nothing unless `path` is a file. */
-  open(path: string): Promise<OpenFile | undefined>;
-  /** Holds a pack until it is read. */
-  spool(pack: AsyncIterable<Uint8Array>): Promise<Pack>;
+  /** What a folder holds, by name. `names` spares the listing, if the caller knows them. */
+  list(path: string, names?: Iterable<string>): Promise<[string, Stat][]>;
+  /** At most `size` bytes. Unless `path` is a file, there are none. */
+  read(path: string, size: number): Chunks;
 
-  /** Sees the records of each pack before they are applied, and passes them on. */
-  prepare(records: AsyncIterable<PackRecord>): Records;
   /** Removes `path` and all that it holds, if it is there. */
   remove(path: string): Promise<void>;
   /** Makes `path` a folder. One that is there keeps what it holds. */
   makeFolder(path: string): Promise<void>;
   /** Sets a folder's mode and mtime, once all that it holds is written. */
   finishFolder(entry: Entry): Promise<Stat>;
-  /** Puts a file or symlink in place of whatever is there. `twin` is an earlier name of the same file. */
-  write(record: PackRecord, twin: string | undefined): Promise<Stat>;
+  /** Writes a part of a file that `finish` will complete. Parts come in any order. */
+  write(entry: Entry, position: number, bytes: Uint8Array): void;
+  /** Puts a file or symlink in place of whatever is there. What was not written of a file is zeros. */
+  finish(entry: Entry): Promise<Stat>;
+  /** Gives the finished file `twin` another name, or copies it where that cannot be. */
+  link(entry: Entry, twin: string): Promise<Stat>;
 }

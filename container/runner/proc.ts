@@ -1,0 +1,96 @@
+// What /proc says of a process. Any process may end at any moment, so nothing here throws.
+
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { hasCode } from "../../src/util/error-code.ts";
+
+const WRITE_FLAGS = 0o3;
+
+export interface Process {
+  pid: number;
+  parent: number;
+  session: number;
+  startTicks: number;
+  isAlive: boolean;
+}
+
+function unlessGone<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+function readProc(pid: number, file: string): string | undefined {
+  return unlessGone(() => readFileSync(`/proc/${pid}/${file}`, "utf8"));
+}
+
+/** The fields of a `stat` file after the program's name, which may hold spaces and brackets. */
+function statFields(pid: number, file: string): string[] | undefined {
+  const stat = readProc(pid, file);
+  return stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : undefined;
+}
+
+export function inspect(pid: number): Process | undefined {
+  const fields = statFields(pid, "stat");
+  if (!fields) return undefined;
+  // A process whose first thread has ended shows as a zombie while its other threads run.
+  const isAlive = fields[0] !== "Z" || Number(fields[17]) > 1;
+  return { pid, parent: Number(fields[1]), session: Number(fields[3]), startTicks: Number(fields[19]), isAlive };
+}
+
+export function signal(pid: number, name: NodeJS.Signals): void {
+  // It may also belong to another user by now.
+  unlessGone(() => process.kill(pid, name));
+}
+
+export function fileLockLimitOf(pid: number): number {
+  return Number(/^Max file locks +(\d+)/m.exec(readProc(pid, "limits") ?? "")?.[1]);
+}
+
+function threadsOf(pid: number): string[] {
+  return unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+}
+
+/** Whether every thread has stopped or ended. */
+export function isStopped(pid: number): boolean {
+  return threadsOf(pid).every((thread) => "TtZX".includes(statFields(pid, `task/${thread}/stat`)?.[0] ?? "X"));
+}
+
+/** As `isStopped`, but it also lets pass a thread in `vfork`, which takes no signal until its child has moved on. */
+export function isStoppedOrForking(pid: number): boolean {
+  return threadsOf(pid).every((thread) => {
+    const state = statFields(pid, `task/${thread}/stat`)?.[0] ?? "X";
+    return "TtZX".includes(state) || (state === "D" && /clone|fork/.test(readProc(pid, `task/${thread}/wchan`) ?? ""));
+  });
+}
+
+/** The inodes of the files that it can write through shared mappings. Undefined if it hides its mappings. */
+export function mappedInodesOf(pid: number): number[] | undefined {
+  let maps;
+  try {
+    // The first thread's list is empty if that thread has ended.
+    maps = readFileSync(`/proc/${pid}/task/${threadsOf(pid).at(-1)}/maps`, "utf8");
+  } catch (error) {
+    return hasCode(error, "EACCES", "EPERM") ? undefined : [];
+  }
+  // On an overlay, a mapping may show another inode than its path does.
+  return [...maps.matchAll(/^\S+ .w.s \S+ \S+ (\d+) *(.*)$/gm)].flatMap(([, inode, path = ""]) => [
+    Number(inode),
+    unlessGone(() => statSync(path).ino) ?? 0,
+  ]);
+}
+
+/** The files that it has open for writing, and its directory if it moved there by itself, as database servers do. */
+export function pathsInUseBy(pid: number): string[] {
+  const linkOf = (name: string): string => unlessGone(() => readlinkSync(`/proc/${pid}/${name}`)) ?? "";
+  const written = (unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []).filter((descriptor) => {
+    const flags = /^flags:\s+(\d+)/m.exec(readProc(pid, `fdinfo/${descriptor}`) ?? "")?.[1] ?? "0";
+    return (parseInt(flags, 8) & WRITE_FLAGS) !== 0;
+  });
+  const startedIn = /(?:^|\0)PWD=([^\0]*)/.exec(readProc(pid, "environ") ?? "")?.[1] ?? "";
+  const inodeOf = (path: string): number | undefined => unlessGone(() => statSync(path).ino);
+  const hasMoved = inodeOf(startedIn) !== inodeOf(`/proc/${pid}/cwd`);
+  const paths = [...written.map((descriptor) => linkOf(`fd/${descriptor}`)), hasMoved ? linkOf("cwd") : ""];
+  return paths.filter((path) => path.startsWith("/"));
+}

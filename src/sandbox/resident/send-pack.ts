@@ -1,0 +1,53 @@
+import type { Buffer } from "node:buffer";
+import { StepFailed } from "../../core/ports/faults.ts";
+import type { CheckpointStep } from "../../core/ports/sandbox.ts";
+import type { Pack } from "../../core/ports/workspace.ts";
+import { LIMITS } from "../../limits.ts";
+import { within } from "../../util/deadline.ts";
+import { ByteReader } from "../../workspace/bytes.ts";
+import { RestoreAnswer } from "./answers.ts";
+import type { Transfer } from "./transfer.ts";
+import { TAKEN } from "./wire.ts";
+
+const { inlinePackBytes, packPartBytes, transferStallMs } = LIMITS;
+
+function unlessStalled<T>(read: () => Promise<T>): Promise<T> {
+  return within({ what: "Reading the checkpoint", ms: transferStallMs }, read);
+}
+
+/** As `Runner.restore`. An error of `pack` is no fault of the sandbox: it passes as it is. */
+export async function sendPack(transfer: Transfer, step: CheckpointStep, pack: Pack): Promise<string[]> {
+  const reader = new ByteReader(pack);
+  const isAtEnd = (): Promise<boolean> => unlessStalled(() => reader.atEnd());
+  try {
+    for (let part = 0; ; part++) {
+      const head = await unlessStalled(() => reader.readUpTo(inlinePackBytes));
+      const inline = (await isAtEnd()) ? head.toString("base64") : undefined;
+      if (inline === undefined) await upload(transfer, part, head, reader);
+      const isLast = await isAtEnd();
+      const answer = await transfer.awaitJob("restore", { step, part, inline, isLast }, RestoreAnswer);
+      if (answer !== TAKEN) return answer;
+      if (isLast) throw new StepFailed("The sandbox did not finish its restore.", { retryable: true });
+    }
+  } catch (error) {
+    await transfer.drop();
+    throw error;
+  } finally {
+    void reader.close();
+  }
+}
+
+async function upload(transfer: Transfer, part: number, head: Buffer, rest: ByteReader): Promise<void> {
+  await transfer.announce();
+  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+  const writer = writable.getWriter();
+  const written = transfer.writeFile(part, readable);
+  // Its failure cancels `readable`, and so surfaces in the next write.
+  written.catch(() => {});
+  const end = rest.position - head.length + packPartBytes;
+  for (let chunk = head; chunk.length > 0;) {
+    await transfer.move(() => writer.write(chunk));
+    chunk = await unlessStalled(() => rest.readUpTo(Math.min(inlinePackBytes, end - rest.position)));
+  }
+  await transfer.move(() => Promise.all([written, writer.close()]));
+}
