@@ -101,9 +101,7 @@ export const LIMITS = {
   /** Log entries that one page of a list, or one stretch of a stream or a trace, looks through. A page may so be empty. */
   scanEntries: 10_000,
   /** The same, by the size of those entries. */
-  scanBytes: 16 * MIB,
-  /** Events larger than a window that are on their way to one session's readers. Further readers wait their turn. */
-  largeEventBytes: 12 * MIB,
+  scanBytes: 8 * MIB,
   /** Open streams and sockets on one session. */
   sessionWatchers: 256,
   /** Events sent ahead of a stream's reader. The rest waits in the log. */
@@ -141,7 +139,7 @@ export const LIMITS = {
   heldMediaBytes: 28 * MIB,
   /** What `web_fetch` or an MCP call reads of an answer before it waits for its turn. */
   smallAnswerBytes: 256 * KIB,
-  /** What a model request holds of its images and PDFs while it is sent. */
+  /** What a model request, a list or a stream holds of its images and PDFs while it is sent. */
   filePieceBytes: 512 * KIB,
   /** Replies in a row that the output limit may cut short before the turn ends. */
   cutOffReplies: 4,

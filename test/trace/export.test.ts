@@ -44,6 +44,17 @@ describe("the push to a collector", () => {
     expect([url, headers.get("authorization")]).toEqual(["https://otel.example.com/base/v1/traces", "Bearer a=b"]);
   });
 
+  it("reads only so much of the log for one batch", async () => {
+    const { world, collector } = collecting();
+    const session = await world.open([]);
+    const source = { type: "base64", media_type: "image/png", data: "A".repeat(LIMITS.scanBytes) };
+    await session.send({ type: "user.message", content: [{ type: "image", source }] });
+    await session.idle();
+    await session.rest();
+    expect(collector.bodies.length).toBeGreaterThan(1);
+    expect(withoutRoot(collector.spans())).toEqual(withoutRoot(await traceOf(session)));
+  });
+
   it("sends content and the operator's names on request", async () => {
     const { world, collector } = collecting({
       OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "True",
