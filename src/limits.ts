@@ -314,14 +314,20 @@ export const LIMITS = {
   pathsInUse: 1000,
   /** Results and live output of ended calls that a runner keeps for a repeated request. */
   retainedResultChars: 4 * MIB,
-  /** A value, a pipe or the output of a command in the isolate tier. */
+  /** A value, a line, a response or the output of a command in the isolate tier. */
   isolateValueBytes: 4 * MIB,
-  /** All buffers of a command in the isolate tier. */
-  isolateMemoryBytes: 12 * MIB,
-  /** Commands, loop iterations or array elements in one call in the isolate tier. */
-  isolateSteps: 100_000,
-  /** Data that one call handles in the isolate tier, counted each time it is handled. */
-  isolateTrafficBytes: 2048 * MIB,
+  /** Variables, arrays and buffers of all running commands of a sandbox in the isolate tier. */
+  isolateMemoryBytes: 24 * MIB,
+  /** Work of one command in the isolate tier. A unit is about one character handled. */
+  isolateWork: 1_000_000_000,
+  /** Work of one operation in the isolate tier that cannot pause, such as a sort or the search of a line. */
+  isolateBurstWork: 100_000_000,
+  /** Subshells and programs that one command runs at once in the isolate tier. */
+  isolateProcesses: 256,
+  /** Nesting of calls or data in the isolate tier. */
+  isolateDepth: 1000,
+  /** Parts of a regular expression in the isolate tier, with its repeats written out. */
+  isolatePatternSize: 50_000,
   /** A path, or the target of a link, in the isolate tier. */
   isolatePathChars: 1024,
 

@@ -41,7 +41,8 @@ ends. Start a server, which never ends, in the background with its output sent t
 
 const SIMULATED_SHELL = `The shell is a simulation of bash, with the usual file and text commands, such as find, grep, \
 rg, sed, awk, jq, diff and curl. It cannot run native programs: there is no git, node, python, compiler or package manager, \
-and a command that ends in & still runs in the foreground. Standard error is shown after standard output. Disk space and \
+and a command lasts until what it started with & has ended. What is not simulated stops the command with an error that \
+names it: write that part another way. Disk space, memory and \
 the work that one command may do are small. If the task needs more than this, say so.`;
 
 const SHELLS: Record<Tier, string> = { container: LINUX_SHELL, local: LINUX_SHELL, isolate: SIMULATED_SHELL };

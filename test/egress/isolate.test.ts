@@ -50,7 +50,7 @@ test.each([
   [
     async () => new Response("R2 is down.\n", { status: 503 }),
     "belay-checkpoint; echo $?",
-    /^1\nbelay-checkpoint: R2 is down/,
+    /^belay-checkpoint: R2 is down.\n1/,
   ],
 ])("a failure is named (%#)", async (gateway, command, failure) => {
   expect(await run(gateway, command)).toMatch(failure);

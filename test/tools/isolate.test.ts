@@ -2,17 +2,85 @@ import { expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { openIsolate } from "./runners.ts";
 
+const BIG = "x=$(printf '%3000000s')";
+
 test.each([
-  ["an endless loop", "while :; do :; done", /too many commands.*a limit of this sandbox/],
-  ["endless recursion", "f() { f; }; f", /recursion depth.*a limit of this sandbox/],
-  ["a value that keeps doubling", "x=a; while :; do x=$x$x; done", /string length limit/],
-  ["an endless loop in awk", "awk 'BEGIN { while (1) {} }'", /maximum iterations/],
-  ["a huge array in jq", "jq -n '[range(1e9)]'", /limit exceeded/],
-  ["endless copying", "printf '%3000000s' x > a; while :; do cp a b; done", /handled more than/],
+  ["endless recursion", "f() { f; }; f", /nest more than/],
+  ["endless recursion in awk", "awk 'function f() { f() } BEGIN { f() }'", /nest more than/],
+  ["a fork bomb", "f() { f | f & }; f", /processes run at once/],
+  ["a script that runs itself", "echo 'bash s' > s; bash s", /processes run at once/],
+  ["a value that keeps doubling", "x=a; while :; do x=$x$x; done", /a value has more than/],
+  ["a huge width", "printf '%999999999s' x", /a value has more than/],
+  ["an endless line", "yes | tr -d '\\n' | grep x", /a value has more than/],
+  ["a hold space that keeps doubling", "seq 99999 | sed -zn ':a; H; g; ba'", /a value has more than/],
+  [
+    "a value in jq that shares its parts",
+    "jq -n 'reduce range(99) as $i (0; [., .]) | length'",
+    /a value has more than/,
+  ],
+  ["many large variables", `${BIG}; for i in {1..99}; do declare v$i="$x$i"; done`, /bytes of memory/],
+  ["a large array", `${BIG}; for i in {1..99}; do a[i]=$x$i; done`, /bytes of memory/],
+  ["a large array in awk", `awk 'BEGIN { s = sprintf("%99999s", ""); for (;;) a[i++] = s i }'`, /bytes of memory/],
+  ["a large array in jq", `jq -n '[range(1e9) | "x" * 99999]'`, /bytes of memory/],
+  ["endless recursion in jq", "jq -n 'def f: f; f'", /bytes of memory/],
+  ["a huge range", "echo {1..9999999999}", /bytes of memory/],
+  ["sorting without end", "yes $(seq 999) | sort", /bytes of memory/],
+  ["a pattern that unfolds", "echo a | grep -E '((a{1000}){1000}){1000}'", /a pattern has over/],
+  ["a diff that takes quadratic time", "diff <(seq 9999) <(seq 9999 | tac)", /one operation needs/],
+  ["endless copying", "printf '%3000000s' x > a; while :; do cp a b; done", /the command needs over/],
+  ["endless output that nobody sees", "yes > /dev/null", /the command needs over/],
 ])("%s ends with an error that names the limit", async (_, command, problem) => {
   const box = await openIsolate();
-  expect(await box.error("bash", { command })).toMatch(problem);
-  expect(await box.sh("echo alive")).toBe("alive\n");
+  const text = await box.error("bash", { command });
+  expect(text).toMatch(problem);
+  expect(text).toMatch(/a limit of this sandbox.*\n\[Exit code 126]$/);
+  // All memory is free again.
+  expect(await box.sh(`${BIG}; a=("$x" "$x"); echo alive`)).toBe("alive\n");
+});
+
+test.each([
+  "awk 'BEGIN { for (i = 0; i < 90000; i++) for (j = 0; j < 90000; j++) x += j; print x }'",
+  "awk 'function f(n) { return n < 2 ? n : f(n - 1) + f(n - 2) } BEGIN { print f(60) }'",
+  "awk 'BEGIN { for (;;); }'",
+  "jq -n 'range(1e5) as $a | range(1e5) | empty'",
+  "jq -n 'until(false; .)'",
+  "echo a | sed ':a; ba'",
+  "for ((;;)); do x=1; done",
+  "seq 1000000000 | tail -1",
+  "cat /dev/urandom > /dev/null",
+  "while :; do :; done & while :; do :; done",
+])("a timeout stops %s, and what it printed before is kept", async (command) => {
+  const box = await openIsolate();
+  const text = await box.error("bash", { command: `echo before; ${command}`, timeout_ms: 100 });
+  expect(text).toMatch(/^before\n\[The command timed out/);
+});
+
+test.each([
+  ["sort -R f", "sort -R"],
+  ["ln f g", "a hard link"],
+  ["grep '\\(a\\)\\1' f", "a back-reference"],
+  ["awk 'BEGIN { IGNORECASE = 1 }'", "awk: IGNORECASE"],
+  ["jq -n tostream", "jq: tostream/0"],
+  ["TZ=Asia/Tokyo date", "the time zone Asia/Tokyo"],
+  ["echo é | LC_ALL=C grep .", "text that is not ASCII"],
+  ["set -o posix", "set -o posix"],
+])("nothing hides that %s is not simulated", async (command, cause) => {
+  const box = await openIsolate();
+  await box.put({ f: "aa\n", script: command });
+  const hidings = [
+    `x=$(${command})`,
+    `{ ${command}; } 2>/dev/null | wc -l`,
+    `${command} || true`,
+    `${command} & wait`,
+    `cat <(${command})`,
+    "echo script | xargs bash",
+  ];
+  for (const hiding of hidings) {
+    const text = await box.error("bash", { command: `${hiding}; touch after` });
+    expect(text).toMatch(/^bash: .* is not supported in this sandbox.*\n\[Exit code 126]$/);
+    expect(text).toContain(cause);
+  }
+  expect(await box.sh("ls")).toBe("f\nscript\n");
 });
 
 test("Huge output exhausts memory", async () => {
@@ -21,7 +89,7 @@ test("Huge output exhausts memory", async () => {
   const { text, live } = await box.call("bash", { command: "while :; do cat f; done" });
   expect(text.length).toBeLessThanOrEqual(LIMITS.toolResultBytes);
   expect(live.length).toBe(LIMITS.liveOutputBytes);
-  expect(text.slice(-200)).toMatch(/output size exceeded.*\n\[Exit code 126]$/);
+  expect(text.slice(-200)).toMatch(/the output has more than.*\n\[Exit code 126]$/);
 });
 
 test("a full disk loses nothing, and can be cleared", async () => {

@@ -15,9 +15,11 @@ test("the isolate runner works inside workerd", async () => {
   expect(await box.error("bash", { command: "echo a; sleep 300", timeout_ms: 200 })).toMatch(/^a\n.*timed out/);
   expect(await box.error("bash", { command: "while :; do echo >> /tmp/f; done", timeout_ms: 20 })).toMatch(/timed out/);
   expect(await box.error("bash", { command: "f() { f; }; f" })).toMatch(/a limit of this sandbox/);
+  const nested = "awk 'BEGIN { for (i = 0; i < 90000; i++) for (j = 0; j < 90000; j++) x += j }'";
+  expect(await box.error("bash", { command: nested, timeout_ms: 20 })).toMatch(/timed out/);
+  expect(await box.sh("printf '\\xff' | gzip | gunzip | md5sum; echo a,b | column -ts,")).toBe(
+    "00594fd4f42ba43fc1ca0427a0576295  -\na  b\n",
+  );
 
-  const next = new Sandbox(await createIsolateRunner());
-  const step = { base: null, id: "one" };
-  await next.runner.restore(step, (await box.runner.pack(step))!.body);
-  expect(await next.sh("pwd; echo $NAME; cat a.json")).toBe('/workspace/src\nx😀\n{"name":"😀"}\r\n');
+  expect(await box.sh("pwd; echo $NAME; cat a.json")).toBe('/workspace/src\nx😀\n{"name":"😀"}\r\n');
 });

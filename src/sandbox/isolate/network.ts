@@ -1,22 +1,33 @@
-// The isolate tier's `curl` and `belay-checkpoint`. Both go through the gateway, as on the other tiers.
+// The requests of the isolate tier's `curl` and `belay-checkpoint`. Both go through the gateway, as on the other tiers.
 import { Buffer } from "node:buffer";
-import { type BashOptions, type Command, defineCommand, TooManyRedirectsError } from "just-bash/browser";
-import { messageOf } from "../../core/ports/faults.ts";
+import { messageOf, StepFailed } from "../../core/ports/faults.ts";
 import { CHECKPOINT_URL } from "../../egress/wire.ts";
 import { LIMITS } from "../../limits.ts";
 import { untilAborted, within } from "../../util/deadline.ts";
 import { peekBody } from "../../util/peek.ts";
+import { Failure, overLimit } from "./system/errors.ts";
+import type { Meter } from "./system/meter.ts";
+import type { Process, System } from "./system/process.ts";
 
-export type Send = (request: Request) => Promise<Response>;
-type CurlFetch = NonNullable<BashOptions["fetch"]>;
+export type Send = System["gateway"];
 
-interface Outgoing {
+export interface Outgoing {
   url: URL;
   method: string;
   headers: Headers;
-  body: string | Uint8Array<ArrayBuffer> | undefined;
+  body: Uint8Array<ArrayBuffer> | undefined;
 }
 
+export interface Answer {
+  url: URL;
+  /** Of each redirect, and then of the last response. */
+  heads: Pick<Response, "status" | "statusText" | "headers">[];
+  body: Uint8Array;
+}
+
+const CURL_TIMED_OUT = 28;
+const CURL_TOO_MANY_REDIRECTS = 47;
+const REQUEST_COST = 200_000;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 function toRequest({ url, method, headers, body }: Outgoing, signal: AbortSignal): Request {
@@ -29,7 +40,7 @@ function toRequest({ url, method, headers, body }: Outgoing, signal: AbortSignal
   });
   // The gateway judges a body by this header, and no transport lies between to set it.
   if (body === undefined) request.headers.delete("content-length");
-  else request.headers.set("content-length", String(Buffer.byteLength(body)));
+  else request.headers.set("content-length", String(body.length));
   if (url.username !== "") {
     const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`));
     request.headers.set("authorization", `Basic ${login.toString("base64")}`);
@@ -46,54 +57,52 @@ function redirected(previous: Outgoing, status: number, location: string): Outgo
   return becomesGet ? { ...next, method: "GET", body: undefined } : next;
 }
 
-async function readBody(response: Response): Promise<Uint8Array> {
+async function readBody(response: Response, meter: Meter): Promise<Uint8Array> {
   const { head, complete } = await peekBody(response, LIMITS.isolateValueBytes);
-  if (!complete)
-    throw new Error(`the response has more than ${LIMITS.isolateValueBytes} bytes, a limit of this sandbox`);
+  if (!complete) throw overLimit(`the response has more than ${LIMITS.isolateValueBytes} bytes`);
+  meter.reserve(head.length);
+  meter.charge(head.length);
   return head;
 }
 
-/** What just-bash's `curl` sends its requests with. */
-export function curlFetch(send: Send, stop: AbortSignal): CurlFetch {
-  return (url, options = {}) => {
-    const { method = "GET", headers, body, followRedirects, timeoutMs } = options;
-    const deadline = {
-      what: "The request was aborted, because it",
-      ms: Math.min(timeoutMs || Infinity, LIMITS.commandMs),
-      signal: options.signal ? AbortSignal.any([stop, options.signal]) : stop,
-    };
-    const redirects = Math.min(options.maxRedirects ?? Infinity, LIMITS.isolateRedirects);
-    return within(deadline, async (signal) => {
-      let outgoing: Outgoing = { url: new URL(url), method, headers: new Headers(headers), body };
-      for (let followed = 0; followed <= redirects; followed++) {
-        const response = await send(toRequest(outgoing, signal));
-        const { status, statusText } = response;
-        const location = response.headers.get("location");
-        if (!followRedirects || !REDIRECTS.has(status) || location === null) {
-          const received = { headers: Object.fromEntries(response.headers), body: await readBody(response) };
-          return { status, statusText, url: outgoing.url.href, ...received };
-        }
-        await response.body?.cancel();
-        outgoing = redirected(outgoing, status, location);
+/** With no number of `redirects`, none is followed. */
+export function transfer(
+  send: Send,
+  first: Outgoing,
+  { ms, redirects }: { ms: number; redirects: number | undefined },
+  meter: Meter,
+): Promise<Answer> {
+  let deadline: AbortSignal | undefined;
+  const follow = async (signal: AbortSignal): Promise<Answer> => {
+    deadline = signal;
+    const heads: Answer["heads"] = [];
+    for (let outgoing = first; heads.length <= (redirects ?? 0);) {
+      meter.charge(REQUEST_COST);
+      const response = await send(toRequest(outgoing, signal));
+      const location = response.headers.get("location");
+      heads.push(response);
+      if (redirects === undefined || !REDIRECTS.has(response.status) || location === null) {
+        return { url: outgoing.url, heads, body: await readBody(response, meter) };
       }
-      throw new TooManyRedirectsError(redirects);
-    });
+      await response.body?.cancel();
+      outgoing = redirected(outgoing, response.status, location);
+    }
+    throw new Failure(`Too many redirects (${redirects})`, CURL_TOO_MANY_REDIRECTS);
   };
+  return within({ what: "The request", ms, signal: meter.signal }, follow).catch((error: unknown) => {
+    throw error instanceof StepFailed && deadline?.aborted ? new Failure(error.message, CURL_TIMED_OUT) : error;
+  });
 }
 
-export function checkpointCommand(send: Send, stop: AbortSignal): Command {
-  const failure = async (args: string[]): Promise<string | null> => {
-    if (args.length > 0)
-      return "It takes no arguments. It saves /workspace and /mnt, and returns when they are durable.";
-    const response = await send(new Request(CHECKPOINT_URL, { method: "POST" }));
+export async function checkpoint({ args, meter, setting }: Process): Promise<void> {
+  if (args.length > 0)
+    throw new Failure("It takes no arguments. It saves the files, and returns when they are durable.");
+  const failure = async (): Promise<string | null> => {
+    const response = await setting.system.gateway(new Request(CHECKPOINT_URL, { method: "POST" }));
     return response.ok ? null : (await response.text()).trim();
   };
-  return defineCommand("belay-checkpoint", async (args) => {
-    const cause = await untilAborted(stop, () => failure(args)).catch(messageOf);
-    return {
-      stdout: "",
-      stderr: cause === null ? "" : `belay-checkpoint: ${cause}\n`,
-      exitCode: cause === null ? 0 : 1,
-    };
-  });
+  meter.charge(REQUEST_COST);
+  const cause = await untilAborted(meter.signal, failure).catch(messageOf);
+  meter.signal.throwIfAborted();
+  if (cause !== null) throw new Failure(cause);
 }

@@ -1,0 +1,248 @@
+// Programs that make, change and remove files.
+import { posix } from "node:path";
+import { Failure, unsupported } from "../system/errors.ts";
+import { childPath, FileFailure, REASONS } from "../system/files.ts";
+import { Options } from "../system/options.ts";
+import type { Process, Program } from "../system/process.ts";
+import { trimEnd } from "../system/text.ts";
+import { checkZone, parseTime } from "../system/time.ts";
+import { type Visited, walk } from "./walk.ts";
+
+const UMASK = 0o022;
+
+const remove = ({ files }: Process, path: string): Promise<void> =>
+  files.use(path, (disk, absolute) => disk.rm(absolute));
+const setMode = ({ files }: Process, path: string, mode: number): Promise<void> =>
+  files.use(path, (disk, absolute) => disk.chmod(absolute, mode));
+const setTime = ({ files }: Process, path: string, time: Date): Promise<void> =>
+  files.use(path, (disk, absolute) => disk.utimes(absolute, time, time));
+
+function changedMode(mode: number, change: string, isFolder: boolean): number {
+  if (/^[0-7]{1,5}$/.test(change)) return parseInt(change, 8);
+  for (const clause of change.split(",")) {
+    const [, who, operator, letters = ""] = /^([ugoa]*)([-+=])([rwxX]*)$/.exec(clause) ?? [];
+    if (who === undefined) throw unsupported(`the mode ${change}`);
+    const sum = (text: string, bits: Record<string, number>): number =>
+      Array.from(text).reduce((all, letter) => all | (bits[letter] ?? 0), 0);
+    const mask = who ? sum(who, { u: 0o700, g: 0o070, o: 0o007, a: 0o777 }) : 0o777 & ~UMASK;
+    const bits = mask & sum(letters, { r: 0o444, w: 0o222, x: 0o111, X: isFolder || mode & 0o111 ? 0o111 : 0 });
+    mode = operator === "+" ? mode | bits : operator === "-" ? mode & ~bits : (mode & ~(who ? mask : 0o777)) | bits;
+  }
+  return mode;
+}
+
+/** Pairs each source with where it goes, for `cp`, `mv` and `ln`. */
+async function forEachPair(
+  process: Process,
+  options: Options,
+  work: (source: string, target: string) => Promise<boolean>,
+): Promise<void> {
+  const sources = [...options.operands];
+  const target = options.get("t") ?? sources.pop();
+  if (target === undefined || sources.length === 0) throw new Failure("missing file operand");
+  const stat = await process.files.stat(target, { follow: !options.has("no-dereference") });
+  const isInto = stat?.isDirectory && !options.has("T");
+  if (!isInto && (sources.length > 1 || options.has("t"))) throw new Failure(`target '${target}' is not a directory`);
+  await process.forEach(sources, async (source) => {
+    const to = isInto ? childPath(target, posix.basename(source)) : target;
+    if ((await work(source, to)) && options.has("v"))
+      await process.print(`${process.name === "mv" ? "renamed " : ""}'${source}' -> '${to}'\n`);
+  });
+}
+
+/** Fails where `source` cannot take the place of `target`. False if it is not to. */
+async function mayReplace(
+  { files }: Process,
+  options: Options,
+  source: string,
+  target: string,
+  isFolder: boolean,
+): Promise<boolean> {
+  const existing = await files.stat(target);
+  const [from, to] = [await files.real(source), await files.real(target)];
+  if (existing && !isFolder && options.has("n")) return false;
+  if (from === to) throw new Failure(`'${source}' and '${target}' are the same file`);
+  if (isFolder && to.startsWith(childPath(from, "")))
+    throw new Failure(`cannot put the directory '${source}' into itself`);
+  if (existing ? existing.isDirectory !== isFolder : target.endsWith("/") && !isFolder)
+    throw new FileFailure(target, existing?.isDirectory ? REASONS.EISDIR : REASONS.ENOTDIR);
+  return true;
+}
+
+async function cp(process: Process): Promise<void> {
+  const { files } = process;
+  const options = new Options(
+    process,
+    "r|R|recursive a|archive p f|force n|no-clobber v|verbose t|target-directory= T|no-target-directory",
+  );
+  const isRecursive = options.has("r", "a");
+
+  async function copy(source: string, target: string): Promise<boolean> {
+    if (files.isDevice(source) || files.isDevice(target))
+      return files.write(target, await files.read(source)).then(() => true);
+    const stat = await files.existing(isRecursive || !(await files.stat(source)) ? source : await files.real(source));
+    if (stat.isDirectory && !isRecursive) throw new Failure(`-r not specified; omitting directory '${source}'`);
+    const existing = await files.stat(target, { follow: !stat.isSymbolicLink });
+    if (stat.isSymbolicLink) {
+      if (existing && options.has("n")) return false;
+      const link = await files.use(source, (disk, absolute) => disk.readlink(absolute));
+      if (existing && !existing.isDirectory) await remove(process, target);
+      return files.create(target, (disk, absolute) => disk.symlink(link, absolute)).then(() => true);
+    }
+    if (!(await mayReplace(process, options, source, target, stat.isDirectory))) return false;
+    if (stat.isDirectory) {
+      if (options.has("v")) throw unsupported("cp -v of a directory");
+      if (!existing) await files.create(target, (disk, absolute) => disk.mkdir(absolute));
+      for (const name of await files.list(source))
+        await process.attempt(() => copy(childPath(source, name), childPath(target, name)));
+    } else {
+      const bytes = await files.use(source, (disk, absolute) => disk.readFileBuffer(absolute));
+      await files.create(target, (disk, absolute) => disk.writeFile(absolute, bytes));
+    }
+    if (options.has("p", "a") || !existing)
+      await setMode(process, target, options.has("p", "a") ? stat.mode : stat.mode & ~UMASK);
+    if (options.has("p", "a")) await setTime(process, target, stat.mtime);
+    return true;
+  }
+
+  await forEachPair(process, options, copy);
+}
+
+async function mv(process: Process): Promise<void> {
+  const { files } = process;
+  const options = new Options(process, "f|force n|no-clobber v|verbose t|target-directory= T|no-target-directory");
+  await forEachPair(process, options, async (source, target) => {
+    const stat = await files.existing(source);
+    if (!(await mayReplace(process, options, source, target, stat.isDirectory))) return false;
+    if (stat.isDirectory && (await files.stat(target))) await remove(process, target);
+    const from = await files.use(source, async (_, absolute) => absolute);
+    // The disk makes new folders for those that it moves.
+    const folders: Visited[] = [];
+    await walk(process, from, { leave: async (entry) => entry.stat.isDirectory && folders.push(entry) });
+    await files.create(target, (disk, to) => disk.mv(from, to));
+    for (const {
+      path,
+      stat: { mode, mtime },
+    } of folders) {
+      await setMode(process, target + path.slice(from.length), mode);
+      await setTime(process, target + path.slice(from.length), mtime);
+    }
+    return true;
+  });
+}
+
+async function ln(process: Process): Promise<void> {
+  const { files } = process;
+  const options = new Options(process, "s|symbolic f|force no-dereference|n v|verbose T|no-target-directory");
+  if (!options.has("s")) throw unsupported("a hard link");
+  if (options.operands.length === 1) options.operands.push(".");
+  await forEachPair(process, options, async (source, target) => {
+    if (options.has("f") && (await files.stat(target, { follow: false }))?.isDirectory === false)
+      await remove(process, target);
+    return files.create(target, (disk, absolute) => disk.symlink(source, absolute)).then(() => true);
+  });
+}
+
+async function rm(process: Process): Promise<void> {
+  const options = new Options(process, "r|R|recursive f|force d|dir v|verbose");
+  if (options.has("f") && options.operands.length === 0) return;
+  await process.forEach(options.operands, async (root) => {
+    const stat = await process.files.stat(root, { follow: false });
+    if (!stat && options.has("f")) return;
+    if (stat?.isDirectory && !options.has("r", "d")) throw new FileFailure(`cannot remove '${root}'`, REASONS.EISDIR);
+    if (root.endsWith("/") && (await process.files.stat(trimEnd(root, "/"), { follow: false }))?.isSymbolicLink)
+      throw unsupported("rm of a link with a slash after it");
+    if (/(^|\/)\.\.?\/*$|^\/+$/.test(root)) throw new Failure(`refusing to remove '${root}'`);
+    await walk(process, root, {
+      enter: async () => options.has("r"),
+      async leave({ path, stat: { isDirectory } }) {
+        await remove(process, path);
+        if (options.has("v")) await process.print(`removed ${isDirectory ? "directory " : ""}'${path}'\n`);
+      },
+    });
+  });
+}
+
+async function touch(process: Process): Promise<void> {
+  const { files } = process;
+  const options = new Options(process, "c|no-create m d|date= r|reference= t=");
+  const [date, reference] = [
+    options.get("d") ??
+      options
+        .get("t")
+        ?.replace(
+          /^(\d{8})(\d\d)(\d\d)(?:\.(\d\d))?$/,
+          (_, day, hour, minute, second = "00") => `${day} ${hour}:${minute}:${second}`,
+        ),
+    options.get("r"),
+  ];
+  if (date !== undefined) checkZone(process.setting.environment.get("TZ"));
+  const time =
+    date !== undefined
+      ? parseTime(date)
+      : reference !== undefined
+        ? (await files.existing(reference)).mtime
+        : new Date();
+  await process.forEach(options.operands, async (path) => {
+    if (!(await files.stat(path))) {
+      if (options.has("c")) return;
+      await files.write(path, "");
+    }
+    await setTime(process, path, time);
+  });
+}
+
+export const CHANGING_PROGRAMS: Record<string, Program> = {
+  cp,
+  mv,
+  ln,
+  rm,
+  touch,
+  async mkdir(process) {
+    const options = new Options(process, "p|parents m|mode=");
+    await process.forEach(options.operands, async (path) => {
+      const mode = options.get("m");
+      await process.files[options.has("p") ? "use" : "create"](path, (disk, absolute) =>
+        disk.mkdir(absolute, { recursive: options.has("p") }),
+      );
+      if (mode) await setMode(process, path, changedMode(0o777, mode, true));
+    });
+  },
+  rmdir: (process) =>
+    process.forEach(new Options(process, "").operands, async (path) => {
+      if (!(await process.files.existing(path)).isDirectory) throw new FileFailure(path, REASONS.ENOTDIR);
+      await remove(process, path);
+    }),
+  async chmod(process) {
+    const args = process.args.map((arg) => arg.replace(/^-(?=[rwx]+$)/, "\0"));
+    const options = new Options({ name: process.name, args }, "R|recursive");
+    const [change = "", ...roots] = options.operands;
+    await process.forEach(roots, async (root) =>
+      walk(process, await process.files.real(root), {
+        async enter({ path, stat }) {
+          if (!stat.isSymbolicLink)
+            await setMode(process, path, changedMode(stat.mode, change.replace("\0", "-"), stat.isDirectory));
+          return options.has("R");
+        },
+      }),
+    );
+  },
+  async mktemp(process) {
+    const options = new Options(process, "d|directory u|dry-run q|quiet t p= tmpdir? suffix=");
+    const [template = "tmp.XXXXXXXXXX"] = options.operands;
+    if (!template.includes("XXX")) throw new Failure(`too few X's in template '${template}'`);
+    const name = template.replace(/X{3,255}(?=[^X]*$)/, (run) =>
+      Array.from(run, () => Math.floor(Math.random() * 36).toString(36)).join(""),
+    );
+    const folder = options.get("p") || options.get("tmpdir") || process.setting.environment.get("TMPDIR") || "/tmp";
+    const path =
+      (options.operands.length === 0 || options.has("t", "p", "tmpdir") ? childPath(folder, name) : name) +
+      (options.get("suffix") ?? "");
+    const directory = options.has("d");
+    if (!options.has("u"))
+      await process.files.create(path, (disk, absolute) =>
+        disk.createExclusive(absolute, { directory, mode: directory ? 0o700 : 0o600 }),
+      );
+    await process.print(`${path}\n`);
+  },
+};

@@ -1,0 +1,66 @@
+/** The functions of jq that are written in jq. */
+export const LIBRARY = String.raw`
+def not: if . then false else true end;
+def error: error(.);
+def select(f): if f then . else empty end;
+def map(f): [.[] | f];
+def map_values(f): .[] |= f;
+def recurse(f): def down: ., (f | down); down;
+def recurse(f; keep): recurse(f | select(keep));
+def recurse: recurse(.[]?);
+def walk(f): def down: (if type == "array" then map(down) elif type == "object" then map_values(down) else . end) | f; down;
+def _only($kind): select(type == $kind);
+def nulls: _only("null"); def booleans: _only("boolean"); def numbers: _only("number"); def strings: _only("string");
+def arrays: _only("array"); def objects: _only("object"); def values: select(. != null);
+def iterables: arrays, objects; def scalars: select(type | . != "array" and . != "object");
+def first(f): label $done | f | ., break $done;
+def last(f): reduce f as $item (null; $item);
+def limit($most; f): if $most < 0 then f elif $most == 0 then empty else
+  label $done | foreach f as $item (0; . + 1; $item, if . >= $most then break $done else empty end) end;
+def first: .[0]; def last: .[-1]; def nth($n): .[$n];
+def nth($n; f): if $n < 0 then error("Out of bounds negative array index") else last(limit($n + 1; f)) end;
+def isempty(f): first((f | false), true);
+def any(items; test): isempty(items | test | select(.)) | not;
+def all(items; test): isempty(items | test | select(not));
+def any(test): any(.[]; test); def all(test): all(.[]; test); def any: any(.); def all: all(.);
+def range($upto): range(0; $upto; 1); def range($from; $upto): range($from; $upto; 1);
+def while(test; update): _iterate(if test then [.], {next: update} else empty end);
+def until(test; update): _iterate(if test then [.] else {next: update} end);
+def in(container): . as $key | container | has($key);
+def inside(whole): . as $part | whole | contains($part);
+def IN(choices): any(choices == .; .); def IN(items; choices): any(items == choices; .);
+def INDEX(rows; key): [rows | {key: (key | tostring), value: .}] | from_entries; def INDEX(key): INDEX(.[]; key);
+def del(f): delpaths([path(f)]);
+def paths: path(..) | select(length > 0);
+def paths(test): . as $all | paths | select(. as $path | $all | getpath($path) | test);
+def leaf_paths: paths(scalars);
+def pick(f): . as $all | reduce path(f) as $path (null; setpath($path; $all | getpath($path)));
+def to_entries: [keys_unsorted[] as $key | {$key, value: .[$key]}];
+def from_entries: map({(.key // .name // .Name // .Key): (if has("value") then .value else .Value end)}) | add // {};
+def with_entries(f): to_entries | map(f) | from_entries;
+def group_by(f): _groups(map([f])); def sort_by(f): [group_by(f)[][]]; def unique_by(f): [group_by(f)[][0]];
+def min_by(f): sort_by(f)[0]; def max_by(f): sort_by(f)[-1];
+def sort: [_groups(.)[][]]; def unique: [_groups(.)[][0]]; def min: sort[0]; def max: sort[-1];
+def reverse: [.[range(length - 1; -1; -1)]];
+def flatten($depth): if $depth < 0 then error("flatten depth must not be negative") else
+  [.[] | if type == "array" and $depth > 0 then flatten($depth - 1)[] else . end] end;
+def flatten: flatten(infinite);
+def transpose: [range(map(length) | max // 0) as $at | map(.[$at])];
+def index($item): indices($item)[0]; def rindex($item): indices($item)[-1];
+def abs: if . < 0 then -. else . end;
+def split($separator): _text / ($separator | _text);
+def match(pattern; flags): _matches(pattern; flags)[];
+def match($pattern): if $pattern | type == "array" then match($pattern[0]; $pattern[1]) else match($pattern; null) end;
+def test(pattern; flags): _matches(pattern; flags) | length > 0; def test($pattern): isempty(match($pattern)) | not;
+def _named: [.captures[] | select(.name) | {(.name): .string}] | add // {};
+def capture(pattern; flags): match(pattern; flags) | _named; def capture(pattern): match(pattern) | _named;
+def scan(pattern; flags): match(pattern; "g" + flags) | if .captures == [] then .string else .captures | map(.string) end;
+def scan(pattern): scan(pattern; null);
+def split(pattern; flags): _between(_matches(pattern; "g" + flags));
+def splits(pattern; flags): split(pattern; flags)[]; def splits(pattern): splits(pattern; null);
+def sub(pattern; text; flags): _matches(pattern; flags) as $found | _between($found) as $rest
+  | [range($found | length) as $at | $rest[$at] + _one($found[$at] | _named | text)] + $rest[-1:] | add;
+def sub(pattern; text): sub(pattern; text; "");
+def gsub(pattern; text; flags): sub(pattern; text; "g" + flags); def gsub(pattern; text): sub(pattern; text; "g");
+def todate: strftime("%Y-%m-%dT%H:%M:%SZ"); def todateiso8601: todate; def fromdate: fromdateiso8601;
+`;

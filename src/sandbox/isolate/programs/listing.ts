@@ -1,0 +1,254 @@
+// Programs that describe files.
+import { posix } from "node:path";
+import type { FsStat } from "just-bash/browser";
+import { Failure, unsupported } from "../system/errors.ts";
+import { childPath, REASONS } from "../system/files.ts";
+import { unescape } from "../system/format.ts";
+import { Options } from "../system/options.ts";
+import { matchesGlob } from "../system/patterns.ts";
+import type { Process, Program } from "../system/process.ts";
+import { compareText, replaceEach } from "../system/text.ts";
+import { formatTime } from "../system/time.ts";
+import { walk } from "./walk.ts";
+
+/** Space is reckoned as on a disk with blocks of this size. */
+const BLOCK_BYTES = 4096;
+const HALF_YEAR_MS = 15_778_476_000;
+
+export const typeLetter = (stat: FsStat): string => (stat.isSymbolicLink ? "l" : stat.isDirectory ? "d" : "f");
+export const sizeOf = (stat: FsStat): number => (stat.isDirectory ? BLOCK_BYTES : stat.size);
+const usedBytes = (stat: FsStat): number =>
+  stat.isSymbolicLink ? 0 : Math.ceil(sizeOf(stat) / BLOCK_BYTES) * BLOCK_BYTES;
+
+export const modeText = (stat: FsStat): string =>
+  typeLetter(stat).replace("f", "-") +
+  Array.from("rwxrwxrwx", (letter, at) => (stat.mode & (0o400 >> at) ? letter : "-")).join("");
+
+function readable(bytes: number): string {
+  if (bytes < 1024) return String(bytes);
+  const [value, unit] = bytes > 1023 * 1024 ? [bytes / 1024 ** 2, "M"] : [bytes / 1024, "K"];
+  return (value <= 9.9 ? (Math.ceil(10 * value) / 10).toFixed(1) : String(Math.ceil(value))) + unit;
+}
+
+const linkTarget = ({ files }: Process, path: string): Promise<string> =>
+  files.use(path, (disk, absolute) => disk.readlink(absolute));
+
+interface Named {
+  name: string;
+  path: string;
+  stat: FsStat;
+}
+
+async function ls(process: Process): Promise<void> {
+  process.failureStatus = 2;
+  const { files } = process;
+  const options = new Options(
+    process,
+    "1 l a|all A|almost-all d|directory F|classify p h|human-readable R|recursive r|reverse S t color?",
+  );
+  if (/^(always)?$/.test(options.get("color") ?? "never")) throw unsupported("ls --color");
+  const size = (bytes: number, unit = 1): string => (options.has("h") ? readable(bytes) : String(bytes / unit));
+  const weight = { S: sizeOf, t: (stat: FsStat) => stat.mtime.getTime() }[options.last("S", "t") ?? ""] ?? (() => 0);
+  const sorted = (entries: Named[]): Named[] =>
+    entries.sort(
+      (a, b) => (weight(b.stat) - weight(a.stat) || compareText(a.name, b.name)) * (options.has("r") ? -1 : 1),
+    );
+  const mark = (stat: FsStat): string => {
+    if (stat.isDirectory || !options.has("F")) return stat.isDirectory && options.has("F", "p") ? "/" : "";
+    return stat.isSymbolicLink ? "@" : stat.mode & 0o111 ? "*" : "";
+  };
+  let hasPrinted = false;
+
+  async function printEntries(entries: Named[]): Promise<void> {
+    const width = entries.reduce((most, { stat }) => Math.max(most, size(sizeOf(stat)).length), 0);
+    for (const { name, path, stat } of entries) {
+      hasPrinted = true;
+      if (!options.has("l")) {
+        await process.print(`${name}${mark(stat)}\n`);
+        continue;
+      }
+      const age = Date.now() - stat.mtime.getTime();
+      const time = formatTime(age >= 0 && age < HALF_YEAR_MS ? "%b %e %H:%M" : "%b %e  %Y", stat.mtime);
+      const ending = stat.isSymbolicLink ? ` -> ${await linkTarget(process, path)}` : mark(stat);
+      await process.meter.step(1000);
+      await process.print(
+        `${modeText(stat)} 1 root root ${size(sizeOf(stat)).padStart(width)} ${time} ${name}${ending}\n`,
+      );
+    }
+  }
+
+  async function printFolder(folder: string): Promise<void> {
+    if (options.operands.length > 1 || options.has("R")) await process.print(`${hasPrinted ? "\n" : ""}${folder}:\n`);
+    hasPrinted = true;
+    const entries: Named[] = [];
+    for (const name of [...(options.has("a") ? [".", ".."] : []), ...(await files.list(folder))]) {
+      const path = childPath(folder, name);
+      if (options.has("a", "A") || !name.startsWith("."))
+        entries.push({ name, path, stat: await files.existing(path) });
+    }
+    if (options.has("l"))
+      await process.print(
+        `total ${size(
+          entries.reduce((sum, { stat }) => sum + usedBytes(stat), 0),
+          1024,
+        )}\n`,
+      );
+    await printEntries(sorted(entries));
+    for (const { name, path, stat } of entries)
+      if (options.has("R") && stat.isDirectory && !/^\.\.?$/.test(name)) await printFolder(path);
+  }
+
+  const given: Named[] = [];
+  await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (path) => {
+    const stat =
+      (await files.stat(path, { follow: !options.has("l", "d", "F") })) ?? (await files.stat(path, { follow: false }));
+    if (!stat) throw new Failure(`cannot access '${path}': ${REASONS.ENOENT}`);
+    given.push({ name: path, path, stat });
+  });
+  const isOpened = ({ stat }: Named): boolean => stat.isDirectory && !options.has("d");
+  await printEntries(sorted(given).filter((entry) => !isOpened(entry)));
+  for (const { path } of given.filter(isOpened)) await printFolder(path);
+}
+
+async function stat(process: Process): Promise<void> {
+  const options = new Options(process, "c|format= printf= L|dereference");
+  const template = options.has("printf")
+    ? unescape(options.get("printf") ?? "", "format", process.meter)
+    : `${options.get("c") ?? "  File: %n\n  Size: %s\t%F\nAccess: (0%a/%A)\nModify: %y"}\n`;
+  await process.forEach(options.operands, async (path) => {
+    const found = await process.files.existing(options.has("L") ? await process.files.real(path) : path);
+    const fields = new Map(
+      Object.entries({
+        n: path,
+        s: sizeOf(found),
+        a: (found.mode & 0o7777).toString(8),
+        A: modeText(found),
+        U: "root",
+        G: "root",
+        u: 0,
+        g: 0,
+        "%": "%",
+        F: found.isSymbolicLink
+          ? "symbolic link"
+          : found.isDirectory
+            ? "directory"
+            : found.size > 0
+              ? "regular file"
+              : "regular empty file",
+        Y: formatTime("%s", found.mtime),
+        y: formatTime("%F %T.%N %z", found.mtime),
+      }),
+    );
+    await process.print(
+      replaceEach(template, /%(.?)/gs, process.meter, ([directive, letter = ""]) => {
+        if (!fields.has(letter)) throw unsupported(`stat ${directive}`);
+        return String(fields.get(letter));
+      }),
+    );
+  });
+}
+
+async function du(process: Process): Promise<void> {
+  const options = new Options(process, "s|summarize h|human-readable a|all b|bytes c|total k d|max-depth=");
+  const deepest = options.has("s") ? 0 : (options.count("d") ?? Infinity);
+  const report = (bytes: number, name: string): Promise<void> =>
+    process.print(`${options.has("h") ? readable(bytes) : options.has("b") ? bytes : bytes / 1024}\t${name}\n`);
+  let total = 0;
+  const totalsBefore: number[] = [];
+  await process.forEach(options.operands.length > 0 ? options.operands : ["."], (root) =>
+    walk(process, root, {
+      async enter(entry) {
+        totalsBefore.push(total);
+        total += options.has("b") ? sizeOf(entry.stat) : usedBytes(entry.stat);
+      },
+      async leave({ path, depth, stat: { isDirectory } }) {
+        const bytes = total - (totalsBefore.pop() ?? 0);
+        if (depth <= deepest && (isDirectory || depth === 0 || options.has("a"))) await report(bytes, path);
+      },
+    }),
+  );
+  if (options.has("c")) await report(total, "total");
+}
+
+async function tree(process: Process): Promise<void> {
+  const { files, regexes } = process;
+  const options = new Options(process, "a d f L= I= noreport");
+  const counts = { folders: 0, files: 0 };
+  async function printBelow(folder: string, indent: string, depth: number): Promise<void> {
+    const entries: Named[] = [];
+    for (const name of depth < (options.count("L") ?? Infinity) ? await files.list(folder) : []) {
+      const entry = { name, path: childPath(folder, name), stat: await files.existing(childPath(folder, name)) };
+      const isHidden =
+        (name.startsWith(".") && !options.has("a")) ||
+        options.all("I").some((glob) => matchesGlob(regexes, `@(${glob})`, name));
+      if (!isHidden && (entry.stat.isDirectory || !options.has("d"))) entries.push(entry);
+    }
+    for (const [
+      at,
+      {
+        name,
+        path,
+        stat: { isDirectory, isSymbolicLink },
+      },
+    ] of entries.entries()) {
+      const isLast = at === entries.length - 1;
+      counts[isDirectory ? "folders" : "files"]++;
+      await process.print(
+        `${indent}${isLast ? "└" : "├"}── ${options.has("f") ? path : name}${isSymbolicLink ? ` -> ${await linkTarget(process, path)}` : ""}\n`,
+      );
+      if (isDirectory) await printBelow(path, `${indent}${isLast ? " " : "│"}   `, depth + 1);
+    }
+  }
+  await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (root) => {
+    counts.folders++;
+    await process.print(`${root}\n`);
+    await printBelow(root, "", 0);
+  });
+  const filesText = options.has("d") ? "" : `, ${counts.files} file${counts.files === 1 ? "" : "s"}`;
+  if (!options.has("noreport"))
+    await process.print(`\n${counts.folders} director${counts.folders === 1 ? "y" : "ies"}${filesText}\n`);
+}
+
+async function realpath(process: Process, options: Options): Promise<void> {
+  const { files } = process;
+  await process.forEach(options.operands, async (path) => {
+    const real = await files.real(path);
+    const base = options.get("relative-to");
+    if (!options.has("m")) await files.existing(options.has("e") ? real : posix.dirname(real));
+    await process.print(`${base === undefined ? real : posix.relative(await files.real(base), real) || "."}\n`);
+  });
+}
+
+export const LISTING_PROGRAMS: Record<string, Program> = {
+  ls,
+  stat,
+  du,
+  tree,
+  realpath: (process) => realpath(process, new Options(process, "e m relative-to=")),
+  async readlink(process) {
+    const options = new Options(process, "f|canonicalize e m");
+    if (options.has("f", "e", "m")) return realpath(process, options);
+    await process.forEach(options.operands, async (path) => {
+      if ((await process.files.stat(path, { follow: false }))?.isSymbolicLink)
+        await process.print(`${await linkTarget(process, path)}\n`);
+      else process.status = 1;
+    });
+  },
+  async basename(process) {
+    const options = new Options(process, "a|multiple s|suffix=", { operandsEndOptions: true });
+    const [first, second, extra] = options.operands;
+    const takesMany = options.has("a", "s");
+    if (!takesMany && extra !== undefined) throw new Failure(`extra operand '${extra}'`);
+    const suffix = (takesMany ? options.get("s") : second) ?? "";
+    await process.forEach(takesMany || first === undefined ? options.operands : [first], (path) => {
+      const name = posix.basename(path) || path.slice(0, 1);
+      return process.print(
+        `${name !== suffix && name.endsWith(suffix) ? name.slice(0, name.length - suffix.length) : name}\n`,
+      );
+    });
+  },
+  dirname: (process) =>
+    process.forEach(new Options(process, "").operands, (path) =>
+      process.print(`${posix.dirname(path.replace(/\/+/g, "/"))}\n`),
+    ),
+};

@@ -1,0 +1,124 @@
+import { Failure, unsupported } from "../system/errors.ts";
+import { ITEM_BYTES } from "../system/meter.ts";
+import { Options } from "../system/options.ts";
+import type { Process } from "../system/process.ts";
+import { chomp, compareText, trimEnd } from "../system/text.ts";
+
+const OPTIONS = `n|numeric-sort g|general-numeric-sort h|human-numeric-sort V|version-sort f|ignore-case b|ignore-leading-blanks
+  r|reverse u|unique s|stable c|check z|zero-terminated k|key= t|field-separator= o|output=`;
+
+interface Key {
+  of(line: string): string | number;
+  flags: string;
+}
+
+/** Where field number `field` starts and ends. Without a separator, it has the blanks in front of it. */
+function fieldSpan(line: string, field: number, separator: string | undefined): [start: number, end: number] {
+  let [start, end] = [0, separator ? -1 : 0];
+  const run = /[ \t]*[^ \t]*/y;
+  for (; field > 0; field--) {
+    if (end >= line.length) return [line.length, line.length];
+    start = run.lastIndex = separator ? end + 1 : end;
+    end = separator ? line.indexOf(separator, start) : start + (run.exec(line)?.[0].length ?? 0);
+    if (end < 0) end = line.length;
+  }
+  return [start, end];
+}
+
+/** Text that sorts as the version does: `~` first, then the end, letters, and the rest. */
+function versionText(text: string): string {
+  const rank = (char: string): string => (char === "~" ? "\x01" : /[a-z]/i.test(char) ? char : `\x7f${char}`);
+  const convert = (part: string): string =>
+    part.replace(
+      /(\D*)0*(\d*)/g,
+      (_, word: string, digits: string) =>
+        `${Array.from(word, rank).join("")}\x02${String.fromCharCode(digits.length)}${digits}`,
+    );
+  return `${convert(text.replace(/(?<=.)(\.[A-Za-z~][A-Za-z\d~]*)+$/, ""))}\0${convert(text)}`;
+}
+
+function valueOf(text: string, flags: string): string | number {
+  if (flags.includes("g")) return Number.isNaN(parseFloat(text)) ? -Infinity : parseFloat(text);
+  if (!/[nh]/.test(flags))
+    return flags.includes("V")
+      ? versionText(text)
+      : flags.includes("f")
+        ? text.replace(/[a-z]+/g, (run) => run.toUpperCase())
+        : text;
+  const [, digits = "", unit = ""] = /^[ \t]*(-?\d*\.?\d*)([kKMGT]?)/.exec(text) ?? [];
+  const number = Number(digits) || 0;
+  if (Math.abs(number) > Number.MAX_SAFE_INTEGER) throw unsupported(`sort -n of ${digits}, which has over 15 digits,`);
+  // A larger unit wins, whatever the number.
+  return flags.includes("h") && unit ? number * 1e20 ** ("KMGT".indexOf(unit.toUpperCase()) + 1) : number;
+}
+
+function parseKey(spec: string, globalFlags: string, separator: string | undefined): Key {
+  const [, first, firstChar = "1", startFlags = "", last, lastChar = "0", endFlags = ""] =
+    /^([1-9]\d*)(?:\.(\d+))?([nghVfbr]*)(?:,([1-9]\d*)(?:\.(\d+))?([nghVfbr]*))?$/.exec(spec) ?? [];
+  if (!first) throw unsupported(`sort -k ${spec}`);
+  const flags = startFlags + endFlags || globalFlags;
+  const offset = (line: string, field: string, chars: number, own: string): number => {
+    let [at] = fieldSpan(line, Number(field), separator);
+    while ((startFlags + endFlags ? own : flags).includes("b") && (line[at] === " " || line[at] === "\t")) at++;
+    return at + chars;
+  };
+  const endOf = (line: string): number =>
+    !last
+      ? line.length
+      : lastChar === "0"
+        ? fieldSpan(line, Number(last), separator)[1]
+        : offset(line, last, Number(lastChar), endFlags);
+  return {
+    flags,
+    of: (line) => valueOf(line.slice(offset(line, first, Number(firstChar) - 1, startFlags), endOf(line)), flags),
+  };
+}
+
+export async function sort(process: Process): Promise<number | void> {
+  process.failureStatus = 2;
+  const { meter } = process;
+  const options = new Options(process, OPTIONS);
+  const separator = options.get("t");
+  if (separator !== undefined && separator.length !== 1) throw new Failure(`multi-character tab '${separator}'`);
+  const flags = Array.from("nghVfbr")
+    .filter((flag) => options.has(flag))
+    .join("");
+  const keys = (options.has("k") ? options.all("k") : trimEnd(flags, "r") ? ["1"] : []).map((spec) =>
+    parseKey(spec, flags, separator),
+  );
+  const end = options.has("z") ? "\0" : "\n";
+
+  const lines: string[] = [];
+  const columns = keys.map((): (string | number)[] => []);
+  for (const path of options.operands.length > 0 ? options.operands : ["-"]) {
+    for await (const read of process.lines(await process.open(path), end)) {
+      const line = chomp(read, end);
+      meter.hold(line.length + ITEM_BYTES / 2 + (keys.length * ITEM_BYTES) / 2);
+      meter.charge(keys.length * (50 + line.length));
+      lines.push(line);
+      for (const [at, key] of keys.entries()) columns[at]?.push(key.of(line));
+    }
+  }
+  const direction = (letters: string): number => (letters.includes("r") ? -1 : 1);
+  const comparesLines = keys.length === 0 || !options.has("s", "u");
+  const compare = (a: number, b: number): number => {
+    meter.charge(10 + keys.length + (lines[a]?.length ?? 0) / 16);
+    for (const [at, column] of columns.entries()) {
+      const [x = 0, y = 0] = [column[a], column[b]];
+      const order = x === y ? 0 : typeof x === "string" ? compareText(x, String(y)) : x < Number(y) ? -1 : 1;
+      if (order !== 0) return order * direction(keys[at]?.flags ?? "");
+    }
+    return comparesLines ? compareText(lines[a] ?? "", lines[b] ?? "") * direction(flags) : 0;
+  };
+  if (options.has("c")) {
+    const at = lines.findIndex((_, index) => index > 0 && compare(index - 1, index) >= (options.has("u") ? 0 : 1));
+    return at < 0 ? 0 : process.fail(`${options.operands[0] ?? "-"}:${at + 1}: disorder: ${lines[at]}`, 1);
+  }
+  const order = [...lines.keys()].sort(compare);
+  const file = options.get("o");
+  if (file !== undefined) await process.printTo(file);
+  for (const [at, index] of order.entries()) {
+    if (!options.has("u") || at === 0 || compare(order[at - 1] ?? 0, index) !== 0)
+      await process.print(lines[index] + end);
+  }
+}

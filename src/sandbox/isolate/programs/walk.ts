@@ -1,0 +1,26 @@
+import type { FsStat } from "just-bash/browser";
+import { childPath } from "../system/files.ts";
+import type { Process } from "../system/process.ts";
+
+export interface Visited {
+  path: string;
+  depth: number;
+  /** Of a link itself. */
+  stat: FsStat;
+}
+
+export interface Visitor {
+  /** False leaves a folder's content out. */
+  enter?(entry: Visited): Promise<boolean | void>;
+  leave?(entry: Visited): Promise<unknown>;
+}
+
+/** Goes through a tree in order of name, and follows no links. */
+export async function walk(process: Process, path: string, visitor: Visitor, depth = 0): Promise<void> {
+  const entry = { path, depth, stat: await process.files.existing(path) };
+  if ((await visitor.enter?.(entry)) !== false && entry.stat.isDirectory) {
+    for (const name of await process.files.list(path))
+      await process.attempt(() => walk(process, childPath(path, name), visitor, depth + 1));
+  }
+  await visitor.leave?.(entry);
+}

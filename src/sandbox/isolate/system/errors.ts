@@ -1,0 +1,32 @@
+/**
+ * The simulation cannot give the real answer. This ends the whole call, so that no pipeline, `$(...)`, `|| true` or
+ * `2>/dev/null` can hide it.
+ */
+export class Refusal extends Error {}
+
+export const unsupported = (what: string): Refusal => new Refusal(`${what} is not supported in this sandbox`);
+
+export const overLimit = (what: string): Refusal => new Refusal(`${what}, a limit of this sandbox`);
+
+/** A command fails as the real one would: with a message on standard error, and an exit code. */
+export class Failure extends Error {
+  /** Undefined for the program's usual code. */
+  readonly status: number | undefined;
+
+  constructor(message: string, status?: number) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const SIGNALS = { HUP: 1, INT: 2, QUIT: 3, KILL: 9, PIPE: 13, TERM: 15 };
+
+/** Ends a process, as a signal would. */
+export class Killed extends Error {
+  readonly status: number;
+
+  constructor(signal: number) {
+    super(`killed by signal ${signal}`);
+    this.status = 128 + signal;
+  }
+}
