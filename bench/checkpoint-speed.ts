@@ -34,7 +34,7 @@ const edit = (file_path: string, old_string: string, new_string: string): Call =
 async function sessionWith(rig: Rig, source: string): Promise<{ session: ScriptedSession; folder: string }> {
   const session = await rig.newSession();
   const folder = await session.folder();
-  await run("cp", ["-a", path.join(source, "node_modules"), folder]);
+  await run("cp", ["-aH", path.join(source, "node_modules"), folder]);
   await session.run(bash("true"));
   await run("sync", ["-f", folder]);
   return { session, folder };

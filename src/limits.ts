@@ -695,7 +695,7 @@ export const LIMITS = {
   /** Files in the home folder, and in /tmp. A checkpoint leaves out either that has more. */
   optionalRootBytes: 4 * GIB,
   /** The unit in which files are compared with what is stored. */
-  blockBytes: 16 * KIB,
+  blockBytes: 8 * KIB,
   /** Stored blocks whose hashes a sandbox remembers. */
   knownBlocks: 1_000_000,
   /** Blocks of one upload whose hashes are remembered, so that copies within it are stored once. */
