@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { statfsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, readdir, readlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -10,6 +11,7 @@ import { SANDBOX_HOST_NAME, SANDBOX_USER_ID } from "./bubblewrap.ts";
 
 const run = promisify(execFile);
 
+const TMPFS = 0x01021994;
 const FOLDERS = [...DURABLE_ROOTS, "/etc", "/run", "/var/tmp"];
 const FILES = {
   "/etc/passwd": `belay:x:${SANDBOX_USER_ID}:${SANDBOX_USER_ID}:Belay:${HOME}:/bin/bash\n`,
@@ -40,6 +42,11 @@ export async function removeFolder(folder: string): Promise<void> {
   });
 }
 
+/** On a tmpfs, a write through a mapping moves none of a file's times, so a checkpoint would miss it. */
+function disksFolder(): string {
+  return statfsSync(tmpdir()).type === TMPFS ? "/var/tmp" : tmpdir();
+}
+
 /** A process id means something only within its namespace, and containers may share a temp folder. */
 async function folderPrefix(): Promise<string> {
   return `belay-sandboxes-${(await readlink("/proc/self/ns/pid")).replaceAll(/\D/g, "")}-`;
@@ -47,7 +54,7 @@ async function folderPrefix(): Promise<string> {
 
 /** Makes the private folder that holds all of this host's files. Its name says which process owns it. */
 export async function createHostFolder(): Promise<string> {
-  return mkdtemp(path.resolve(tmpdir(), `${await folderPrefix()}${process.pid}-`));
+  return mkdtemp(path.resolve(disksFolder(), `${await folderPrefix()}${process.pid}-`));
 }
 
 function isDead(pid: number): boolean {
@@ -62,11 +69,11 @@ function isDead(pid: number): boolean {
 /** Removes what this user's killed hosts left behind. What cannot be removed now waits for the next host. */
 export async function removeLeftovers(): Promise<void> {
   const prefix = await folderPrefix();
-  const names = (await readdir(tmpdir())).filter((name) => name.startsWith(prefix));
+  const names = (await readdir(disksFolder())).filter((name) => name.startsWith(prefix));
   const abandoned = names.filter((name) => isDead(Number.parseInt(name.slice(prefix.length))));
   await Promise.allSettled(
     abandoned.map(async (name) => {
-      const folder = path.resolve(tmpdir(), name);
+      const folder = path.resolve(disksFolder(), name);
       const stats = await lstat(folder);
       if (stats.isDirectory() && stats.uid === process.getuid?.()) await removeFolder(folder);
     }),

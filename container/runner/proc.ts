@@ -4,6 +4,8 @@ import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { hasCode } from "../../src/util/error-code.ts";
 
 const WRITE_FLAGS = 0o3;
+const OTHERS_BITS = 0o7;
+const STDERR = 2;
 
 export interface Process {
   pid: number;
@@ -81,16 +83,21 @@ export function mappedInodesOf(pid: number): number[] | undefined {
   ]);
 }
 
-/** The files that it has open for writing, and its directory if it moved there by itself, as database servers do. */
+/**
+ * The files that it has open for writing, and its data folder. A database server moves into that by itself, and either
+ * writes there or keeps it private.
+ */
 export function pathsInUseBy(pid: number): string[] {
   const linkOf = (name: string): string => unlessGone(() => readlinkSync(`/proc/${pid}/${name}`)) ?? "";
   const written = (unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []).filter((descriptor) => {
     const flags = /^flags:\s+(\d+)/m.exec(readProc(pid, `fdinfo/${descriptor}`) ?? "")?.[1] ?? "0";
     return (parseInt(flags, 8) & WRITE_FLAGS) !== 0;
   });
+  const directory = linkOf("cwd");
   const startedIn = /(?:^|\0)PWD=([^\0]*)/.exec(readProc(pid, "environ") ?? "")?.[1] ?? "";
-  const inodeOf = (path: string): number | undefined => unlessGone(() => statSync(path).ino);
-  const hasMoved = inodeOf(startedIn) !== inodeOf(`/proc/${pid}/cwd`);
-  const paths = [...written.map((descriptor) => linkOf(`fd/${descriptor}`)), hasMoved ? linkOf("cwd") : ""];
+  const [then, now] = [startedIn, directory].map((path) => unlessGone(() => statSync(path)));
+  const writesThere = written.some((one) => Number(one) > STDERR && linkOf(`fd/${one}`).startsWith(`${directory}/`));
+  const isDataFolder = now && now.ino !== then?.ino && (writesThere || (now.mode & OTHERS_BITS) === 0);
+  const paths = [...written.map((descriptor) => linkOf(`fd/${descriptor}`)), isDataFolder ? directory : ""];
   return paths.filter((path) => path.startsWith("/"));
 }

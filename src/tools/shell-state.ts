@@ -3,6 +3,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { NewerData, refuseNewerJson } from "../protocol/newer-data.ts";
 import { replacePlaceholders } from "../protocol/placeholders.ts";
+import { REQUIRED_ROOTS } from "../workspace/mirror.ts";
 import { readStart } from "./file-access.ts";
 import type { Machine, ShellState, Variables } from "./machine.ts";
 import { followLinks } from "./paths.ts";
@@ -17,8 +18,8 @@ const Text = z.string().refine((text) => !text.includes("\0"));
 const Changes = z.object({
   version: z.literal(1),
   directory: Text.optional(),
-  /** The sandbox that has `directory`, if checkpoints do not. */
-  sandbox: z.string().optional(),
+  /** The one sandbox that has `directory`, or null if checkpoints hold it. Release 0.1.0 did not say. */
+  sandbox: z.string().nullish(),
   /** In order of name. Null for a variable that is unset. */
   variables: z.array(z.tuple([z.string().refine(isCarried), Text.nullable()])),
 });
@@ -46,6 +47,15 @@ function changedVariables(base: Variables, current: Variables): Changes["variabl
     .filter((name) => isCarried(name) && before.get(name) !== after.get(name))
     .sort()
     .map((name) => [name, after.get(name)?.replaceAll("\0", "") ?? null]);
+}
+
+function isAtHand({ directory, sandbox }: Changes, sandboxId: string): boolean {
+  if (sandbox !== undefined) return sandbox === null || sandbox === sandboxId;
+  return directory === undefined || isUnder(REQUIRED_ROOTS, directory);
+}
+
+function isUnder(folders: readonly string[], path: string): boolean {
+  return folders.some((folder) => `${path}/`.startsWith(`${folder}/`));
 }
 
 /** The largest variables, as many as must go for the next shell to be able to start. */
@@ -94,7 +104,7 @@ export class ThreadShell {
     if (!(await this.#isFolder(state.directory))) {
       this.notes.push(`The shell's directory, ${state.directory}, no longer exists.`);
       state.directory = (await this.#isFolder(workspace)) ? workspace : "/";
-    } else if ((changes.sandbox ?? this.#sandboxId) !== this.#sandboxId) {
+    } else if (!isAtHand(changes, this.#sandboxId)) {
       this.notes.push(`The sandbox was replaced, and what commands had put in ${state.directory} was not saved.`);
     } else if (this.#stored) return state;
     this.isDisplaced = true;
@@ -113,7 +123,7 @@ export class ThreadShell {
     const changes: Changes = {
       version: 1,
       directory: directory === workspace ? undefined : directory,
-      sandbox: (await this.#isDurable(directory)) ? undefined : this.#sandboxId,
+      sandbox: await this.#ownerOf(directory),
       variables: changed.filter(([name]) => !dropped.has(name)),
     };
     const json = JSON.stringify(changes);
@@ -140,10 +150,10 @@ export class ThreadShell {
     return (await this.#machine.files.stat(path).catch(() => undefined))?.kind === "folder";
   }
 
-  async #isDurable(directory: string): Promise<boolean> {
+  async #ownerOf(directory: string): Promise<Changes["sandbox"]> {
     const { files, workspace, durableFolders } = this.#machine;
-    if (directory === workspace) return true;
+    if (directory === workspace) return undefined;
     const real = await followLinks(directory, (path) => files.readLink(path)).catch(() => directory);
-    return durableFolders.some((folder) => `${real}/`.startsWith(`${folder}/`));
+    return isUnder(durableFolders, real) ? null : this.#sandboxId;
   }
 }

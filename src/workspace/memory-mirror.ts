@@ -87,6 +87,10 @@ class MemoryVolume implements Volume {
     yield (await this.#fs.readFileBuffer(this.#locate(path))).subarray(0, size);
   }
 
+  freeBytes(): number {
+    return this.capacity.bytes;
+  }
+
   remove(path: string): Promise<void> {
     return this.#fs.rm(this.#locate(path), { recursive: true, force: true });
   }

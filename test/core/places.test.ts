@@ -43,6 +43,28 @@ it.each(["an idle stop", "a fork", "a kill in the call"])(
   },
 );
 
+it("the loss of /tmp holds back one call, even if the sandbox then stops unused", async () => {
+  const session = await new World().open([
+    bash("echo"),
+    say("ok"),
+    bash("echo"),
+    say("ok"),
+    bash("echo one"),
+    say("ok"),
+    bash("echo two"),
+  ]);
+  await session.turn();
+  session.host.sandbox.box.disk.writeFileSync(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
+  for (let turn = 0; turn < 3; turn++) {
+    await session.turn();
+    await session.rest();
+  }
+  expect((await session.results()).slice(-2)).toEqual([
+    expect.stringMatching(/^Not run/),
+    expect.stringMatching(/^two/),
+  ]);
+});
+
 it("when changes that could not be saved are lost, the next call is not run", async () => {
   const world = new World();
   const session = await world.open([bash("append f unsaved"), TWO_CALLS, say("ok")]);

@@ -8,7 +8,7 @@ import { startEngine } from "./engine.ts";
 import { buildImages, debianSource, SIDECAR_IMAGE } from "./images.ts";
 
 /** The others do nothing that depends on the tier. */
-const END_TO_END = ["main-job", "kills", "real-programs", "egress", "credentials", "setup"].map(
+const END_TO_END = ["main-job", "kills", "computer", "real-programs", "egress", "credentials", "setup"].map(
   (name) => `test/e2e/${name}.test.ts`,
 );
 const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", ...END_TO_END];

@@ -79,9 +79,32 @@ os.system("belay-checkpoint"); m[:5] = b"LATER"`;
       expect(await session.file("state")).toBe("closed\n");
     });
 
+    test("a server that a later setup starts in a folder does not claim the agent's files there", async () => {
+      const setup = `mkdir -p app; echo default | tee app/.env > app/log-config
+        cd app && sleep 300 &>log & until [ -e app/log ]; do sleep 0.02; done`;
+      const session = await shell(rig, { setup });
+      await session.run("echo mine | tee app/.env > app/log-config");
+      await session.kill();
+      expect(await session.run("cat app/.env app/log-config")).toBe("mine\nmine");
+    });
+
+    test("a database that a later setup opens is put back together with its log", async () => {
+      const python = (code: string) => `python3 -c 'import os, sqlite3; db = sqlite3.connect("app.db"); ${code}'`;
+      const create =
+        'db.executescript("pragma journal_mode=wal; create table if not exists t(v); create table if not exists runs(v); insert into runs values(randomblob(9000))"); db.close()';
+      const session = await shell(rig, { setup: python(create) });
+      await session.run(
+        python('db.executemany("insert into t values(?)", [(os.urandom(900),)] * 100); db.commit(); os._exit(0)'),
+      );
+      await session.kill();
+      const check =
+        'print(*db.execute("pragma integrity_check"), *db.execute("select count(*) from t"), *db.execute("select count(*) from runs"))';
+      expect(await session.run(python(check))).toBe("('ok',) (100,) (1,)");
+    });
+
     test("a later setup's daemon keeps the files that it has recovered", async () => {
       const daemon = `import os, time
-os.makedirs("data", exist_ok=True); os.chdir("data"); print("started", file=open("state", "a"), flush=True); time.sleep(300)`;
+os.makedirs("data", 0o700, exist_ok=True); os.chdir("data"); print("started", file=open("state", "a"), flush=True); time.sleep(300)`;
       const setup = `echo default > .env; python3 -c '${daemon}' &>/dev/null & until [[ $(tail -1 data/state) == started ]]; do sleep 0.02; done`;
       const session = await shell(rig, { setup });
       await session.run("echo mine > .env; echo row >> data/state");

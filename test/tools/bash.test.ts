@@ -114,6 +114,13 @@ describe.each(RUNNERS)("bash on the $name runner", ({ open }) => {
     expect(await next.sh("echo a")).toBe("a\n");
   });
 
+  test("holds back a command that release 0.1.0 left in /tmp, which that release did not save", async () => {
+    const box = await open();
+    const state = { version: 1, directory: `${box.root}/tmp`, variables: [] };
+    await box.put({ [`${box.root}/var/lib/belay/shell-0.json`]: JSON.stringify(state) });
+    expect(await box.call("bash", { command: "cat body" })).toMatchObject(notRun("The sandbox was replaced"));
+  });
+
   test("says so when a command that changed its directory is cut short", async () => {
     const box = await open();
     const result = await box.call("bash", { command: "mkdir d; cd d; sleep 30", timeout_ms: 300 });

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { InMemoryFs } from "just-bash";
 import { describe, expect, test, vi } from "vitest";
+import { DiskVolume } from "../../container/runner/mirror/disk-volume.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { mirrorInMemory } from "../../src/workspace/memory-mirror.ts";
 import { diskSandbox, MIB, noise, Session } from "./support.ts";
@@ -55,6 +56,15 @@ describe("pausing", () => {
     await expect.poll(() => paused).toBe(0);
   });
 
+  test("an upload is applied while the writers are paused", async () => {
+    const [session, sandbox] = [new Session(), diskSandbox()];
+    await session.upload({ path: "sent" }, "sent");
+    const seen = [];
+    sandbox.writers.pause = sandbox.writers.resume = () => seen.push(fs.existsSync(sandbox.at("workspace/sent")));
+    await session.restore(sandbox);
+    expect(seen).toEqual([false, true]);
+  });
+
   test("in memory, a write waits for the pause, and the pause for a move that is half done", async () => {
     const { disk, mirror } = mirrorInMemory(new InMemoryFs());
     const session = new Session();
@@ -96,6 +106,20 @@ describe("a root that cannot be saved", () => {
     await session.capture(sandbox.mirror);
     const last = await session.restore(diskSandbox());
     expect([last.lost, last.snapshot()]).toEqual([[], sandbox.snapshot()]);
+  });
+
+  test("a restore leaves out what the disk has no room for, and leaves the mode of /tmp alone", async () => {
+    const [session, sandbox, next] = [new Session(), diskSandbox(), diskSandbox()];
+    for (const root of ["workspace", "tmp"]) fs.writeFileSync(sandbox.at(`${root}/kept`), "kept");
+    fs.writeFileSync(sandbox.at("home/belay/large"), noise(MIB));
+    await session.capture(sandbox.mirror);
+    fs.chmodSync(next.at("tmp"), 0o1777);
+    using _ = vi.spyOn(DiskVolume.prototype, "freeBytes").mockReturnValue(MIB);
+    expect((await session.restore(next)).lost).toEqual([expect.stringMatching(/home\/belay are lost.*no room/)]);
+    expect([[...next.snapshot().keys()], fs.statSync(next.at("tmp")).mode]).toEqual([
+      ["workspace/kept", "tmp/kept"],
+      0o41777,
+    ]);
   });
 
   test("a smaller sandbox drops what it has no room for, and reports that once", async () => {

@@ -25,6 +25,8 @@ const READ_BYTES = 2 ** 20;
 const LONGEST_TURN_MS = 20;
 /** A write through a mapping moves no time while its page is dirty, and Linux writes a page back well within this. */
 const WRITEBACK_MS = 60_000;
+/** For the parts of a pack, and for the rest of each file's last block. */
+const SPARE_BYTES = 128 * 2 ** 20;
 const NO_THROW = { throwIfNoEntry: false } as const;
 /** Without O_NONBLOCK, a FIFO that took a file's place would hang the runner. */
 const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
@@ -127,6 +129,11 @@ export class DiskVolume implements Volume {
     }
   }
 
+  freeBytes(): number {
+    const { bavail, bsize } = fs.statfsSync(this.top);
+    return bavail * bsize - SPARE_BYTES;
+  }
+
   async remove(path: string): Promise<void> {
     this.#remove(path);
   }
@@ -140,7 +147,8 @@ export class DiskVolume implements Volume {
   async finishFolder({ path, mode, mtimeUs }: Entry): Promise<Stat> {
     this.#access.at(path, (place) => {
       fs.lutimesSync(place, toSeconds(mtimeUs), toSeconds(mtimeUs));
-      fs.chmodSync(place, mode);
+      // Who may use /tmp is for each tier to say.
+      if (path !== "tmp") fs.chmodSync(place, mode);
     });
     this.#access.forget(path);
     return this.#statWritten(path);

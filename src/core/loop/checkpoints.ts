@@ -36,8 +36,14 @@ export class Checkpoints {
   }
 
   /** Brings the live sandbox up to the newest checkpoint. */
-  restore(): Promise<void> {
-    return this.#withSandbox(() => Promise.resolve(() => {}));
+  async restore(): Promise<void> {
+    let hasLost = false;
+    await this.#withSandbox(async (_, lost) => {
+      hasLost = lost.length > 0;
+      return () => {};
+    });
+    // Otherwise each later sandbox would report the same loss, and hold back another call.
+    if (hasLost) await this.take();
   }
 
   /** Makes the live sandbox's files, as they are now or later, the newest checkpoint. */
@@ -67,7 +73,7 @@ export class Checkpoints {
   }
 
   /** `work` gets a runner that has the newest checkpoint. What it returns is committed, unless the sandbox has ended. */
-  #withSandbox(work: (runner: Runner) => Promise<() => void>): Promise<void> {
+  #withSandbox(work: (runner: Runner, lost: string[]) => Promise<() => void>): Promise<void> {
     const { log, workspace } = this.#ports;
     const { generation } = log.state.sandbox;
     const ifLive = <T>(act: () => T): T => {
@@ -78,12 +84,13 @@ export class Checkpoints {
       const runner = ifLive(() => liveRunner(this.#ports));
       const { checkpoint: id, layers } = log.state.workspace;
       const { base } = log.state.sandbox;
+      let lost: string[] = [];
       if (id !== null && isBehind(log.state)) {
         await log.sync();
-        const lost = await runner.restore({ base: base.checkpoint, id }, workspace.open(layers, base.layers));
+        lost = await runner.restore({ base: base.checkpoint, id }, workspace.open(layers, base.layers));
         ifLive(() => log.append([{ type: "sandbox.restored", ...(lost.length > 0 && { lost: lost.join(" ") }) }]));
       }
-      const commit = await work(runner);
+      const commit = await work(runner, lost);
       ifLive(() => log.transaction(commit));
     });
   }

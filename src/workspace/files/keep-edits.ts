@@ -16,31 +16,41 @@ function identityOf(node: TreeNode | undefined): string {
   return kind === "symlink" ? `symlink ${link}` : `${kind} ${mode} ${sha256}`;
 }
 
+type History = Record<keyof SetupHistory, Tree>;
+
+/** A SQLite database is whole only together with the files beside it that have these suffixes. */
+const JOURNALS = ["-journal", "-shm", "-wal"];
+
+/** The paths that are put back together with `path`, or not at all. */
+function groupOf(path: string): string[] {
+  const journal = JOURNALS.find((suffix) => path.endsWith(suffix)) ?? "";
+  const database = path.slice(0, path.length - journal.length);
+  return [database, ...JOURNALS.map((suffix) => database + suffix)];
+}
+
 /** A path is the agent's if it has changed since the last setup, or before that one in a way that it did not cause. */
-async function isAgents(history: Record<keyof SetupHistory, Tree>, path: string, now?: TreeNode): Promise<boolean> {
-  const after = await history.after.find(path);
+async function isAgents(saved: Tree, history: History, path: string): Promise<boolean> {
+  const [now, after] = [await saved.find(path), await history.after.find(path)];
   if (identityOf(now) !== identityOf(after)) return true;
   const before = await history.before.find(path);
   const wasRewritten = identityOf(before) !== identityOf(after) || before?.entry.mtimeUs !== after?.entry.mtimeUs;
   return !wasRewritten && identityOf(now) !== identityOf(await history.first.find(path));
 }
 
-/** A database keeps its journal beside it, under its own name with a suffix. */
-function isInUse(path: string, inUse: readonly string[]): boolean {
-  return inUse.some((used) => isWithin(path, used) || path.startsWith(`${used}-`));
+async function mustPutBack(saved: Tree, history: History, inUse: readonly string[], path: string): Promise<boolean> {
+  const group = groupOf(path);
+  if (inUse.some((used) => isWithin(path, used) || group.includes(used))) return false;
+  for (const member of group) if (await isAgents(saved, history, member)) return true;
+  return false;
 }
 
-async function undoneEdits(
-  [saved, setUp]: [Tree, Tree],
-  history: Record<keyof SetupHistory, Tree>,
-  inUse: readonly string[],
-): Promise<Entry[]> {
+async function undoneEdits([saved, setUp]: [Tree, Tree], history: History, inUse: readonly string[]): Promise<Entry[]> {
   const entries = new Map<string, Entry>();
   for (const root of ROOTS) {
     let removed: string | undefined;
     for await (const { path, before, after } of pairsUnder([saved, setUp], root)) {
       if (path === root || (removed && isWithin(path, removed)) || identityOf(before) === identityOf(after)) continue;
-      if (isInUse(path, inUse) || !(await isAgents(history, path, before))) continue;
+      if (!(await mustPutBack(saved, history, inUse, path))) continue;
       if (before?.entry.kind !== "folder") {
         if (inUse.some((used) => isWithin(used, path))) continue;
         removed = path;

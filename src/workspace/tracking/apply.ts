@@ -27,18 +27,27 @@ interface Piece {
   file: { entry: Entry; missingBytes: number };
 }
 
+function writtenBytesOf(entries: readonly Entry[]): number {
+  const extents = entries.flatMap((entry) => entry.extents);
+  return extents.reduce((sum, { address, length }) => sum + (address === null ? 0 : length), 0);
+}
+
 /** Throws if the required roots do not fit the volume, and drops the optional ones that do not. */
-function fitted(entries: Entry[], { capacity }: Volume): Entry[] {
-  const usageIn = (roots: readonly string[]): Usage =>
-    entries
-      .filter(({ path }) => roots.some((root) => isWithin(path, root)))
-      .reduce((sum, entry) => addUsage(sum, usageOf(entry)), NO_USAGE);
-  let used = usageIn(REQUIRED);
+function fitted(entries: Entry[], volume: Volume): Entry[] {
+  const { capacity } = volume;
+  const entriesIn = (roots: readonly string[]): Entry[] =>
+    entries.filter(({ path }) => roots.some((root) => isWithin(path, root)));
+  const usageIn = (some: Entry[]): Usage => some.reduce((sum, entry) => addUsage(sum, usageOf(entry)), NO_USAGE);
+  const required = entriesIn(REQUIRED);
+  let [used, freeBytes] = [usageIn(required), volume.freeBytes() - writtenBytesOf(required)];
   checkCapacity(used, capacity);
   for (const root of OPTIONAL) {
-    const usage = usageIn([root]);
-    const link = lackOfRoom(usage, used, capacity);
-    if (link === undefined) used = addUsage(used, usage);
+    const own = entriesIn([root]);
+    const [usage, bytes] = [usageIn(own), writtenBytesOf(own)];
+    const link =
+      lackOfRoom(usage, used, capacity) ??
+      (bytes > Math.max(0, freeBytes) ? "The disk has no room for them." : undefined);
+    if (link === undefined) [used, freeBytes] = [addUsage(used, usage), freeBytes - bytes];
     else {
       entries = entries.flatMap((entry) => {
         if (entry.path === root) return newEntry("deleted", root, { link });

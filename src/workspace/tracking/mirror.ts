@@ -37,7 +37,7 @@ async function* chunksOf(
   signal: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
   for (;;) {
-    const { value } = await within({ what: "The rest of the pack", ms: LIMITS.transferMs, signal }, () =>
+    const { value } = await within({ what: "The rest of the pack", ms: 2 * LIMITS.transferStallMs, signal }, () =>
       reader.read(),
     );
     if (!value) return;
@@ -121,7 +121,10 @@ export class Mirror implements WorkspaceMirror {
     const earlier = this.#checkpoints.get(step.id)?.lost;
     if (earlier) return earlier;
     const { manifest } = this.#begin(step);
-    const applied = await applyPack(this.#volume, manifest, parts, { known: this.#known, tags: this.#tags });
+    // The files are read back for their hashes, so nothing else may write to them yet.
+    const pause = await this.#volume.pause();
+    const learners = { known: this.#known, tags: this.#tags };
+    const applied = await applyPack(this.#volume, manifest, parts, learners).finally(() => pause.resume());
     this.#remember(step.id, applied);
     this.#latest = { id: step.id, isPacked: false };
     return applied.lost;

@@ -41,6 +41,8 @@ export interface Volume {
   /** At most `size` bytes. Unless `path` is a file, there are none. */
   read(path: string, size: number): Chunks;
 
+  /** What the disk has room for now. */
+  freeBytes(): number;
   /** Removes `path` and all that it holds, if it is there. */
   remove(path: string): Promise<void>;
   /** Makes `path` a folder. One that is there keeps what it holds. */
