@@ -56,7 +56,8 @@ export class Session extends DurableObject<Env> implements SessionEndpoint {
       };
       try {
         const handle = sessionApi(parts, observer)[method] as (...values: unknown[]) => Promise<unknown>;
-        return pack(await handle(...args.map(unpack)));
+        // Emptying the list frees the packed copy of a large message while it is stored.
+        return pack(await handle(...args.splice(0).map(unpack)));
       } finally {
         // A session that was refused leaves nothing behind.
         if (parts.log.isEmpty) await this.#erase();

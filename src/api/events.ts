@@ -1,6 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
-import type { Context, TypedResponse } from "hono";
-import type { JSONParsed } from "hono/utils/types";
+import type { Context } from "hono";
 import { z } from "zod";
 import { requireToSend } from "../identity/access.ts";
 import { LIMITS } from "../limits.ts";
@@ -18,7 +17,7 @@ import {
   responsesOf,
   strictQuery,
 } from "./router.ts";
-import { splicedBody } from "./spliced.ts";
+import { type JsonAnswer, splicedAnswer } from "./spliced.ts";
 import { ThreadParams } from "./threads.ts";
 
 export const eventRoutes = createRouter();
@@ -58,16 +57,10 @@ function eventQuery(query: Omit<z.output<typeof EventListQuery>, "threads">, thr
   };
 }
 
-type PageResponse = Response & TypedResponse<JSONParsed<EventPage>, 200, "json">;
-
-async function answerList(c: Context<ApiEnv>, id: string, query: EventQuery): Promise<PageResponse> {
+async function answerList(c: Context<ApiEnv>, id: string, query: EventQuery): Promise<JsonAnswer<EventPage>> {
   const session = sessionForClient(c, id);
   const page = await session.listEvents(query);
-  const answer = Array.isArray(page)
-    ? c.body(splicedBody(page, session), 200, { "content-type": "application/json" })
-    : c.json(page, 200);
-  // Hono cannot tell what a stream holds.
-  return answer as PageResponse;
+  return Array.isArray(page) ? splicedAnswer(c, page, session) : c.json(page, 200);
 }
 
 eventRoutes.openapi(
@@ -84,7 +77,10 @@ eventRoutes.openapi(
     const { events } = c.req.valid("json");
     requireToSend(c.get("caller"), events);
     const session = sessionForClient(c, c.req.valid("param").id);
-    return c.json({ data: await session.send(events, c.get("identity")) }, 200);
+    const sent = await session.send(events, c.get("identity"), true);
+    return "echo" in sent
+      ? splicedAnswer<{ data: SessionEvent[] }>(c, sent.echo, session)
+      : c.json({ data: sent }, 200);
   },
 );
 

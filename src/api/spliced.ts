@@ -1,6 +1,11 @@
+import type { Context, TypedResponse } from "hono";
+import type { JSONParsed } from "hono/utils/types";
 import type { SplicedJson } from "../core/log/spliced-json.ts";
 import type { SessionApi } from "../core/ports/session.ts";
 import { LIMITS } from "../limits.ts";
+import type { ApiEnv } from "./router.ts";
+
+export type JsonAnswer<Body> = Response & TypedResponse<JSONParsed<Body>, 200, "json">;
 
 type FileReader = Pick<SessionApi, "readLoggedFile">;
 
@@ -18,7 +23,8 @@ export async function* piecesOf(json: SplicedJson, session: FileReader): AsyncGe
   }
 }
 
-export function splicedBody(json: SplicedJson, session: FileReader): ReadableStream<Uint8Array> {
+/** As `c.json`, for the JSON of a `Body`. */
+export function splicedAnswer<Body>(c: Context<ApiEnv>, json: SplicedJson, session: FileReader): JsonAnswer<Body> {
   const pieces = piecesOf(json, session);
   const source: UnderlyingSource<Uint8Array> = {
     async pull(stream) {
@@ -27,5 +33,6 @@ export function splicedBody(json: SplicedJson, session: FileReader): ReadableStr
       else stream.enqueue(new TextEncoder().encode(value));
     },
   };
-  return new ReadableStream(source, { highWaterMark: 0 });
+  const body = new ReadableStream(source, { highWaterMark: 0 });
+  return c.newResponse(body, 200, { "content-type": "application/json" }) as JsonAnswer<Body>;
 }

@@ -5,6 +5,7 @@ import * as manage from "../core/commands/manage-session.ts";
 import { rewind } from "../core/commands/time-travel.ts";
 import { updateSession } from "../core/commands/update-session.ts";
 import { pointAfter } from "../core/events/cursors.ts";
+import { withStandIns } from "../core/events/event-files.ts";
 import { listEvents } from "../core/events/list-events.ts";
 import { project } from "../core/events/project.ts";
 import { runStanding } from "../core/events/run-standing.ts";
@@ -130,13 +131,16 @@ export function sessionApi(parts: SessionParts, observer?: ClientObserver): Sess
       return onceListed(undefined);
     },
 
-    async send(inputs, request) {
+    async send(inputs, request, filePlaces) {
       if (inputs.every(({ type }) => type !== "user.interrupt")) await secrets.refresh(log.state.config.vaultIds);
       if (log.state.deleted) throw noSuchSession();
       // All interrupts look alike, and a second one is better than one that was taken for a retry and dropped.
       const identity = inputs.every(({ type }) => type === "user.interrupt") ? { ...request, retries: 0 } : request;
       const entries = once(identity, () => accept(inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);
-      return entries.flatMap((entry) => project(log, entry)).map(({ event }) => event);
+      const events = entries.flatMap((entry) => project(log, entry).map(({ event }) => ({ entry, event })));
+      const data = events.map(({ entry, event }) => (filePlaces ? withStandIns(log, entry, event) : event));
+      const isWhole = data.every((shown, index) => shown === events[index]?.event);
+      return isWhole ? data : { echo: splitAtFiles(JSON.stringify({ data })) };
     },
 
     async listEvents(query) {

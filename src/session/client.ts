@@ -50,7 +50,7 @@ function sessionThrough(invoke: Invoke): SessionApi {
     replaceToken: (resourceId, token, request) =>
       method("replaceToken", always)(resourceId, token, identified(request)),
     removeResource: method("removeResource", never),
-    send: (inputs, request) => method("send", always)(inputs, identified(request)),
+    send: (inputs, request, filePlaces) => method("send", always)(inputs, identified(request), filePlaces),
     listEvents: method("listEvents", always),
     readLoggedFile: method("readLoggedFile", always),
     listThreads: method("listThreads", always),

@@ -5,7 +5,7 @@ import { Log } from "../../src/core/log/log.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { busySession, history, newSession, objectOf, openSocket, openStream, requestStream, send } from "./feeds.ts";
 import { turn, untilIdle } from "./feeds.ts";
-import { get } from "./support.ts";
+import { get, post } from "./support.ts";
 
 const kill = (id) =>
   expect(runInDurableObject(objectOf(id), (_, ctx) => ctx.abort("killed"))).rejects.toThrow("killed");
@@ -24,9 +24,9 @@ async function untilIdleEvent(events) {
 }
 
 describe("events with large files", () => {
-  it("are whole in a list, a stream and a socket, also where a queued message is read", async () => {
+  it("are whole in a send's answer, a list, a stream and a socket, also where a queued message is read", async () => {
     const id = await busySession();
-    await send(id, PICTURES);
+    expect((await send(id, PICTURES)).data.filter(hasPictures)).toHaveLength(1);
     await send(id, { type: "user.interrupt" });
     await untilIdle(id);
     expect((await history(id)).filter(hasPictures)).toHaveLength(1);
@@ -36,6 +36,7 @@ describe("events with large files", () => {
   });
 
   it.each([
+    ["sender", (id) => post(`/v1/sessions/${id}/events`, JSON.stringify({ events: [PICTURES] }))],
     ["list", (id) => get(`/v1/sessions/${id}/events`)],
     ["stream", (id) => requestStream(id, "after=start")],
   ])("reach a %s a piece at a time, across a kill of the object", async (_, request) => {

@@ -47,7 +47,8 @@ export function sendingAs(session: SessionApi, env: Env, caller: Caller): Sender
       await reauthenticate(env, caller);
       await countRequest(env, caller);
       requireToSend(caller, events);
-      return session.send(events, { ...request, actor: actorOf(caller) });
+      // Files are left out only on request.
+      return (await session.send(events, { ...request, actor: actorOf(caller) })) as SessionEvent[];
     },
   };
 }

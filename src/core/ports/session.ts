@@ -74,7 +74,12 @@ export interface SessionApi extends OutputsApi {
   addResource(resource: FileResource, request: RequestIdentity): Promise<FileResource>;
   replaceToken(resourceId: string, token: string, request: RequestIdentity): Promise<RepositoryResource>;
   removeResource(resourceId: string): Promise<void>;
-  send(inputs: Input[], request: RequestIdentity): Promise<SessionEvent[]>;
+  /** With `filePlaces`, events with large files come as the JSON of `{data: events}`. */
+  send(
+    inputs: Input[],
+    request: RequestIdentity,
+    filePlaces?: boolean,
+  ): Promise<SessionEvent[] | { echo: SplicedJson }>;
   listEvents(query: EventQuery): Promise<EventPage | SplicedJson>;
   /** At most `LIMITS.filePieceBytes` of a file that a page or a feed has named. */
   readLoggedFile(piece: LoggedFile): Promise<string>;
