@@ -4,6 +4,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { measureIdle, measureRows } from "./rows/billing.ts";
 import { measureCrowd } from "./rows/crowd.ts";
 import { measureMessage, measureShell, measureWake } from "./rows/latency.ts";
+import { measureMedia } from "./rows/media.ts";
 import { measureSizes } from "./rows/sizes.ts";
 import { measureSlowReader } from "./rows/slow-reader.ts";
 import { measureStartUp } from "./rows/start-up.ts";
@@ -21,7 +22,7 @@ const ROWS = {
   sizes: measureSizes,
   "slow-reader": measureSlowReader,
 };
-const COMMANDS = { ...ROWS, profile: profileSteps };
+const COMMANDS = { ...ROWS, media: measureMedia, profile: profileSteps };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
 if (!names.every((name): name is keyof typeof COMMANDS => Object.hasOwn(COMMANDS, name))) {

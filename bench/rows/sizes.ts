@@ -1,4 +1,4 @@
-// The largest inputs, at a size and at ten times that.
+// The largest inputs, at a size and at ten times that. Then images and PDFs, at their limits.
 
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
@@ -6,6 +6,7 @@ import { MeteredBelay } from "../support/metered-belay.ts";
 import { bashCall } from "../support/player.ts";
 import { RuntimeProbe } from "../support/runtime-probe.ts";
 import { expectAtMost, median, rounded } from "../support/verdicts.ts";
+import { measureMedia } from "./media.ts";
 
 const FACTOR = 10;
 /** "No faster than the input", with room for noise. */
@@ -100,4 +101,5 @@ export async function measureSizes(): Promise<void> {
     expectAtMost(`${name}, growth of time`, large.ms / usual.ms, MOST_GROWTH);
     expectAtMost(`${name}, growth of memory`, large.bytes / Math.max(usual.bytes, LEAST_BYTES), MOST_GROWTH);
   }
+  await measureMedia();
 }

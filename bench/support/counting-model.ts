@@ -5,7 +5,12 @@ import { buffer } from "node:stream/consumers";
 
 const BYTES_PER_TOKEN = 4;
 
-export type Reply = ({ text: string } | { call: { name: string; input: object } }) & {
+export interface Call {
+  name: string;
+  input: object;
+}
+
+export type Reply = ({ text: string } | { call: Call | Call[] }) & {
   /** Text that is streamed first, each piece when it comes. */
   preface?: AsyncIterable<string>;
 };
@@ -22,12 +27,16 @@ export async function startCountingModel(answer: Script): Promise<CountingModel>
   const respond = async (body: Buffer, response: ServerResponse): Promise<void> => {
     const reply = await answer({ hasTools: body.includes('"tools":[{'), body });
     const id = ++calls;
-    const call = "call" in reply && { name: reply.call.name, arguments: JSON.stringify(reply.call.input) };
-    const toolCalls = [{ index: 0, id: `call_${id}`, type: "function", function: call }];
+    const toolCalls = ("call" in reply ? [reply.call].flat() : []).map(({ name, input }, index) => ({
+      index,
+      id: index === 0 ? `call_${id}` : `call_${id}_${index}`,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    }));
     const message = { role: "assistant", ...("text" in reply ? { content: reply.text } : { tool_calls: toolCalls }) };
     const usage = { prompt_tokens: Math.ceil(body.length / BYTES_PER_TOKEN), completion_tokens: 20 };
     const ending = (choice: object): string => {
-      const choices = [{ index: 0, ...choice, finish_reason: call ? "tool_calls" : "stop" }];
+      const choices = [{ index: 0, ...choice, finish_reason: "call" in reply ? "tool_calls" : "stop" }];
       return JSON.stringify({ id: `reply_${id}`, choices, usage });
     };
     const streams = body.includes('"stream":true');
