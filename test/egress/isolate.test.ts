@@ -59,3 +59,20 @@ test.each([
 test.each(["curl https://a.test/", "belay-checkpoint"])("a call's timeout ends %s", async (command) => {
   expect(await run(never, command, { timeout_ms: 50 })).toMatch(/timed out|timeout/i);
 });
+
+test.each([
+  ["printf 'a\\n\\xff' | curl -s --data-binary @- https://a.test/", "POST / 610aff"],
+  ["printf '\\0\\xff' > f; curl -s -T f https://a.test/", "PUT /f 00ff"],
+  ["curl -sG --data-urlencode 'q=a é' https://a.test/?p", "GET /?p&q=a+%C3%A9 "],
+  ["curl -sw '%{http_code}' https://a.test/moved", "302"],
+  ["curl -s -F f=@missing https://a.test/ 2>/dev/null; printf $?", "26"],
+])("%s does what the real curl does", async (command, output) => {
+  const gateway = async (request: Request) => {
+    const { pathname, search } = new URL(request.url);
+    if (pathname === "/moved") return redirect(302, "/");
+    return new Response(
+      `${request.method} ${pathname}${search} ${Buffer.from(await request.arrayBuffer()).toString("hex")}`,
+    );
+  };
+  expect(await run(gateway, command)).toBe(output);
+});

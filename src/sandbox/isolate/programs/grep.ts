@@ -35,8 +35,10 @@ async function grep(process: Process, defaultSyntax: string): Promise<number> {
     const deciding =
       filters.findLast(([, glob]) => matches(glob, path))?.[0] ??
       (filters[0]?.[0] === "include" ? "exclude" : "include");
-    if (!search.isDone && (deciding === "include" || path === "-"))
-      await search.search(await process.open(path), name, options.has("I"));
+    if (search.isDone || (deciding === "exclude" && path !== "-")) return;
+    const input = await process.open(path);
+    if (!options.has("q", "l", "L")) process.checkIsNotOutput(input, name);
+    await search.search(input, name, options.has("I"));
   };
   const searchTree = (root: string): Promise<void> =>
     walk(process, childPath(root, ""), {

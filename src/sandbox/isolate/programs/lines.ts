@@ -32,7 +32,8 @@ async function cat(process: Process): Promise<void> {
     );
   };
   let [number, wasEmpty, startsLine] = [0, false, true];
-  await process.forEachInput(options.operands, async (input) => {
+  await process.forEachInput(options.operands, async (input, path) => {
+    process.checkIsNotOutput(input, path);
     if (options.given.length === 0) for await (const chunk of process.chunks(input)) await process.print(chunk);
     else
       for await (let line of process.lines(input)) {
@@ -156,7 +157,7 @@ async function uniq(process: Process): Promise<void> {
   const input = await process.open(path);
   if (output !== undefined) await process.printTo(output);
   const keyOf = (line: string): string => {
-    const rest = fields ? line.replace(new RegExp(`^(?:[ \\t]*[^ \\t]*){${fields}}`), "") : line;
+    const rest = fields ? line.replace(new RegExp(`^(?:[ \\t]*[^ \\t]*){${Math.min(fields, line.length)}}`), "") : line;
     const key = skipped > 0 || compared < Infinity ? toBytes(rest).slice(skipped, skipped + compared) : rest;
     return options.has("i") ? key.toLowerCase() : key;
   };

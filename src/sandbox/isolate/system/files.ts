@@ -134,7 +134,8 @@ export class Files {
   }
 
   async openToRead(path: string): Promise<Stream> {
-    const device = this.#device(await this.real(path));
+    const real = await this.real(path);
+    const device = this.#device(real);
     if (device) return device;
     const stat = await this.stat(path);
     if (!stat || stat.isDirectory) throw new FileFailure(path, stat ? REASONS.EISDIR : REASONS.ENOENT);
@@ -145,17 +146,19 @@ export class Files {
       bytes ??= await this.#whileOpen(path, meter, (disk, absolute) => disk.readFileBuffer(absolute));
       return at < bytes.length ? decode(bytes.subarray(at, (at = chunkEnd(bytes, at)))) : undefined;
     };
-    return new Stream({ pull, size: stat.size });
+    return new Stream({ pull, size: stat.size, path: real });
   }
 
   async openToWrite(path: string, { append = false } = {}): Promise<Stream> {
-    const device = this.#device(await this.real(path));
+    const real = await this.real(path);
+    const device = this.#device(real);
     if (device) return device;
     if (path.endsWith("/")) throw new FileFailure(path, REASONS.EISDIR);
     if (!append || !(await this.stat(path))?.isFile) await this.create(path, (disk, to) => disk.writeFile(to, ""));
     return new Stream({
       push: (text, meter) => this.#whileOpen(path, meter, (disk, to) => disk.appendFile(to, encode(text))),
       size: 0,
+      path: real,
     });
   }
 

@@ -3,7 +3,15 @@ import { Failure, unsupported } from "./errors.ts";
 import { escapeRegex, type Regexes } from "./regex.ts";
 
 const WORD = String.raw`\pL0-9_`;
-const CLASSES: Record<string, string> = { alpha: "\\pL", alnum: "\\pL0-9", upper: "\\p{Lu}", lower: "\\p{Ll}" };
+const CLASSES: Record<string, string> = {
+  alpha: "\\pL",
+  alnum: "\\pL0-9",
+  upper: "\\p{Lu}",
+  lower: "\\p{Ll}",
+  punct: "\\pP\\pS",
+  graph: "\\pL\\pM\\pN\\pP\\pS",
+  print: "\\pL\\pM\\pN\\pP\\pS\\p{Zs}",
+};
 const ANCHORS: Record<string, string> = { "<": "\\b", ">": "\\b", b: "\\b", B: "\\B", "`": "\\A", "'": "\\z" };
 const SHORTHANDS: Record<string, string> = { w: `[${WORD}]`, W: `[^${WORD}]`, s: "[[:space:]]", S: "[^[:space:]]" };
 const CONTROLS: Record<string, string> = { n: "\n", t: "\t", r: "\r", f: "\f", v: "\v", a: "\x07" };

@@ -117,6 +117,11 @@ export class Process {
     return path === "-" ? this.stream(0) : this.files.openToRead(path);
   }
 
+  /** `cat` and `grep` refuse to read what they are writing. */
+  checkIsNotOutput({ path, size }: Stream, name: string): void {
+    if (size && path === this.stream(1).path) throw new Failure(`${name}: input file is output file`);
+  }
+
   /** Standard input stands in for no paths. */
   forEachInput(paths: readonly string[], work: (input: Stream, path: string) => Promise<unknown>): Promise<void> {
     return this.forEach(paths.length > 0 ? paths : ["-"], async (path) => work(await this.open(path), path));

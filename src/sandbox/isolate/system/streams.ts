@@ -12,17 +12,21 @@ interface Ends {
   push?: (text: string, meter: Meter) => Promise<void>;
   /** Only a regular file has one. It is 0 for a file that is being written. */
   size?: number;
+  /** Of a regular file, without links. */
+  path?: string;
 }
 
 /** What a file descriptor points at. Processes that share one share its position. */
 export class Stream {
   readonly size: number | undefined;
+  readonly path: string | undefined;
   readonly #ends: Ends;
   #buffer = "";
 
   constructor(ends: Ends) {
     this.#ends = ends;
     this.size = ends.size;
+    this.path = ends.path;
   }
 
   static of(text: string): Stream {
