@@ -35,6 +35,8 @@ async function sessionWith(rig: Rig, source: string): Promise<{ session: Scripte
   const session = await rig.newSession();
   const folder = await session.folder();
   await run("cp", ["-aH", path.join(source, "node_modules"), folder]);
+  // The caches of this project's own tests would make the tree differ from run to run.
+  await run("rm", ["-rf", ...[".cache", ".vitest-cache"].map((name) => path.join(folder, "node_modules", name))]);
   await session.run(bash("true"));
   await run("sync", ["-f", folder]);
   return { session, folder };
