@@ -406,7 +406,7 @@ export const LIMITS = {
   /** One pack: the largest workspace, with room for its names and for files that changed while it was made. */
   packBytes: 16 * GIB,
   /** One of the files in which a large pack travels. At most two are on a sandbox's disk at once. */
-  packPartBytes: 16 * MIB,
+  packPartBytes: 32 * MIB,
   /** What a sandbox holds in memory of a pack that has not been fetched yet. */
   packBufferBytes: 32 * MIB,
   /** A pack that travels inside a request or an answer. A larger one travels in files. */

@@ -1,4 +1,5 @@
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { closeSync, openSync, readSync, rmSync } from "node:fs";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { StepFailed } from "../../src/core/ports/faults.ts";
 import type { CheckpointStep, Runner } from "../../src/core/ports/sandbox.ts";
@@ -8,6 +9,7 @@ import { settlesWithin } from "../../src/tools/command.ts";
 import { ByteReader } from "../../src/workspace/bytes.ts";
 
 const { inlinePackBytes, packPartBytes } = LIMITS;
+const PIECE_BYTES = 2 ** 20;
 
 /** The next part is made ready while the last is fetched. */
 class Outgoing {
@@ -73,6 +75,7 @@ class Incoming {
   readonly #fileOf: (part: number) => string;
   readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
   readonly #restored: Promise<string[]>;
+  #fed = Promise.resolve();
 
   constructor(runner: Runner, step: CheckpointStep, fileOf: (part: number) => string) {
     const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
@@ -90,13 +93,36 @@ class Incoming {
   }
 
   async #take({ part, inline, isLast }: Input<"restore">): Promise<typeof TAKEN | string[]> {
-    const bytes = inline === undefined ? await readFile(this.#fileOf(part)) : Buffer.from(inline, "base64");
-    if (inline === undefined) await rm(this.#fileOf(part));
-    // These fail only if the restore has ended, and its own outcome says why.
-    await this.#writer.write(bytes).catch(() => this.#restored);
-    if (!isLast) return TAKEN;
-    await this.#writer.close().catch(() => {});
-    return this.#restored;
+    await this.#fed;
+    const pieces = inline === undefined ? piecesOf(this.#fileOf(part)) : [Buffer.from(inline, "base64")];
+    this.#fed = this.#feed(pieces, isLast);
+    return isLast ? this.#restored : TAKEN;
+  }
+
+  /** It never fails: the restore's own outcome says what went wrong. */
+  async #feed(pieces: Iterable<Uint8Array>, isLast: boolean): Promise<void> {
+    try {
+      for (const piece of pieces) await this.#writer.write(piece);
+      if (isLast) await this.#writer.close();
+    } catch (error) {
+      await this.#writer.abort(error).catch(() => {});
+    }
+  }
+}
+
+/** Reads a file and removes it. The reads are synchronous, since a busy restore seldom lets the event loop turn. */
+function* piecesOf(file: string): Generator<Uint8Array> {
+  const descriptor = openSync(file, "r");
+  try {
+    rmSync(file);
+    for (;;) {
+      const piece = Buffer.allocUnsafe(PIECE_BYTES);
+      const length = readSync(descriptor, piece);
+      if (length === 0) return;
+      yield piece.subarray(0, length);
+    }
+  } finally {
+    closeSync(descriptor);
   }
 }
 

@@ -1,14 +1,14 @@
 // Stands in for /usr/local/bin/sandbox-shim where Cloudflare's image cannot be had. It speaks the frames that `Files`
 // of @cloudflare/sandbox expects, for `readFile` and `writeFile` only.
-import { open } from "node:fs/promises";
+import { openSync, readSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
-import { pipeline } from "node:stream/promises";
 import { messageOf } from "../../src/core/ports/faults.ts";
 
 const MAGIC = "SBXF";
 const VERSION = 1;
 const SUCCESS = 0;
 const FILE_ERROR = 1;
+const [STDIN, STDOUT, STDERR] = [0, 1, 2];
 const CHUNK_BYTES = 256 * 1024;
 
 function int32(value: number): Buffer {
@@ -28,23 +28,25 @@ function errorFrame(error: unknown): Buffer {
 }
 
 /** One frame says that the file is open, and a second that all of it was copied. */
-async function copy(direction: "read" | "write", path: string): Promise<void> {
-  const control = direction === "read" ? process.stderr : process.stdout;
+function copy(direction: "read" | "write", path: string): void {
+  const control = direction === "read" ? STDERR : STDOUT;
   try {
-    const file = await open(path, direction === "read" ? "r" : "w");
-    control.write(frame(SUCCESS));
-    if (direction === "read") await pipeline(file.createReadStream({ highWaterMark: CHUNK_BYTES }), process.stdout);
-    else await pipeline(process.stdin, file.createWriteStream());
-    control.write(frame(SUCCESS));
+    const file = openSync(path, direction === "read" ? "r" : "w");
+    writeFileSync(control, frame(SUCCESS));
+    const [from, to] = direction === "read" ? [file, STDOUT] : [STDIN, file];
+    // Streams would take several times the CPU.
+    const chunk = Buffer.alloc(CHUNK_BYTES);
+    for (let length; (length = readSync(from, chunk)) > 0;) writeFileSync(to, chunk.subarray(0, length));
+    writeFileSync(control, frame(SUCCESS));
   } catch (error) {
-    control.write(errorFrame(error));
+    writeFileSync(control, errorFrame(error));
   }
 }
 
 process.title = "sandbox-shim";
 const [operation, path] = process.argv.slice(2);
 if ((operation === "read" || operation === "write") && path !== undefined) {
-  await copy(operation, path);
+  copy(operation, path);
 } else {
   process.stderr.write("Usage: sandbox-shim read|write PATH\n");
   process.exitCode = 2;

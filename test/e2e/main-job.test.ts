@@ -72,9 +72,9 @@ describe.each(testTiers())("a session in the %s tier", (tier) => {
   it("loses no file, directory or variable to an idle stop", async () => {
     const session = await rig.open(
       [
-        bash("mkdir a; cd a; export WORD=kept; echo one > f; echo x > /tmp/f"),
+        bash("mkdir -p /var/tmp; mkdir a; cd a; export WORD=kept; echo one > f; echo x > /var/tmp/f"),
         { text: "ok" },
-        bash("echo $PWD $WORD $(cat f); ls /tmp/f"),
+        bash("echo $PWD $WORD $(cat f); ls /var/tmp/f"),
       ],
       { belay: { idle_timeout_s: 1 } },
     );

@@ -10,6 +10,8 @@ import type { Transfer } from "./transfer.ts";
 import { TAKEN } from "./wire.ts";
 
 const { inlinePackBytes, packPartBytes, transferStallMs } = LIMITS;
+/** Parts start small, so that the sandbox soon has work. */
+const FIRST_PART_BYTES = 2 * 2 ** 20;
 
 function unlessStalled<T>(read: () => Promise<T>): Promise<T> {
   return within({ what: "Reading the checkpoint", ms: transferStallMs }, read);
@@ -44,7 +46,7 @@ async function upload(transfer: Transfer, part: number, head: Buffer, rest: Byte
   const written = transfer.writeFile(part, readable);
   // Its failure cancels `readable`, and so surfaces in the next write.
   written.catch(() => {});
-  const end = rest.position - head.length + packPartBytes;
+  const end = rest.position - head.length + Math.min(packPartBytes, FIRST_PART_BYTES * 4 ** part);
   for (let chunk = head; chunk.length > 0;) {
     await transfer.move(() => writer.write(chunk));
     chunk = await unlessStalled(() => rest.readUpTo(Math.min(inlinePackBytes, end - rest.position)));
