@@ -2,19 +2,18 @@ import { Buffer } from "node:buffer";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
+import { imageProblem } from "../media/check.ts";
+import { imageType } from "../media/image.ts";
 import { ImageBlock, type ResultBlock, type TextBlock } from "../protocol/content.ts";
-import { imageSize, imageType } from "../tools/image.ts";
 import { BODY_ROOM, headOf } from "../tools/text.ts";
 
 const text = (words: string): TextBlock => ({ type: "text", text: words });
 
-/** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
 function image(data: string): TextBlock | ImageBlock {
   const bytes = Buffer.from(data, "base64");
   const source = { type: "base64", media_type: imageType(bytes), data: bytes.toString("base64") };
   const block = ImageBlock.safeParse({ type: "image", source }).data;
-  const size = imageSize(bytes);
-  if (block && size && Math.max(...size) <= LIMITS.imageSidePixels) return block;
+  if (block && !imageProblem(bytes, LIMITS.imageSidePixels)) return block;
   const bounds = `${LIMITS.imageBytes} bytes and ${LIMITS.imageSidePixels} pixels a side`;
   return text(`[An image was left out. It is not a whole PNG, JPEG, GIF or WebP of at most ${bounds}.]`);
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { imageSize, imageType } from "../media/image.ts";
 import { isBinary, readLines, readStart, requireFile } from "./file-access.ts";
-import { imageSize, imageType } from "./image.ts";
 import type { Files } from "./machine.ts";
 import { absolutePath, FilePathInput } from "./paths.ts";
 import { count, numbered, Page, sliceWhole, withNotes } from "./text.ts";
