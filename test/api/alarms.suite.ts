@@ -57,7 +57,7 @@ describe("a session's object", () => {
   });
 
   it("keeps nothing of a deleted session, in its storage or in R2", async () => {
-    const id = await sessionWithFiles(3600);
+    const id = await sessionWithFiles(1);
     const stored = async () => (await env.BUCKET.list({ prefix: `sessions/${id}/` })).objects;
     await vi.waitUntil(async () => (await stored()).length, PATIENT);
     await sessions.delete(id);

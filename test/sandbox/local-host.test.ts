@@ -5,13 +5,13 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { explainFailure } from "../../cli/local-sandbox/bubblewrap.ts";
 import { startLocalSandboxHost } from "../../cli/local-sandbox/index.ts";
 import { NOT_RUNNING } from "../../src/sandbox/local/wire.ts";
-import { sandboxEnvironment } from "../../src/sandbox/resident/machine.ts";
+import { SANDBOX_VARIABLES } from "../../src/sandbox/resident/machine.ts";
 import { PATIENCE, tempHome } from "../dev/home.ts";
 import { testTiers } from "../support/server.ts";
 
 const SLEEPER = {
   entrypoint: ["sleep", "300"],
-  env: sandboxEnvironment("/tmp"),
+  env: SANDBOX_VARIABLES,
   sender: { sessionId: "s", generation: 1 },
 };
 
