@@ -12,7 +12,7 @@ const HELP = `
 Examples:
   belay dev                                     start a server on this machine
   belay run "fix the failing test" --dir .      let an agent work on a copy of this folder
-  belay chat --model anthropic/claude-sonnet-4-5
+  belay chat --model anthropic/claude-sonnet-5-6
   belay drill                                   see the work survive kills
 
 Environment:

@@ -14,7 +14,10 @@ export interface Settings {
   /** JSON text, or an object when it comes from a table in `wrangler.toml`. */
   BELAY_MODELS?: string | Record<string, unknown>;
   /** As `BELAY_MODELS`. */
+  BELAY_PROVIDERS?: string | Record<string, unknown>;
+  /** As `BELAY_MODELS`. */
   BELAY_EGRESS_HOSTS?: string | Record<string, unknown>;
+  BELAY_LOCATION?: string;
   BELAY_CORS_ORIGINS?: string;
   BELAY_REQUESTS_PER_MINUTE?: string | number;
   BELAY_RETENTION_DAYS?: string | number;

@@ -235,6 +235,12 @@ export const LIMITS = {
   modelStallMs: 2 * MINUTE,
   /** One model call from start to end. */
   modelCallMs: 14 * MINUTE,
+  /** The same for a compatible server at an `http:` address, which may run on a CPU. */
+  localModelCallMs: HOUR,
+  /** The highest timeout in `BELAY_MODELS`. */
+  longestModelCallMs: 2 * HOUR,
+  /** Asking Ollama for a model's window. */
+  modelWindowMs: 5 * SECOND,
   /** Text, reasoning and arguments in one reply. */
   modelReplyBytes: 8 * MIB,
   /** Tool calls in one reply. */
@@ -921,6 +927,12 @@ export const LIMITS = {
   runtimeCrashMemoryMs: MINUTE,
   /** An orderly stop of `belay dev`. */
   devStopMs: 30 * SECOND,
+  /** A command's wait for the server that it starts, which may first build the sandbox image. */
+  onDemandStartMs: 30 * MINUTE,
+  /** How often the command looks for that server. */
+  onDemandStartPollMs: 100,
+  /** How often that server checks whether it is still in use. */
+  onDemandIdlePollMs: SECOND,
   /** One question to the Docker engine. */
   dockerCommandMs: 20 * SECOND,
   /** Building or pulling an image. */

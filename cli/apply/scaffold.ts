@@ -11,7 +11,7 @@ export function slugOf(folderName: string): string {
 export function scaffold(name: string): Record<string, string> {
   return {
     [`agents/${name}.md`]: `---
-# demo is scripted, and needs no key. For real work, name a model such as anthropic/claude-sonnet-4-5.
+# demo is scripted, and needs no key. For real work, name a model such as anthropic/claude-sonnet-5-6.
 model: demo
 tools:
   - type: agent_toolset_20260401

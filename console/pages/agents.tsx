@@ -33,7 +33,7 @@ function AgentForm({ agent }: { agent?: Agent }): VNode {
       <Field label="Name">
         <input name="name" required defaultValue={agent?.name} />
       </Field>
-      <Field label="Model" hint="Such as anthropic/claude-sonnet-4-5, or demo.">
+      <Field label="Model" hint="Such as anthropic/claude-sonnet-5-6, or demo.">
         <input name="model" required defaultValue={agent?.model.id} />
       </Field>
       <Field label="System prompt">

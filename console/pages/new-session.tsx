@@ -81,7 +81,7 @@ export function NewSession(): VNode {
       </Field>
       <SetupFields />
       <div class="pair">
-        <Field label="Model" hint="Such as anthropic/claude-sonnet-4-5. Empty means the agent's own.">
+        <Field label="Model" hint="Such as anthropic/claude-sonnet-5-6. Empty means the agent's own.">
           <input name="model" />
         </Field>
         <BudgetField />

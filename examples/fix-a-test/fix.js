@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import Anthropic from "@anthropic-ai/sdk";
 
 const { BELAY_URL = "http://127.0.0.1:8787", BELAY_API_KEY, GITHUB_TOKEN } = process.env;
-const { MODEL = "anthropic/claude-sonnet-4-6" } = process.env;
+const { MODEL = "anthropic/claude-sonnet-5-6" } = process.env;
 const [url] = process.argv.slice(2);
 if (!url || !BELAY_API_KEY || !GITHUB_TOKEN) throw new Error("Name a repository. Set BELAY_API_KEY and GITHUB_TOKEN.");
 

@@ -4,14 +4,15 @@ import { messageOf } from "../core/ports/faults.ts";
 import { parseHostMap } from "../egress/host-map.ts";
 import { parseOrigins, parseRate } from "../identity/settings.ts";
 import {
-  HTTP_SETTINGS,
-  type HttpProviderName,
+  checkProviders,
+  configuredHosts,
+  configuredPrefixes,
   type ModelSettings,
   readEndpoint,
   readModelFacts,
-  readSetting,
 } from "../models/settings.ts";
 import type { Finding } from "../protocol/diagnostics.ts";
+import { checkLocation } from "../session/location.ts";
 import { retentionDaysOf } from "../session/retention-setting.ts";
 import { collectorOf } from "../trace/collector.ts";
 import { failed, passed, warned } from "./findings.ts";
@@ -20,17 +21,11 @@ type CollectorSettings = Parameters<typeof collectorOf>[0];
 
 interface CheckedSettings extends ModelSettings, CollectorSettings {
   BELAY_RETENTION_DAYS?: string | number;
+  BELAY_LOCATION?: string;
   BELAY_CORS_ORIGINS?: string;
   BELAY_EGRESS_HOSTS?: unknown;
   BELAY_MAX_SANDBOXES?: string;
   BELAY_REQUESTS_PER_MINUTE?: string | number;
-}
-
-function providersOf(settings: ModelSettings): HttpProviderName[] {
-  return (Object.keys(HTTP_SETTINGS) as HttpProviderName[]).filter((provider) => {
-    const { key, baseUrl, ownUrl } = HTTP_SETTINGS[provider];
-    return readSetting(settings, ownUrl ? key : baseUrl) !== "";
-  });
 }
 
 /** What each setting's own reader says is wrong with it. None of them quotes a secret. */
@@ -43,9 +38,11 @@ export function settingProblems(settings: CheckedSettings): string[] {
     () => retentionDaysOf(settings),
     () => collectorOf(settings),
     () => readModelFacts(settings, { provider: "compat", id: "any" }),
-    ...providersOf(settings).map((provider) => () => readEndpoint(settings, provider)),
+    () => checkLocation(settings),
+    () => checkProviders(settings),
+    ...configuredHosts(settings).map((host) => () => readEndpoint(settings, host)),
   ];
-  return readers.flatMap((read) => {
+  const problems = readers.flatMap((read) => {
     try {
       read();
       return [];
@@ -53,12 +50,13 @@ export function settingProblems(settings: CheckedSettings): string[] {
       return [messageOf(error)];
     }
   });
+  return [...new Set(problems)];
 }
 
 /** `how` ends a sentence, and says where the settings are changed. */
 export function checkSettings(settings: CheckedSettings, how: string): Finding[] {
   const problems = settingProblems(settings).map((problem) => failed("settings", problem, `Correct it ${how}`));
-  const providers = providersOf(settings);
+  const providers = configuredPrefixes(settings);
   return [
     ...(problems.length > 0 ? problems : [passed("settings", "The settings are valid.")]),
     providers.length > 0

@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { Env, Settings } from "../env.ts";
+import { providerSecrets } from "../models/settings.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { ApiKey } from "../protocol/keys.ts";
 import { ADMIN_KEY, type Caller, type TokenGrant } from "./caller.ts";
@@ -20,11 +21,9 @@ function sameSecret(presented: string, secret: string | undefined): boolean {
 }
 
 function isProviderKey(key: string, settings: Settings): boolean {
-  const { ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY } = settings;
-  const configured = [ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY];
   return (
     PROVIDER_KEY_PREFIXES.some((prefix) => key.startsWith(prefix)) ||
-    configured.some((secret) => sameSecret(key, secret))
+    providerSecrets(settings).some((secret) => sameSecret(key, secret))
   );
 }
 

@@ -1,12 +1,13 @@
 import type { ModelReply, ModelRequest } from "../core/ports/model.ts";
 import type { Env, Settings } from "../env.ts";
+import type { Replay } from "./chat-reasoning.ts";
 import { causeOf, streamError, type Fault } from "./fault.ts";
 import { modelNameProblem, parseModelName } from "./names.ts";
 import { toPrompt } from "./prompt.ts";
 import type { Provider } from "./provider.ts";
 import type { ReplyBuilder } from "./reply.ts";
 import type { RequestFiles } from "./request-files.ts";
-import { readEndpoint, readModelFacts, SettingError } from "./settings.ts";
+import { modelBehind, readEndpoint, readModelFacts, SettingError } from "./settings.ts";
 import { toTool } from "./tools.ts";
 import type { Watch } from "./watch.ts";
 
@@ -18,6 +19,7 @@ export interface Attempt {
   files: RequestFiles;
   watch: Watch;
   reply: ReplyBuilder;
+  replay: Replay;
 }
 
 /** Each SDK costs tens of milliseconds to load, and a Worker has one second to start. */
@@ -32,13 +34,26 @@ const NO_AI_BINDING =
   "Workers AI needs the AI binding of wrangler.toml, which only a deployed Belay has. " +
   "To use it under belay dev, set BELAY_COMPAT_BASE_URL to its OpenAI-compatible endpoint and name a compat/ model.";
 
-async function connect(request: ModelRequest, { env, transport, files, watch }: Attempt): Promise<Provider> {
+/** These SDKs choose a request's fields by the model's id, and these APIs take the id in the body. */
+const HAS_DEPLOYMENTS = new Set(["anthropic", "openai"]);
+
+function toDeployment(transport: typeof fetch, model: string): typeof fetch {
+  return (input, init) => {
+    if (typeof init?.body !== "string") throw new Error("A request to the model has no text to name a deployment in.");
+    return transport(input, { ...init, body: JSON.stringify({ ...(JSON.parse(init.body) as object), model }) });
+  };
+}
+
+async function connect(request: ModelRequest, { env, transport, files, watch, replay }: Attempt): Promise<Provider> {
   const name = parseModelName(request.model);
   if (!name) throw new SettingError(modelNameProblem(request.model));
   const facts = readModelFacts(env, name);
   const { effort, cacheKey, search } = request;
+  const behind = modelBehind(name, facts);
+  const id = behind.provider === name.provider && HAS_DEPLOYMENTS.has(name.provider) ? behind.id : name.id;
   const target = {
-    id: name.id,
+    id,
+    replay,
     effort,
     cacheKey,
     search,
@@ -49,9 +64,10 @@ async function connect(request: ModelRequest, { env, transport, files, watch }: 
     if (!env.AI) throw new SettingError(NO_AI_BINDING);
     provider = (await import("./providers/workers-ai.ts")).connect(target, env.AI, watch, files);
   } else {
+    const send = files.wrap(watch.wrap(transport));
     const connection = {
-      ...readEndpoint(env, name.provider),
-      fetch: files.wrap(watch.wrap(transport)),
+      ...readEndpoint(env, { provider: name.provider, server: name.server }),
+      fetch: id === name.id ? send : toDeployment(send, name.id),
       signal: watch.signal,
     };
     provider = (await HTTP_PROVIDERS[name.provider]()).connect(target, connection);
@@ -66,7 +82,7 @@ async function stream(request: ModelRequest, attempt: Attempt): Promise<ModelRep
   const { watch, reply } = attempt;
   const provider = await connect(request, attempt);
   const prompt = toPrompt(request, provider.dialect);
-  provider.markCache?.(prompt);
+  provider.finishPrompt?.(prompt);
   const own = provider.searchTool ? [{ type: "provider", name: "web_search", ...provider.searchTool } as const] : [];
   const tools = [...request.tools.map(toTool), ...own];
   const response = await provider.model.doStream({ ...provider.options, prompt, tools, abortSignal: watch.signal });

@@ -4,7 +4,7 @@ import { LIMITS } from "../limits.ts";
 import type { Fault, ProviderError } from "./fault.ts";
 import { parseModelName } from "./names.ts";
 import { retryAfterMs } from "./retry-after.ts";
-import { HTTP_SETTINGS, readSetting } from "./settings.ts";
+import { providerSecrets, settingNames } from "./settings.ts";
 
 const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
 const workersAiCode = (code: number): string => `\\b${code}:|code":\\s*${code}\\b`;
@@ -19,14 +19,22 @@ const OVERFLOW = anyOf(
   "prompt is too long|input is too long|exceeds? (the )?(available )?context (window|limit|size)",
   "context_(length|window)_exceeded|maximum (context|prompt) length|input token count.{0,40} exceeds",
   "context window limit|reduce the length of the messages|greater than the context length",
+  "longer than the (model.{0,8} context|maximum model) length|larger than the max context size",
+  "exceed(s|ed) (the )?(max )?context length|(input|prompt).{0,60} exceeds the maximum allowed (input )?length",
+  "exceeded model token limit|range of input length should be|prompt too long|prompt exceeds max length",
+  "context window exceeds limit|prompt token count of \\d+ exceeds|input tokens exceed the configured limit",
   workersAiCode(5021),
 );
 /** A rate limit that this one request exceeds by itself. No wait cures that, but a shorter history does. */
 const BEYOND_RATE_LIMIT = anyOf("request too large for .{0,200}tokens per min");
 const OVERLOADED = anyOf("overloaded", workersAiCode(3040));
 const BAD_KEY = anyOf("API_KEY_INVALID");
+const BAD_REGION = anyOf("unsupported_country|user location is not supported|not (available|supported) in your region");
 const NO_SUCH_MODEL = anyOf("model_not_found|no such model");
 const ABOUT_FILES = anyOf("image|pdf|multimodal|vision");
+
+/** An object stays where it was made. */
+const MOVE = "Set BELAY_LOCATION, and fork the session to move it there.";
 
 /** Shorter keys are stand-ins such as "none", for servers that need no key. Hiding them would garble the message. */
 const SHORTEST_SECRET_CHARS = 8;
@@ -39,10 +47,9 @@ interface Hints {
 }
 
 function hintsFor(model: string, settings: Settings): Hints {
-  const provider = parseModelName(model)?.provider;
-  const names = provider && provider !== "workers-ai" ? HTTP_SETTINGS[provider] : undefined;
-  const keys = Object.values(HTTP_SETTINGS).map(({ key }) => readSetting(settings, key));
-  const secrets = keys.filter((key) => key.length >= SHORTEST_SECRET_CHARS);
+  const { provider, server } = parseModelName(model) ?? {};
+  const names = provider && provider !== "workers-ai" ? settingNames({ provider, server }) : undefined;
+  const secrets = providerSecrets(settings).filter((key) => key.length >= SHORTEST_SECRET_CHARS);
   return {
     key: names?.key ?? "the AI binding",
     address: names?.baseUrl ?? "the AI binding",
@@ -74,9 +81,13 @@ function mayPass({ status, headers }: ProviderError, kind: ModelFailure["kind"])
 function explain({ status, message, body }: ProviderError, hints: Hints): string {
   const code = status === undefined ? "" : ` (HTTP ${status})`;
   // A provider's words about a bad key often hold a part of it.
-  if (status === 401 || BAD_KEY.test(body)) return `The provider did not accept the key${code}. Check ${hints.key}.`;
+  if (status === 401 || BAD_KEY.test(body))
+    return `The provider did not accept the key${code}. Check ${hints.key}, and for a gateway its headers in BELAY_PROVIDERS.`;
   const said = `The provider reported an error${code}: ${hints.quote(message) || "no reason given"}`;
-  if (status === 403) return `Check that ${hints.key} gives access to this model. ${said}`;
+  if (BAD_REGION.test(body)) return `The provider does not serve this session's region. ${MOVE} ${said}`;
+  if (status === 403) {
+    return `Check that ${hints.key} gives access to this model. If so, the region may be refused. ${MOVE} ${said}`;
+  }
   if (status === 404 || status === 405 || NO_SUCH_MODEL.test(body)) {
     return `The model was not found. Check the agent's model, and ${hints.address}. ${said}`;
   }
@@ -99,6 +110,10 @@ function judge(fault: Fault, hints: Hints, now: number): Omit<ModelFailure, "typ
     case "misdirected": {
       const message = `The answer was ${fault.answer}. Check ${hints.address}, which includes the version path.`;
       return { kind: "request_failed", retryable: false, message };
+    }
+    case "truncated": {
+      const message = `The server cut the prompt to its window of ${fault.windowTokens} tokens.`;
+      return { kind: "context_overflow", retryable: false, message };
     }
     default:
       return { kind: "request_failed", retryable: fault.type === "passing", message: hints.quote(fault.message) };

@@ -15,30 +15,40 @@ export type Fault =
   | { type: "unreachable"; cause: string }
   /** Something answered that is not a model API. */
   | { type: "misdirected"; answer: string }
+  /** The server answered a prompt that it had cut to fit this window. */
+  | { type: "truncated"; windowTokens: number }
   /** Trouble that may pass, such as a stall or a dropped stream. */
   | { type: "passing"; message: string }
   /** Trouble that the same request would meet again. */
   | { type: "lasting"; message: string };
 
-function field(value: unknown, name: string): unknown {
+export function field(value: unknown, name: string): unknown {
   return typeof value === "object" && value !== null ? Reflect.get(value, name) : undefined;
 }
 
 /** Finds the sentence in any of the shapes that providers and gateways give an error. */
 function findMessage(value: unknown): string | undefined {
   if (typeof value === "string") return value;
+  // OpenRouter's own sentence is "Provider returned error", and the provider's is beside it.
+  const upstream = field(field(value, "metadata"), "raw");
+  if (upstream) return sentenceIn(upstream);
   const inner = Array.isArray(value)
     ? (value[0] as unknown)
     : (field(value, "message") ?? field(value, "error") ?? field(value, "errors") ?? field(value, "detail"));
   return inner == null ? undefined : findMessage(inner);
 }
 
-export function responseError({ status, headers }: Response, body: string): ProviderError {
+function sentenceIn(body: unknown): string {
+  const text = typeof body === "string" ? body : JSON.stringify(body);
   try {
-    return { type: "provider", status, headers, body, message: findMessage(JSON.parse(body)) ?? body };
+    return findMessage(JSON.parse(text)) ?? text;
   } catch {
-    return { type: "provider", status, headers, body, message: body };
+    return text;
   }
+}
+
+export function responseError({ status, headers }: Response, body: string): ProviderError {
+  return { type: "provider", status, headers, body, message: sentenceIn(body) };
 }
 
 /** For what an SDK throws or streams: one of its own errors, or the provider's object as it came. */

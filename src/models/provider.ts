@@ -6,6 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { Effort } from "../core/ports/model.ts";
 import type { SearchOptions } from "../protocol/web-tools.ts";
+import type { Replay } from "./chat-reasoning.ts";
 import type { Endpoint } from "./settings.ts";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -28,6 +29,7 @@ export interface Target {
   cacheKey: string;
   maxOutputTokens?: number;
   search?: SearchOptions;
+  replay: Replay;
 }
 
 export interface Connection extends Endpoint {
@@ -40,10 +42,11 @@ export interface Connection extends Endpoint {
 export interface Provider {
   model: LanguageModelV4;
   dialect: Dialect;
-  options: Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning" | "providerOptions">;
+  options: Pick<LanguageModelV4CallOptions, "maxOutputTokens" | "reasoning" | "providerOptions" | "includeRawChunks">;
   /** The provider's own tool for `Target.search`. */
   searchTool?: Pick<LanguageModelV4ProviderTool, "id" | "args">;
-  markCache?(prompt: LanguageModelV4Prompt): void;
+  /** Replaces messages in the prompt, to give them options of the provider's. */
+  finishPrompt?(prompt: LanguageModelV4Prompt): void;
 }
 
 /** Chat Completions, as served for open models. Many of their chat templates refuse a second system message. */

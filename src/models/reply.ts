@@ -7,7 +7,8 @@ import type {
 import { NO_USAGE } from "../core/log/state.ts";
 import type { ModelReply, RawCallPart, TextPart, Usage } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
-import { streamError, type Fault } from "./fault.ts";
+import { ChatReasoning } from "./chat-reasoning.ts";
+import { field, streamError, type Fault } from "./fault.ts";
 import { replayedData, toStoredText } from "./provider-data.ts";
 import { SearchWatch } from "./search.ts";
 
@@ -60,6 +61,7 @@ function openingUsage(metadata: SharedV4ProviderMetadata | undefined): Usage {
 export class ReplyBuilder {
   #tokens: Usage | undefined;
   readonly #search = new SearchWatch();
+  readonly #chatReasoning = new ChatReasoning();
   readonly #parts: Part[] = [];
   /** By the stream's ids, which a later block may use again. */
   readonly #texts = new Map<string, TextPart>();
@@ -69,6 +71,8 @@ export class ReplyBuilder {
   #isBilled = false;
   #bytes = 0;
   #callCount = 0;
+  /** The `system_fingerprint` of a compatible server. */
+  fingerprint: unknown;
 
   constructor(onText: (text: string) => void) {
     this.#onText = onText;
@@ -119,6 +123,10 @@ export class ReplyBuilder {
     const parts = this.#parts
       .filter((part) => (part.type === "call" ? stop !== "refusal" : part.text || part.provider))
       .map((part) => (part.type === "call" ? part : toStoredText(part)));
+    const provider = this.#chatReasoning.data(parts.flatMap((part) => (part.type === "call" ? part.id : [])));
+    // On the first part, because history drops reasoning that nothing follows.
+    if (provider && parts[0]?.type === "reasoning") parts[0].provider = provider;
+    else if (provider) parts.unshift({ type: "reasoning", text: "", provider });
     const { findings } = this.#search;
     return { type: "reply", parts, stop, usage: this.usage ?? NO_USAGE, ...(findings && { findings }) };
   }
@@ -149,6 +157,10 @@ export class ReplyBuilder {
         Object.assign(call, { name: event.toolName, arguments: event.input });
         return this.#sign(call, event.providerMetadata);
       }
+      case "raw":
+        this.fingerprint ??= field(event.rawValue, "system_fingerprint");
+        this.#bytes += this.#chatReasoning.add(event.rawValue);
+        return;
       case "custom":
         if (event.kind === "anthropic.message_start") this.#tokens = openingUsage(event.providerMetadata);
         return;

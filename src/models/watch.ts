@@ -29,7 +29,7 @@ export class Watch {
   constructor(caller: AbortSignal, { stallMs, callMs }: Timeouts) {
     this.#stallMs = stallMs;
     this.#caller = caller;
-    this.#deadline = this.#failAfter(callMs, `The reply was not complete after ${callMs / 1000} s.`);
+    this.#deadline = this.#failAfter(callMs, `The reply was not complete after ${callMs / 1000} s`, "call_timeout_s");
     caller.addEventListener("abort", this.#cancel);
     if (caller.aborted) this.#cancel();
   }
@@ -81,14 +81,19 @@ export class Watch {
 
   readonly #cancel = (): void => this.fail(CANCELLED);
 
-  #failAfter(ms: number, message: string): Timer {
+  #failAfter(ms: number, problem: string, setting: string): Timer {
+    const message = `${problem}. To wait longer, set ${setting} in BELAY_MODELS.`;
     return setTimeout(() => this.fail({ type: "passing", message }), ms);
   }
 
   #heard(bytes = 0): void {
     if (this.signal.aborted) return;
     if (this.#stall !== undefined) clearTimeout(this.#stall);
-    this.#stall = this.#failAfter(this.#stallMs, `The provider sent nothing for ${this.#stallMs / 1000} s.`);
+    this.#stall = this.#failAfter(
+      this.#stallMs,
+      `The provider sent nothing for ${this.#stallMs / 1000} s`,
+      "stall_timeout_s",
+    );
     this.#eventBytes += bytes;
     if (this.#eventBytes > LIMITS.modelEventBytes) {
       this.fail({

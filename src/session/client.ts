@@ -7,6 +7,7 @@ import { CodedError } from "../protocol/coded-error.ts";
 import { ApiError, noSuchSession } from "../protocol/errors.ts";
 import type { Requester } from "../protocol/feed.ts";
 import { isId, newId } from "../protocol/ids.ts";
+import { locationOf } from "./location.ts";
 import { pack, unpack } from "./wire.ts";
 
 type SessionStub = DurableObjectStub & SessionEndpoint;
@@ -93,7 +94,7 @@ export async function reachSession<T>(
   if (!isId("sesn", id)) throw noSuchSession();
   for (let tries = 1; ; tries++) {
     try {
-      return await call(env.SESSIONS.getByName(id) as SessionStub);
+      return await call(env.SESSIONS.getByName(id, { locationHint: locationOf(env) }) as SessionStub);
     } catch (error) {
       const { retryable, durableObjectReset, overloaded } = error as PlatformError;
       if (overloaded) throw new ApiError(503, "The session is overloaded. Try again later.");

@@ -1,5 +1,6 @@
 import type { Env, Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
+import { providerSecrets } from "../models/settings.ts";
 import type { CredentialAuth } from "../protocol/credentials.ts";
 import { Keyring, vaultKeys } from "./keyring.ts";
 import { RepositoryTokens } from "./repository-tokens.ts";
@@ -26,9 +27,7 @@ export interface VaultAccess {
 }
 
 function serverKeysIn(settings: Settings): string[] {
-  const { BELAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY } = settings;
-  return [BELAY_API_KEY, ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, BELAY_COMPAT_API_KEY]
-    .map((key) => key?.trim() ?? "")
+  return [settings.BELAY_API_KEY?.trim() ?? "", ...providerSecrets(settings)]
     .concat(vaultKeys(settings.BELAY_VAULT_KEY))
     .filter((key) => key.length >= LIMITS.shortestServerKeyChars);
 }

@@ -1,7 +1,13 @@
 import { describe, expect, test } from "vitest";
+import { settingProblems } from "../../src/diagnostics/settings.ts";
+import { createModels } from "../../src/models/index.ts";
 import { modelNameProblem, parseModelName } from "../../src/models/names.ts";
+import { timeoutsOf } from "../../src/models/timeouts.ts";
+import { newId } from "../../src/protocol/ids.ts";
+import { reachSession } from "../../src/session/client.ts";
 import { TEST_KEY } from "../support/providers/fake.ts";
-import { KINDS, rig, type Kind } from "./rig.ts";
+import { fileAccess, requestFor } from "./requests.ts";
+import { HTTP_KINDS, KINDS, rig, type Kind } from "./rig.ts";
 
 /** The message of a failure that no retry would mend. */
 async function complaint(kind: Kind, settings: object, fields = {}) {
@@ -109,4 +115,53 @@ describe("names", () => {
       expect(await complaint("compat", {}, { model })).toMatch(/unknown model.*"demo".*BELAY_COMPAT_BASE_URL/);
     },
   );
+});
+
+test.each(HTTP_KINDS)("%s is sent its extra headers", async (kind) => {
+  const headers = { "cf-aig-authorization": "Bearer gateway-token" };
+  const { provider, send } = await rig(kind, { BELAY_PROVIDERS: JSON.stringify({ [kind]: { headers } }) });
+  await send();
+  expect(provider.requests[0]!.headers).toMatchObject(headers);
+});
+
+test.each([
+  ["openai", "gpt-6.2-sol"],
+  ["anthropic", "claude-sonnet-5-6"],
+])("a deployment at %s is treated as the model that it is the same as", async (kind, same_as) => {
+  const bodies: object[] = [];
+  const record = async (_, init) => (bodies.push(JSON.parse(init.body)), new Response(null, { status: 500 }));
+  const model = `${kind}/prod`;
+  const settings = { ANTHROPIC_API_KEY: "k", OPENAI_API_KEY: "k", BELAY_MODELS: { [model]: { same_as } } };
+  const models = createModels(settings, { fetch: record });
+  const caller = { signal: new AbortController().signal, files: fileAccess(), onText() {} };
+  for (const name of [same_as, model]) await models.call(requestFor(name, { effort: "high" }), caller);
+  expect(bodies[1]).toEqual({ ...bodies[0], model: "prod" });
+  const usage = { input: 1, output: 2, cacheRead: 3, cacheWrite: 4 };
+  const [own, other] = [await models.terms(model), await models.terms(same_as)];
+  expect([own.price(usage), own.windowTokens]).toEqual([other.price(usage), other.windowTokens]);
+});
+
+test.each([
+  ["gpt-6.2-sol", "", {}, 120, 840],
+  ["gpt-6.2-sol", "", { stall_timeout_s: 1000 }, 1000, 1000],
+  ["compat/m", "https://example.com/v1", {}, 840, 840],
+  ["compat/m", "http://127.0.0.1/v1", {}, 3600, 3600],
+  ["compat/m", "http://127.0.0.1/v1", { stall_timeout_s: 5, call_timeout_s: 7200 }, 5, 7200],
+])("%s at %j with %j may be silent for %i s, and take %i s", (model, BELAY_COMPAT_BASE_URL, facts, stall, call) => {
+  const settings = { BELAY_COMPAT_BASE_URL, BELAY_MODELS: { [model]: facts } };
+  expect(timeoutsOf(settings, parseModelName(model))).toEqual({ stallMs: stall * 1000, callMs: call * 1000 });
+});
+
+test("a call is dropped after its model's own timeout", async () => {
+  const { provider, call } = await rig("compat", { BELAY_MODELS: { "compat/scripted": { stall_timeout_s: 1 } } });
+  provider.script = [{ text: "One", stall: true }];
+  expect((await call()).message).toMatch(/nothing for 1 s.*stall_timeout_s/);
+});
+
+test("a session is made at BELAY_LOCATION, and a wrong one is reported", async () => {
+  const SESSIONS = { getByName: (_, options) => options };
+  const reach = (BELAY_LOCATION) =>
+    reachSession({ SESSIONS, BELAY_LOCATION }, newId("sesn"), false, async (got) => got);
+  expect([await reach("weur\n"), await reach("mars")]).toEqual([{ locationHint: "weur" }, {}]);
+  expect(settingProblems({ BELAY_LOCATION: "mars" })).toEqual([expect.stringContaining("one of wnam")]);
 });

@@ -11,7 +11,7 @@ const PATIENT = { timeout: 30_000 };
 function underFakeClock(kind: Kind) {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
-  return inProcess(kind);
+  return inProcess(kind, kind === "compat" ? { stallMs: LIMITS.modelStallMs, callMs: LIMITS.modelCallMs } : {});
 }
 
 const settle = () => new Promise((resolve) => setImmediate(resolve));

@@ -76,7 +76,7 @@ async function perform(work: Work, step: StepContext, context: ThreadContext): P
 /** Halts the turn, and so the step, at the moment that `max_active_s` runs out. */
 async function watchTime({ log, clock, thread }: StepContext, done: AbortSignal): Promise<void> {
   // The limit may be changed meanwhile. One that is further off than a step can last needs no timer.
-  while (activeMsLeft(log.state, clock.now()) <= LIMITS.modelCallMs && !threadOf(log.state, thread).halt) {
+  while (activeMsLeft(log.state, clock.now()) <= LIMITS.longestModelCallMs && !threadOf(log.state, thread).halt) {
     const leftMs = activeMsLeft(log.state, clock.now());
     if (leftMs > 0) await clock.sleep(leftMs, done);
     else log.append([outOfTime(log.state)], thread);

@@ -58,6 +58,6 @@ export function connect({ id, effort, maxOutputTokens, search }: Target, connect
       id: "anthropic.web_search_20250305",
       args: { maxUses: LIMITS.providerSearches, ...domainsOf(search), userLocation: locationOf(search) },
     },
-    markCache,
+    finishPrompt: markCache,
   };
 }

@@ -1,5 +1,6 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV4 } from "@ai-sdk/provider";
+import { withReasoningFields } from "../chat-reasoning.ts";
 import { CHAT_DIALECT, chatEffort, type Connection, type Provider, type Target } from "../provider.ts";
 
 /** This SDK builds and compiles its schemas anew for each model object, which took an eighth of a step's CPU. */
@@ -23,10 +24,13 @@ function modelFor(id: string, { fetch: transport, signal, ...endpoint }: Connect
   return latest.model;
 }
 
-export function connect({ id, effort, maxOutputTokens }: Target, connection: Connection): Provider {
+export function connect({ id, effort, maxOutputTokens, replay }: Target, connection: Connection): Provider {
   return {
     model: modelFor(id, connection),
     dialect: CHAT_DIALECT,
-    options: { maxOutputTokens, reasoning: chatEffort(effort) },
+    options: { maxOutputTokens, reasoning: chatEffort(effort), includeRawChunks: true },
+    finishPrompt(prompt) {
+      for (const [index, message] of prompt.entries()) prompt[index] = withReasoningFields(message, replay);
+    },
   };
 }
