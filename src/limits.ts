@@ -20,6 +20,8 @@ export const LIMITS = {
   contentBlocks: 100,
   /** One image, decoded. It is 5 MiB in base64, where the SDK's own `read` stops too. */
   imageBytes: 3840 * KIB,
+  /** Width or height of an image that a client sends. A larger one is not shown to the model. */
+  sentImageSidePixels: 8000,
   /** A name of an agent or environment. */
   nameChars: 256,
   /** A session's title. */
@@ -143,6 +145,8 @@ export const LIMITS = {
   filePieceBytes: 512 * KIB,
   /** Replies in a row that the output limit may cut short before the turn ends. */
   cutOffReplies: 4,
+  /** Replies in a row that may be empty, or have a tool call written as text, before the turn fails. */
+  unusableReplies: 3,
   /** Tries of a step that keeps failing in a way that may pass. */
   stepTries: 10,
   /** The wait before the first retry. It doubles with each further one. */
@@ -188,6 +192,8 @@ export const LIMITS = {
   framingTokens: 1024,
   /** What a reservation allows for an image that the model has not seen yet. */
   imageTokens: 8192,
+  /** The same for one page of a PDF: its text and its picture. */
+  pdfPageTokens: 8192,
   /** The longest cycle that stuck detection sees. */
   stuckCycleSteps: 6,
   /** Rounds of a cycle before the model is warned. It is stopped after twice as many. */
@@ -478,9 +484,11 @@ export const LIMITS = {
   /** A query of `web_search`. */
   searchQueryChars: 1000,
   /** Searches that the provider may make for one `web_search`. Google takes no such limit. */
-  providerSearches: 2,
-  /** What a reservation allows for each of them: 16,384 tokens of results, of which the first are read and billed twice. */
-  searchResultTokens: 24_576,
+  providerSearches: 1,
+  /** The queries of one `web_search` at Google for whose fees a reservation allows. */
+  googleSearches: 16,
+  /** What a reservation allows for the results of a search. */
+  searchResultTokens: 131_072,
   /** The reply to one `web_search`, reasoning included. */
   searchOutputTokens: 4096,
   /** Sources that one `web_search` lists. */

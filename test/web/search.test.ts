@@ -40,8 +40,8 @@ describe("a provider's own search", () => {
 
   const user_location = { type: "approximate", country: "DE" };
   it.each([
-    ["anthropic", { tools: [{ max_uses: 2, blocked_domains: ["ads.test"], user_location }] }],
-    ["openai", { max_tool_calls: 2, tools: [{ filters: { blocked_domains: ["ads.test"] }, user_location }] }],
+    ["anthropic", { tools: [{ max_uses: 1, blocked_domains: ["ads.test"], user_location }] }],
+    ["openai", { max_tool_calls: 1, tools: [{ filters: { blocked_domains: ["ads.test"] }, user_location }] }],
   ])("at %s gets its options and its limit", async (kind, body) => {
     const search = { blocked_domains: ["ads.test"], user_location: { ...user_location, city: null } };
     expect(await (await rig(kind)).send({ tools: [], search })).toMatchObject(body);
@@ -103,7 +103,7 @@ describe("the web tools", () => {
 });
 
 describe("web_search", () => {
-  const found = { ...say("It is 42."), usage: { ...USAGE, searches: 2 }, findings: { sources } };
+  const found = { ...say("It is 42."), usage: { ...USAGE, searches: 1 }, findings: { sources } };
   async function open(replies, options = {}) {
     const world = new World();
     world.model.price = ({ searches = 0 }) => searches;
@@ -125,11 +125,17 @@ describe("web_search", () => {
       messages: [{ content: [{ text: "the answer" }] }],
     });
     const { usage } = await session.call("retrieve");
-    expect(usage).toMatchObject({ server_tool_use: { web_search_requests: 2 }, belay: { cost_usd: 2 } });
+    expect(usage).toMatchObject({ server_tool_use: { web_search_requests: 1 }, belay: { cost_usd: 1 } });
   });
 
-  it("is not made if the fees might pass the budget", async () => {
-    const { world, session } = await open([found], { budget: budgetOf(199) });
+  it.each([
+    ["its fee", CLAUDE, ({ searches = 0 }) => searches * 3],
+    ["large results", CLAUDE, ({ input }) => input / 50_000],
+    ["Google's many queries", "google/gemini-3-flash-preview", ({ searches = 0 }) => searches / 2],
+  ])("is not made if %s might pass the budget", async (_, model, price) => {
+    const agent = { model, tools: [toolset(SEARCH)] };
+    const { world, session } = await open([found], { agent, budget: budgetOf(200) });
+    world.model.price = price;
     await session.turn("go", "budget_reached");
     expect(world.model.requests).toHaveLength(1);
   });
@@ -139,7 +145,7 @@ describe("web_search", () => {
     world.at = (place, host) => place === "after model.call" && world.model.requests.length === 2 && host.kill();
     await session.turn();
     expect(await session.results()).toEqual([expect.stringContaining("It is 42.")]);
-    expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 4, assumed_cost_usd: 2 });
+    expect((await session.call("retrieve")).usage.belay).toMatchObject({ cost_usd: 2, assumed_cost_usd: 1 });
   });
 
   it("sets aside only the output that it asks for", async () => {

@@ -21,6 +21,8 @@ interface AttemptOptions {
   purpose?: RecordOf<"model.started">["purpose"];
   measuredTokens?: number | null;
   leastOutputTokens?: number;
+  /** The most searches that the provider may bill. */
+  searches?: number;
 }
 
 /** Null if the turn was halted before the call was made. */
@@ -30,9 +32,8 @@ export async function attemptModel(
   options: AttemptOptions,
 ): Promise<Attempt | null> {
   const { log, model, thread, signal } = step;
-  const { purpose, measuredTokens = null, leastOutputTokens = LIMITS.leastOutputTokens } = options;
+  const { purpose, measuredTokens = null, leastOutputTokens = LIMITS.leastOutputTokens, searches = 0 } = options;
   const terms = { ...options.terms, outputTokens: request.outputTokens ?? options.terms.outputTokens };
-  const searches = request.search ? LIMITS.providerSearches : 0;
   const planNow = (): Reservation | LimitReached | null => {
     if (!isMetered(log.state.config)) return null;
     const promptTokens = mostPromptTokens(request, measuredTokens);
@@ -77,9 +78,14 @@ export function failedAttempt({ ending }: Attempt, cause: RecordOf<"model.failed
 export async function consultModel(
   step: StepContext,
   request: ModelRequest,
+  searches: number,
 ): Promise<ModelReply | ModelFailure | null> {
   const { log, model, thread, signal } = step;
-  const attempt = await attemptModel(step, request, { terms: await model.terms(request.model), purpose: "tool" });
+  const attempt = await attemptModel(step, request, {
+    terms: await model.terms(request.model),
+    purpose: "tool",
+    searches,
+  });
   if (!attempt) return null;
   const { outcome, ending } = attempt;
   const failure = failedAttempt(attempt, signal.aborted ? "interrupt" : "error");
