@@ -720,6 +720,8 @@ export const LIMITS = {
   pausedReadBytes: 16 * MIB,
   /** Scans in one checkpoint. The last reads all that is left with writers paused. */
   checkpointRounds: 4,
+  /** Mostly dead content that a restore may read, or a quarter of the files' size if that is more. */
+  restoreWasteBytes: 4 * MIB,
   /** Small frames of content that a merged layer refers to. With more, it stores their content again, joined. */
   layerSmallFrames: 8192,
   /** Stored objects that those frames may lie in. */

@@ -71,6 +71,21 @@ test.each([50, 2000])(
   },
 );
 
+test("a long history that leaves a little alive in each checkpoint does not slow a restore", async () => {
+  const session = new Session();
+  let [sandbox, stored] = [diskSandbox(), 0];
+  for (let step = 0; step < 60; step++) {
+    fs.writeFileSync(sandbox.at("workspace/churn"), noise(MIB / 2, step));
+    fs.appendFileSync(sandbox.at("workspace/log"), noise(3000, -step));
+    fs.writeFileSync(sandbox.at(`workspace/${step}`), `${step}`);
+    stored += (await session.capture(sandbox.mirror)).layer.size;
+    if (step === 30) sandbox = await session.restore(diskSandbox());
+  }
+  expect((await bytesOf(session.store.open(session.layers))).length).toBeLessThan(2.5 * LIMITS.restoreWasteBytes);
+  expect(stored).toBeLessThan(1.05 * 30 * MIB);
+  await expectRestored(session, sandbox);
+});
+
 test("a hole takes no room in the next sandbox", async () => {
   const [session, { at, mirror }] = [new Session(), diskSandbox()];
   fs.writeFileSync(at("workspace/image"), "start");

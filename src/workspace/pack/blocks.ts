@@ -41,11 +41,8 @@ export class KnownBlocks {
     for (const oldest of this.#extents.keys().take(this.#most / 4)) this.#extents.delete(oldest);
   }
 
-  /** Forgets the blocks at `address` and beyond. */
-  truncate(address: number): void {
-    for (const [key, extents] of this.#extents) {
-      if (extents.some((extent) => (extent.address ?? 0) + extent.length > address)) this.#extents.delete(key);
-    }
+  forget(isUnwanted: (extents: readonly Extent[]) => boolean): void {
+    for (const [key, extents] of this.#extents) if (isUnwanted(extents)) this.#extents.delete(key);
   }
 
   /** Learns the blocks of a stored file. `read` gives its bytes. */

@@ -12,6 +12,7 @@ import { fromText, lineageOf, nameOf, rootOf } from "../paths.ts";
 import { applyPack } from "./apply.ts";
 import { capture, type Touched } from "./capture.ts";
 import { changesBetween, LinkTags } from "./changes.ts";
+import { allowedWaste, findStale, withStaleUnread } from "./cleaning.ts";
 import { EMPTY, isUnchanged, type Manifest, type Node } from "./manifest.ts";
 import { PackPipe } from "./pack-pipe.ts";
 import type { Volume } from "./volume.ts";
@@ -57,6 +58,8 @@ export class Mirror implements WorkspaceMirror {
   #latest: { id: string | null; isPacked: boolean } | undefined;
   /** Where the content of the last step began. */
   #latestStart = 0;
+  /** Where the stream ended when it was last searched for waste. */
+  #cleanedAt = 0;
   #transfer = new AbortController();
 
   constructor(volume: Volume) {
@@ -98,14 +101,15 @@ export class Mirror implements WorkspaceMirror {
   async *#pack(step: CheckpointStep, touched: Touched): AsyncGenerator<Part> {
     const followsPack = this.#latest?.id === step.base && this.#latest.isPacked;
     const base = this.#begin(step);
+    const old = this.#cleaned(base);
     const writer = new ContentWriter(base.end, this.#known);
-    const manifest = yield* capture(this.#volume, writer, base.manifest, () => {
+    const manifest = yield* capture(this.#volume, writer, old, () => {
       const paths = touched()?.map((path) => this.#pathOf(path));
-      return followsPack ? paths : undefined;
+      return followsPack && old === base.manifest ? paths : undefined;
     });
     yield* writer.finish();
     let hasChanged = writer.end > base.end;
-    for (const entry of changesBetween(base.manifest, manifest, this.#tags)) {
+    for (const entry of changesBetween(old, manifest, this.#tags)) {
       hasChanged = true;
       yield { type: "entry", entry };
     }
@@ -130,6 +134,15 @@ export class Mirror implements WorkspaceMirror {
     return applied.lost;
   }
 
+  #cleaned({ manifest, end }: Checkpoint): Manifest {
+    if (Math.abs(end - this.#cleanedAt) < allowedWaste(manifest)) return manifest;
+    this.#cleanedAt = end;
+    const isStale = findStale(manifest, end);
+    if (!isStale) return manifest;
+    this.#known.forget(isStale);
+    return withStaleUnread(manifest, isStale);
+  }
+
   /** A path outside the volume becomes one that is in no root. */
   #pathOf(absolute: string): string {
     const { top } = this.#volume;
@@ -141,7 +154,10 @@ export class Mirror implements WorkspaceMirror {
     if (!base) throw new SandboxLost(`The sandbox does not know the checkpoint ${id}.`);
     if (id !== null) this.#remember(id, base);
     // The addresses of a pack that was lost are given out again.
-    if (this.#latest?.id !== id) this.#known.truncate(Math.min(base.end, this.#latestStart));
+    if (this.#latest?.id !== id) {
+      const end = Math.min(base.end, this.#latestStart);
+      this.#known.forget((extents) => extents.some(({ address, length }) => (address ?? 0) + length > end));
+    }
     [this.#latest, this.#latestStart] = [undefined, base.end];
     return base;
   }
