@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
 import { openIsolate } from "./runners.ts";
 
 const BIG = "x=$(printf '%3000000s')";
@@ -27,7 +28,14 @@ test.each([
   ["sorting without end", "yes $(seq 999) | sort", /bytes of memory/],
   ["a pattern that unfolds", "echo a | grep -E '((a{1000}){1000}){1000}'", /a pattern has over/],
   ["a diff that takes quadratic time", "diff <(seq 9999) <(seq 9999 | tac)", /one operation needs/],
-  ["endless copying", "printf '%3000000s' x > a; while :; do cp a b; done", /the command needs over/],
+  ["texts on open descriptors", `${BIG}; for i in {1..99}; do exec {d}<<<"$x$i"; done`, /bytes of memory/],
+  ["many open files", "printf '%99999s' > f; paste $(yes f | head -9000)", /bytes of memory/],
+  [
+    "functions that keep their source",
+    `${BIG}; x=$(tr " " a <<<"$x"); for i in {1..20}; do eval "f$i() { :; } #$x"; done`,
+    /bytes of memory/,
+  ],
+  ["copies beyond the size of the disk", "head -c 9000000 /dev/zero > f; for i in {1..9}; do cp f $i; done", /ENOSPC/],
   ["endless output that nobody sees", "yes > /dev/null", /the command needs over/],
 ])("%s ends with an error that names the limit", async (_, command, problem) => {
   const box = await openIsolate();
@@ -60,9 +68,10 @@ test.each([
   ["ln f g", "a hard link"],
   ["grep '\\(a\\)\\1' f", "a back-reference"],
   ["awk 'BEGIN { IGNORECASE = 1 }'", "awk: IGNORECASE"],
-  ["jq -n tostream", "jq: tostream/0"],
-  ["TZ=Asia/Tokyo date", "the time zone Asia/Tokyo"],
-  ["echo é | LC_ALL=C grep .", "text that is not ASCII"],
+  ["jq -n builtins", "jq: builtins/0"],
+  ["TZ=Asia/Tokyo date -d 2024-01-01", "the time zone Asia/Tokyo"],
+  ["LC_ALL=C bash -c 'x=é; echo ${#x}'", "text that is not ASCII"],
+  ["printf 'caf\\xe9' | file -", "not UTF-8"],
   ["set -o posix", "set -o posix"],
 ])("nothing hides that %s is not simulated", async (command, cause) => {
   const box = await openIsolate();
@@ -101,6 +110,35 @@ test("a full disk loses nothing, and can be cleared", async () => {
   expect(await box.error("write", { file_path: "kept", content: "longer" })).toContain("ENOSPC");
   expect(await box.sh("seq 1 20000")).toMatch(/could not be saved: the disk may be full/);
   expect(await box.sh("rm -r fill; echo more >> kept; cat kept")).toBe("keptmore\n");
+});
+
+test("appending to a large file copies it each time", async () => {
+  const disk = new MemoryDisk();
+  await disk.writeFile("/log", new Uint8Array(1_000_000));
+  const buffers = new Set();
+  for (let count = 0; count < 1000; count++) {
+    await disk.appendFile("/log", "a line\n");
+    buffers.add((await disk.readFileBuffer("/log")).buffer);
+  }
+  expect([buffers.size, (await disk.stat("/log")).size]).toEqual([1, 1_007_000]);
+});
+
+test("a reader keeps a large file in memory after it is replaced", async () => {
+  const box = await openIsolate();
+  const command = "seq 99999 > f; { read line; echo new > g; mv g f; wc -l; } < f";
+  expect(await box.error("bash", { command })).toContain("reading on in f after it was replaced is not supported");
+});
+
+test("a program says that it is simulated, and which options it has", async () => {
+  const box = await openIsolate();
+  expect(await box.sh("jq --version && comm --help")).toBe(
+    "jq (simulated)\ncomm: simulated, with these options: -1 -2 -3\n",
+  );
+});
+
+test("a syntax error hides that the lines before it did not run", async () => {
+  const box = await openIsolate();
+  expect(await box.error("bash", { command: "touch f\nfi" })).toContain("no line of the script was run");
 });
 
 test("files are capped by count", async () => {

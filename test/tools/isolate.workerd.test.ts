@@ -1,5 +1,11 @@
+import { runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
+import { SESSION_MIGRATIONS } from "../../migrations/session/index.ts";
 import { createIsolateRunner } from "../../src/sandbox/isolate/index.ts";
+import { objectDatabase } from "../../src/storage/database.ts";
+import { migrate } from "../../src/storage/migrate.ts";
+import { createWorkspaceStore } from "../../src/workspace/store.ts";
 import { Sandbox } from "./sandbox.ts";
 
 test("the isolate runner works inside workerd", async () => {
@@ -21,5 +27,20 @@ test("the isolate runner works inside workerd", async () => {
     "00594fd4f42ba43fc1ca0427a0576295  -\na  b\n",
   );
 
-  expect(await box.sh("pwd; echo $NAME; cat a.json")).toBe('/workspace/src\nx😀\n{"name":"😀"}\r\n');
+  expect(await box.sh("TZ=Asia/Tokyo date -d @0; echo é | LC_ALL=C grep -c '^..$'")).toBe(
+    "Thu Jan  1 09:00:00 JST 1970\n1\n",
+  );
 });
+
+test("files and the shell's state come back from a checkpoint inside workerd", () =>
+  runInDurableObject(env.SESSIONS.getByName("isolate"), async (_, { storage }) => {
+    const database = objectDatabase(storage);
+    migrate(database, SESSION_MIGRATIONS, "this test");
+    const store = createWorkspaceStore({ bucket: env.BUCKET, database, sessionId: "isolate", onNewKey() {} });
+    const [box, next] = [new Sandbox(await createIsolateRunner()), new Sandbox(await createIsolateRunner())];
+    await box.sh("mkdir src; cd src; export NAME=😀; seq 200000 > n; echo é >> n; ln -s n link");
+    const step = { base: null, id: "one" };
+    const { layer } = await store.save([], await box.runner.pack(step));
+    await next.runner.restore(step, store.open([layer]));
+    expect(await next.sh("pwd; echo $NAME; wc -c < n; tail -2 link")).toBe("/workspace/src\n😀\n1288898\n200000\né\n");
+  }));

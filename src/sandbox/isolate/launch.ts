@@ -6,6 +6,7 @@ import { PROGRAMS } from "./programs/index.ts";
 import { Failure, Killed, unsupported } from "./system/errors.ts";
 import { DEVICE_PATHS } from "./system/files.ts";
 import { Process, type Program, type Setting } from "./system/process.ts";
+import { chomp } from "./system/text.ts";
 
 const ALL_PROGRAMS = new Map(Object.entries({ ...PROGRAMS, ...SHELL_PROGRAMS }));
 
@@ -30,11 +31,15 @@ async function programFor(process: Process): Promise<Program> {
   const stat = await files.stat(path);
   if (!stat?.isFile || !(stat.mode & 0o111))
     throw new Failure(stat?.isFile ? "Permission denied" : "Is a directory", 126);
-  const line = (await (await files.openToRead(path)).readLine(meter))?.trimEnd() ?? "";
+  const line = chomp((await (await files.openToRead(path)).readLine(meter)) ?? "");
   const program = line.startsWith(MARK) ? ALL_PROGRAMS.get(line.slice(MARK.length)) : undefined;
+  // Models ask for versions to learn what is installed.
+  if (program && process.args[0] === "--version") return () => process.print(`${posix.basename(name)} (simulated)\n`);
   if (program) return program;
+  if (line.startsWith("#!") && line.endsWith("\r"))
+    throw new Failure("cannot execute: the first line ends in CRLF", 127);
   if (line.includes("\0")) throw unsupported(`the native program ${posix.basename(name)}`);
-  const [, interpreter = "/bin/bash", argument] = /^#!\s*(\S+)\s*(.*)/.exec(line) ?? [];
+  const [, interpreter = "/bin/bash", argument] = /^#!\s*(\S+)\s*(.*)/.exec(line.trimEnd()) ?? [];
   return () => process.spawn([interpreter, ...(argument ? [argument] : []), path, ...process.args]);
 }
 

@@ -4,17 +4,24 @@ import { type FileContent, type FsStat, InMemoryFs } from "just-bash/browser";
 import { LIMITS } from "../../limits.ts";
 import { followLinks } from "../../tools/paths.ts";
 
-type Argument<
-  Method extends "writeFile" | "mkdir" | "rm" | "cp" | "createExclusive",
-  Index extends number,
-> = Parameters<InMemoryFs[Method]>[Index];
+type Argument<Method extends "writeFile" | "mkdir" | "rm" | "createExclusive", Index extends number> = Parameters<
+  InMemoryFs[Method]
+>[Index];
 
 /** Listing a folder goes through every entry of the disk, each of which costs about as much as copying this many bytes. */
 const LISTING_BYTES_PER_ENTRY = 16;
 
 /** Reads and writes between two turns of the event loop, without which no timeout or cancellation could arrive. */
 const ACCESSES_PER_TURN = 256;
-const NULL_DEVICE = "/dev/null";
+
+/** How much a growing file's buffer is larger than the file, so that few appends copy it. */
+const GROWTH = 1.125;
+
+/** What the successive contents of a file share while it is only appended to. */
+interface Lineage {
+  /** An append made the buffer, so no other file has the rest of it. */
+  ownsBuffer: boolean;
+}
 
 const missing = (): undefined => undefined;
 
@@ -29,16 +36,18 @@ function checkLength(path: string): void {
 
 /**
  * just-bash's file system with a cap on entries, and with what it lacks of a real disk: a change goes through symbolic
- * links, a rewritten file keeps its mode, /dev/null stays empty, and a file cannot take the place of a folder or hold
- * other files.
+ * links, a rewritten file keeps its mode, an append costs only itself, and a file cannot take the place of a folder or
+ * hold other files.
  */
 export class MemoryDisk extends InMemoryFs {
-  /** Bytes read and copied so far: a measure of work that needs no clock. */
+  /** Bytes copied or listed so far: a measure of work that needs no clock. */
   trafficBytes = 0;
   /** Never less than the real count, which is too slow to take for every new entry. */
   #entries: number = LIMITS.isolateDiskEntries;
   #hasLinks = false;
   #accesses = 0;
+  #changes = 0;
+  readonly #lineages = new WeakMap<Uint8Array, Lineage>();
 
   constructor() {
     super(undefined, { maxTotalBytes: LIMITS.isolateDiskBytes });
@@ -49,23 +58,42 @@ export class MemoryDisk extends InMemoryFs {
     return this.#hasLinks ? super.readlink(path).catch(missing) : undefined;
   }
 
+  /** `content` is from `readFileBuffer`. */
+  lineageOf(content: Uint8Array): Lineage {
+    const lineage = this.#lineages.get(content) ?? { ownsBuffer: false };
+    this.#lineages.set(content, lineage);
+    return lineage;
+  }
+
   override async readFileBuffer(path: string): Promise<Uint8Array> {
     await this.#share();
-    const bytes = await super.readFileBuffer(path);
-    this.trafficBytes += bytes.length;
-    return bytes;
+    return super.readFileBuffer(path);
   }
 
   override async writeFile(path: string, content: FileContent, options?: Argument<"writeFile", 2>): Promise<void> {
     const [target, existing] = await this.#openForWriting(path);
-    if (target !== NULL_DEVICE) this.writeFileSync(target, content, options, { mode: existing?.mode });
+    // just-bash counts one array once, however many files have it. A checkpoint counts each file, and so must the cap.
+    const own = typeof content === "string" ? content : content.subarray();
+    this.#changes++;
+    this.writeFileSync(target, own, options, { mode: existing?.mode });
   }
 
-  override async appendFile(path: string, content: FileContent, options?: Argument<"writeFile", 2>): Promise<void> {
+  override async appendFile(path: string, content: FileContent): Promise<void> {
     const [target, existing] = await this.#openForWriting(path);
-    // An append copies the file, but far faster than a command can work through it.
-    this.trafficBytes += (existing?.size ?? 0) / 16;
-    if (target !== NULL_DEVICE) await super.appendFile(target, content, options);
+    const changes = this.#changes;
+    const old = (await super.readFileBuffer(target).catch(missing)) ?? new Uint8Array();
+    // Another process may have changed the file meanwhile.
+    if (changes !== this.#changes) return this.appendFile(path, content);
+    const added = typeof content === "string" ? Buffer.from(content) : content;
+    const [length, lineage] = [old.length + added.length, this.lineageOf(old)];
+    const hasRoom = lineage.ownsBuffer && length <= old.buffer.byteLength;
+    const grown = new Uint8Array(hasRoom ? old.buffer : new ArrayBuffer(Math.ceil(GROWTH * length)), 0, length);
+    if (!hasRoom) grown.set(old);
+    grown.set(added, old.length);
+    this.trafficBytes += hasRoom ? 0 : old.length / 16;
+    this.#changes++;
+    this.writeFileSync(target, grown, undefined, { mode: existing?.mode });
+    this.#lineages.set(grown, Object.assign(lineage, { ownsBuffer: true }));
   }
 
   override async mkdir(path: string, options?: Argument<"mkdir", 1>): Promise<void> {
@@ -82,22 +110,16 @@ export class MemoryDisk extends InMemoryFs {
     await super.symlink(target, await this.#admit(await this.#followParent(path)));
   }
 
-  override async link(existing: string, path: string): Promise<void> {
-    await super.link(await this.#follow(existing), await this.#admit(await this.#followParent(path)));
-  }
-
-  override async cp(source: string, path: string, options?: Argument<"cp", 2>): Promise<void> {
-    const from = await (options?.recursive ? this.#followParent(source) : this.#follow(source));
-    this.trafficBytes += (await this.lstat(from)).size;
-    await super.cp(from, await this.#admit(await this.#follow(path)), options);
-  }
-
   override async mv(source: string, path: string): Promise<void> {
-    await super.mv(await this.#followParent(source), await this.#admit(await this.#followParent(path), 1));
+    const [from, to] = [await this.#followParent(source), await this.#admit(await this.#followParent(path), 1)];
+    this.#changes++;
+    await super.mv(from, to);
   }
 
   override async rm(path: string, options?: Argument<"rm", 1>): Promise<void> {
-    await super.rm(await this.#followParent(path), options);
+    const target = await this.#followParent(path);
+    this.#changes++;
+    await super.rm(target, options);
   }
 
   override async chmod(path: string, mode: number): Promise<void> {

@@ -1,16 +1,17 @@
 import { posix } from "node:path";
 import { untilAborted } from "../../../util/deadline.ts";
-import { Failure, Killed, SIGNALS, unsupported } from "../system/errors.ts";
+import { Failure, Killed, signalOf, unsupported } from "../system/errors.ts";
 import { REASONS } from "../system/files.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { join } from "../system/text.ts";
 import { test } from "./conditions.ts";
-import { type Arrays, DECLARATIONS, declare, unset } from "./declarations.ts";
+import { type Arrays, DECLARATIONS, declare, unset, valueText } from "./declarations.ts";
 import { findOnPath } from "./lookup.ts";
 import { echo, printf } from "./printing.ts";
 import { mapfile, read } from "./reading.ts";
 import { type Job, Jump, OPTION_LETTERS, type Shell } from "./shell.ts";
+import { quoteIfNeeded } from "./syntax.ts";
 
 type Builtin = (process: Process, shell: Shell, arrays: Arrays) => Promise<number | void>;
 
@@ -51,6 +52,8 @@ export function takeShellOptions(args: string[], shell: Shell): string {
     const word = args.shift() ?? "";
     for (const letter of word.slice(1)) {
       const option = letter === "o" ? (args.shift() ?? "") : OPTION_LETTERS[letter];
+      // These are off in a script anyway.
+      if (word.startsWith("+") && /^(H|m|history|histexpand|posix)$/.test(option ?? letter)) continue;
       if (option === undefined) others += letter;
       else if (!SET_OPTIONS.includes(option)) throw unsupported(`set -o ${option}`.trim());
       else shell.options[word.startsWith("-") ? "add" : "delete"](option);
@@ -61,9 +64,13 @@ export function takeShellOptions(args: string[], shell: Shell): string {
 
 async function set(process: Process, shell: Shell): Promise<void> {
   const args = [...process.args];
+  for (const name of args.length === 0 ? shell.variables.names() : []) {
+    const variable = shell.variables.findExactly(name);
+    if (variable?.size)
+      await process.print(`${name}=${variable.isArray ? valueText(variable) : quoteIfNeeded(variable.get() ?? "")}\n`);
+  }
   const others = takeShellOptions(args, shell);
-  if (others || process.args.length === 0 || args[0] === "-")
-    throw unsupported(others ? `set -${others}` : "set without options");
+  if (others || args[0] === "-") throw unsupported(`set -${others}`);
   if (args.length > 0) shell.setPositional(args[0] === "--" ? args.slice(1) : args);
 }
 
@@ -167,15 +174,6 @@ async function getopts(process: Process, shell: Shell): Promise<number> {
     await process.fail(`${isKnown ? "option requires an argument" : "illegal option"} -- ${letter}`, 0);
   shell.assign(name, isValid ? letter : isKnown && isQuiet ? ":" : "?");
   return 0;
-}
-
-function signalOf(text: string): [name: string, number: number] {
-  const wanted = text.toUpperCase().replace(/^SIG/, "");
-  const found = Object.entries({ EXIT: 0, ...SIGNALS }).find((signal) =>
-    signal.some((spelling) => String(spelling) === wanted),
-  );
-  if (!found) throw unsupported(`the signal ${text}`);
-  return found;
 }
 
 async function trap(process: Process, shell: Shell): Promise<void> {

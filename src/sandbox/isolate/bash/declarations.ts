@@ -22,13 +22,17 @@ export const DECLARATIONS = new Map([
 const doubleQuote = (text: string): string =>
   /\p{Cc}/u.test(text) ? quote(text) : `"${text.replace(/["$`\\]/g, "\\$&")}"`;
 
-function describe(name: string, variable: Variable): string {
-  const letters = ["a", "A", "i", "n", "r", "x", "l", "u"].filter((letter) => variable.is(letter)).join("");
+export function valueText(variable: Variable): string {
+  if (!variable.isArray) return doubleQuote(variable.get() ?? "");
   const items = variable
     .keys()
     .map((key) => `[${quote(key) === key ? key : doubleQuote(key)}]=${doubleQuote(variable.get(key) ?? "")}`);
-  const array = `=(${join(items, " ")}${variable.is("A") && items.length > 0 ? " " : ""})`;
-  const value = variable.isArray ? array : variable.size > 0 ? `=${doubleQuote(variable.get() ?? "")}` : "";
+  return `(${join(items, " ")}${variable.is("A") && items.length > 0 ? " " : ""})`;
+}
+
+function describe(name: string, variable: Variable): string {
+  const letters = ["a", "A", "i", "n", "r", "x", "l", "u"].filter((letter) => variable.is(letter)).join("");
+  const value = variable.isArray || variable.size > 0 ? `=${valueText(variable)}` : "";
   return `declare -${letters || "-"} ${name}${value}\n`;
 }
 
@@ -57,7 +61,14 @@ export async function declare(process: Process, shell: Shell, arrays: Arrays): P
     const known = operands.filter((name) => shell.functions.has(name));
     if (builtin === "export") for (const name of known) shell.exportedFunctions.add(name);
     else if (added === "F" && operands.length > 0) await process.print(known.map((name) => `${name}\n`).join(""));
-    else if (known.length > 0 || operands.length === 0) throw unsupported(`${builtin} -${added}`);
+    else if (added === "f" && operands.length > 0)
+      await process.print(
+        join(
+          known.map((name) => `${shell.textOfFunction(name)}\n`),
+          "",
+        ),
+      );
+    else throw unsupported(`${builtin} -${added}`);
     return known.length === operands.length ? 0 : 1;
   }
   if (builtin === "export" && added.includes("n")) [added, removed] = ["", "x"];

@@ -128,6 +128,8 @@ export class Expansion implements Operands {
 
   async #expand(parts: readonly WordPart[], quoted: boolean, tilde?: RegExp, pieces: Piece[] = []): Promise<Piece[]> {
     for (const [index, part] of parts.entries()) {
+      // The parser reads a nested part again at each level.
+      if (!/Literal|SingleQuoted/.test(part.type)) await this.meter.step(10 * part.text.length);
       const mayHaveTilde = part.type === "Literal" && (index === 0 || tilde?.global) && part.text.includes("~");
       const added = tilde && mayHaveTilde ? this.#withHome(part.text, tilde) : await this.#part(part, quoted);
       for (const piece of added) {

@@ -22,7 +22,7 @@ import { type Arrays, DECLARATIONS } from "./declarations.ts";
 import { Expansion } from "./expansion.ts";
 import { redirect } from "./redirections.ts";
 import { Fatal, type Interpreter, type Item, type Job, Jump, type Shell } from "./shell.ts";
-import { parseScript, parseWord, quote, singleQuote, syntaxProblem, textOf } from "./syntax.ts";
+import { parseScript, parseWord, quoteIfNeeded, syntaxProblem, textOf } from "./syntax.ts";
 
 const FIRST_JOB_ID = 1000;
 const SYNTAX_ERROR = 2;
@@ -42,7 +42,9 @@ async function runScript(
 ): Promise<number> {
   const problem = syntaxProblem(script);
   if (problem !== undefined || !script) {
-    await shell.warn(`syntax error: ${problem?.replace(/^unterminated/, "unexpected EOF in a")}`);
+    // Bash would have run the lines before it.
+    const consequence = shell.frame.depth === 0 ? ", so no line of the script was run" : "";
+    await shell.warn(`syntax error: ${problem?.replace(/^unterminated/, "unexpected EOF in a")}${consequence}`);
     return SYNTAX_ERROR;
   }
   const { frame } = shell;
@@ -237,8 +239,13 @@ async function decide(
 
 function define(shell: Shell, node: FunctionNode): number {
   const { source, firstLine, file } = shell.frame;
-  if (!shell.functions.has(node.name.value)) shell.meter.hold(32 * (node.end - node.pos));
-  shell.functions.set(node.name.value, { node, source, firstLine, file });
+  const { functions, meter } = shell;
+  meter.charge(functions.size + source.length / 16);
+  // A function keeps the whole text that it was defined in.
+  const isKept = functions.values().some((other) => other.source === source);
+  const bytes = 32 * (node.end - node.pos) + (isKept ? 0 : source.length);
+  meter.hold(Math.max(0, bytes - (functions.get(node.name.value)?.bytes ?? 0)));
+  functions.set(node.name.value, { node, source, firstLine, file, bytes });
   return 0;
 }
 
@@ -355,7 +362,7 @@ async function assign(
 
 async function trace(shell: Shell, words: readonly string[], start = ""): Promise<void> {
   if (!shell.options.has("xtrace")) return;
-  const shown = words.map((word) => (quote(word) === word ? word : singleQuote(word)));
+  const shown = words.map(quoteIfNeeded);
   await shell.descriptors.get(2)?.write(`+ ${start}${join(shown, " ")}\n`, shell.meter);
 }
 
@@ -398,8 +405,8 @@ async function invoke(
   await meter.step(COST.command / 2 + 4 * words.length);
   const definition = skipsFunctions ? undefined : shell.functions.get(name);
   if (definition) {
-    const { node, ...origin } = definition;
-    const frame = { ...origin, functionNames: [name, ...shell.frame.functionNames] };
+    const { node, source, firstLine, file } = definition;
+    const frame = { source, firstLine, file, functionNames: [name, ...shell.frame.functionNames] };
     return shell.variables.inScope(true, () => shell.call(frame, args, () => run(shell, node.body)));
   }
   const builtin = name === "command" && /^-[vV]/.test(args[0] ?? "") ? describeCommands : BUILTINS.get(name);

@@ -1,5 +1,6 @@
 import type { Redirection } from "unbash";
 import { Failure, overLimit, unsupported } from "../system/errors.ts";
+import { bytesKeptBy } from "../system/files.ts";
 import { Stream } from "../system/streams.ts";
 import type { Expansion } from "./expansion.ts";
 
@@ -28,8 +29,7 @@ async function open(
   const { files } = shell;
   if (operator === "<") {
     const stream = await files.openToRead(path);
-    // It keeps the file's content alive, even if the file is replaced.
-    expansion.meter.hold(stream.size ?? 0);
+    expansion.meter.hold(bytesKeptBy(stream));
     return { stream };
   }
   const append = operator.endsWith(">>");
@@ -85,6 +85,8 @@ export async function redirect(
     }
     if (isPermanent) {
       before.clear();
+      // The descriptors keep their files and texts after this command.
+      shell.meter.hold(expansion.meter.heldBytes);
       shell.atExit.push(...expansion.closers.splice(0));
     }
     return await work();

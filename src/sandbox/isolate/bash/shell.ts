@@ -93,7 +93,7 @@ export class Shell {
   directory: string;
   /** Replaced, and never changed, since processes keep the one that they started with. */
   descriptors: Descriptors;
-  functions = new Map<string, { node: FunctionNode } & Pick<Frame, "source" | "firstLine" | "file">>();
+  functions = new Map<string, { node: FunctionNode; bytes: number } & Pick<Frame, "source" | "firstLine" | "file">>();
   exportedFunctions = new Set<string>();
   /** Of `set -o` and `shopt`. */
   options = new Set<string>();
@@ -120,6 +120,8 @@ export class Shell {
   isTested = false;
   #secondsOrigin = Date.now();
   #positionalBytes = 0;
+  #seed = Math.floor(Math.random() * 2 ** 31);
+  #lastRandom = 0;
 
   readonly #cells: Cells = {
     settle: (name, index) => this.keyOf(name, index),
@@ -208,12 +210,17 @@ export class Shell {
     };
   }
 
+  textOfFunction(name: string): string | undefined {
+    const { node, source } = this.functions.get(name) ?? {};
+    return node && source?.slice(node.pos, node.end);
+  }
+
   /** With exported functions, which travel as variables. */
   programSetting(meter: Meter): Setting {
     const environment = this.variables.exported();
     for (const name of this.exportedFunctions) {
-      const { node, source } = this.functions.get(name) ?? {};
-      if (node && source) environment.set(`BASH_FUNC_${name}%%`, source.slice(node.pos, node.end));
+      const text = this.textOfFunction(name);
+      if (text) environment.set(`BASH_FUNC_${name}%%`, text);
     }
     const { system, directory, descriptors } = this;
     return { system, directory, descriptors, meter, environment };
@@ -309,6 +316,7 @@ export class Shell {
     const variable = this.#writable(name);
     if (name === "SECONDS") this.#secondsOrigin = Date.now() - 1000 * Number(value);
     if (name === "OPTIND") this.optionOffset = 0;
+    if (name === "RANDOM") [this.#seed, this.#lastRandom] = [Number(BigInt.asUintN(32, this.arithmetic(value))), 0];
     if (index !== undefined && !variable.isArray) variable.mark("a");
     if (this.options.has("allexport")) variable.mark("x");
     this.store(variable, index === undefined ? "0" : this.keyOf(name, index), value, append);
@@ -352,7 +360,7 @@ export class Shell {
 
   #writable(name: string): Variable {
     if (!NAME.test(name)) throw new Failure(`\`${name}': not a valid identifier`);
-    if (/^(RANDOM|GLOBIGNORE|CDPATH|SHELLOPTS|BASH_ENV)$/.test(name)) throw unsupported(`setting ${name}`);
+    if (/^(TIMEFORMAT|GLOBIGNORE|CDPATH|SHELLOPTS|BASH_ENV)$/.test(name)) throw unsupported(`setting ${name}`);
     const variable = this.variables.own(this.variables.resolve(name));
     if (variable.is("r")) throw new Failure(`${name}: readonly variable`);
     return variable;
@@ -362,6 +370,16 @@ export class Shell {
     if (value === undefined && index === undefined && this.options.has("nounset"))
       throw new Fatal(`${name}: unbound variable`);
     return value ?? "";
+  }
+
+  /** Bash's own sequence, so that a seed gives the same numbers. */
+  #nextRandom(): number {
+    const last = this.#lastRandom;
+    while (this.#lastRandom === last) {
+      this.#seed = (16_807 * (this.#seed || 123_459_876)) % (2 ** 31 - 1);
+      this.#lastRandom = ((this.#seed >> 16) ^ this.#seed) & 0x7fff;
+    }
+    return this.#lastRandom;
   }
 
   #ownValues(name: string): string[] | undefined {
@@ -383,7 +401,7 @@ export class Shell {
             .join("") + "hBc",
         ];
       case "RANDOM":
-        return [String(Math.floor(Math.random() * 2 ** 15))];
+        return [String(this.#nextRandom())];
       case "SECONDS":
         return [String(Math.floor((Date.now() - this.#secondsOrigin) / 1000))];
       case "EPOCHSECONDS":

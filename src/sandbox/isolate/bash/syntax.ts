@@ -68,3 +68,5 @@ export function quote(text: string): string {
 
 export const singleQuote = (text: string): string =>
   /\p{Cc}/u.test(text) ? quote(text) : `'${text.replaceAll("'", "'\\''")}'`;
+
+export const quoteIfNeeded = (text: string): string => (quote(text) === text ? text : singleQuote(text));

@@ -174,6 +174,7 @@ export class Variables {
     if (found?.isOwnedBy(this.#meter)) return found;
     const variable = found?.copy(this.#meter) ?? new Variable(this.#meter);
     if (!found && place === "local" && this.findExactly(name)?.is("x")) variable.mark("x");
+    if (name.length > ITEM_BYTES) this.#meter.hold(name.length);
     variables.set(detached(name), variable);
     return variable;
   }

@@ -5,7 +5,7 @@ import { LIMITS } from "../../../limits.ts";
 import { Refusal, unsupported } from "../system/errors.ts";
 import { Options } from "../system/options.ts";
 import type { Program } from "../system/process.ts";
-import { encode } from "../system/text.ts";
+import { encode, hasRawBytes } from "../system/text.ts";
 
 const COST_PER_CHAR = 200;
 const BYTES_PER_CHAR = 32;
@@ -15,12 +15,13 @@ interface Borrowed {
   options: string;
   /** It counts characters where the real program counts bytes. */
   needsAscii?: boolean;
+  /** The first chunk of a file decides its answer. */
+  readsStart?: boolean;
 }
 
 const BORROWED: [CommandName, Borrowed][] = [
-  ["column", { options: "t s= o=" }],
   ["expand", { options: "t= i", needsAscii: true }],
-  ["file", { options: "b" }],
+  ["file", { options: "b|brief", readsStart: true }],
   ["fold", { options: "w= s", needsAscii: true }],
   ["html-to-markdown", { options: "" }],
   ["strings", { options: "n=" }],
@@ -28,7 +29,7 @@ const BORROWED: [CommandName, Borrowed][] = [
 ];
 
 const borrow =
-  (name: CommandName, { options: table, needsAscii }: Borrowed): Program =>
+  (name: CommandName, { options: table, needsAscii, readsStart }: Borrowed): Program =>
   async (process) => {
     const { meter, setting } = process;
     const { given, operands } = new Options(process, table);
@@ -44,7 +45,11 @@ const borrow =
       const absolute = posix.resolve(setting.directory, path);
       if (await process.files.isFolder(path)) await bash.fs.mkdir(absolute, { recursive: true });
       else {
-        const text = await (await process.open(path)).readAll(meter);
+        const input = await process.open(path);
+        const text = (await (readsStart ? input.read(meter) : input.readAll(meter))) ?? "";
+        // It would call any such text UTF-8.
+        if (name === "file" && hasRawBytes(text) && !/^%PDF|\0/.test(text))
+          throw unsupported(`file of ${path}, whose text is not UTF-8,`);
         if (needsAscii && /[^\0-\x7f]/.test(text)) throw unsupported(`${name} of text that is not ASCII`);
         meter.hold(BYTES_PER_CHAR * text.length);
         chars += text.length;

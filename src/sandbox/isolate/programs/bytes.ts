@@ -146,14 +146,15 @@ const gzip =
     const { files } = process;
     const options = new Options(
       { name: process.name, args: [...implied, ...process.args] },
-      "d|decompress c|stdout k|keep f|force n|no-name 1 2 3 4 5 6 7 8 9",
+      "d|decompress c|stdout k|keep f|force n|no-name t|test 1|fast 2 3 4 5 6 7 8 9|best",
     );
     await process.forEachInput(options.operands, async (input, path) => {
       const bytes = await readBytes(process, input);
-      const result = options.has("d")
+      const result = options.has("d", "t")
         ? inflate(bytes, path)
         : gzipSync(bytes, { level: Number(options.last(..."123456789".split("")) ?? 6) });
       await process.meter.step(8 * (bytes.length + result.length));
+      if (options.has("t")) return;
       if (options.has("c") || path === "-") return process.print(decode(result));
       if (options.has("d") !== path.endsWith(".gz")) throw new Failure(`${path}: wrong suffix -- ignored`, 2);
       const target = options.has("d") ? path.slice(0, -".gz".length) : `${path}.gz`;
@@ -233,6 +234,7 @@ export const BYTE_PROGRAMS: Record<string, Program> = {
   md5sum: checksum("md5"),
   sha1sum: checksum("sha1"),
   sha256sum: checksum("sha256"),
+  sha512sum: checksum("sha512"),
   gzip: gzip(),
   gunzip: gzip("-d"),
   zcat: gzip("-dc"),

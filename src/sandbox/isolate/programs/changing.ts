@@ -31,6 +31,11 @@ function changedMode(mode: number, change: string, isFolder: boolean): number {
   return mode;
 }
 
+async function report(process: Process, options: Options, source: string, target: string): Promise<void> {
+  const [from, to] = process.name === "ln" ? [target, source] : [source, target];
+  if (options.has("v")) await process.print(`${process.name === "mv" ? "renamed " : ""}'${from}' -> '${to}'\n`);
+}
+
 /** Pairs each source with where it goes, for `cp`, `mv` and `ln`. */
 async function forEachPair(
   process: Process,
@@ -45,8 +50,7 @@ async function forEachPair(
   if (!isInto && (sources.length > 1 || options.has("t"))) throw new Failure(`target '${target}' is not a directory`);
   await process.forEach(sources, async (source) => {
     const to = isInto ? childPath(target, posix.basename(source)) : target;
-    if ((await work(source, to)) && options.has("v"))
-      await process.print(`${process.name === "mv" ? "renamed " : ""}'${source}' -> '${to}'\n`);
+    if (await work(source, to)) await report(process, options, source, to);
   });
 }
 
@@ -73,7 +77,7 @@ async function cp(process: Process): Promise<void> {
   const { files } = process;
   const options = new Options(
     process,
-    "r|R|recursive a|archive p f|force n|no-clobber v|verbose t|target-directory= T|no-target-directory",
+    "r|R|recursive a|archive p|preserve u|update f|force n|no-clobber v|verbose t|target-directory= T|no-target-directory",
   );
   const isRecursive = options.has("r", "a");
 
@@ -90,11 +94,14 @@ async function cp(process: Process): Promise<void> {
       return files.create(target, (disk, absolute) => disk.symlink(link, absolute)).then(() => true);
     }
     if (!(await mayReplace(process, options, source, target, stat.isDirectory))) return false;
+    if (options.has("u") && existing?.isFile && existing.mtime >= stat.mtime) return false;
     if (stat.isDirectory) {
-      if (options.has("v")) throw unsupported("cp -v of a directory");
       if (!existing) await files.create(target, (disk, absolute) => disk.mkdir(absolute));
-      for (const name of await files.list(source))
-        await process.attempt(() => copy(childPath(source, name), childPath(target, name)));
+      if (!existing) await report(process, options, source, target);
+      for (const name of await files.list(source)) {
+        const [from, to] = [childPath(source, name), childPath(target, name)];
+        await process.attempt(async () => (await copy(from, to)) && report(process, options, from, to));
+      }
     } else {
       const bytes = await files.use(source, (disk, absolute) => disk.readFileBuffer(absolute));
       await files.create(target, (disk, absolute) => disk.writeFile(absolute, bytes));
@@ -102,7 +109,7 @@ async function cp(process: Process): Promise<void> {
     if (options.has("p", "a") || !existing)
       await setMode(process, target, options.has("p", "a") ? stat.mode : stat.mode & ~UMASK);
     if (options.has("p", "a")) await setTime(process, target, stat.mtime);
-    return true;
+    return !stat.isDirectory;
   }
 
   await forEachPair(process, options, copy);
@@ -199,20 +206,33 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
   rm,
   touch,
   async mkdir(process) {
-    const options = new Options(process, "p|parents m|mode=");
+    const options = new Options(process, "p|parents m|mode= v|verbose");
     await process.forEach(options.operands, async (path) => {
       const mode = options.get("m");
+      const made: string[] = [];
+      for (
+        let at = path;
+        options.has("v") && at !== posix.dirname(at) && !(await process.files.stat(at));
+        at = posix.dirname(at)
+      )
+        made.unshift(at);
       await process.files[options.has("p") ? "use" : "create"](path, (disk, absolute) =>
         disk.mkdir(absolute, { recursive: options.has("p") }),
       );
       if (mode) await setMode(process, path, changedMode(0o777, mode, true));
+      for (const folder of made) await process.print(`mkdir: created directory '${folder}'\n`);
     });
   },
-  rmdir: (process) =>
-    process.forEach(new Options(process, "").operands, async (path) => {
-      if (!(await process.files.existing(path)).isDirectory) throw new FileFailure(path, REASONS.ENOTDIR);
-      await remove(process, path);
-    }),
+  async rmdir(process) {
+    const options = new Options(process, "p|parents");
+    await process.forEach(options.operands, async (path) => {
+      do {
+        if (!(await process.files.existing(path)).isDirectory) throw new FileFailure(path, REASONS.ENOTDIR);
+        await remove(process, path);
+        path = posix.dirname(path);
+      } while (options.has("p") && path !== posix.dirname(path));
+    });
+  },
   async chmod(process) {
     const args = process.args.map((arg) => arg.replace(/^-(?=[rwx]+$)/, "\0"));
     const options = new Options({ name: process.name, args }, "R|recursive");

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { diffArrays } from "diff";
-import { Failure } from "../system/errors.ts";
+import { Failure, unsupported } from "../system/errors.ts";
 import { childPath } from "../system/files.ts";
 import { Options } from "../system/options.ts";
+import { matchesGlob } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import { Stream } from "../system/streams.ts";
 import { compareText } from "../system/text.ts";
@@ -17,7 +18,7 @@ interface Change {
 }
 
 const OPTIONS =
-  "u U|unified= q|brief s|report-identical-files r|recursive i|ignore-case w|ignore-all-space b|ignore-space-change normal";
+  "u U|unified= q|brief s|report-identical-files r|recursive i|ignore-case w|ignore-all-space b|ignore-space-change normal N|new-file x|exclude= label= strip-trailing-cr color?";
 
 function changesBetween(old: string[], fresh: string[], { meter }: Process): Change[] {
   // A line that only one side has is changed for certain. Leaving those out keeps unrelated files from taking quadratic time.
@@ -81,7 +82,18 @@ export async function diff(process: Process): Promise<void> {
   process.failureStatus = 2;
   const { files, meter } = process;
   const options = new Options(process, OPTIONS);
+  if (options.get("color") === "always") throw unsupported("diff --color=always");
   const held = meter.part();
+  const isAbsent = async (path: string): Promise<boolean> =>
+    options.has("N") && path !== "-" && !files.isDevice(path) && !(await files.stat(path));
+  const read = async (path: string): Promise<string> => {
+    const text = (await isAbsent(path)) ? "" : await (await process.open(path)).readAll(meter);
+    return options.has("strip-trailing-cr") ? text.replaceAll("\r\n", "\n") : text;
+  };
+  const list = async (path: string): Promise<Set<string>> => {
+    const names = (await isAbsent(path)) ? [] : await files.list(path);
+    return new Set(names.filter((name) => !options.all("x").some((glob) => matchesGlob(process.regexes, glob, name))));
+  };
   const report = (text: string): Promise<void> => ((process.status ||= 1), process.print(text));
   const keyOf = (line: string): string => {
     const spaced = options.has("w")
@@ -93,10 +105,7 @@ export async function diff(process: Process): Promise<void> {
   };
 
   async function compareFiles(a: string, b: string, heading: string): Promise<void> {
-    const [oldText, freshText] = [
-      await (await process.open(a)).readAll(meter),
-      await (await process.open(b)).readAll(meter),
-    ];
+    const [oldText, freshText] = [await read(a), await read(b)];
     held.close();
     const [old = [], fresh = []] =
       oldText === freshText
@@ -106,21 +115,24 @@ export async function diff(process: Process): Promise<void> {
     if (changes.length === 0) return process.print(options.has("s") ? `Files ${a} and ${b} are identical\n` : "");
     if (options.has("q") || oldText.includes("\0") || freshText.includes("\0"))
       return report(`${options.has("q") ? "Files" : "Binary files"} ${a} and ${b} differ\n`);
-    const label = async (path: string): Promise<string> =>
-      `${path}\t${formatTime("%F %T.%N %z", (await files.stat(path))?.mtime ?? new Date())}\n`;
+    const label = async (path: string, side: number): Promise<string> => {
+      const time = (await isAbsent(path)) ? new Date(0) : ((await files.stat(path))?.mtime ?? new Date());
+      return options.all("label")[side] ?? `${path}\t${formatTime("%F %T.%N %z", time)}`;
+    };
     const isUnified = options.has("u", "U");
-    await report(heading + (isUnified ? `--- ${await label(a)}+++ ${await label(b)}` : ""));
+    await report(heading + (isUnified ? `--- ${await label(a, 0)}\n+++ ${await label(b, 1)}\n` : ""));
     for (const line of isUnified ? unified(changes, old, fresh, options.count("U") ?? 3) : normal(changes, old, fresh))
       await process.print(line);
   }
 
   async function compareFolders(a: string, b: string): Promise<void> {
-    const [left, right] = [new Set(await files.list(a)), new Set(await files.list(b))];
+    const [left, right] = [await list(a), await list(b)];
     for (const name of [...left.union(right)].sort(compareText)) {
       const [x, y] = [childPath(a, name), childPath(b, name)];
       const command = ["diff", ...process.args.filter((arg) => !options.operands.includes(arg)), x, y].join(" ");
-      if (!left.has(name) || !right.has(name)) await report(`Only in ${left.has(name) ? a : b}: ${name}\n`);
-      else if (!(await files.isFolder(x)) || !(await files.isFolder(y)))
+      if (!options.has("N") && !(left.has(name) && right.has(name)))
+        await report(`Only in ${left.has(name) ? a : b}: ${name}\n`);
+      else if ((await files.stat(x))?.isFile || (await files.stat(y))?.isFile)
         await process.attempt(() => compareFiles(x, y, `${command}\n`));
       else await (options.has("r") ? compareFolders(x, y) : process.print(`Common subdirectories: ${x} and ${y}\n`));
     }
@@ -128,6 +140,7 @@ export async function diff(process: Process): Promise<void> {
 
   const [a, b, extra] = options.operands;
   if (a === undefined || b === undefined || extra !== undefined) throw new Failure("two files are required");
+  if ((await isAbsent(a)) && (await isAbsent(b))) await files.existing(a);
   const [isFolderA, isFolderB] = [await files.isFolder(a), await files.isFolder(b)];
   if (isFolderA && isFolderB) return compareFolders(a, b).finally(() => held.close());
   await compareFiles(

@@ -6,8 +6,8 @@ import { parseCount } from "../system/options.ts";
 import { fromPosix, matchesGlob } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import { replaceEach } from "../system/text.ts";
-import { parseTime } from "../system/time.ts";
-import { modeText, sizeOf, typeLetter } from "./listing.ts";
+import { formatTime, parseTime } from "../system/time.ts";
+import { fillIn, modeText, sizeOf, typeLetter } from "./listing.ts";
 import { type Visited, walk } from "./walk.ts";
 
 type Test = (entry: Visited) => boolean | Promise<boolean>;
@@ -32,6 +32,7 @@ class Finder {
   #isContentFirst = false;
   #isPruned = false;
   #hasQuit = false;
+  #isExtended = false;
 
   constructor(process: Process, words: string[]) {
     this.#process = process;
@@ -106,9 +107,10 @@ class Finder {
 
   async #test(word: string): Promise<Test | undefined> {
     const { files, regexes } = this.#process;
-    const operand = /^-(i?(name|path|wholename|regex)|type|size|mtime|mmin|newer(mt)?|perm|m(in|ax)depth)$/.test(word)
-      ? this.#next()
-      : "";
+    const operand =
+      /^-(i?(name|path|wholename|regex)|regextype|type|size|mtime|mmin|newer(mt)?|perm|m(in|ax)depth)$/.test(word)
+        ? this.#next()
+        : "";
     const ignoreCase = word.startsWith("-i");
     switch (word.replace(/^-i?/, "-")) {
       case "-name":
@@ -116,7 +118,15 @@ class Finder {
       case "-path":
       case "-wholename":
         return ({ path }) => matchesGlob(regexes, operand, path, ignoreCase);
+      case "-regextype":
+        if (!/^(posix-)?(extended|egrep)$/.test(operand)) throw unsupported(`find -regextype ${operand}`);
+        this.#isExtended = true;
+        return () => true;
       case "-regex": {
+        if (this.#isExtended) {
+          const whole = (pattern: string): string => `^(?:${fromPosix(pattern, true, "grep")})$`;
+          return ({ path }) => regexes.get("extended", operand, whole, { ignoreCase }).test(path);
+        }
         // Emacs's syntax is the basic one, with a bare + and ?.
         const translate = (pattern: string): string =>
           `^(?:${fromPosix(
@@ -167,9 +177,11 @@ class Finder {
       case "-depth":
         this.#isContentFirst = true;
         return () => true;
+      case "-readable":
+      case "-writable":
       case "-true":
       case "-false":
-        return () => word === "-true";
+        return () => word !== "-false";
       case "-prune":
         return () => (this.#isPruned = true);
       case "-quit":
@@ -200,7 +212,7 @@ class Finder {
   }
 
   #format(template: string, { path, depth, stat }: Visited): string {
-    return replaceEach(template, /%(T@|.?)/gs, this.#process.meter, ([directive, letter]) => {
+    return fillIn(template, this.#process.meter, (letter) => {
       switch (letter) {
         case "p":
           return path;
@@ -222,10 +234,13 @@ class Finder {
           return modeText(stat);
         case "T@":
           return `${(stat.mtime.getTime() / 1000).toFixed(3)}0000000`;
-        case "%":
-          return "%";
+        case "u":
+        case "g":
+          return "root";
         default:
-          throw unsupported(`find -printf ${directive}`);
+          if (!/^T[-+a-zA-Z]$/.test(letter) || /^T[STX]$/.test(letter)) throw unsupported(`find -printf %${letter}`);
+          this.#process.meter.charge(2000);
+          return formatTime(letter === "T+" ? "%F+%T.%N0" : `%${letter.charAt(1)}`, stat.mtime);
       }
     });
   }

@@ -6,7 +6,7 @@ import { fromPosix } from "../system/patterns.ts";
 import type { Process, Program } from "../system/process.ts";
 import { CHUNK_CHARS } from "../system/streams.ts";
 import { compareText, countChars, join, replaceEach, sliceChars } from "../system/text.ts";
-import { checkZone, formatTime, parseTime } from "../system/time.ts";
+import { checkZone, formatTime, isUtc, parseTime, zoneAt } from "../system/time.ts";
 
 async function seq(process: Process): Promise<void> {
   const { meter } = process;
@@ -61,9 +61,11 @@ async function seq(process: Process): Promise<void> {
   if (by > 0n ? from <= to : from >= to) await process.print("\n");
 }
 
+const ZONE_COST = 200_000;
+
 async function date(process: Process): Promise<void> {
   const options = new Options(process, "u|utc|universal d|date= r|reference= I|iso-8601? R|rfc-email");
-  if (!options.has("u")) checkZone(process.setting.environment.get("TZ"));
+  const zone = options.has("u") ? "" : (process.setting.environment.get("TZ") ?? "");
   const [operand, extra] = options.operands;
   if (extra !== undefined || operand?.startsWith("+") === false)
     throw new Failure(`invalid date '${extra ?? operand}'`);
@@ -72,10 +74,11 @@ async function date(process: Process): Promise<void> {
   if (!iso) throw unsupported(`date -I${precision}`);
   const format =
     operand?.slice(1) ?? (options.has("I") ? iso : options.has("R") ? "%a, %d %b %Y %T %z" : "%a %b %e %T %Z %Y");
-  await process.meter.step(200 * format.length);
+  if (text !== undefined && !/^@|:\d\d ?(z|utc|gmt|[-+]\d\d:?\d\d)$/i.test(text)) checkZone(zone);
+  await process.meter.step(200 * format.length + (isUtc(zone) ? 0 : ZONE_COST));
   const time =
     text !== undefined ? parseTime(text) : file !== undefined ? (await process.files.existing(file)).mtime : new Date();
-  await process.print(`${formatTime(format, time)}\n`);
+  await process.print(`${formatTime(format, time, isUtc(zone) ? undefined : zoneAt(time, zone))}\n`);
 }
 
 const EXPR_LEVELS = ["|", "&", "< <= = == != >= >", "+ -", "* / %", ":"].map((level) => level.split(" "));

@@ -4,23 +4,32 @@ import { childPath } from "../system/files.ts";
 import { Options } from "../system/options.ts";
 import { matchesGlob } from "../system/patterns.ts";
 import type { Process, Program } from "../system/process.ts";
+import { isByteLocale, rawByte } from "../system/text.ts";
 import { finderOf, patternsOf, Search, SEARCH_OPTIONS, type Syntax } from "./search.ts";
 import { walk } from "./walk.ts";
 
 const OPTIONS = `${SEARCH_OPTIONS} E|extended-regexp G|basic-regexp P|perl-regexp r|recursive R|dereference-recursive
-  L|files-without-match h|no-filename s|no-messages I Z|null include= exclude= exclude-dir= color|colour?`;
+  L|files-without-match h|no-filename s|no-messages I Z|null z|null-data no-group-separator include= exclude= exclude-dir= color|colour?`;
 const SYNTAXES: Record<string, Syntax> = { E: "extended", F: "fixed", G: "basic", P: "perl" };
 
 async function grep(process: Process, defaultSyntax: string): Promise<number> {
   process.failureStatus = 2;
   process.dependOnLocale();
   const { files, regexes } = process;
-  const options = new Options(process, OPTIONS);
+  const options = new Options(process, OPTIONS, { number: "C" });
   const { operands } = options;
   if (options.get("color") === "always") throw unsupported("grep --color=always");
   if (operands.length === 0 && !options.has("e", "f")) throw new Failure("a pattern is required");
   const syntax = SYNTAXES[options.last("E", "F", "G", "P") ?? defaultSyntax] ?? "basic";
-  const find = finderOf(process, options, await patternsOf(process, options), syntax, options.has("i"));
+  const inLocale = (escape: string, hex?: string): string =>
+    hex ? process.inLocale(rawByte(parseInt(hex, 16))) : escape;
+  const readsBytes = syntax === "perl" && isByteLocale(process.setting.environment);
+  const patterns = (await patternsOf(process, options)).map((pattern) =>
+    readsBytes ? pattern.replace(/\\x([89a-f][\da-f])|\\./gi, inLocale) : pattern,
+  );
+  if (options.has("z") && patterns.some((pattern) => /(?<![[\\])[$^]/.test(pattern)))
+    throw unsupported("grep -z with ^ or $");
+  const find = finderOf(process, options, patterns, syntax, options.has("i"));
   const isRecursive = options.has("r", "R");
   const hasMany = operands.length > 1 || (isRecursive && (await files.isFolder(operands[0] ?? ".")));
   const search = new Search(process, options, find, {
@@ -45,7 +54,9 @@ async function grep(process: Process, defaultSyntax: string): Promise<number> {
       async enter({ path, stat, depth }) {
         if (stat.isSymbolicLink && options.has("R")) throw unsupported(`grep -R through the link ${path}`);
         if (stat.isFile) await searchFile(path, operands.length > 0 ? path : path.slice("./".length));
-        return depth === 0 || !options.all("exclude-dir").some((glob) => matches(glob, path));
+        return (
+          (depth === 0 && operands.length === 0) || !options.all("exclude-dir").some((glob) => matches(glob, path))
+        );
       },
     });
 

@@ -1,10 +1,12 @@
 // Programs that select, count and rearrange lines.
 import { Buffer } from "node:buffer";
 import { Failure, unsupported } from "../system/errors.ts";
+import { bytesKeptBy } from "../system/files.ts";
 import { unescape } from "../system/format.ts";
 import { checkLength, ITEM_BYTES } from "../system/meter.ts";
 import { Options, parseCount } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
+import { escapeRegex } from "../system/regex.ts";
 import type { Stream } from "../system/streams.ts";
 import {
   chomp,
@@ -17,6 +19,7 @@ import {
   replaceEach,
   split,
   toBytes,
+  tokens,
 } from "../system/text.ts";
 
 async function cat(process: Process): Promise<void> {
@@ -46,7 +49,7 @@ async function cat(process: Process): Promise<void> {
         if (options.has("v", "A", "e", "t"))
           line = replaceEach(toBytes(line), /[^\t\n -~]/g, process.meter, ([byte]) => visible(byte));
         if (options.has("T", "A", "t")) line = line.replaceAll("\t", "^I");
-        await process.print(options.has("E", "A", "e") ? line.replace("\n", "$$\n") : line);
+        await process.print(options.has("E", "A", "e") ? line.replace("\r\n", "^M\n").replace("\n", "$$\n") : line);
       }
   });
 }
@@ -150,7 +153,7 @@ async function wc(process: Process): Promise<void> {
 async function uniq(process: Process): Promise<void> {
   const options = new Options(
     process,
-    "c|count d|repeated u|unique i|ignore-case f|skip-fields= s|skip-chars= w|check-chars=",
+    "c|count D d|repeated u|unique i|ignore-case f|skip-fields= s|skip-chars= w|check-chars=",
   );
   const [path = "-", output] = options.operands;
   const [fields, skipped = 0, compared = Infinity] = ["f", "s", "w"].map((name) => options.count(name));
@@ -163,13 +166,15 @@ async function uniq(process: Process): Promise<void> {
   };
   let group = { line: "", key: "", count: 0 };
   const report = async ({ line, count } = group): Promise<void> => {
-    if (count > 0 && !options.has(count === 1 ? "d" : "u"))
+    if (count > 0 && !options.has("D", count === 1 ? "d" : "u"))
       await process.print(`${options.has("c") ? `${String(count).padStart(7)} ` : ""}${line}\n`);
   };
   for await (const read of process.lines(input)) {
     const [line, key] = [chomp(read), keyOf(chomp(read))];
-    if (group.count > 0 && key === group.key) group.count++;
-    else group = await report().then(() => ({ line, key, count: 1 }));
+    if (group.count > 0 && key === group.key) {
+      if (options.has("D")) await process.print(`${group.count === 1 ? `${group.line}\n` : ""}${line}\n`);
+      group.count++;
+    } else group = await report().then(() => ({ line, key, count: 1 }));
   }
   await report();
 }
@@ -228,7 +233,11 @@ async function paste(process: Process): Promise<void> {
     });
   }
   const inputs: Stream[] = [];
-  for (const path of options.operands.length > 0 ? options.operands : ["-"]) inputs.push(await process.open(path));
+  for (const path of options.operands.length > 0 ? options.operands : ["-"]) {
+    const input = await process.open(path);
+    meter.hold(bytesKeptBy(input));
+    inputs.push(input);
+  }
   for (;;) {
     let [row, hasLine] = ["", false];
     for (const [at, input] of inputs.entries()) {
@@ -263,6 +272,36 @@ async function comm(process: Process): Promise<void> {
     if (order >= 0) await advance(1);
   }
   if (isUnsorted) throw new Failure("input is not in sorted order");
+}
+
+const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\p{Emoji_Presentation}]/gu;
+
+/** The columns that `text` takes on a terminal. */
+const widthOf = (text: string): number => countChars(text.replace(/[\p{Mn}\p{Cf}\p{Cc}]/gu, "").replace(WIDE, "xx"));
+
+async function column(process: Process): Promise<void> {
+  const { meter } = process;
+  const options = new Options(process, "t|table s|separator= o|output-separator=");
+  if (!options.has("t")) throw unsupported("column without -t");
+  const [separators, gap = "  "] = [options.get("s"), options.get("o")];
+  const separator = separators && new RegExp(`[${escapeRegex(separators).replaceAll("-", "\\-")}]`, "gu");
+  const rows: string[][] = [];
+  const widths: number[] = [];
+  await process.forEachInput(options.operands, async (input) => {
+    for await (const line of process.lines(input)) {
+      if (line.trim() === "") continue;
+      meter.charge(10 * line.length);
+      const cells = separator ? split(chomp(line).replace(separator, "\n"), "\n", meter) : tokens(line, /\S+/g, meter);
+      for (const [at, cell] of cells.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(meter.keep(cell)));
+      rows.push(cells);
+    }
+  });
+  for (const cells of rows) {
+    for (const [at, width] of widths.entries()) {
+      const cell = cells[at] ?? "";
+      await process.print(at === widths.length - 1 ? `${cell}\n` : cell + " ".repeat(width - widthOf(cell)) + gap);
+    }
+  }
 }
 
 async function splitFile(process: Process): Promise<void> {
@@ -305,6 +344,7 @@ export const LINE_PROGRAMS: Record<string, Program> = {
   cut,
   paste,
   comm,
+  column,
   split: splitFile,
   head: (process) => headOrTail(process, true),
   tail: (process) => headOrTail(process, false),
@@ -319,7 +359,7 @@ export const LINE_PROGRAMS: Record<string, Program> = {
       for (const line of (await process.allLines(input)).reverse()) await process.print(line);
     }),
   async nl(process) {
-    const options = new Options(process, "b= n= w= s= v=");
+    const options = new Options(process, "b= n= w= s= v= i=");
     const [style = "t", layout = "rn", separator = "\t", width = 6] = [
       options.get("b"),
       options.get("n"),
@@ -331,7 +371,8 @@ export const LINE_PROGRAMS: Record<string, Program> = {
     let number = options.count("v") ?? 1;
     await forEachLine(process, options.operands, (line) => {
       if (line === "" && style === "t") return `${" ".repeat(width + separator.length)}\n`;
-      const digits = String(number++);
+      const digits = String(number);
+      number += options.count("i") ?? 1;
       return `${layout === "ln" ? digits.padEnd(width) : digits.padStart(width, layout === "rz" ? "0" : " ")}${separator}${line}\n`;
     });
   },

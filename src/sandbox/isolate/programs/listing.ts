@@ -3,7 +3,8 @@ import { posix } from "node:path";
 import type { FsStat } from "just-bash/browser";
 import { Failure, unsupported } from "../system/errors.ts";
 import { childPath, REASONS } from "../system/files.ts";
-import { unescape } from "../system/format.ts";
+import { pad, unescape } from "../system/format.ts";
+import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import { matchesGlob } from "../system/patterns.ts";
 import type { Process, Program } from "../system/process.ts";
@@ -23,6 +24,12 @@ const usedBytes = (stat: FsStat): number =>
 export const modeText = (stat: FsStat): string =>
   typeLetter(stat).replace("f", "-") +
   Array.from("rwxrwxrwx", (letter, at) => (stat.mode & (0o400 >> at) ? letter : "-")).join("");
+
+/** A format of `stat` or `find`, with each field at its width. */
+export const fillIn = (template: string, meter: Meter, field: (letter: string) => string): string =>
+  replaceEach(template, /%(-?)([1-9]\d{0,3})?(T.|.?)/gs, meter, ([, flags = "", width, letter = ""]) =>
+    pad(letter === "%" ? "%" : field(letter), { flags, width: Number(width ?? 0), precision: undefined, letter }),
+  );
 
 function readable(bytes: number): string {
   if (bytes < 1024) return String(bytes);
@@ -127,7 +134,7 @@ async function stat(process: Process): Promise<void> {
         G: "root",
         u: 0,
         g: 0,
-        "%": "%",
+
         F: found.isSymbolicLink
           ? "symbolic link"
           : found.isDirectory
@@ -140,8 +147,8 @@ async function stat(process: Process): Promise<void> {
       }),
     );
     await process.print(
-      replaceEach(template, /%(.?)/gs, process.meter, ([directive, letter = ""]) => {
-        if (!fields.has(letter)) throw unsupported(`stat ${directive}`);
+      fillIn(template, process.meter, (letter) => {
+        if (!fields.has(letter)) throw unsupported(`stat %${letter}`);
         return String(fields.get(letter));
       }),
     );

@@ -10,7 +10,7 @@ import { replaceEach } from "../system/text.ts";
 import { finderOf, type Layout, patternsOf, Search, SEARCH_OPTIONS } from "./search.ts";
 import { walk } from "./walk.ts";
 
-const OPTIONS = `${SEARCH_OPTIONS} g|glob= t|type= T|type-not= S|smart-case s|case-sensitive N|no-line-number I|no-filename
+const OPTIONS = `${SEARCH_OPTIONS} g|glob= d|max-depth= count-matches 0|null no-ignore-vcs t|type= T|type-not= S|smart-case s|case-sensitive N|no-line-number I|no-filename
   files-without-match files hidden no-ignore u|unrestricted no-heading P|pcre2 r|replace= color= sort=`;
 
 const TYPES = new Map(
@@ -107,7 +107,7 @@ class Selection {
     if (known) return known;
     const { files, meter } = this.#process;
     let text = "";
-    for (const name of [".gitignore", ".ignore", ".rgignore"]) {
+    for (const name of [".gitignore", ".ignore", ".rgignore"].slice(this.#options.has("no-ignore-vcs") ? 1 : 0)) {
       const path = `${folder}/${name}`;
       if ((await files.stat(path))?.isFile && (name !== ".gitignore" || (await this.#isInRepository(folder))))
         text += `${await files.read(path)}\n`;
@@ -142,6 +142,8 @@ export async function rg(process: Process): Promise<number> {
   const { operands } = options;
   if (options.get("color") === "always" || (options.get("sort") ?? "path") !== "path")
     throw unsupported("rg with colours, or in another order,");
+  if (options.has("0")) options.given.push(["Z", ""]);
+  if (options.has("count-matches")) options.given.push(["c", ""], ["o", ""]);
   if (options.has("files-without-match")) options.given.push(["L", ""]);
   if (options.last("n", "N") === "N")
     options.given.splice(0, Infinity, ...options.given.filter(([name]) => name !== "n"));
@@ -164,7 +166,7 @@ export async function rg(process: Process): Promise<number> {
     if (!options.has("files")) return search.search(await process.open(path), name, skipsBinary);
     await files.existing(path);
     search.hasMatched = true;
-    await process.print(`${name}\n`);
+    await process.print(name + (options.has("0") ? "\0" : "\n"));
   };
   await process.forEach(roots, async (root) => {
     if (!(await files.isFolder(root))) return visit(root, root === "-" ? "<stdin>" : root, false);
@@ -172,7 +174,7 @@ export async function rg(process: Process): Promise<number> {
       async enter({ path, stat, depth }) {
         const isIncluded = !search.isDone && (depth === 0 || (await selection.includes(path, stat.isDirectory)));
         if (isIncluded && stat.isFile) await visit(path, operands.length > 0 ? path : path.slice("./".length), true);
-        return isIncluded;
+        return isIncluded && depth < (options.count("d") ?? Infinity);
       },
     });
   });

@@ -1,7 +1,7 @@
 // Programs that run others, or wait.
 import { LIMITS } from "../../../limits.ts";
 import { sleep } from "../../../util/deadline.ts";
-import { Failure, Killed, SIGNALS, unsupported } from "../system/errors.ts";
+import { Failure, Killed, signalOf, SIGNALS, unsupported } from "../system/errors.ts";
 import { unescape } from "../system/format.ts";
 import { Options } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
@@ -24,16 +24,18 @@ function durationMs(text: string): number {
 
 async function timeout(process: Process): Promise<number> {
   process.failureStatus = 125;
-  const [duration = "", ...command] = new Options(process, "k|kill-after= foreground", { operandsEndOptions: true })
-    .operands;
+  const options = new Options(process, "k|kill-after= s|signal= foreground", { operandsEndOptions: true });
+  const [duration = "", ...command] = options.operands;
+  const [, signal] = signalOf(options.get("s") ?? "TERM");
+  const timedOut = signal === SIGNALS.KILL ? 128 + signal : TIMED_OUT;
   if (command.length === 0) throw new Failure("missing operand");
   const kill = new AbortController();
-  const timer = setTimeout(() => kill.abort(new Killed(SIGNALS.TERM)), durationMs(duration) || durationMs("infinity"));
+  const timer = setTimeout(() => kill.abort(new Killed(signal)), durationMs(duration) || durationMs("infinity"));
   try {
     const status = await process.spawn(command, { meter: process.meter.part(kill.signal) });
-    return kill.signal.aborted ? TIMED_OUT : status;
+    return kill.signal.aborted ? timedOut : status;
   } catch (error) {
-    if (error === kill.signal.reason) return TIMED_OUT;
+    if (error === kill.signal.reason) return timedOut;
     throw error;
   } finally {
     clearTimeout(timer);

@@ -4,9 +4,9 @@ import { ITEM_BYTES } from "../system/meter.ts";
 import type { Options } from "../system/options.ts";
 import { fromPosix, withAllLetters } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
-import { escapeRegex, Regex } from "../system/regex.ts";
+import { checkPatternSize, escapeRegex, Regex } from "../system/regex.ts";
 import type { Stream } from "../system/streams.ts";
-import { chomp, join, nextChar, split } from "../system/text.ts";
+import { chomp, concat, hasRawBytes, nextChar, split } from "../system/text.ts";
 
 export type Syntax = "basic" | "extended" | "fixed" | "perl" | "rust";
 
@@ -21,7 +21,7 @@ export type Finder = (line: string, from: number) => Span | undefined;
 
 /** Both programs have these options, under these names. */
 export const SEARCH_OPTIONS = `e|regexp= f|file= F|fixed-strings i|ignore-case v|invert-match w|word-regexp x|line-regexp c|count
-  l|files-with-matches o|only-matching q|quiet n|line-number H|with-filename m|max-count= a|text
+  l|files-with-matches o|only-matching q|quiet|silent n|line-number H|with-filename m|max-count= a|text
   A|after-context= B|before-context= C|context= line-buffered`;
 
 const WORD_CHAR = /[\p{L}\d_]/u;
@@ -60,7 +60,7 @@ export async function patternsOf(process: Process, options: Options): Promise<st
     const text = await (await process.open(file)).readAll(process.meter);
     if (text !== "") texts.push(process.meter.keep(chomp(text)));
   }
-  return texts.flatMap((text) => split(text, "\n", process.meter));
+  return texts.flatMap((text) => split(process.inLocale(text), "\n", process.meter));
 }
 
 export function finderOf(
@@ -80,6 +80,7 @@ export function finderOf(
     return regex;
   };
   const finders = patterns.map((pattern): Finder => {
+    checkPatternSize(pattern.length);
     if (syntax === "perl" || syntax === "rust")
       return perlFinder(syntax === "rust" ? withAllLetters(pattern) : pattern, compile);
     const regex = compile(
@@ -145,7 +146,7 @@ export class Search {
     const [process, options] = [this.#process, this.#options];
     const start = (await input.read(process.meter)) ?? "";
     input.unread(start);
-    const isBinary = !options.has("a") && start.includes("\0");
+    const isBinary = !options.has("a", "z") && start.includes("\0");
     const onlyCounts = options.has("q", "l", "L", "c");
     const most = options.has("q", "l", "L") || (isBinary && !onlyCounts) ? 1 : Infinity;
     const count =
@@ -178,13 +179,12 @@ export class Search {
     const { replace } = this.#layout;
     if (this.#options.has("o"))
       return yield* this.#matches(line).map((match) => replace?.(match) ?? line.slice(match.start, match.end));
-    const pieces: string[] = [];
-    let end = 0;
+    let [shown, end] = ["", 0];
     for (const match of replace ? this.#matches(line) : []) {
-      pieces.push(line.slice(end, match.start), replace?.(match) ?? "");
+      shown = concat(shown, line.slice(end, match.start) + replace?.(match), this.#process.meter);
       end = match.end;
     }
-    yield join([...pieces, line.slice(end)], "");
+    yield shown + line.slice(end);
   }
 
   async #scan(input: Stream, name: string, most: number, prints: boolean): Promise<number> {
@@ -193,22 +193,31 @@ export class Search {
       prints ? (options.count(option) ?? options.count("C")) : 0,
     );
     const [isInverted, isNumbered, hasContext] = [options.has("v"), options.has("n"), options.has("A", "B", "C")];
+    const [end, hidesRawBytes] = [options.has("z") ? "\0" : "\n", !this.#layout.isRipgrep && !options.has("a")];
+    let hasHidden = false;
     const earlier = new Map<number, string>();
     let [count, number, lastPrinted, printsUntil] = [0, 0, -1, 0];
     const print = async (at: number, separator: string, texts: Iterable<string>): Promise<void> => {
-      if (hasContext && this.#hasPrinted && at !== lastPrinted + 1) await process.print("--\n");
+      if (hasContext && !options.has("no-group-separator") && this.#hasPrinted && at !== lastPrinted + 1)
+        await process.print("--\n");
       [lastPrinted, this.#hasPrinted] = [at, true];
       const prefix =
         (this.#layout.showsNames ? name + (options.has("Z") ? "\0" : separator) : "") +
         (isNumbered ? at + separator : "");
-      for (const text of texts) await process.print(`${prefix}${text}\n`);
+      for (const text of texts) {
+        if (hidesRawBytes && hasRawBytes(text)) hasHidden = true;
+        else await process.print(prefix + text + end);
+      }
     };
     const forget = (at: number): void => {
       if (earlier.has(at)) process.meter.hold(-(earlier.get(at)?.length ?? 0) - ITEM_BYTES);
       earlier.delete(at);
     };
-    for (let read; (count < most || number < printsUntil) && (read = await process.readLine(input)) !== undefined;) {
-      const line = chomp(read);
+    for (
+      let read;
+      (count < most || number < printsUntil) && (read = await process.readLine(input, end)) !== undefined;
+    ) {
+      const line = chomp(read, end);
       number++;
       if (count < most && (this.#find(line, 0) === undefined) === isInverted) {
         count +=
@@ -225,6 +234,7 @@ export class Search {
       }
     }
     for (const at of earlier.keys()) forget(at);
+    if (hasHidden) await process.fail(`${name}: binary file matches`, process.status);
     return count;
   }
 }

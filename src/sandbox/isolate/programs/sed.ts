@@ -1,11 +1,12 @@
 import { Failure, unsupported } from "../system/errors.ts";
 import { unescape } from "../system/format.ts";
+import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import { bracket, fromPosix } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import type { Match, Regex } from "../system/regex.ts";
 import { Capture, type Stream } from "../system/streams.ts";
-import { chomp, concat, join, replaceEach, tokens, upperCase } from "../system/text.ts";
+import { chomp, concat, hasRawBytes, join, replaceEach, toBytes, tokens, upperCase } from "../system/text.ts";
 import { Scanner } from "./scanner.ts";
 
 interface Search {
@@ -100,7 +101,7 @@ function parse(script: string, process: Process): Instruction[] {
   while (scanner.next() !== "") {
     const first = parseAddress(scanner);
     const last = first && scanner.take(/[ \t]*,/y) && (parseAddress(scanner) ?? scanner.expect("an address"));
-    const [, negation, letter] = scanner.take(/[ \t]*(!?)[ \t]*([{}=:abcdDFgGhHinNpPqQrstTwxyz])/y) ?? [];
+    const [, negation, letter] = scanner.take(/[ \t]*(!?)[ \t]*([{}=:abcdDFgGhHilnNpPqQrstTwxyz])/y) ?? [];
     if (!letter) throw scanner.error();
     const instruction = {
       first,
@@ -124,6 +125,25 @@ function parse(script: string, process: Process): Instruction[] {
     if (branch.target < 0) throw new Failure(`can't find label for jump to \`${branch.argument}'`);
   }
   return program;
+}
+
+const LIST_COLUMNS = 69;
+
+/** What `l` prints. */
+function unambiguous(text: string, meter: Meter): string {
+  let column = 0;
+  const listed = replaceEach(toBytes(text), /./gs, meter, ([byte]) => {
+    const named = "abfnrtv\\"["\x07\b\f\n\r\t\v\\".indexOf(byte)];
+    const shown = named
+      ? `\\${named}`
+      : /[ -~]/.test(byte)
+        ? byte
+        : `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+    const wraps = column + shown.length > LIST_COLUMNS;
+    column = (wraps ? 0 : column) + shown.length;
+    return wraps ? `\\\n${shown}` : shown;
+  });
+  return `${listed}$`;
 }
 
 /** How a cycle ends. A restart keeps the pattern space. */
@@ -225,7 +245,11 @@ class Editor {
 
   #regex({ pattern, ignoreCase }: Search): Regex {
     const translate = (source: string): string => fromPosix(source, this.#options.has("E"), "sed");
-    if (pattern !== "") this.#lastRegex = this.#process.regexes.get("sed", pattern, translate, { ignoreCase });
+    try {
+      if (pattern !== "") this.#lastRegex = this.#process.regexes.get("sed", pattern, translate, { ignoreCase });
+    } catch (error) {
+      throw error instanceof Failure ? new Failure(error.message, 1) : error;
+    }
     if (!this.#lastRegex) throw new Failure("no previous regular expression", 1);
     return this.#lastRegex;
   }
@@ -292,6 +316,8 @@ class Editor {
         return void (this.#space = replaceEach(this.#space, /./gsu, meter, ([char]) => mapping?.get(char) ?? char));
       case "=":
         return this.#print(String(this.#lineNumber));
+      case "l":
+        return this.#print(unambiguous(this.#space, meter));
       case "F":
         return this.#print(this.#path);
       case "i":
@@ -390,12 +416,18 @@ export async function sed(process: Process): Promise<void> {
       scripts.push(meter.keep(option === "e" ? value : chomp(await (await process.open(value)).readAll(meter))));
   }
   if (scripts.length === 0) throw new Failure("a script is required");
-  const script = join(scripts, "\n");
+  process.dependOnLocale();
+  // Escaped bytes, such as those of a byte order mark, may make up characters.
+  const script = process.inLocale(
+    replaceEach(join(scripts, "\n"), /((?:\\x[89a-fA-F][\da-fA-F]){1,99})|\\./g, meter, ([escape, bytes]) => {
+      const text = bytes && process.inLocale(unescape(bytes, "echo", meter));
+      return text && !hasRawBytes(text) ? text : escape;
+    }),
+  );
   if (/^#n(\n|$)/.test(script)) options.given.push(["n", ""]);
   const editor = new Editor(process, parse(script, process), options);
   await editor.openFiles();
   process.failureStatus = 2;
-  process.dependOnLocale();
   const suffix = options.get("i");
   if (suffix === undefined && (!options.has("s") || operands.length === 0))
     return editor.edit(operands.length > 0 ? operands : ["-"]);

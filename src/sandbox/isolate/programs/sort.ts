@@ -3,9 +3,11 @@ import { ITEM_BYTES } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { chomp, compareText, trimEnd } from "../system/text.ts";
+import { monthNumber } from "../system/time.ts";
 
-const OPTIONS = `n|numeric-sort g|general-numeric-sort h|human-numeric-sort V|version-sort f|ignore-case b|ignore-leading-blanks
-  r|reverse u|unique s|stable c|check z|zero-terminated k|key= t|field-separator= o|output=`;
+const OPTIONS = `n|numeric-sort g|general-numeric-sort h|human-numeric-sort V|version-sort M|month-sort d|dictionary-order f|ignore-case b|ignore-leading-blanks
+  r|reverse u|unique s|stable c|check z|zero-terminated k|key= t|field-separator= o|output=
+  C S|buffer-size= T|temporary-directory= parallel=`;
 
 interface Key {
   of(line: string): string | number;
@@ -38,6 +40,8 @@ function versionText(text: string): string {
 }
 
 function valueOf(text: string, flags: string): string | number {
+  if (flags.includes("M")) return monthNumber(text.trimStart());
+  if (flags.includes("d")) text = text.replace(/[^A-Za-z\d \t]/g, "");
   if (flags.includes("g")) return Number.isNaN(parseFloat(text)) ? -Infinity : parseFloat(text);
   if (!/[nh]/.test(flags))
     return flags.includes("V")
@@ -54,7 +58,7 @@ function valueOf(text: string, flags: string): string | number {
 
 function parseKey(spec: string, globalFlags: string, separator: string | undefined): Key {
   const [, first, firstChar = "1", startFlags = "", last, lastChar = "0", endFlags = ""] =
-    /^([1-9]\d*)(?:\.(\d+))?([nghVfbr]*)(?:,([1-9]\d*)(?:\.(\d+))?([nghVfbr]*))?$/.exec(spec) ?? [];
+    /^([1-9]\d*)(?:\.(\d+))?([nghVMdfbr]*)(?:,([1-9]\d*)(?:\.(\d+))?([nghVMdfbr]*))?$/.exec(spec) ?? [];
   if (!first) throw unsupported(`sort -k ${spec}`);
   const flags = startFlags + endFlags || globalFlags;
   const offset = (line: string, field: string, chars: number, own: string): number => {
@@ -80,12 +84,13 @@ export async function sort(process: Process): Promise<number | void> {
   const options = new Options(process, OPTIONS);
   const separator = options.get("t");
   if (separator !== undefined && separator.length !== 1) throw new Failure(`multi-character tab '${separator}'`);
-  const flags = Array.from("nghVfbr")
+  const flags = Array.from("nghVMdfbr")
     .filter((flag) => options.has(flag))
     .join("");
   const keys = (options.has("k") ? options.all("k") : trimEnd(flags, "r") ? ["1"] : []).map((spec) =>
     parseKey(spec, flags, separator),
   );
+  const hasVersions = keys.some((key) => key.flags.includes("V"));
   const end = options.has("z") ? "\0" : "\n";
 
   const lines: string[] = [];
@@ -94,7 +99,7 @@ export async function sort(process: Process): Promise<number | void> {
     for await (const read of process.lines(await process.open(path), end)) {
       const line = chomp(read, end);
       meter.hold(line.length + ITEM_BYTES / 2 + (keys.length * ITEM_BYTES) / 2);
-      meter.charge(keys.length * (50 + line.length));
+      meter.charge(keys.length * (50 + line.length) + (hasVersions ? line.length ** 2 / 8 : 0));
       lines.push(line);
       for (const [at, key] of keys.entries()) columns[at]?.push(key.of(line));
     }
@@ -110,9 +115,11 @@ export async function sort(process: Process): Promise<number | void> {
     }
     return comparesLines ? compareText(lines[a] ?? "", lines[b] ?? "") * direction(flags) : 0;
   };
-  if (options.has("c")) {
+  if (options.has("c", "C")) {
     const at = lines.findIndex((_, index) => index > 0 && compare(index - 1, index) >= (options.has("u") ? 0 : 1));
-    return at < 0 ? 0 : process.fail(`${options.operands[0] ?? "-"}:${at + 1}: disorder: ${lines[at]}`, 1);
+    return at < 0 || options.has("C")
+      ? Number(at >= 0)
+      : process.fail(`${options.operands[0] ?? "-"}:${at + 1}: disorder: ${lines[at]}`, 1);
   }
   const order = [...lines.keys()].sort(compare);
   const file = options.get("o");

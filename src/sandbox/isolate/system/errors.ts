@@ -21,6 +21,15 @@ export class Failure extends Error {
 
 export const SIGNALS = { HUP: 1, INT: 2, QUIT: 3, KILL: 9, PIPE: 13, TERM: 15 };
 
+export function signalOf(text: string): [name: string, number: number] {
+  const wanted = text.toUpperCase().replace(/^SIG/, "");
+  const found = Object.entries({ EXIT: 0, ...SIGNALS }).find((signal) =>
+    signal.some((spelling) => String(spelling) === wanted),
+  );
+  if (!found) throw unsupported(`the signal ${text}`);
+  return found;
+}
+
 /** Ends a process, as a signal would. */
 export class Killed extends Error {
   readonly status: number;

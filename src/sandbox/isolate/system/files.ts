@@ -31,6 +31,12 @@ export class FileFailure extends Failure {
   }
 }
 
+/** A reader keeps a file of this size alive, and so can finish it after it was replaced or removed. */
+const KEPT_FILE_BYTES = 8 * CHUNK_CHARS;
+
+/** The memory that an open stream may keep. */
+export const bytesKeptBy = ({ size = 0 }: Stream): number => Math.min(size, KEPT_FILE_BYTES + 2 * CHUNK_CHARS);
+
 const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 const random = (): string => decode(crypto.getRandomValues(new Uint8Array(1024)));
@@ -139,11 +145,15 @@ export class Files {
     if (device) return device;
     const stat = await this.stat(path);
     if (!stat || stat.isDirectory) throw new FileFailure(path, stat ? REASONS.EISDIR : REASONS.ENOENT);
-    let bytes: Uint8Array | undefined;
+    let kept: Uint8Array | undefined;
+    let lineage: object | undefined;
     let at = 0;
     const pull = async (meter: Meter): Promise<string | undefined> => {
       // Not before now, so that `sort <f >f` finds the file empty.
-      bytes ??= await this.#whileOpen(path, meter, (disk, absolute) => disk.readFileBuffer(absolute));
+      const bytes = kept ?? (await this.#whileOpen(path, meter, (disk, absolute) => disk.readFileBuffer(absolute)));
+      if (!lineage && bytes.length <= KEPT_FILE_BYTES) kept = bytes;
+      lineage ??= this.#disk.lineageOf(bytes);
+      if (lineage !== this.#disk.lineageOf(bytes)) throw unsupported(`reading on in ${path} after it was replaced`);
       return at < bytes.length ? decode(bytes.subarray(at, (at = chunkEnd(bytes, at)))) : undefined;
     };
     return new Stream({ pull, size: stat.size, path: real });

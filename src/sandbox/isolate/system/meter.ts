@@ -49,6 +49,10 @@ export class Meter {
     this.signal = signal;
   }
 
+  get heldBytes(): number {
+    return this.#heldBytes;
+  }
+
   /** `kill` stops the new part, and not this one. */
   part(kill?: AbortSignal): Meter {
     return new Meter(this.#totals, kill ? AbortSignal.any([this.signal, kill]) : this.signal);

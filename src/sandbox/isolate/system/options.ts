@@ -5,6 +5,8 @@ interface Known {
   takes: "nothing" | "value" | "attached";
 }
 
+const dashed = (spelling: string): string => (spelling.length > 1 ? "--" : "-") + spelling;
+
 function parseTable(table: string): Map<string, Known> {
   const known = new Map<string, Known>();
   for (const entry of table.match(/\S+/g) ?? []) {
@@ -18,17 +20,24 @@ function parseTable(table: string): Map<string, Known> {
 /**
  * A command line in GNU's style. The table lists every option that the program honours, and any other is refused:
  * `"n|lines= q|quiet i?"` has one with a value, one without, and one whose value, if any, is attached to it.
+ * `number` is the option that a bare `-5` gives a value to.
  */
 export class Options {
   readonly operands: string[] = [];
   /** In order, each under its first spelling. */
   readonly given: [name: string, value: string][] = [];
 
-  constructor(command: { name: string; args: readonly string[] }, table: string, { operandsEndOptions = false } = {}) {
+  constructor(
+    command: { name: string; args: readonly string[] },
+    table: string,
+    { operandsEndOptions = false, number = "" } = {},
+  ) {
     const known = parseTable(table);
     const rest = command.args.toReversed();
     const take = (option: string, attached: string | undefined): Known => {
       const found = known.get(option.replace(/^--?/, ""));
+      if (option === "--help")
+        throw new Failure(`simulated, with these options: ${[...known.keys()].map(dashed).join(" ")}`, 0);
       if (!found) throw unsupported(`${command.name} ${option}`);
       const value = found.takes === "nothing" ? "" : (attached ?? (found.takes === "value" ? rest.pop() : ""));
       if (value === undefined) throw new Failure(`option requires an argument: ${option}`);
@@ -36,7 +45,8 @@ export class Options {
       return found;
     };
     for (let arg; (arg = rest.pop()) !== undefined && arg !== "--";) {
-      if (arg.startsWith("--")) {
+      if (number && /^-\d+$/.test(arg)) take(`-${number}`, arg.slice(1));
+      else if (arg.startsWith("--")) {
         const at = arg.indexOf("=");
         take(at < 0 ? arg : arg.slice(0, at), at < 0 ? undefined : arg.slice(at + 1));
       } else if (arg.startsWith("-") && arg !== "-") {

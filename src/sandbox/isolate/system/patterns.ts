@@ -3,6 +3,8 @@ import { Failure, unsupported } from "./errors.ts";
 import { escapeRegex, type Regexes } from "./regex.ts";
 
 const WORD = String.raw`\pL0-9_`;
+/** In grep and sed, neither a dot nor a negated set matches a byte that is not UTF-8. */
+const RAW_BYTES = String.raw`\x{dc80}-\x{dcff}`;
 const CLASSES: Record<string, string> = {
   alpha: "\\pL",
   alnum: "\\pL0-9",
@@ -103,10 +105,12 @@ export function fromPosix(pattern: string, extended: boolean, dialect: Dialect):
     } else if (operator === "[") {
       const found = bracket(pattern, at, dialect);
       if (!found) throw new Failure("Unmatched [");
-      add(found[0]);
+      if (dialect !== "awk" && /^\[:[a-z]+:\]$/.test(pattern.slice(at, found[1])))
+        throw new Failure("character class syntax is [[:space:]], not [:space:]");
+      add(dialect === "awk" ? found[0] : found[0].replace(/^\[\^(.*?)(-?)\]$/s, `[^$1${RAW_BYTES}$2]`));
       at = found[1] - 1;
     } else if (operator === ".") {
-      add("(?s:.)");
+      add(dialect === "awk" ? "(?s:.)" : `[^${RAW_BYTES}]`);
     } else if (escaped && char === "<" && /^\.(?![*+?{\\])/.test(pattern.slice(at + 1, at + 3))) {
       add(`\\b[${WORD}]`);
       at++;

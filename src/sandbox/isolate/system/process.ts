@@ -4,7 +4,7 @@ import { type Descriptors, Files } from "./files.ts";
 import { COST, type Meter } from "./meter.ts";
 import { Regexes } from "./regex.ts";
 import { CHUNK_CHARS, Stream } from "./streams.ts";
-import { isByteLocale, requireAscii } from "./text.ts";
+import { decode, encode, isByteLocale, toLocaleBytes } from "./text.ts";
 
 /** Returns the exit code, or nothing for `process.status`. */
 export type Program = (process: Process) => Promise<number | void>;
@@ -45,7 +45,7 @@ export class Process {
   /** The exit code of a failure that has none of its own. */
   failureStatus = 1;
   #buffer = "";
-  #takesOnlyAscii = false;
+  #readsBytes = false;
   #output: Stream | undefined;
 
   constructor([name = "", ...args]: readonly string[], setting: Setting) {
@@ -76,7 +76,7 @@ export class Process {
   }
 
   async flush(): Promise<void> {
-    const text = this.#buffer;
+    const text = this.#readsBytes ? decode(encode(this.#buffer)) : this.#buffer;
     this.#buffer = "";
     if (text !== "") await (this.#output ?? this.stream(1)).write(text, this.meter);
   }
@@ -138,13 +138,20 @@ export class Process {
   async readLine(input: Stream, end = "\n"): Promise<string | undefined> {
     if (input.isDrained && input.size === undefined) await this.flush();
     const line = await input.readLine(this.meter, end);
-    if (this.#takesOnlyAscii && line) requireAscii(line);
-    return line;
+    return line && this.inLocale(line);
   }
 
   /** For a program whose answer depends on what a character is. */
   dependOnLocale(): void {
-    this.#takesOnlyAscii = isByteLocale(this.setting.environment);
+    this.#readsBytes = isByteLocale(this.setting.environment);
+  }
+
+  /** `text` as such a program sees it. Its lines come this way already. */
+  inLocale(text: string): string {
+    if (!this.#readsBytes) return text;
+    this.meter.charge(4 * text.length);
+    this.meter.reserve(2 * text.length);
+    return toLocaleBytes(text);
   }
 
   async *lines(input: Stream, end = "\n"): AsyncGenerator<string> {

@@ -25,6 +25,10 @@ const FOREIGN_LETTER = /[^\0-\x7f\P{L}]/u;
 
 export const escapeRegex = (text: string): string => text.replace(/[\\.[\]{}()*+?|^$]/g, "\\$&");
 
+export function checkPatternSize(size: number): void {
+  if (size > LIMITS.isolatePatternSize) throw overLimit(`a pattern has over ${LIMITS.isolatePatternSize} parts`);
+}
+
 /** No less than the instructions that it compiles to, which is where counted repeats take their memory. */
 function estimateSize(source: string): number {
   let [added, factor] = [0, 1];
@@ -47,7 +51,7 @@ export class Regex {
     this.#meter = meter;
     this.#hasBoundary = /\\[bB]/.test(source);
     const size = estimateSize(source);
-    if (size > LIMITS.isolatePatternSize) throw overLimit(`a pattern has over ${LIMITS.isolatePatternSize} parts`);
+    checkPatternSize(size);
     if (!ignoreCase && LITERAL.test(source)) {
       meter.charge(4 * source.length);
       this.bytes = 200 + size;
@@ -150,8 +154,7 @@ export class Regexes {
   /** `translate` turns `pattern` into RE2's syntax, and `kind` says from which. */
   get(kind: string, pattern: string, translate: (pattern: string) => string, flags: RegexFlags = {}): Regex {
     this.#meter.charge(20 + pattern.length);
-    if (pattern.length > LIMITS.isolatePatternSize)
-      throw overLimit(`a pattern has over ${LIMITS.isolatePatternSize} parts`);
+    checkPatternSize(pattern.length);
     const key = `${kind} ${flags.ignoreCase} ${flags.firstWins} ${pattern}`;
     const cached = this.#cache.get(key);
     if (cached) return cached;

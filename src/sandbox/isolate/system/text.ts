@@ -5,6 +5,8 @@ import { unsupported } from "./errors.ts";
 import { checkLength, ITEM_BYTES, type Meter } from "./meter.ts";
 
 const RAW_BYTE = 0xdc00;
+/** In the locale C each byte above 127 is a character, and no letter. It is a lone surrogate of another range. */
+const LOCALE_BYTE = 0xdd00;
 const SURROGATE = /[\ud800-\udfff]/;
 
 const sequenceLength = (lead: number): number => (lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc2 ? 2 : 1);
@@ -33,7 +35,7 @@ export function encode(text: string): Buffer {
   let end = 0;
   for (const char of text) {
     const code = char.charCodeAt(0);
-    if (code < 0x80 || code >> 8 === RAW_BYTE >> 8) output[end++] = code & 0xff;
+    if (code < 0x80 || code >> 8 === RAW_BYTE >> 8 || code >> 8 === LOCALE_BYTE >> 8) output[end++] = code & 0xff;
     else end += output.write(char, end);
   }
   return output.subarray(0, end);
@@ -47,7 +49,16 @@ export const toBytes = (text: string): string => encode(text).toString("latin1")
 
 export const fromBytes = (bytes: string): string => decode(Buffer.from(bytes, "latin1"));
 
-/** Whether each byte is a character. Only UTF-8 is simulated, which gives the same answers for ASCII. */
+export const toLocaleBytes = (text: string): string =>
+  /[^\0-\x7f]/.test(text)
+    ? Buffer.from(Uint16Array.from(encode(text), (byte) => (byte < 0x80 ? byte : LOCALE_BYTE + byte)).buffer).toString(
+        "utf16le",
+      )
+    : text;
+
+export const hasRawBytes = (text: string): boolean => /[\udc80-\udcff]/u.test(text);
+
+/** Whether each byte is a character. */
 export function isByteLocale(variables: { get(name: string): string | undefined }): boolean {
   return !/utf-?8$/i.test(variables.get("LC_ALL") || variables.get("LC_CTYPE") || variables.get("LANG") || "C");
 }

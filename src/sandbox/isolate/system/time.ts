@@ -25,16 +25,55 @@ const COMPOSITES: Record<string, string> = {
   h: "%b",
 };
 
-/** Only UTC is simulated. */
+/** From 1, by the first three letters. It is 0 for no month. */
+export const monthNumber = (text: string): number =>
+  MONTHS.findIndex((month) => month.slice(0, 3).toLowerCase() === text.slice(0, 3).toLowerCase()) + 1;
+
+export const isUtc = (zone: string | undefined): boolean => /^((Etc\/)?(UTC|GMT)0?)?$/.test(zone ?? "");
+
+/** Only `date` knows other zones. */
 export function checkZone(zone: string | undefined): void {
-  if (!/^((Etc\/)?(UTC|GMT)0?)?$/.test(zone ?? "")) throw unsupported(`the time zone ${zone}`);
+  if (!isUtc(zone)) throw unsupported(`the time zone ${zone}`);
+}
+
+/** A zone at one time. */
+interface Zone {
+  /** Such as `+05:30`. */
+  offset: string;
+  name: string | undefined;
+}
+
+/** The abbreviations on which `Intl` and the C library agree. */
+const ZONE_NAMES = /^([ECMP][SD]T|AK[SD]T|HST|GMT|BST|[CEW]ES?T|JST|IST|AE[SD]T)$/;
+
+export function zoneAt(date: Date, timeZone: string): Zone {
+  const describe = (locale: string, timeZoneName: "short" | "longOffset"): string =>
+    new Intl.DateTimeFormat(locale, { timeZone, timeZoneName })
+      .formatToParts(date)
+      .find(({ type }) => type === "timeZoneName")?.value ?? "";
+  try {
+    if (!/^[A-Z][a-z]+\/[A-Z]/.test(timeZone)) throw new RangeError();
+    const names = ["en-US", "en-GB", "en-AU", "en-IN", "ja-JP"].values().map((locale) => describe(locale, "short"));
+    return {
+      offset: describe("en-US", "longOffset").slice("GMT".length) || "+00:00",
+      name: names.find((name) => ZONE_NAMES.test(name)),
+    };
+  } catch {
+    throw unsupported(`the time zone ${timeZone}`);
+  }
 }
 
 const dayOfYear = (date: Date): number =>
   Math.floor((date.getTime() - Date.UTC(date.getUTCFullYear(), 0)) / DAY_MS) + 1;
 
 /** Text, or a number with its width and padding. */
-function field(date: Date, letter: string): string | [value: number, width: number, fill?: string] | undefined {
+function field(
+  instant: Date,
+  letter: string,
+  { offset, name }: Zone,
+): string | [value: number, width: number, fill?: string] | undefined {
+  const minutes = 60 * Number(offset.slice(0, 3)) + Number(offset.charAt(0) + offset.slice(4, 6));
+  const date = new Date(instant.getTime() + 60_000 * minutes);
   const [hours, weekday] = [date.getUTCHours(), date.getUTCDay()];
   const thursday = new Date(date.getTime() + (4 - (weekday || 7)) * DAY_MS);
   const fields: Record<string, ReturnType<typeof field>> = {
@@ -50,7 +89,9 @@ function field(date: Date, letter: string): string | [value: number, width: numb
     l: [hours % 12 || 12, 2, " "],
     M: [date.getUTCMinutes(), 2],
     S: [date.getUTCSeconds(), 2],
-    s: [Math.floor(date.getTime() / 1000), 1],
+    s: [Math.floor(instant.getTime() / 1000), 1],
+    U: [Math.floor((dayOfYear(date) + 6 - weekday) / 7), 2],
+    W: [Math.floor((dayOfYear(date) + 7 - (weekday || 7)) / 7), 2],
     u: [weekday || 7, 1],
     w: [weekday, 1],
     V: [Math.ceil(dayOfYear(thursday) / 7), 2],
@@ -60,9 +101,9 @@ function field(date: Date, letter: string): string | [value: number, width: numb
     B: MONTHS[date.getUTCMonth()],
     b: MONTHS[date.getUTCMonth()]?.slice(0, 3),
     p: hours < 12 ? "AM" : "PM",
-    Z: "UTC",
-    z: "+0000",
-    ":z": "+00:00",
+    Z: name,
+    z: offset.replace(":", ""),
+    ":z": offset,
     n: "\n",
     t: "\t",
     "%": "%",
@@ -70,14 +111,14 @@ function field(date: Date, letter: string): string | [value: number, width: numb
   return fields[letter];
 }
 
-export function formatTime(format: string, date: Date): string {
+export function formatTime(format: string, date: Date, zone: Zone = { offset: "+00:00", name: "UTC" }): string {
   checkLength(256 * format.length);
   if (Number.isNaN(date.getTime())) throw new Failure("the time is out of range");
   return format.replace(/%([-_]?)(\d?)(:z|.)/gs, (directive, flag: string, digits: string, letter: string) => {
     if (letter === "N")
       return `${String(date.getUTCMilliseconds()).padStart(3, "0")}000000`.slice(0, Number(digits || 9));
     const composite = COMPOSITES[letter];
-    const value = composite ? formatTime(composite, date) : field(date, letter);
+    const value = composite ? formatTime(composite, date, zone) : field(date, letter, zone);
     if (value === undefined || digits) throw unsupported(`the time format ${directive}`);
     if (typeof value === "string") return value;
     return String(value[0]).padStart(flag === "-" ? 0 : value[1], flag === "_" ? " " : (value[2] ?? "0"));
@@ -89,10 +130,25 @@ const ISO =
 const SHIFT =
   /^ ?(?:now|today|(yesterday|tomorrow)|(?:(last|next) |([-+]? ?\d+) ?)(second|sec|minute|min|hour|day|week|month|year)s?( ago)?)/;
 
-/** `@SECONDS`, or a date in ISO's form followed by shifts such as `2 days ago`. Either part may be missing. */
+const SPELLINGS = [
+  /^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<month>[a-z]{3,9}) {1,2}(?<day>\d\d?),? (?<year>\d{4})/,
+  /^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>\d\d?)[ -](?<month>[a-z]{3,9})[ -](?<year>\d{4})/,
+  /^(?<month>\d\d?)\/(?<day>\d\d?)\/(?<year>\d{4})/,
+  /^(?<year>\d{4})[-/](?<month>\d\d?)[-/](?<day>\d\d?)/,
+];
+
+/** With the date at its start in ISO's form. */
+function withIsoDate(text: string): string {
+  const match = SPELLINGS.map((spelling) => spelling.exec(text)).find(Boolean);
+  if (!match?.groups) return text;
+  const { year, month = "", day = "" } = match.groups;
+  return `${year}-${String(Number(month) || monthNumber(month)).padStart(2, "0")}-${day.padStart(2, "0")}${text.slice(match[0].length)}`;
+}
+
+/** `@SECONDS`, or a date followed by shifts such as `2 days ago`. Either part may be missing. */
 export function parseTime(text: string): Date {
   if (/^@-?\d+(\.\d+)?$/.test(text)) return new Date(Number(text.slice(1)) * 1000);
-  let rest = text.trim().toLowerCase();
+  let rest = withIsoDate(text.trim().toLowerCase());
   const iso = ISO.exec(rest);
   const date = new Date();
   if (iso) {

@@ -1,4 +1,5 @@
 import { Failure } from "../../system/errors.ts";
+import { bytesKeptBy } from "../../system/files.ts";
 import { unescape } from "../../system/format.ts";
 import { Capture, CHUNK_CHARS, Stream } from "../../system/streams.ts";
 import { chomp, concat } from "../../system/text.ts";
@@ -20,7 +21,7 @@ export class Channels {
   /** Does what an operand such as `name=value` says. False if it is no such thing. */
   assign(operand: string): boolean {
     const [, name, value = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(operand) ?? [];
-    if (name) this.#state.set(name, { text: unescape(value, "awk", this.#state.meter) });
+    if (name) this.#state.set(name, { text: this.#state.process.inLocale(unescape(value, "awk", this.#state.meter)) });
     return name !== undefined;
   }
 
@@ -91,7 +92,7 @@ export class Channels {
   }
 
   #bytesFor(key: string, stream: Stream): number {
-    return key.length + CHUNK_CHARS / 16 + (stream.size ?? 0);
+    return key.length + CHUNK_CHARS / 16 + bytesKeptBy(stream);
   }
 
   async #channel(key: string, open: () => Promise<{ stream: Stream; close: () => Promise<number> }>): Promise<Stream> {
@@ -133,7 +134,7 @@ export class Channels {
     for (let isEnd = false; !isEnd;) {
       const chunk = await input.read(meter);
       isEnd = chunk === undefined;
-      text = concat(text, chunk ?? "", meter);
+      text = concat(text, process.inLocale(chunk ?? ""), meter);
       if (separator === "") text = text.replace(/^\n+/, "");
       const match = regex.findAll(text).find(({ start, end }) => end > start);
       // A separator at the end of a chunk may go on in the next.

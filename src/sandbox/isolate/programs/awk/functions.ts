@@ -1,6 +1,7 @@
 import { unsupported } from "../../system/errors.ts";
 import type { Match } from "../../system/regex.ts";
 import { countChars, replaceEach, sliceChars, upperCase } from "../../system/text.ts";
+import { checkZone, formatTime } from "../../system/time.ts";
 import type { Channels } from "./channels.ts";
 import { type Expression, isTarget, type Target } from "./parser.ts";
 import type { AwkState } from "./state.ts";
@@ -62,10 +63,19 @@ const FUNCTIONS: Record<string, Builtin> = {
   log: math(Math.log),
   sqrt: math(Math.sqrt),
   int: math(Math.trunc),
-  rand: math(Math.random),
-  srand: plain((_, values) => {
-    if (values.length > 0) throw unsupported("awk: srand with a seed");
-    return 0;
+  rand: plain((state) => state.random()),
+  srand: plain((state, [seed = Math.floor(Date.now() / 1000)]) => state.reseed(Math.trunc(toNumber(seed)))),
+  systime: plain(() => Math.floor(Date.now() / 1000)),
+  strftime: plain((state, [format = "%a %b %e %T %Z %Y", seconds = Date.now() / 1000]) => {
+    checkZone(state.process.setting.environment.get("TZ"));
+    state.meter.charge(200 * state.text(format).length);
+    return formatTime(state.text(format), new Date(1000 * toNumber(seconds)));
+  }),
+  mktime: plain((state, [text]) => {
+    checkZone(state.process.setting.environment.get("TZ"));
+    const [year = NaN, month = NaN, ...rest] = state.text(text).trim().split(/\s+/, 6).map(Number);
+    const time = rest.length < 4 ? NaN : Date.UTC(year, month - 1, ...rest) / 1000;
+    return Number.isNaN(time) ? -1 : time;
   }),
   tolower: plain((state, [text]) => state.text(text).toLowerCase()),
   toupper: plain((state, [text]) => upperCase(state.text(text))),

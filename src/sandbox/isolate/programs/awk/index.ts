@@ -306,13 +306,14 @@ export async function awk(process: Process): Promise<void> {
   if (source === undefined) throw new Failure("a program is required");
   for (const file of options.all("f")) source = join([source, await process.files.read(file)], "\n");
 
-  const machine = new Awk(new AwkParser(source, process.meter).program(), process);
+  const machine = new Awk(new AwkParser(process.inLocale(source), process).program(), process);
   const { state, channels } = machine;
-  for (const [name, text] of process.setting.environment) state.table("ENVIRON").set(name, { text });
+  for (const [name, text] of process.setting.environment)
+    state.table("ENVIRON").set(name, { text: process.inLocale(text) });
   for (const [index, text] of ["awk", ...operands].entries()) state.table("ARGV").set(String(index), { text });
   state.set("ARGC", operands.length + 1);
   for (const [option, value] of options.given) {
-    if (option === "F") state.set("FS", unescape(value, "awk", process.meter));
+    if (option === "F") state.set("FS", process.inLocale(unescape(value, "awk", process.meter)));
     if (option === "v" && !channels.assign(value)) throw new Failure(`\`${value}' is not of the form name=value`);
   }
   await machine.run().finally(() => state.close());

@@ -1,6 +1,6 @@
 import { unescape } from "../../system/format.ts";
-import type { Meter } from "../../system/meter.ts";
 import { bracket } from "../../system/patterns.ts";
+import type { Process } from "../../system/process.ts";
 import { Scanner } from "../scanner.ts";
 
 export type Target =
@@ -71,13 +71,13 @@ export const isTarget = (node: Expression): node is Target =>
 
 export class AwkParser {
   readonly #scanner: Scanner;
-  readonly #meter: Meter;
+  readonly #process: Process;
   /** Among the arguments of `print`, `>` and `|` redirect. */
   #isPrinting = false;
 
-  constructor(source: string, meter: Meter) {
-    this.#scanner = new Scanner("awk", source, TOKEN, meter);
-    this.#meter = meter;
+  constructor(source: string, process: Process) {
+    this.#scanner = new Scanner("awk", source, TOKEN, process.meter);
+    this.#process = process;
   }
 
   program(): AwkProgram {
@@ -294,7 +294,9 @@ export class AwkParser {
     if (/^"./s.test(token))
       return {
         type: "constant",
-        value: unescape(scanner.next().slice(1, -1).replaceAll("\\\n", ""), "awk", this.#meter),
+        value: this.#process.inLocale(
+          unescape(scanner.next().slice(1, -1).replaceAll("\\\n", ""), "awk", this.#process.meter),
+        ),
       };
     if (/^\.?\d/.test(token) && !/^0[0-7]*[1-7][0-7]*$/.test(token))
       return { type: "constant", value: Number(scanner.next()) };

@@ -40,6 +40,8 @@ export class AwkState {
   /** FS when the record was read, or OFS when a field was last set. */
   #separator = " ";
   readonly #fieldMemory: Meter;
+  #seed = 1;
+  #randomState = Math.floor(Math.random() * 2 ** 32);
 
   constructor(process: Process) {
     this.process = process;
@@ -59,6 +61,21 @@ export class AwkState {
 
   regex(pattern: string): Regex {
     return this.process.regexes.get("awk", pattern, (source) => fromPosix(source, true, "awk"));
+  }
+
+  /** Returns the last seed. */
+  reseed(seed: number): number {
+    const last = this.#seed;
+    this.#seed = this.#randomState = seed;
+    return last;
+  }
+
+  /** Each awk has a sequence of its own. This one is SplitMix's. */
+  random(): number {
+    let bits = (this.#randomState = (this.#randomState + 0x9e3779b9) | 0);
+    bits = Math.imul(bits ^ (bits >>> 16), 0x21f0aaad);
+    bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
+    return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
   }
 
   cell(name: string): Cell {

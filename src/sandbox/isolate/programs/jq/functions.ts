@@ -4,6 +4,7 @@ import { unsupported } from "../../system/errors.ts";
 import { ITEM_BYTES } from "../../system/meter.ts";
 import { withAllLetters } from "../../system/patterns.ts";
 import type { Process } from "../../system/process.ts";
+import { escapeRegex } from "../../system/regex.ts";
 import { countChars, join, nextChar, replaceEach, sliceChars } from "../../system/text.ts";
 import { formatTime } from "../../system/time.ts";
 import { JsonReader } from "./json.ts";
@@ -126,6 +127,24 @@ function indices({ values, text }: Call, input: Json, wanted: Json): Json {
   return found;
 }
 
+/** In seconds. */
+function readTime(text: string, format: string): number {
+  const spelled = format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S");
+  const letters = Array.from(spelled.matchAll(/%(.?)/g), ([, letter]) => letter).join("");
+  if (!/^(Ymd|dmY|mdY)(HMS?)?$/.test(letters)) throw unsupported(`jq: strptime of the format ${format}`);
+  const pattern = escapeRegex(spelled).replace(
+    /%(.)/g,
+    (_, letter) => `(?<${letter}>\\d{1,${letter === "Y" ? 4 : 2}})`,
+  );
+  const fields = new RegExp(`^${pattern}$`).exec(text)?.groups;
+  const [year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0] = Array.from("YmdHMS", (letter) =>
+    Number(fields?.[letter] ?? 0),
+  );
+  if (month < 1 || month > 12 || day < 1 || day > 31 || hour > 23 || minute > 59 || second > 61)
+    throw new JqError(`date "${text}" does not match format "${format}"`);
+  return Date.UTC(year, month - 1, day, hour, minute, second) / 1000;
+}
+
 /** A row of `@csv`, `@tsv` or `@sh`. */
 function row(
   { values, array }: Call,
@@ -172,6 +191,7 @@ export const FUNCTIONS = new Map<string, Native>([
     ({ number }, input) => work(number(input)),
   ]),
   ...Object.entries<Native>({
+    "atan2/2": ({ number }, _, a, b) => Math.atan2(number(a), number(b)),
     "pow/2": ({ number }, _, a, b) => number(a) ** number(b),
     "infinite/0": () => Infinity,
     "nan/0": () => NaN,
@@ -243,16 +263,17 @@ export const FUNCTIONS = new Map<string, Native>([
         .map((code) => String.fromCodePoint(number(code)))
         .join(""),
     "join/1": (call, input, separator) => row(call, call.values.items(input), call.text(separator), String),
-    "strftime/1": ({ values, text }, input, format) => {
-      if (typeof input !== "number") throw unsupported("jq: strftime of anything but seconds");
+    "mktime/0": ({ array, number }, input) => {
+      const [year = NaN, ...rest] = array(input).slice(0, 6).map(number);
+      if (rest.length < 5) throw new JqError("mktime requires parsed datetime inputs");
+      return Date.UTC(year, ...rest) / 1000;
+    },
+    "_strptime/1": ({ text }, input, format) => readTime(text(input), text(format)),
+    "_strftime/1": ({ values, text, number }, input, format) => {
       values.meter.charge(200 * text(format).length);
-      return formatTime(text(format), new Date(1000 * input));
+      return formatTime(text(format), new Date(1000 * number(input)));
     },
-    "fromdateiso8601/0": ({ text }, input) => {
-      const time = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/.test(text(input)) ? Date.parse(text(input)) : NaN;
-      if (Number.isNaN(time)) throw new JqError(`date "${text(input)}" does not match format "%Y-%m-%dT%H:%M:%SZ"`);
-      return time / 1000;
-    },
+    "fromdateiso8601/0": ({ text }, input) => readTime(text(input), "%Y-%m-%dT%H:%M:%SZ"),
     "@text/0": ({ values }, input) => values.text(input),
     "@json/0": ({ values }, input) => values.stringify(input),
     "@html/0": escaping(/[<>&'"]/g, (char) => HTML[char] ?? char),

@@ -63,4 +63,11 @@ def sub(pattern; text; flags): _matches(pattern; flags) as $found | _between($fo
 def sub(pattern; text): sub(pattern; text; "");
 def gsub(pattern; text; flags): sub(pattern; text; "g" + flags); def gsub(pattern; text): sub(pattern; text; "g");
 def todate: strftime("%Y-%m-%dT%H:%M:%SZ"); def todateiso8601: todate; def fromdate: fromdateiso8601;
+def gmtime: . as $time | strftime("%Y %m %d %H %M %S %w %j") | split(" ") | map(tonumber) | .[1] -= 1 | .[7] -= 1 | .[5] += $time - ($time | floor);
+def strftime(format): if type == "array" then mktime end | _strftime(format);
+def strptime(format): _strptime(format) | gmtime;
+def isinfinite: fabs == infinite; def exp10: pow(10; .);
+def combinations: if length == 0 then [] else .[0][] as $first | [$first] + (.[1:] | combinations) end;
+def tostream: def below($path): if (type | . != "array" and . != "object") or length == 0 then [$path, .]
+  else keys_unsorted as $keys | ($keys[] as $key | .[$key] | below($path + [$key])), [$path + $keys[-1:]] end; below([]);
 `;
