@@ -901,9 +901,11 @@ export const LIMITS = {
   cliBatchBytes: 32 * MIB,
   /** A `.gitignore` that the command line reads from a session. */
   cliIgnoreFileBytes: MIB,
+  /** A text file that the command line merges line by line. */
+  cliMergeBytes: 16 * MIB,
   /** Agents, and environments, among which the command line looks for its own. */
   cliSearchItems: 1000,
-  /** How long the command line remembers what it uploaded to a session. */
+  /** How long the command line remembers what it wrote to a folder. */
   cliBaselineMs: 90 * DAY,
   /** A second Ctrl-C this soon is the first one again, passed on by `npm run` or another parent. */
   cliSignalEchoMs: 250,

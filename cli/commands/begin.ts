@@ -1,9 +1,8 @@
 import { DEMO_MODEL } from "../../src/models/names.ts";
 import { createSession } from "../client/start.ts";
 import { putArchive } from "../client/workspace.ts";
-import { saveBaseline } from "../folder/baseline.ts";
+import { scratchFolder } from "../folder/archive.ts";
 import { Folder } from "../folder/folder.ts";
-import type { Manifest } from "../folder/manifest.ts";
 import { batchesOf, pack } from "../folder/pack.ts";
 import { touchesGit } from "../folder/paths.ts";
 import { type Entry, walk } from "../folder/walk.ts";
@@ -46,15 +45,14 @@ export async function beginSession(context: Context, title: string | null, optio
   if (options.dir === undefined) return create();
 
   const folder = new Folder(options.dir);
-  const { entries, warnings } = walk(folder);
+  await using scratch = await scratchFolder();
+  const { entries, warnings } = walk(folder, scratch.path);
   const batches = batchesOf(entries);
   for (const warning of warnings) terminal.note(warning, "yellow");
   const sessionId = await create();
   terminal.note(`Uploading ${describe(entries)} from ${showPath(folder.root)}`);
   try {
-    const manifest: Manifest = new Map();
-    for (const batch of batches) await putArchive(api, sessionId, await pack(batch, manifest));
-    await saveBaseline(sessionId, folder.root, manifest);
+    for (const batch of batches) await putArchive(api, sessionId, await pack(batch));
     return sessionId;
   } catch (error) {
     await api.sdk.beta.sessions.delete(sessionId).catch(() => {});

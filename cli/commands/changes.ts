@@ -1,57 +1,49 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { LIMITS } from "../../src/limits.ts";
-import { download } from "../client/workspace.ts";
-import { scan, scratchFile } from "../folder/archive.ts";
-import { loadBaseline, saveBaseline } from "../folder/baseline.ts";
+import { baselineOf, checkpointIds, compare } from "../client/comparison.ts";
+import { bringBack, type Pending, pendingFor, type Written } from "../folder/bring-back.ts";
 import { Folder } from "../folder/folder.ts";
-import type { Manifest } from "../folder/manifest.ts";
-import { changesOf, kindOf } from "../folder/plan.ts";
-import { writeBack } from "../folder/write-back.ts";
+import { kindOf } from "../folder/plan.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, shellWord, showPath } from "../output/text.ts";
 import type { FolderOptions } from "../usage/sessions.ts";
+import { bringCommits, listCommits } from "./commits.ts";
 import type { Context } from "./context.ts";
+import { listOutputs } from "./outputs.ts";
 
 export interface FileReport {
   path: string;
   change: ReturnType<typeof kindOf>;
   written: boolean;
-  /** Why it was not written, though that was asked for. */
+  /** Why it could not be written, though that was asked for. */
   conflict: string | null;
 }
 
 const STYLES = { added: "green", modified: "yellow", deleted: "red" } as const;
 
-async function compare({ api }: Context, sessionId: string, { dir, write }: FolderOptions): Promise<FileReport[]> {
-  await using tar = await scratchFile();
-  await download(api, sessionId, { path: "", format: "tar" }, tar);
-  if (dir !== undefined && write) await mkdir(dir, { recursive: true });
-  // A new folder is missing if the turn was cut short, and so nothing is written.
-  const folder = dir !== undefined && existsSync(dir) ? new Folder(dir) : undefined;
-  const base: Manifest = folder ? await loadBaseline(sessionId, folder.root) : new Map<string, string>();
-  const changes = changesOf(base, await scan(tar), (path) => folder?.ignores(path) ?? false);
-
-  let conflicts: Map<string, string> | undefined;
-  if (folder !== undefined && write && changes.length > 0) {
-    conflicts = await writeBack(folder.root, changes, tar);
-    for (const { path, after } of changes) {
-      if (conflicts.has(path)) continue;
-      if (after === undefined) base.delete(path);
-      else base.set(path, after);
-    }
-    await saveBaseline(sessionId, folder.root, base);
-  }
-  return changes.map((change) => ({
-    path: change.path,
-    change: kindOf(change),
-    written: conflicts?.has(change.path) === false,
-    conflict: conflicts?.get(change.path) ?? null,
-  }));
+/** Ctrl-C would leave some of the changes written, so it waits for `work`, which needs no server. */
+async function uninterrupted<T>(work: () => Promise<T>): Promise<T> {
+  const wait = (): void => {};
+  process.on("SIGINT", wait);
+  return work().finally(() => process.off("SIGINT", wait));
 }
 
-function list(terminal: Terminal, heading: string, files: FileReport[], most: number): void {
+function reportsOf({ changes, withheld }: Pending, result: Written | undefined): FileReport[] {
+  const written = new Set(result?.changes);
+  const conflict = "it would remove work that you have not committed";
+  const refusals = withheld.map((change) => ({ path: change.path, change: kindOf(change), written: false, conflict }));
+  const reports = changes.map((change) => ({
+    path: change.path,
+    change: kindOf(change),
+    written: written.has(change),
+    conflict: result?.problems.get(change.path) ?? null,
+  }));
+  return result === undefined ? reports : [...reports, ...refusals];
+}
+
+function list(terminal: Terminal, heading: string, files: FileReport[], most: number = LIMITS.cliListedFiles): void {
   if (files.length === 0) return;
   terminal.line(`\n${heading}`, "bold");
   for (const { path, change, conflict } of files.slice(0, most)) {
@@ -61,23 +53,53 @@ function list(terminal: Terminal, heading: string, files: FileReport[], most: nu
   if (files.length > most) terminal.line(`  … and ${files.length - most} more`, "dim");
 }
 
+function listFiles(terminal: Terminal, files: FileReport[], { dir = "", write }: FolderOptions): void {
+  const written = files.filter((file) => file.written);
+  const conflicts = files.filter((file) => file.conflict !== null);
+  const others = files.filter((file) => !file.written && file.conflict === null);
+  list(terminal, `Wrote ${counted(written.length, "change")} to ${showPath(dir)}`, written);
+  list(terminal, `Did not write ${counted(conflicts.length, "change")}`, conflicts, Infinity);
+  const heldBack = `Held back ${counted(others.length, "other change")}, so that none is written without the rest`;
+  list(terminal, write ? heldBack : `The agent changed ${counted(others.length, "file")}`, others);
+}
+
+/** Says where the agent's version is not taken as it is. */
+export function noteKept(terminal: Terminal, kept: string[]): void {
+  if (kept.length === 0) return;
+  const names = kept.slice(0, LIMITS.cliListedFiles).map(showPath).join(", ");
+  const more = kept.length > LIMITS.cliListedFiles ? ", …" : "";
+  terminal.note(`Kept your uncommitted work, which the agent had removed, in ${names}${more}`, "yellow");
+}
+
 /** Says what the agent changed, after writing it to the folder if that was asked for. */
 export async function reportChanges(
   context: Context,
   sessionId: string,
   options: FolderOptions,
 ): Promise<FileReport[]> {
-  const { terminal } = context;
-  const files = await compare(context, sessionId, options);
-  const conflicts = files.filter((file) => file.conflict !== null);
-  const others = files.filter((file) => file.conflict === null);
-  const count = counted(others.length, options.write ? "change" : "file");
-  const heading = options.write ? `Wrote ${count} to ${showPath(options.dir ?? "")}` : `The agent changed ${count}`;
-  list(terminal, heading, others, LIMITS.cliListedFiles);
-  list(terminal, `Did not write ${counted(conflicts.length, "change")}`, conflicts, Infinity);
+  const { api, terminal } = context;
+  const { dir, write = false } = options;
+  const points = [...(await checkpointIds(api, sessionId)), sessionId];
+  await using comparison = await compare(api, sessionId, await baselineOf(api, sessionId));
+  const source = { ...comparison, sessionId, points };
+  if (dir !== undefined && write) await mkdir(dir, { recursive: true });
+  // A new folder is missing if the turn was cut short, and so nothing is written.
+  const folder = dir !== undefined && existsSync(dir) ? new Folder(dir) : undefined;
+  const pending = await pendingFor(source, dir === undefined ? undefined : (folder ?? null));
+  const commits = bringCommits(source, folder, write);
+  const result = folder && write ? await uninterrupted(() => bringBack(folder, source, pending)) : undefined;
 
+  const files = reportsOf(pending, result);
+  for (const [path, conflict] of commits.problems) files.push({ path, change: "modified", written: false, conflict });
+  listFiles(terminal, files, options);
+  noteKept(terminal, pending.kept);
+  if (result?.savedIn) terminal.line(`The uncommitted versions that this replaced are in ${result.savedIn}`, "dim");
+  listCommits(terminal, commits.refs);
   const command = (dir: string): string => `${BELAY} attach ${sessionId} --dir ${shellWord(dir)} --write`;
-  if (conflicts.length > 0) terminal.line(`To get the agent's versions: ${command("NEW_FOLDER")}`);
-  else if (!options.write && files.length > 0) terminal.line(`To get them: ${command(options.dir ?? "NEW_FOLDER")}`);
+  if (result && result.problems.size + pending.withheld.length > 0)
+    terminal.line(`To get the agent's versions: ${command("NEW_FOLDER")}`);
+  else if (!write && files.length + commits.refs.length > 0)
+    terminal.line(`To get them: ${command(dir ?? "NEW_FOLDER")}`);
+  await listOutputs(context, sessionId);
   return files;
 }

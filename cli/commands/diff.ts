@@ -1,42 +1,55 @@
-import type { DiffPage, FileChange } from "../../src/protocol/workspace.ts";
+import { pipeline } from "node:stream/promises";
+import type { FileChange } from "../../src/protocol/workspace.ts";
+import { baselineOf, compare } from "../client/comparison.ts";
+import { itemsOf } from "../client/pages.ts";
 import { relativePath, sessionRoute } from "../client/workspace.ts";
+import { patchOf } from "../folder/patch.ts";
+import { kindOf } from "../folder/plan.ts";
+import { agentsWork, extractSides, visibleChanges } from "../folder/work.ts";
 import type { Style, Terminal } from "../output/terminal.ts";
 import { showPath } from "../output/text.ts";
 import type { DiffOptions } from "../usage/past.ts";
+import { noteKept } from "./changes.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
 
-const STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
+const STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan", d: "bold" };
+/** The encoded content of a binary file, up to the next file. */
+const BINARY = /^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm;
 
-/** Says what a patch cannot. */
-function headingOf({ path, change, before, after, patch }: FileChange): string {
-  const remarks = [
-    before && after && before.mode !== after.mode && `mode ${before.mode.toString(8)} to ${after.mode.toString(8)}`,
-    after?.target != null && `a link to ${showPath(after.target)}`,
-    patch === null && (after ?? before)?.type === "file" && "not shown as text",
-  ].filter(Boolean);
-  return `${change} ${showPath(path)}${remarks.length > 0 ? ` (${remarks.join(", ")})` : ""}`;
-}
-
-function show(terminal: Terminal, file: FileChange, { summary }: DiffOptions): void {
-  terminal.value(file);
-  terminal.line(headingOf(file), summary ? undefined : "bold");
-  if (summary || !file.patch) return;
-  for (const line of file.patch.split(/(?<=\n)/)) terminal.content(line, STYLES[line.charAt(0)]);
+/** A pipe or a file gets the exact bytes. A terminal gets only what it can safely show. */
+async function print(terminal: Terminal, patch: Buffer): Promise<void> {
+  if (terminal.out.isTTY !== true) return pipeline([patch], process.stdout, { end: false });
+  const text = patch.toString().replace(BINARY, "Binary files differ\n");
+  for (const line of text.split(/(?<=\n)/)) terminal.write(line, STYLES[line.charAt(0)]);
 }
 
 export async function diff(context: Context, sessionId: string, path: string, options: DiffOptions): Promise<number> {
   const { api, terminal } = context;
-  const query = { from: options.from, to: options.to, path: relativePath(path) };
-  let changes = 0;
-  let page: string | undefined;
-  do {
-    const request = { query: { ...query, page } };
-    const { data, next_page } = await api.call(() => api.sdk.get<DiffPage>(sessionRoute(sessionId, "diff"), request));
-    for (const file of data) show(terminal, file, options);
-    changes += data.length;
-    page = next_page ?? undefined;
-  } while (page !== undefined);
-  if (changes === 0) terminal.note("No file differs.");
+  const top = relativePath(path);
+  const isAsked = (path: string): boolean => top === "" || `${path}/`.startsWith(`${top}/`);
+  const from = options.from ?? (await baselineOf(api, sessionId));
+  await using comparison = await compare(api, sessionId, from, options.to);
+  const work = options.from === undefined ? await agentsWork(comparison) : undefined;
+  const changes = (work?.changes ?? visibleChanges(comparison)).filter(({ path }) => isAsked(path));
+
+  noteKept(terminal, work?.kept.filter(isAsked) ?? []);
+  for (const path of work?.clashes.filter(isAsked) ?? []) {
+    terminal.note(
+      `The agent set aside your uncommitted work in ${showPath(path)}, and changed the same lines.`,
+      "yellow",
+    );
+  }
+  if (changes.length === 0) terminal.note("No file differs.");
+  else if (terminal.json) {
+    const paths = new Set(changes.map(({ path }) => path));
+    const files = itemsOf<FileChange>(api, sessionRoute(sessionId, "diff"), { from, to: options.to, path: top });
+    for await (const file of files) if (paths.has(file.path)) terminal.value(file);
+  } else if (options.summary) {
+    for (const change of changes) terminal.line(`${kindOf(change)} ${showPath(change.path)}`);
+  } else {
+    await extractSides(comparison, changes);
+    await print(terminal, patchOf(changes, comparison.blobs));
+  }
   return EXIT.ok;
 }

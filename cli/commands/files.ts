@@ -1,15 +1,22 @@
 import { type FileHandle, mkdir } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import { OUTPUTS_FOLDER } from "../../src/protocol/files.ts";
 import type { WorkspaceEntry } from "../../src/protocol/workspace.ts";
 import { download } from "../client/workspace.ts";
-import { chunksOf, scan, scratchFile } from "../folder/archive.ts";
-import { writeBack } from "../folder/write-back.ts";
+import { chunksOf, scratchFile, scratchFolder } from "../folder/archive.ts";
+import { Blobs } from "../folder/blobs.ts";
+import type { Manifest } from "../folder/manifest.ts";
+import { touchesGit } from "../folder/paths.ts";
+import { changesOf } from "../folder/plan.ts";
+import { Snapshot } from "../folder/snapshot.ts";
+import { writeEach } from "../folder/write-back.ts";
 import { printTable } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { counted, showAge, showBytes, showPath } from "../output/text.ts";
 import type { FilesOptions } from "../usage/past.ts";
 import type { Context } from "./context.ts";
 import { EXIT } from "./exit.ts";
+import { downloadOutput, outputsOf, pathOf } from "./outputs.ts";
 
 function rowOf({ name, type, mode, size, modified_at, target }: WorkspaceEntry): string[] {
   const suffix = type === "directory" ? "/" : target === null ? "" : ` -> ${showPath(target)}`;
@@ -26,11 +33,10 @@ async function print(terminal: Terminal, file: FileHandle): Promise<void> {
 }
 
 /** Only adds files, by the rules of `--write`. */
-async function save(terminal: Terminal, tar: FileHandle, folder: string): Promise<number> {
-  const { manifest } = await scan(tar);
+async function save(terminal: Terminal, manifest: Manifest, blobs: Blobs, folder: string): Promise<number> {
   await mkdir(folder, { recursive: true });
-  const changes = Array.from(manifest, ([path, after]) => ({ path, before: undefined, after }));
-  const conflicts = await writeBack(folder, changes, tar);
+  const changes = changesOf(new Map(), manifest);
+  const conflicts = await writeEach(folder, changes, blobs);
   for (const { path } of changes) {
     const conflict = conflicts.get(path) ?? null;
     terminal.value({ type: "cli.file", path, written: conflict === null, conflict });
@@ -40,13 +46,62 @@ async function save(terminal: Terminal, tar: FileHandle, folder: string): Promis
   return conflicts.size === 0 ? EXIT.ok : EXIT.failed;
 }
 
+async function saveTar(terminal: Terminal, tar: FileHandle, folder: string): Promise<number> {
+  await using scratch = await scratchFolder();
+  const snapshot = await Snapshot.of(tar, scratch.path);
+  const blobs = new Blobs(scratch.path);
+  await snapshot.extract([...snapshot.manifest.values()], blobs);
+  return await save(terminal, snapshot.manifest, blobs, folder);
+}
+
+/** `path` is a file or a folder in the outputs folder, or empty. */
+async function outputs(
+  { api, terminal }: Context,
+  sessionId: string,
+  path: string,
+  options: FilesOptions,
+): Promise<number> {
+  if (options.at !== undefined || options.tar) throw new Error("--at and --tar are only for /workspace.");
+  const prefix = path === "" ? "" : `${path}/`;
+  const all = await Array.fromAsync(outputsOf(api, sessionId));
+  const found = all.filter((output) => `${pathOf(output)}/`.startsWith(prefix));
+  if (found.length === 0 && path !== "") throw new Error(`There is no ${showPath(`${OUTPUTS_FOLDER}/${path}`)}.`);
+  await using file = await scratchFile();
+  if (options.save !== undefined) {
+    await using scratch = await scratchFolder();
+    const blobs = new Blobs(scratch.path);
+    const manifest: Manifest = new Map();
+    for (const output of found.filter((output) => !touchesGit(pathOf(output)))) {
+      await downloadOutput(api, output, file);
+      manifest.set(pathOf(output).slice(prefix.length) || output.filename, await blobs.add(chunksOf(file), 0));
+    }
+    return await save(terminal, manifest, blobs, options.save);
+  }
+  if (found[0] !== undefined && pathOf(found[0]) === path) {
+    await downloadOutput(api, found[0], file);
+    return await print(terminal, file).then(() => EXIT.ok);
+  }
+  for (const output of found) terminal.value(output);
+  const rows = found.map((output) => [
+    showBytes(output.size_bytes),
+    showAge(output.created_at),
+    showPath(pathOf(output)),
+  ]);
+  if (rows.length > 0) printTable(terminal, ["SIZE", "AGE", "NAME"], rows, Infinity);
+  else terminal.note("The session has no outputs.");
+  return EXIT.ok;
+}
+
 export async function files(context: Context, sessionId: string, path: string, options: FilesOptions): Promise<number> {
   const { api, terminal } = context;
+  if (`${path}/`.startsWith(`${OUTPUTS_FOLDER}/`)) {
+    return outputs(context, sessionId, path.slice(OUTPUTS_FOLDER.length).replace(/^\/+|\/+$/g, ""), options);
+  }
   if (options.tar && terminal.out.isTTY === true) throw new Error("A tar is not text. Send it to a file or a pipe.");
   const query = { path, at: options.at, format: options.tar || options.save ? ("tar" as const) : undefined };
   await using file = await scratchFile();
   let listing = await download(api, sessionId, query, file);
-  if (options.save !== undefined) return await save(terminal, file, options.save);
+  if (options.save !== undefined) return await saveTar(terminal, file, options.save);
   if (listing === undefined) return await print(terminal, file).then(() => EXIT.ok);
 
   const entries = listing.data;

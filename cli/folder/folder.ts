@@ -69,6 +69,11 @@ export class Folder {
     return root === join(this.root, path) ? repository : undefined;
   }
 
+  /** The repository whose work tree holds the folder `path`. */
+  repositoryAround(path: string): Repository | undefined {
+    return this.#scopeOf(path).repository;
+  }
+
   ignores(path: string, isFolder = false): boolean {
     const scope = this.#scopeOf(parentOf(path));
     const absolute = join(this.root, path);

@@ -23,3 +23,18 @@ export function linkFingerprint(target: string): string {
 export function linkTargetOf(fingerprint: string): string | undefined {
   return /^link:(.*)$/s.exec(fingerprint)?.[1];
 }
+
+/** The SHA-256 of a file's content. Undefined for a link, and where there is no file. */
+export function digestOf(fingerprint: string | undefined): string | undefined {
+  return /^(?:file|program):([\da-f]{64})$/.exec(fingerprint ?? "")?.[1];
+}
+
+export function isProgram(fingerprint: string): boolean {
+  return fingerprint.startsWith("program:");
+}
+
+/** The mode that git would record. */
+export function gitModeOf(fingerprint: string): string {
+  if (linkTargetOf(fingerprint) !== undefined) return "120000";
+  return isProgram(fingerprint) ? "100755" : "100644";
+}

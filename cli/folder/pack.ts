@@ -2,7 +2,6 @@ import { readFile, readlink } from "node:fs/promises";
 import { packTar, type TarEntry } from "modern-tar";
 import { LIMITS } from "../../src/limits.ts";
 import { showBytes, showPath } from "../output/text.ts";
-import { fileFingerprint, linkFingerprint, type Manifest } from "./manifest.ts";
 import { touchesGit } from "./paths.ts";
 import type { Entry } from "./walk.ts";
 
@@ -15,7 +14,7 @@ function packedBytes(entry: Entry): number {
 
 function tooLarge({ path, size }: Entry): Error {
   const advice = touchesGit(path)
-    ? "Split it with `git repack -a -d --max-pack-size=90m`."
+    ? "The history holds a file that large. Upload a shallow clone (`git clone --depth 1`)."
     : "List it in a .gitignore (and untrack it), or move it out of the folder.";
   const limit = showBytes(LIMITS.uploadBytes);
   return new Error(`${showPath(path)} is ${showBytes(size)}, and an uploaded file must be under ${limit}. ${advice}`);
@@ -41,26 +40,19 @@ export function batchesOf(entries: Entry[]): Entry[][] {
   throw new Error(`The folder holds ${showBytes(totalBytes)}, and a session ${showBytes(LIMITS.workspaceBytes)}.`);
 }
 
-async function load(entry: Entry): Promise<TarEntry & { fingerprint?: string }> {
+async function load(entry: Entry): Promise<TarEntry> {
   const name = entry.path;
   if (entry.kind === "folder") return { header: { name: `${name}/`, type: "directory", size: 0, mode: 0o755 } };
-  if (entry.kind === "text") return { header: { name, size: entry.size, mode: 0o644 }, body: entry.text };
   const header = { name, mode: entry.stats.mode & 0o777, mtime: entry.stats.mtime };
   if (entry.kind === "link") {
-    const linkname = await readlink(entry.source);
-    return { header: { ...header, type: "symlink", size: 0, linkname }, fingerprint: linkFingerprint(linkname) };
+    return { header: { ...header, type: "symlink", size: 0, linkname: await readlink(entry.source) } };
   }
   const body = await readFile(entry.source);
-  return { header: { ...header, size: body.length }, body, fingerprint: await fileFingerprint([body], header.mode) };
+  return { header: { ...header, size: body.length }, body };
 }
 
-/** Makes a tar of a batch, and notes in `manifest` the very bytes that went into it. */
-export async function pack(batch: Entry[], manifest: Manifest): Promise<Uint8Array> {
+export async function pack(batch: Entry[]): Promise<Uint8Array> {
   const loaded: TarEntry[] = [];
-  for (const entry of batch) {
-    const { fingerprint, ...tarEntry } = await load(entry);
-    if (fingerprint !== undefined && !touchesGit(entry.path)) manifest.set(entry.path, fingerprint);
-    loaded.push(tarEntry);
-  }
+  for (const entry of batch) loaded.push(await load(entry));
   return packTar(loaded);
 }

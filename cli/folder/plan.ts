@@ -1,5 +1,3 @@
-import type { Snapshot } from "./archive.ts";
-import { IgnoreRules } from "./ignore-rules.ts";
 import { linkTargetOf, type Manifest } from "./manifest.ts";
 import { isPlainPath, linksInside } from "./paths.ts";
 
@@ -10,14 +8,21 @@ export interface Change {
   after: string | undefined;
 }
 
-/** The agent's changes, by path, without the new files that either side's rules ignore. */
-export function changesOf(base: Manifest, session: Snapshot, ignoredHere: (path: string) => boolean): Change[] {
-  const rules = new IgnoreRules((folder) => session.ignoreFiles.get(folder));
-  const isIgnored = (path: string): boolean => isPlainPath(path) && (rules.ignores(path) || ignoredHere(path));
-  return [...new Set([...base.keys(), ...session.manifest.keys()])]
+/** What differs, by path. */
+export function changesOf(base: Manifest, target: Manifest): Change[] {
+  return [...new Set([...base.keys(), ...target.keys()])]
     .sort()
-    .map((path) => ({ path, before: base.get(path), after: session.manifest.get(path) }))
-    .filter(({ path, before, after }) => before !== after && (before !== undefined || !isIgnored(path)));
+    .map((path) => ({ path, before: base.get(path), after: target.get(path) }))
+    .filter(({ before, after }) => before !== after);
+}
+
+export function withChanges(base: Manifest, changes: Change[]): Manifest {
+  const manifest = new Map(base);
+  for (const { path, after } of changes) {
+    if (after === undefined) manifest.delete(path);
+    else manifest.set(path, after);
+  }
+  return manifest;
 }
 
 export function kindOf({ before, after }: Change): "added" | "modified" | "deleted" {

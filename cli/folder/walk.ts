@@ -1,15 +1,15 @@
-import { readdirSync, type Stats } from "node:fs";
+import { mkdtempSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../../src/limits.ts";
 import { showPath } from "../output/text.ts";
 import { type Folder, inspect } from "./folder.ts";
-import { gitFolderParts, portableConfig, type Repository } from "./git.ts";
+import type { Repository } from "./git.ts";
+import { exportHistory } from "./history.ts";
 import { childOf } from "./paths.ts";
 
 export type Entry = { path: string; size: number } & (
   | { kind: "folder" }
   | { kind: "file" | "link"; source: string; stats: Stats }
-  | { kind: "text"; text: string }
 );
 
 export interface Listing {
@@ -19,8 +19,8 @@ export interface Listing {
   warnings: string[];
 }
 
-/** What an upload of `folder` holds. Links are listed, never followed. */
-export function walk(folder: Folder): Listing {
+/** What an upload of `folder` holds. Links are listed, never followed. Histories are prepared in `scratch`. */
+export function walk(folder: Folder, scratch: string): Listing {
   const entries = new Map<string, Entry>();
   const warnings: string[] = [];
 
@@ -55,11 +55,9 @@ export function walk(folder: Folder): Listing {
       warnings.push(`Left out ${showPath(path)}: git is not installed, or cannot read that repository.`);
       return;
     }
-    const text = portableConfig(repository);
-    add({ kind: "folder", path, size: 0 });
-    add({ kind: "folder", path: `${path}/objects`, size: 0 });
-    add({ kind: "text", path: `${path}/config`, size: Buffer.byteLength(text), text });
-    for (const [name, source] of gitFolderParts(repository)) visit(`${path}/${name}`, source, true);
+    const copy = mkdtempSync(join(scratch, "history-"));
+    exportHistory(repository, copy);
+    visit(path, copy, true);
   }
 
   visitChildren("", folder.root, false);

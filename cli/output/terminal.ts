@@ -47,12 +47,6 @@ export class Terminal {
     this.#midLine = !safe.endsWith("\n");
   }
 
-  /** What a file holds. A pipe or a file gets it exactly, so that it can be used, and a terminal only what is safe. */
-  content(text: string, style?: Style): void {
-    if (this.out.isTTY === true) this.write(text, style);
-    else if (!this.json) this.out.write(text);
-  }
-
   endLine(): void {
     if (this.#midLine) this.write("\n");
   }

@@ -62,10 +62,11 @@ Examples:
   belay files SESSION src/app.ts --at EVENT   print a file as it was then
   belay files SESSION dist --save out         download a folder, without .git, replacing nothing
   belay files SESSION --tar > all.tar         download all of it
+  belay files SESSION /mnt/session/outputs --save out
 
 No sandbox is started. Exits with 1 if a file could not be saved.`;
   return sessionCommand("files", "List, print or download a session's files, now or at any event.", help)
-    .argument("[path]", "a file or a folder in /workspace")
+    .argument("[path]", "a file or a folder in /workspace, or in /mnt/session/outputs")
     .option("--at <event>", "as it was just after this event, from `belay history`", notBlank)
     .option("--save <folder>", "download the folder into this one", notBlank)
     .addOption(new Option("--tar", "write the folder to stdout as a tar").conflicts(["save", "json"]))
@@ -79,14 +80,14 @@ No sandbox is started. Exits with 1 if a file could not be saved.`;
 export function diffCommand(): Command {
   const help = `
 Examples:
+  belay diff SESSION | git apply               take the agent's change
   belay diff SESSION --from EVENT              what has changed since then
   belay diff SESSION src --from A --to B --summary
-  belay diff SESSION --from EVENT | git apply
 
-No sandbox is started. Exits with 0 whether or not anything differs.`;
-  return sessionCommand("diff", "Show how a session's files changed between two events.", help)
+It leaves out .git and ignored files, and starts no sandbox. Exits with 0 whether or not anything differs.`;
+  return sessionCommand("diff", "Show the agent's change, or how the files changed between two events.", help)
     .argument("[path]", "only this file or folder in /workspace")
-    .option("--from <event>", "from just after this event, from `belay history` (default: no files at all)", notBlank)
+    .option("--from <event>", "from just after this event, from `belay history` (default: the agent's start)", notBlank)
     .option("--to <event>", "to just after this event (default: now)", notBlank)
     .option("--summary", "only name the files")
     .action((session: string, path: string | undefined, options: DiffOptions) =>

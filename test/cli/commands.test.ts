@@ -29,6 +29,34 @@ test("run works on a copy of a repository, without its ignored files, and writes
   expect(code).toBe(0);
 });
 
+test("a fork's change is diffed and merged on a machine that never saw the upload", async () => {
+  const dir = repositoryOf({ ".gitignore": "dist\n", a: "1\n2\n3\n", old: "" });
+  const task = "$ sed -i s/1/agent/ a; mkdir dist; touch dist/x .git/junk";
+  const fork = (await belay("fork", sessionOf((await belay("run", task, "--dir", dir)).stdout))).stdout.trim();
+  expect((await belay("diff", fork, "--summary")).stdout).toBe("modified a\n");
+
+  const clone = folderOf();
+  git(clone, "clone", dir, ".");
+  git(put(clone, { a: "1\n2\nmine\n" }), "rm", "old");
+  expect((await belay("attach", fork, "--dir", clone, "--write")).code).toBe(0);
+  expect(contentsOf(clone)).toEqual({ ".gitignore": "dist\n", a: "agent\n2\nmine\n" });
+
+  const conflict = await belay("attach", fork, "--dir", put(dir, { a: "mine\n2\n3\n" }), "--write");
+  expect([conflict.code, conflict.stdout]).toEqual([1, expect.stringContaining("a: you and the agent changed")]);
+});
+
+test("outputs are listed, printed and saved", async () => {
+  const outputs = "/mnt/session/outputs";
+  const { stdout } = await belay("run", `$ mkdir -p ${outputs}/sub; cd ${outputs}; echo 1 > a; echo 2 > sub/b`);
+  const id = sessionOf(stdout);
+  expect(stdout).toMatch(/left 2 outputs\n {2}a \(2 bytes\)\n {2}sub\/b /);
+  expect((await belay("files", id, outputs)).stdout).toMatch(/ a\n.* sub\/b\n$/);
+  expect((await belay("files", id, `${outputs}/sub/b`)).stdout).toBe("2\n");
+  const dir = folderOf({ a: "mine" });
+  expect((await belay("files", id, outputs, "--save", dir)).code).toBe(1);
+  expect(contentsOf(dir)).toEqual({ a: "mine", "sub/b": "2\n" });
+});
+
 test("a session is listed and replayed as JSON, and its files are fetched later", async () => {
   const first = await belay("run", "$ echo hi > greeting");
   const id = sessionOf(first.stdout);
@@ -133,6 +161,8 @@ describe("a session's past", () => {
     git(dir, "apply", patch);
     expect(contentsOf(dir)).toEqual({ "src/a": "one\ntwo\n", hostile });
     expect((await belay("diff", id, "src", "--to", first, "--summary")).stdout).toBe("added src/a\n");
+    const values = valuesOf((await belay("diff", id, "src", "--json")).stdout);
+    expect(values).toMatchObject([{ path: "src/a", change: "added", patch: expect.stringContaining("+two") }]);
   });
 
   test("a file's bytes reach a pipe exactly, and cannot drive a terminal", async () => {

@@ -4,26 +4,18 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { Folder } from "../../cli/folder/folder.ts";
-import { batchesOf, pack } from "../../cli/folder/pack.ts";
+import { batchesOf } from "../../cli/folder/pack.ts";
 import { walk } from "../../cli/folder/walk.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { contentsOf, folderOf, git, put, repositoryOf } from "./fixtures.ts";
+import { sh, uploaded } from "./round-trip.ts";
 
-const entriesOf = (root) => walk(new Folder(root)).entries;
+const entriesOf = (root) => walk(new Folder(root), folderOf()).entries;
 const filesOf = (root) =>
   entriesOf(root)
     .filter((entry) => entry.kind !== "folder" && !entry.path.includes(".git/"))
     .map((entry) => entry.path)
     .sort();
-
-/** What the agent would get. */
-async function uploaded(root) {
-  const copy = folderOf();
-  for (const batch of batchesOf(entriesOf(root))) {
-    execFileSync("tar", ["-x", "-C", copy], { input: await pack(batch, new Map()) });
-  }
-  return copy;
-}
 
 describe("ignore rules", () => {
   it("leave out what git leaves out, also outside a repository", async () => {
@@ -83,6 +75,46 @@ describe("the uploaded repository", () => {
     expect(JSON.stringify(contentsOf(join(copy, ".git")))).not.toContain("SECRET");
   });
 
+  it.each([
+    ["a stash", "git stash -a; git stash apply"],
+    ["a dropped stash, once packed", "git stash -a; git gc; git stash pop"],
+    ["an amended commit", "git add -f .env; git commit -m x; git reset HEAD~"],
+    ["the index, earlier", "git add -f .env; git rm --cached .env"],
+    ["another tool's ref", "git add -f .env; git commit -m x; git update-ref refs/original/x HEAD; git reset HEAD~"],
+    ["another worktree's index", 'git worktree add "$1/w"; cp .env "$1/w"; git -C "$1/w" add -f .env'],
+  ])("lacks an ignored file that was in %s", async (_, script) => {
+    const root = put(repositoryOf({ ".gitignore": ".env\n" }), { ".env": "SECRET" });
+    sh(root, script, folderOf());
+    expect(git(root, "cat-file", "--batch-all-objects", "--batch")).toContain("SECRET");
+    const copy = await uploaded(root);
+    expect(git(copy, "cat-file", "--batch-all-objects", "--batch")).not.toContain("SECRET");
+    git(copy, "fsck", "--full");
+  });
+
+  it.each([
+    ["branches, tags and staged files", "git branch b; git tag -am v v; echo 2 > a; git add a; echo 3 > a"],
+    ["a detached HEAD", "git checkout --detach; echo 2 > a; git commit -am detached"],
+    [
+      "a merge under way",
+      "git checkout -b b; echo 2 > a; git commit -am b; git checkout main; echo 3 > a; git commit -am c; ! git merge b",
+    ],
+    ["no commit", "rm -rf .git; git init -b main; git add a"],
+    ["nothing staged", "rm -rf .git; git init -b main"],
+    ["SHA-256", "rm -rf .git; git init --object-format=sha256; git add a; git commit -m a"],
+    ["a shallow clone", 'git commit --allow-empty -m 2; mv .git "$1"; rm a; git clone --depth 1 "file://$1" .'],
+    [
+      "a partial clone",
+      'echo 2 > a; git commit -am 2; git config uploadpack.allowFilter true; mv .git "$1"; rm a; git clone --filter=blob:none "file://$1" .',
+    ],
+  ])("is the same as here with %s", async (_, script) => {
+    const root = repositoryOf({ a: "1\n" });
+    sh(root, script, folderOf());
+    const copy = await uploaded(root);
+    const state = "git status -sb; git diff --cached; git log --all --format='%H %d'; git for-each-ref";
+    expect(sh(copy, state)).toBe(sh(root, state));
+    git(copy, "fsck", "--full");
+  });
+
   it("stands alone when the folder is a linked worktree", async () => {
     const tree = join(folderOf(), "tree");
     git(repositoryOf({ "a.txt": "one" }), "worktree", "add", "-b", "side", tree);
@@ -113,7 +145,7 @@ describe("the uploaded repository", () => {
   it("is left out, with a warning, when git is missing", () => {
     const root = repositoryOf({ "a.txt": "" });
     vi.stubEnv("PATH", "");
-    const listing = walk(new Folder(root));
+    const listing = walk(new Folder(root), folderOf());
     vi.unstubAllEnvs();
     expect(listing.entries.map((entry) => entry.path)).toEqual(["a.txt"]);
     expect(listing.warnings).toEqual([expect.stringContaining("Left out .git: git is not installed")]);

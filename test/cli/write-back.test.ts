@@ -2,14 +2,9 @@ import { chmodSync, existsSync, readdirSync, readlinkSync, rmSync, statSync, sym
 import { join } from "node:path";
 import { packTar } from "modern-tar";
 import { describe, expect, it } from "vitest";
-import { scan, scratchFile } from "../../cli/folder/archive.ts";
-import { Folder } from "../../cli/folder/folder.ts";
-import { pack } from "../../cli/folder/pack.ts";
 import { touchesGit } from "../../cli/folder/paths.ts";
-import { changesOf } from "../../cli/folder/plan.ts";
-import { walk } from "../../cli/folder/walk.ts";
-import { writeBack } from "../../cli/folder/write-back.ts";
 import { contentsOf, folderOf, put, repositoryOf } from "./fixtures.ts";
+import { sourceOf, uploadOf, write } from "./round-trip.ts";
 
 /** Each file is its text, or `{link}`, or `{text, mode}`. */
 function tarOf(files) {
@@ -24,14 +19,9 @@ function tarOf(files) {
 
 /** Uploads `root`, lets the user do something, then writes back a session that holds `files`. Gives the conflicts. */
 async function roundTrip(root, files, meanwhile = () => {}) {
-  const base = new Map();
-  await pack(walk(new Folder(root)).entries, base);
+  const start = await uploadOf(root);
   meanwhile();
-  await using tar = await scratchFile();
-  await tar.appendFile(files instanceof Uint8Array ? files : await tarOf(files));
-  const folder = new Folder(root);
-  const changes = changesOf(base, await scan(tar), (path) => folder.ignores(path));
-  return Object.fromEntries(await writeBack(root, changes, tar));
+  return (await write(root, await sourceOf(start, files instanceof Uint8Array ? files : await tarOf(files)))).conflicts;
 }
 
 describe("writing back", () => {
@@ -136,8 +126,7 @@ describe("an untrusted archive", () => {
       ["x", { link: "/etc" }],
       ["x", "harmless"],
     ]);
-    expect(conflicts).toEqual({ x: "the session's archive holds it twice" });
-    expect(readdirSync(root)).toEqual([]);
+    expect([conflicts, contentsOf(root)]).toEqual([{}, { x: "harmless" }]);
   });
 
   it.each([0, 700, 1024])("deletes nothing when it is cut short at byte %i", async (length) => {

@@ -1,0 +1,46 @@
+import type { SessionEvent } from "../../src/protocol/events.ts";
+import type { Checkpoint } from "../../src/protocol/workspace.ts";
+import { scratchFile, scratchFolder } from "../folder/archive.ts";
+import { Blobs } from "../folder/blobs.ts";
+import { Snapshot } from "../folder/snapshot.ts";
+import type { Comparison } from "../folder/work.ts";
+import type { Api } from "./api.ts";
+import { newestEvent } from "./events.ts";
+import { itemsOf } from "./pages.ts";
+import { download, sessionRoute } from "./workspace.ts";
+
+/**
+ * The event at which a session had the files that its agent started from: the first call of its model. A fork copies
+ * it, and the agent cannot alter it. If there was no call yet, it is the newest event, if any.
+ */
+export async function baselineOf(api: Api, sessionId: string): Promise<string | undefined> {
+  const route = `/v1/sessions/${encodeURIComponent(sessionId)}/events`;
+  const query = { types: ["span.model_request_start"], order: "asc", limit: 1 };
+  for await (const event of itemsOf<SessionEvent>(api, route, query)) return event.id;
+  return (await newestEvent(api, sessionId))?.id;
+}
+
+/** Newest first. */
+export async function checkpointIds(api: Api, sessionId: string): Promise<string[]> {
+  const checkpoints = itemsOf<Checkpoint>(api, sessionRoute(sessionId, "checkpoints"), { order: "desc" });
+  return Array.fromAsync(checkpoints, ({ id }) => id);
+}
+
+/** Downloads the session's files just after two events. Where one is undefined, it takes them as they are now. */
+export async function compare(
+  api: Api,
+  sessionId: string,
+  from: string | undefined,
+  to?: string,
+): Promise<Comparison & AsyncDisposable> {
+  await using held = new AsyncDisposableStack();
+  const scratch = held.use(await scratchFolder()).path;
+  const snapshotAt = async (at: string | undefined): Promise<Snapshot> => {
+    const tar = held.use(await scratchFile());
+    await download(api, sessionId, { path: "", format: "tar", at }, tar);
+    return Snapshot.of(tar, scratch);
+  };
+  const comparison = { start: await snapshotAt(from), end: await snapshotAt(to), blobs: new Blobs(scratch) };
+  const kept = held.move();
+  return { ...comparison, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+}

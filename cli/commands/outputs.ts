@@ -1,0 +1,47 @@
+// What an agent leaves in its outputs folder. That is outside /workspace, so it is read through the Files API.
+
+import type { FileHandle } from "node:fs/promises";
+import { PermissionDeniedError } from "@anthropic-ai/sdk";
+import { guarded } from "../../src/client/retry.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { type FileMetadata, OUTPUTS_FOLDER } from "../../src/protocol/files.ts";
+import type { Api } from "../client/api.ts";
+import { itemsOf } from "../client/pages.ts";
+import { BELAY } from "../output/invocation.ts";
+import { counted, showBytes, showPath } from "../output/text.ts";
+import type { Context } from "./context.ts";
+
+/** From the outputs folder. */
+export const pathOf = (output: FileMetadata): string => output.belay.path ?? output.filename;
+
+export function outputsOf(api: Api, sessionId: string): AsyncGenerator<FileMetadata> {
+  return itemsOf(api, "/v1/files", { scope_id: sessionId });
+}
+
+/** Replaces what `file`, open for appending, holds. */
+export function downloadOutput(api: Api, { id }: FileMetadata, file: FileHandle): Promise<void> {
+  return api.call(async () => {
+    const response = await api.sdk.get(`/v1/files/${encodeURIComponent(id)}/content`).asResponse();
+    await file.truncate();
+    for await (const chunk of guarded(response, api)) await file.appendFile(chunk);
+  });
+}
+
+export async function listOutputs({ api, terminal }: Context, sessionId: string): Promise<void> {
+  const outputs: FileMetadata[] = [];
+  try {
+    for await (const output of outputsOf(api, sessionId)) if (outputs.push(output) === LIMITS.outputFiles) break;
+  } catch (error) {
+    // A key that can only approve may follow a session, but not list files.
+    if (!(error instanceof PermissionDeniedError)) throw error;
+  }
+  if (outputs.length === 0) return;
+  for (const output of outputs) {
+    terminal.value({ type: "cli.output", path: pathOf(output), file_id: output.id, size_bytes: output.size_bytes });
+  }
+  terminal.line(`\nThe agent left ${counted(outputs.length, "output")}`, "bold");
+  const shown = outputs.slice(0, LIMITS.cliListedFiles);
+  for (const output of shown) terminal.line(`  ${showPath(pathOf(output))} (${showBytes(output.size_bytes)})`);
+  if (outputs.length > shown.length) terminal.line(`  … and ${outputs.length - shown.length} more`, "dim");
+  terminal.line(`To save them: ${BELAY} files ${sessionId} ${OUTPUTS_FOLDER} --save FOLDER`);
+}
