@@ -5,6 +5,7 @@ import type { JsonObject } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
 import { untilAborted, within } from "../util/deadline.ts";
 import type { Exchange } from "./exchange.ts";
+import { tidyListing } from "./listing.ts";
 import type { Ticket } from "./tickets.ts";
 
 type SendOptions = Parameters<StreamableHTTPClientTransport["send"]>[1];
@@ -48,6 +49,7 @@ export class Connection {
       if ("method" in message) return;
       if (prefix && String(message.id).startsWith(prefix)) message.id = Number(String(message.id).slice(prefix.length));
       this.#unanswered.delete(message.id);
+      if ("result" in message) tidyListing(message.result);
     };
   }
 

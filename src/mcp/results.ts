@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { Redactor } from "../core/secrets/redactor.ts";
 import { LIMITS } from "../limits.ts";
@@ -37,12 +38,23 @@ function toBlock(block: ContentBlock): TextBlock | ImageBlock {
   }
 }
 
+/** A server should repeat structured content as text, but many give only a summary. Some wrap a plain value in `result`. */
+function repeats(block: ContentBlock, structured: unknown): boolean {
+  if (block.type !== "text") return false;
+  const matches = (value: unknown): boolean =>
+    isDeepStrictEqual(value, structured) || isDeepStrictEqual({ result: value }, structured);
+  try {
+    return matches(block.text) || matches(JSON.parse(block.text));
+  } catch {
+    return false;
+  }
+}
+
 /** Text is redacted before it is cut, since half a secret would not be recognised. */
 export function toContent({ content, structuredContent }: CallToolResult, redactor: Redactor): ResultBlock[] {
   const blocks = content.map(toBlock).filter((block) => block.type !== "text" || block.text.trim() !== "");
-  // A server should repeat structured content as text, but not all do.
-  if (structuredContent !== undefined && !content.some(({ type }) => type === "text")) {
-    blocks.unshift(text(JSON.stringify(structuredContent)));
+  if (structuredContent != null && !content.some((block) => repeats(block, structuredContent))) {
+    blocks.push(text(JSON.stringify(structuredContent)));
   }
   const kept: ResultBlock[] = [];
   const room = { ...BODY_ROOM, images: LIMITS.mcpResultImages as number };

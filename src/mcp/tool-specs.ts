@@ -7,6 +7,7 @@ import type { McpToolset } from "../protocol/agent-tools.ts";
 import { jsonBytes } from "../protocol/fields.ts";
 import { mcpToolState } from "../protocol/mcp.ts";
 import { headOf } from "../tools/text.ts";
+import { hadBadSchema } from "./listing.ts";
 
 /** The narrowest of the providers' rules. */
 const NAME_CHARS = 64;
@@ -25,7 +26,9 @@ export function portableName(server: string, tool: string, taken: ReadonlySet<st
   return `${short.slice(0, NAME_CHARS - MARK_CHARS - 1)}_${mark.slice(0, MARK_CHARS)}`;
 }
 
-function flawOf({ name, inputSchema }: Tool): string | null {
+function flawOf(tool: Tool): string | null {
+  const { name, inputSchema } = tool;
+  if (hadBadSchema(tool)) return "its schema does not describe an object";
   return name.length > LIMITS.mcpToolNameChars ? "its name is too long" : schemaFlaw(inputSchema as JsonObject);
 }
 

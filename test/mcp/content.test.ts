@@ -70,6 +70,14 @@ describe("a result", () => {
     expect(convert([], { structuredContent: { a: 1 } })).toEqual([{ type: "text", text: '{"a":1}' }]);
   });
 
+  it.each([
+    ["Found one.", { trees: ["alder"] }, ["Found one.", '{"trees":["alder"]}']],
+    ['{ "b": 2, "a": 1 }', { a: 1, b: 2 }, ['{ "b": 2, "a": 1 }']],
+    ["alder", { result: "alder" }, ["alder"]],
+  ])("has its structured content once, beside the text %j", (text, structuredContent, expected) => {
+    expect(convert([{ type: "text", text }], { structuredContent }).map((block) => block.text)).toEqual(expected);
+  });
+
   it("is bounded over all of its blocks, and a cut leaves no half of a secret", () => {
     const blocks = convert(["x".repeat(BODY_ROOM.bytes - 10), SECRET, "more"].map((text) => ({ type: "text", text })));
     expect(blocks.slice(1).map(({ text }) => text)).toEqual(["*".repeat(10), expect.stringContaining("too large")]);
