@@ -3,6 +3,7 @@ import type { Settings } from "../env.ts";
 import { LIMITS } from "../limits.ts";
 import type { Fault, ProviderError } from "./fault.ts";
 import { parseModelName } from "./names.ts";
+import { refusedIn } from "./refusal.ts";
 import { retryAfterMs } from "./retry-after.ts";
 import { providerSecrets, settingNames } from "./settings.ts";
 
@@ -101,7 +102,9 @@ function judge(fault: Fault, hints: Hints, now: number): Omit<ModelFailure, "typ
       const kind = kindOf(fault);
       const retryable = mayPass(fault, kind);
       const waitMs = retryable ? retryAfterMs(fault, now) : undefined;
-      return { kind, retryable, message: explain(fault, hints), ...(waitMs !== undefined && { retryAfterMs: waitMs }) };
+      const refused = kind === "request_failed" ? refusedIn(fault) : undefined;
+      const advice = { ...(waitMs !== undefined && { retryAfterMs: waitMs }), ...(refused && { refused }) };
+      return { kind, retryable, message: explain(fault, hints), ...advice };
     }
     case "unreachable": {
       const message = `The provider could not be reached (${hints.quote(fault.cause)}). Check ${hints.address}.`;

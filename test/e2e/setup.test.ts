@@ -84,10 +84,10 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
     await expectNoTrace(fork);
   });
 
-  test("each failed clone has its own error, the others go on, and a new token is tried", async () => {
+  test("each failed clone ends a turn with its own error, until it has a new token or is removed", async () => {
     const sha = host.git("rev-parse main~");
     const session = await open(
-      [bash("ls; cat /mnt/old/version public/version"), DONE, bash("cat app/version"), DONE],
+      [bash("ls; cat /mnt/old/version public/version app/version"), DONE],
       [
         repository("app", { authorization_token: NEXT_TOKEN }),
         repository("forbidden"),
@@ -97,18 +97,20 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
         repository("public"),
       ],
     );
+    const { sessions } = rig.belay.client.beta;
+    const [app, ...others] = (await sessions.retrieve(session.id)).resources;
+    const session_id = session.id;
+    await session.turn("go", "retries_exhausted");
+    const updated = await sessions.resources.update(app.id, { session_id, authorization_token: TOKEN });
+    expect(updated.updated_at > app.updated_at).toBe(true);
+    for (const { id } of others.slice(0, 3)) {
+      await session.turn("go", "retries_exhausted");
+      await sessions.resources.delete(id, { session_id });
+    }
     await session.turn();
     const kinds = ["authentication", "forbidden", "not_found", "checkout"];
     expect((await errors(session)).map(({ type }) => type)).toEqual(kinds.map((kind) => `repository_${kind}_error`));
-    expect(JSON.stringify(rig.model.requests[0])).toContain("acme/missing could not be cloned");
-
-    const { sessions } = rig.belay.client.beta;
-    const [{ id, updated_at }] = (await sessions.retrieve(session.id)).resources;
-    const updated = await sessions.resources.update(id, { session_id: session.id, authorization_token: TOKEN });
-    expect(updated.updated_at > updated_at).toBe(true);
-    await session.turn();
-    expect(await outputs(session)).toEqual(["public\nfirst\nsecond", "second"]);
-    expect(await errors(session)).toHaveLength(4);
+    expect(await outputs(session)).toEqual(["app\npublic\nfirst\nsecond\nsecond"]);
     await expectNoTrace(session);
   });
 

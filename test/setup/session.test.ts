@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { planRepository } from "../../src/catalog/plan-repositories.ts";
 import { unindexSession } from "../../src/catalog/session-index.ts";
+import { runStanding } from "../../src/core/events/run-standing.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { newId } from "../../src/protocol/ids.ts";
 import { Keyring } from "../../src/vaults/keyring.ts";
@@ -100,29 +101,32 @@ describe("a repository's token", () => {
     for (let count = 0; count <= LIMITS.formerSecrets + 1; count++) {
       await session.call("replaceToken", busy.id, `hourly-${count}-token`, requestWith());
     }
-    await session.turn();
+    // The stand-in sandbox fails a second clone.
+    await session.turn("go", "retries_exhausted");
     session.host.kill();
     const { title } = await session.update({ title: `${TOKEN} hourly-0-token hourly-1-token` });
     expect(title).toMatch(/^\*+ hourly-0-token \*+$/);
   });
 
-  it("whose clone was interrupted costs no job its sandbox, however late the next turn comes", async () => {
+  it("whose clone fails ends each turn and its run, until the repository is removed", async () => {
     const { world, session, create } = prepare();
     const resource = repository();
-    const job = calls(["bash", { command: "sleep 36000000", background: true }]);
-    world.model.script = [job, say("started"), say("done")];
     await create(resource, { agent: { belay: { rules: [{ host: "site.test", action: "deny" }] } } });
-    await session.turn();
-    await session.call("replaceToken", resource.id, "second-token", requestWith());
+    await session.turn("go", "retries_exhausted");
+    expect(runStanding(session.host.parts.log).status).toBe("failed");
+    // The second try is interrupted, and its end is found much later.
     world.once("after runner.run", async (host) => {
       host.kill();
       await host.invoke("send", [{ type: "user.interrupt" }], requestWith());
     });
     await session.turn();
     await finish(sleep(LIMITS.setupStepMs + LIMITS.sandboxStartMs + 1000));
+    await session.turn("go", "retries_exhausted");
+    const error = { type: "repository_clone_error", repository_url: resource.url, retry_status: { type: "exhausted" } };
+    expect(await session.events("session.error")).toMatchObject([{ error }, { error }]);
+    expect(world.model.requests).toEqual([]);
+    await session.call("removeResource", resource.id);
     await session.turn();
-    expect(await session.events("belay.job_ended")).toEqual([]);
-    expect(await session.events("session.error")).toHaveLength(2);
   });
 
   it("moves to a new key with the vaults' secrets, and goes with its session", async () => {

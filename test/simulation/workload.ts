@@ -35,6 +35,7 @@ export function randomModel(random: () => number) {
     if (random() < 0.04) return calls(["sleep", { seconds: 1 + 1000 * random() ** 4 }], read);
     if (has("recall") && random() < 0.04) return calls(["recall", { query: "ledger" }]);
     const draw = random();
+    if (draw < 0.02) return say("");
     if (draw < 0.2) return say("done");
     if (draw < 0.25) return fail({ mayHaveCost: true });
     if (draw < 0.3) return calls(["ask", {}], ["bash", { command: command() }]);

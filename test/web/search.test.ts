@@ -132,12 +132,13 @@ describe("web_search", () => {
     ["its fee", CLAUDE, ({ searches = 0 }) => searches * 3],
     ["large results", CLAUDE, ({ input }) => input / 50_000],
     ["Google's many queries", "google/gemini-3-flash-preview", ({ searches = 0 }) => searches / 2],
-  ])("is not made if %s might pass the budget", async (_, model, price) => {
+  ])("is not made if %s might pass the budget, and says so", async (_, model, price) => {
     const agent = { model, tools: [toolset(SEARCH)] };
     const { world, session } = await open([found], { agent, budget: budgetOf(200) });
     world.model.price = price;
     await session.turn("go", "budget_reached");
     expect(world.model.requests).toHaveLength(1);
+    expect(await session.results()).toEqual([expect.stringContaining("reached its budget")]);
   });
 
   it("that a kill cut off is charged in full, and made again", async () => {

@@ -1,12 +1,15 @@
 import { LIMITS } from "../../limits.ts";
+import type { ResultBlock } from "../../protocol/content.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { CustomToolResultInput, Input } from "../../protocol/inputs.ts";
+import { blockProblem } from "../context/content.ts";
 import type { Log } from "../log/log.ts";
 import { callerOf } from "../log/logged-calls.ts";
 import { parsePlace, placeOfEvent } from "../log/places.ts";
 import { type Message, PRIMARY_THREAD, type RecordOf } from "../log/records.ts";
 import { type ThreadState, threadOf } from "../log/state.ts";
 import { threadNamed } from "../log/threads.ts";
+import { passingProblem } from "../policy/retry.ts";
 import { acceptConfirmation, type Sender } from "./accept-confirmation.ts";
 import { refuseIfArchived } from "./manage-session.ts";
 import { settle } from "./settle.ts";
@@ -59,6 +62,7 @@ function acceptMessage(log: Log, message: Message, field: string): number {
   const queued = status !== "idle" || halt !== null || calls.length > 0 || queue.length > 0;
   const seq = log.append([{ type: "message.received", ...message, queued }]);
   refuseIfOverfull(primary(log), field);
+  reportUnshown(log, message.content, PRIMARY_THREAD);
   return seq;
 }
 
@@ -79,12 +83,20 @@ function acceptResult(log: Log, input: CustomToolResultInput, field: string): nu
   ) {
     const seq = log.append([result], thread);
     refuseIfOverfull(threadOf(log.state, thread), field);
+    reportUnshown(log, result.content, thread);
     return seq;
   }
   const earlier = loggedResult(log, call);
   // A client that lost our answer sends the same result again.
   if (earlier && JSON.stringify(earlier.record) === JSON.stringify(result)) return earlier.seq;
   throw new ApiError(400, `${field}.custom_tool_use_id: ${whyNotWaiting(earlier?.record)}.`);
+}
+
+/** The input is taken all the same: a client whose tool result was refused would leave its call open for good. */
+function reportUnshown(log: Log, content: readonly ResultBlock[], thread: number): void {
+  const problems = new Set(content.flatMap((block) => blockProblem(block) ?? []));
+  const reports = Array.from(problems, (problem) => `An image is not shown to the model, because it ${problem}.`);
+  if (reports.length > 0) log.append([passingProblem("unknown_error", reports.join(" "))], thread);
 }
 
 function whyNotWaiting(result: RecordOf<"call.finished"> | undefined): string {

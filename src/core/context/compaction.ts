@@ -4,7 +4,7 @@ import { LIMITS } from "../../limits.ts";
 import { jsonBytes } from "../../protocol/fields.ts";
 import type { ThreadState } from "../log/state.ts";
 import { filesOf } from "./content.ts";
-import type { Passage } from "./history.ts";
+import type { Passage } from "./passage.ts";
 import { BYTES_PER_TOKEN, likelyPromptTokens, likelyTokens } from "./prompt-size.ts";
 import type { Conversation } from "./thread-context.ts";
 
@@ -54,7 +54,12 @@ export function planCompaction(
   const room = Math.min(window - fixed, (total * 100) / LIMITS.compactionPercent) / 2 ** Math.max(0, overflows - 1);
   const roomOnPaper = overflows > 1 ? room : window - fixed;
 
-  const cut = cutIndex(weighed, room * SHARE.recent, (overflows > 0 ? room : roomOnPaper) * SHARE.newest);
+  // Until the provider objects, the newest step's files may take a whole request's bytes.
+  const fitsAsNewest = (step: readonly Weighed[]): boolean =>
+    overflows > 0
+      ? tokensIn(step) <= room * SHARE.newest
+      : step.reduce((sum, { message }) => sum + likelyTokens(message), 0) <= roomOnPaper * SHARE.newest;
+  const cut = cutIndex(weighed, room * SHARE.recent, fitsAsNewest);
   const earlier = weighed.slice(0, cut);
   const kept = worthKeeping(earlier, Object.values(context.notes), roomOnPaper * SHARE.words);
   const gain = tokensIn(earlier.filter((passage) => !kept.includes(passage) && passage.source?.kind !== "summary"));
@@ -66,7 +71,8 @@ export function planCompaction(
   return {
     type: "compact",
     earlier,
-    kept: kept.flatMap(({ source }) => source?.seq ?? []),
+    // What a provider refused of a kept message must stay left out.
+    kept: [...kept.map(({ seq }) => seq), ...new Set(kept.flatMap(({ omittedBy }) => omittedBy ?? []))],
     keepFrom: weighed[cut]?.source?.joinedAt ?? null,
     bytes: [...kept, ...weighed.slice(cut)].reduce((sum, { bytes }) => sum + bytes, 0),
     transcriptChars: Math.floor(readable * BYTES_PER_TOKEN),
@@ -91,14 +97,18 @@ function tokensIn(passages: readonly Weighed[]): number {
 }
 
 /** Where the latest steps begin. Only a reply or a message can, so a call is never parted from its result. */
-function cutIndex(passages: readonly Weighed[], recentTokens: number, newestTokens: number): number {
+function cutIndex(
+  passages: readonly Weighed[],
+  recentTokens: number,
+  fitsAsNewest: (step: readonly Weighed[]) => boolean,
+): number {
   const afterSummary = passages.findLastIndex(({ source }) => source?.kind === "summary") + 1;
   let cut = passages.length;
   let tokens = 0;
   for (const [index, passage] of [...passages.entries()].slice(afterSummary).reverse()) {
     tokens += passage.tokens;
     // The model has not seen the newest step yet, so that may take more.
-    if (tokens > (cut === passages.length ? newestTokens : recentTokens)) break;
+    if (cut === passages.length ? !fitsAsNewest(passages.slice(index)) : tokens > recentTokens) break;
     const { source } = passage;
     const startsEntry = source?.joinedAt !== passages[index - 1]?.source?.joinedAt;
     if (startsEntry && (source?.kind === "reply" || source?.kind === "words")) cut = index;
@@ -109,7 +119,7 @@ function cutIndex(passages: readonly Weighed[], recentTokens: number, newestToke
 /** If not all fit: the first message, which is the task, and then the newest. Notes have a room of their own. */
 function worthKeeping(earlier: readonly Weighed[], currentNotes: readonly number[], room: number): Weighed[] {
   const words = earlier.filter(({ source }) => source?.kind === "words");
-  const notes = earlier.filter(({ source }) => source?.kind === "note" && currentNotes.includes(source.seq));
+  const notes = earlier.filter(({ source, seq }) => source?.kind === "note" && currentNotes.includes(seq));
   const chosen = new Set([
     ...thatFit([...words.slice(0, 1), ...words.slice(1).reverse()], room),
     ...thatFit(notes, room),

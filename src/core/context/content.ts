@@ -1,3 +1,6 @@
+import { LIMITS } from "../../limits.ts";
+import { decoded, imageProblem } from "../../media/check.ts";
+import { pdfPages } from "../../media/pdf.ts";
 import type { ResultBlock } from "../../protocol/content.ts";
 import { type ContentEntry, filesIn } from "../log/logged-files.ts";
 import type { Json, JsonObject, LoggedFile, ModelContent, ModelMessage } from "../ports/model.ts";
@@ -30,15 +33,35 @@ export function filesOf(message: ModelMessage): LoggedFile[] {
   return content.filter((part) => part.type !== "text").map(({ file }) => file);
 }
 
-/** What the model is shown of an entry. It has none of the bytes of the entry's files. */
+/** An entry's content in a model's terms. It has none of the bytes of the entry's files. */
 export function modelContent(entry: ContentEntry): ModelContent[] {
+  return contentByBlock(entry).flatMap(({ parts }) => parts);
+}
+
+/** The same with each file checked, for a request. Files of every source pass through here. */
+export function shownContent(entry: ContentEntry): ModelContent[] {
+  return contentByBlock(entry).flatMap(({ block, parts }) => {
+    const problem = blockProblem(block);
+    if (problem) return text(`[An image was left out, because it ${problem}.]`);
+    if (block.type !== "document" || block.source.type === "text") return parts;
+    const pages = pdfPages(decoded(block.source.data));
+    return parts.map((part) => (part.type === "document" ? { ...part, pages } : part));
+  });
+}
+
+function contentByBlock(entry: ContentEntry): { block: ResultBlock; parts: ModelContent[] }[] {
   let files: LoggedFile[] | undefined;
   const nextFile = (): LoggedFile => {
     const file = (files ??= filesIn(entry)).shift();
     if (!file) throw new Error(`Entry ${entry.seq} lacks one of its files.`);
     return file;
   };
-  return entry.record.content.flatMap((block) => blockContent(block, nextFile));
+  return entry.record.content.map((block) => ({ block, parts: blockContent(block, nextFile) }));
+}
+
+/** Why no model is shown the block, if none is. It follows the word "it". */
+export function blockProblem(block: ResultBlock): string | null {
+  return block.type === "image" ? imageProblem(decoded(block.source.data), LIMITS.sentImageSidePixels) : null;
 }
 
 function blockContent(block: ResultBlock, nextFile: () => LoggedFile): ModelContent[] {

@@ -1,8 +1,11 @@
+import { LIMITS } from "../../limits.ts";
 import { callId } from "../log/places.ts";
-import type { Entry, LoggedCall, RecordOf, RecordType } from "../log/records.ts";
+import type { Entry, Lapse, LoggedCall, RecordOf, RecordType } from "../log/records.ts";
 import { CLOSED_BY_TIME_TRAVEL, summaryNotice } from "../loop/notices.ts";
-import type { CallPart, ModelMessage, TextPart, ToolResult } from "../ports/model.ts";
-import { modelContent, text, wellFormed } from "./content.ts";
+import type { CallPart, ModelContent, ModelMessage, TextPart, ToolResult } from "../ports/model.ts";
+import { shownContent, text, wellFormed } from "./content.ts";
+import { omit } from "./omissions.ts";
+import type { Passage, Source } from "./passage.ts";
 
 /** The records that `History` reads. */
 export const HISTORY_RECORDS: readonly RecordType[] = [
@@ -12,6 +15,7 @@ export const HISTORY_RECORDS: readonly RecordType[] = [
   "turn.warned",
   "news.told",
   "context.noted",
+  "context.omitted",
   "model.finished",
   "call.finished",
   "session.rewound",
@@ -23,24 +27,16 @@ export interface Reader {
   promptSeq: number;
 }
 
-/** Where a message comes from, which decides whether a compaction may drop it or cut before it. */
-export interface Source {
-  kind: "words" | "note" | "summary" | "reply";
-  /** The entry that holds it. */
-  seq: number;
-  /** The entry at which it joined the history. */
-  joinedAt: number;
-}
-
-export interface Passage {
-  message: ModelMessage;
-  /** Null for results, and for Belay's passing remarks. */
-  source: Source | null;
-}
-
 const CONTINUE = "[Continue.]";
 const CUT_OFF = "[Your reply reached the output limit and was cut off. Continue from where it stopped.]";
 const INTERRUPTED = "[The user interrupted you before you had answered.]";
+const LAPSES: Record<Lapse, string> = {
+  empty: "[Your reply was empty. Go on with the work or, if it is done, give your answer.]",
+  call_as_text:
+    "[Your reply had a tool call written as text, so nothing ran. Make it as a real tool call. If you only meant to " +
+    "show it, put it in a code block, and end with a sentence.]",
+};
+const NO_ROOM = "[This file was left out, because this step's files are too large together. Ask for it again.]";
 const NO_RESULT = text("This call has no result.");
 const NO_OUTPUT = "(no output)";
 
@@ -48,16 +44,17 @@ const PORTABLE_CALL_ID = /^[\w-]{1,40}$/;
 const TOOL_NAME = /^[\w-]{1,64}$/;
 
 /**
- * Turns one thread's entries into the messages of a `ModelRequest`. They are valid whatever the entries are, and more
- * entries only ever add messages, which keeps provider caches and reasoning signatures good.
+ * Turns one thread's entries into the messages of a `ModelRequest`. They are valid whatever the entries are. Omissions
+ * aside, more entries only ever add messages, which keeps provider caches and reasoning signatures good.
  */
 export class History {
   readonly #reader: Reader;
   readonly #entryAt: (seq: number) => Entry | null;
-  readonly #passages: Passage[] = [];
+  #passages: Passage[] = [];
   readonly #usedCallIds = new Set<string>();
   /** The results of the latest reply's calls, by Belay's id. Each says "no result" until its own arrives. */
   readonly #results = new Map<string, ToolResult>();
+  #replySeq = 0;
 
   constructor(reader: Reader, entryAt: (seq: number) => Entry | null) {
     this.#reader = reader;
@@ -67,13 +64,15 @@ export class History {
   /** Starts the history with what a compaction left of all before its `keepFrom`. */
   startFrom({ record, seq }: Entry<RecordOf<"context.compacted">>): void {
     for (const kept of record.kept) this.#addWritten(this.#entryAt(kept), kept);
-    this.#push(note(summaryNotice(record.summary)), { kind: "summary", seq, joinedAt: seq });
+    this.#push(note(summaryNotice(record.summary)), seq, { kind: "summary", joinedAt: seq });
   }
 
   add(entry: Entry): void {
     const { record, seq } = entry;
     if (record.type === "context.noted" || (record.type === "message.received" && !record.queued)) {
       this.#addWritten(entry, seq);
+    } else if (record.type === "context.omitted") {
+      this.#omit(record, seq);
     } else if (record.type === "messages.read") {
       for (const messageSeq of record.seqs) this.#addWritten(this.#entryAt(messageSeq), seq);
     } else if (record.type === "interrupt.received") {
@@ -81,7 +80,7 @@ export class History {
       const callsOpen = this.#results.values().some(({ content }) => content === NO_RESULT);
       if (record.effective && !callsOpen) this.#push(note(INTERRUPTED));
     } else if (record.type === "turn.warned" || record.type === "news.told") {
-      this.#push(note(record.text));
+      this.#push(note(record.text), seq);
     } else if (record.type === "model.finished") {
       this.#addReply(record, seq);
     } else if (record.type === "call.finished") {
@@ -104,25 +103,33 @@ export class History {
   /** What the history lacks before the model, or the system, may speak. */
   #ending(): Passage[] {
     if (this.#results.size > 0)
-      return [{ message: { role: "tool", results: [...this.#results.values()] }, source: null }];
+      return [{ message: { role: "tool", results: [...this.#results.values()] }, seq: this.#replySeq, source: null }];
     const last = this.#passages.at(-1)?.message;
-    return !last || last.role === "assistant" ? [{ message: note(CONTINUE), source: null }] : [];
+    return !last || last.role === "assistant" ? [{ message: note(CONTINUE), seq: 0, source: null }] : [];
   }
 
-  #push(message: ModelMessage, source: Source | null = null): void {
+  #push(message: ModelMessage, seq = 0, source: Source | null = null): void {
     if (message.role !== "user" || this.#results.size > 0) this.#passages.push(...this.#ending());
     this.#results.clear();
-    this.#passages.push({ message, source });
+    this.#passages.push({ message, seq, source });
+  }
+
+  #omit(omission: RecordOf<"context.omitted">, seq: number): void {
+    if (omission.model !== this.#reader.model) return;
+    this.#passages = omit(this.#results.size > 0 ? this.passages() : this.#passages, omission, seq);
+    this.#results.clear();
   }
 
   #addWritten(entry: Entry | null, joinedAt: number): void {
     if (!entry) return;
     const { record, seq } = entry;
     if (record.type === "context.noted") {
-      this.#push({ role: "system", text: record.text.toWellFormed() }, { kind: "note", seq, joinedAt });
+      this.#push({ role: "system", text: record.text.toWellFormed() }, seq, { kind: "note", joinedAt });
     } else if (record.type === "message.received") {
       const message = modelMessage(record, seq);
-      if (message) this.#push(message, { kind: "words", seq, joinedAt });
+      if (message) this.#push(message, seq, { kind: "words", joinedAt });
+    } else if (record.type === "context.omitted") {
+      this.#omit(record, seq);
     }
   }
 
@@ -138,11 +145,13 @@ export class History {
     });
     // Providers refuse reasoning that led to nothing.
     const spoken = parts.slice(0, parts.findLastIndex((part) => part.type !== "reasoning") + 1);
-    if (spoken.length > 0) this.#push({ role: "assistant", parts: spoken }, { kind: "reply", seq, joinedAt: seq });
+    if (spoken.length > 0) this.#push({ role: "assistant", parts: spoken }, seq, { kind: "reply", joinedAt: seq });
+    if (calls.size > 0) this.#replySeq = seq;
     for (const [id, call] of calls) {
       this.#results.set(id, { callId: call.id, name: call.name, content: NO_RESULT, isError: true });
     }
     if (reply.stop === "length" && calls.size === 0) this.#push(note(CUT_OFF));
+    if (reply.lapse) this.#push(note(LAPSES[reply.lapse]));
   }
 
   #callPart(call: LoggedCall, belayId: string, own: boolean): CallPart {
@@ -151,7 +160,7 @@ export class History {
     while (this.#usedCallIds.has(id)) id += "x";
     this.#usedCallIds.add(id);
     const name = TOOL_NAME.test(call.name) ? call.name : "invalid_tool_name";
-    const part: CallPart = { type: "call", id, name, input: wellFormed(call.input) };
+    const part: CallPart = { type: "call", id, name, input: wellFormed(call.written ?? call.input) };
     return own && call.provider ? { ...part, provider: call.provider } : part;
   }
 
@@ -159,13 +168,25 @@ export class History {
     const { call, isError } = record;
     const open = this.#results.get(call);
     if (!open) return;
-    const shown = modelContent({ seq, record });
+    const others = [...this.#results.values()].flatMap(({ content }) => content);
+    const shown = withinRoom(shownContent({ seq, record }), LIMITS.windowBytes - fileBytes(others));
     this.#results.set(call, { ...open, content: shown.length > 0 ? shown : text(NO_OUTPUT), isError });
   }
 }
 
+function fileBytes(content: readonly ModelContent[]): number {
+  return content.reduce((sum, part) => sum + (part.type === "text" ? 0 : part.file.bytes), 0);
+}
+
+/** A step that is larger than a request may be would be compacted away before the model saw any of it. */
+function withinRoom(content: ModelContent[], roomBytes: number): ModelContent[] {
+  return content.flatMap((part, index) =>
+    part.type === "text" || fileBytes(content.slice(0, index + 1)) <= roomBytes ? [part] : text(NO_ROOM),
+  );
+}
+
 function modelMessage(message: RecordOf<"message.received">, seq: number): ModelMessage | null {
-  const content = modelContent({ seq, record: message });
+  const content = shownContent({ seq, record: message });
   if (content.length === 0) return null;
   if (message.role === "user") return { role: "user", content };
   return { role: "system", text: message.content.map((block) => block.text.toWellFormed()).join("\n\n") };

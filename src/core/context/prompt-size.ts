@@ -10,16 +10,23 @@ const DOCUMENT_BYTES_PER_TOKEN = 50;
 /** A way to count tokens without a tokenizer. */
 interface Gauge {
   bytesPerToken: number;
-  documentBytesPerToken: number;
   imageTokens: number;
+  /** `pages` is 0 if they cannot be counted. */
+  documentTokens(pages: number, bytes: number): number;
 }
 
 /** No token is shorter than a byte. */
-const MOST: Gauge = { bytesPerToken: 1, documentBytesPerToken: 1, imageTokens: LIMITS.imageTokens };
+const MOST: Gauge = {
+  bytesPerToken: 1,
+  imageTokens: LIMITS.imageTokens,
+  documentTokens: (pages, bytes) => pages * LIMITS.pdfPageTokens || bytes,
+};
 const LIKELY: Gauge = {
   bytesPerToken: BYTES_PER_TOKEN,
-  documentBytesPerToken: DOCUMENT_BYTES_PER_TOKEN,
   imageTokens: LIMITS.imageTokens / 4,
+  // Too high a guess would compact it away unseen, while a provider corrects one that is too low.
+  documentTokens: (pages, bytes) =>
+    Math.min(bytes / DOCUMENT_BYTES_PER_TOKEN, (pages * LIMITS.pdfPageTokens) / 4 || Infinity),
 };
 
 /** The most tokens that a request's prompt can have. */
@@ -47,7 +54,8 @@ function messageTokens(message: ModelMessage, gauge: Gauge): number {
   const ofText = (value: unknown): number => jsonBytes(value) / gauge.bytesPerToken;
   const ofPart = (part: ModelContent): number => {
     if (part.type === "image") return gauge.imageTokens;
-    return part.type === "text" ? ofText(part) : (jsonBytes(part) + part.file.bytes) / gauge.documentBytesPerToken;
+    if (part.type === "text") return ofText(part);
+    return ofText(part) + gauge.documentTokens(part.pages ?? 0, part.file.bytes);
   };
   const ofAll = (content: ModelContent[]): number => content.reduce((sum, part) => sum + ofPart(part), 0);
   if (message.role === "user") return ofAll(message.content);

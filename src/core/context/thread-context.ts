@@ -3,7 +3,8 @@ import type { Log } from "../log/log.ts";
 import { threadOf } from "../log/state.ts";
 import { agentOf } from "../log/threads.ts";
 import type { ModelRequest, Prompt } from "../ports/model.ts";
-import { History, HISTORY_RECORDS, type Passage } from "./history.ts";
+import { History, HISTORY_RECORDS } from "./history.ts";
+import type { Passage } from "./passage.ts";
 import { threadPrompt } from "./thread-prompt.ts";
 
 /** A thread's next request, and where each of its messages comes from. */

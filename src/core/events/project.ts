@@ -2,6 +2,7 @@ import type { SessionEvent, StopReason } from "../../protocol/events.ts";
 import type { Log } from "../log/log.ts";
 import { eventId, place, SLOT } from "../log/places.ts";
 import type { Entry, Message, RecordOf } from "../log/records.ts";
+import { passingProblem } from "../policy/retry.ts";
 import { replyEvents, spanEnd, type Stamp } from "./project-reply.ts";
 import { withThreadEvents } from "./project-threads.ts";
 import { timestamp, usageView } from "./session-view.ts";
@@ -146,6 +147,10 @@ function eventsOf({ record, seq }: Entry, stamp: Stamp): SessionEvent[] {
       const error = { type: "unknown_error", message: record.message, retry_status: { type: "retrying" } } as const;
       return [{ type: "session.error", ...main, error }];
     }
+    case "context.omitted": {
+      const { error } = passingProblem("model_request_failed_error", record.message);
+      return [{ type: "session.error", ...main, error }];
+    }
     case "checkpoint.saved":
       return [{ type: "belay.checkpoint", ...main, checkpoint_id: record.id, size_bytes: record.layer.size }];
     case "session.created":
@@ -190,8 +195,13 @@ function stopReason({ stop, waitingCalls }: RecordOf<"turn.idle">, stamp: Stamp)
     : { type: stop };
 }
 
-function failureEvents({ kind, message, retryAt }: RecordOf<"step.failed">, stamp: Stamp): SessionEvent[] {
+function failureEvents(failure: RecordOf<"step.failed">, stamp: Stamp): SessionEvent[] {
   const event = { type: "session.error", ...stamp.at() } as const;
+  if ("repositoryUrl" in failure) {
+    const { kind: type, message, repositoryUrl: repository_url } = failure;
+    return [{ ...event, error: { type, message, repository_url, retry_status: { type: "exhausted" } } }];
+  }
+  const { kind, message, retryAt } = failure;
   if (retryAt === null) return [{ ...event, error: { type: kind, message, retry_status: { type: "exhausted" } } }];
   return [
     { ...event, error: { type: kind, message, retry_status: { type: "retrying" } } },

@@ -62,7 +62,7 @@ function afterReply(thread: ThreadState, { record, seq, at }: Entry<RecordOf<"mo
     ...thread,
     attempt: null,
     calls,
-    owesReply: calls.length > 0 || cutOff,
+    owesReply: calls.length > 0 || cutOff || record.lapse !== undefined,
     halt: thread.halt ?? (record.stop === "refusal" ? "refusal" : null),
     steps: thread.steps + 1,
     rhythm: withPart(
@@ -71,6 +71,7 @@ function afterReply(thread: ThreadState, { record, seq, at }: Entry<RecordOf<"mo
     ),
     measuredTokens: tokensOf(record.usage) || null,
     cutOffs: cutOff ? thread.cutOffs + 1 : 0,
+    lapses: record.lapse ? [...thread.lapses, record.lapse] : cutOff ? thread.lapses : [],
     failures: 0,
     overflows: 0,
     compacted: false,

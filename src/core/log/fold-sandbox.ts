@@ -92,7 +92,7 @@ export function foldSandbox(sandbox: SandboxState, entry: Entry, workspace: Work
     case "setup.started":
       return { ...sandbox, settingUp: { key: record.key, seq, at } };
     case "setup.finished":
-      return { ...sandbox, settingUp: null, setUp: [...sandbox.setUp, record.key] };
+      return { ...sandbox, settingUp: null, setUp: record.endsTurn ? sandbox.setUp : [...sandbox.setUp, record.key] };
     case "sandbox.stopping":
       return { ...sandbox, phase: "stopping", stoppedAtBound: record.atBound === true };
     case "sandbox.queued":

@@ -12,6 +12,7 @@ const TURN_OVER = {
   owesReply: false,
   steps: 0,
   cutOffs: 0,
+  lapses: [],
   failures: 0,
   overflows: 0,
   queued: false,
@@ -95,7 +96,8 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
     case "news.told":
       return { ...thread, news: [], owesReply: true };
     case "setup.finished":
-      return record.problem === null ? thread : withNews(thread, { text: `[${record.problem}]`, wakes: false });
+      if (record.problem === null || record.endsTurn) return thread;
+      return withNews(thread, { text: `[${record.problem}]`, wakes: false });
     case "interrupt.received":
       return record.effective ? { ...thread, halt: "interrupt", retryAt: 0, held: null } : thread;
     case "turn.running":
@@ -104,8 +106,10 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
       return afterIdle(thread, record);
     case "turn.warned":
       return { ...thread, rhythm: { ...thread.rhythm, warned: true } };
-    case "limit.reached":
-      return { ...thread, halt: "limit", held: { steps: thread.steps, takesMessages: false, stalled: thread.stalled } };
+    case "limit.reached": {
+      const { steps, stalled } = thread;
+      return { ...thread, halt: "limit", held: { steps, takesMessages: false, stalled, limit: record.limit } };
+    }
     case "turn.resumed":
       if (thread.held?.stalled && thread.queue.length === 0) return { ...thread, held: null };
       return { ...thread, owesReply: true, stalled: false, steps: thread.held?.steps ?? 0, held: null };

@@ -18,6 +18,7 @@ export const RECORD_VERSIONS: Record<RecordType, number> = {
   "checkpoint.saved": 2,
   "context.compacted": 1,
   "context.noted": 1,
+  "context.omitted": 1,
   "interrupt.received": 1,
   "job.ended": 1,
   "job.saving": 1,

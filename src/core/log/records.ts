@@ -6,11 +6,12 @@ import type { OutboundRequest } from "../../protocol/egress.ts";
 import type { EnvironmentSettings, Networking } from "../../protocol/environments.ts";
 import type { ErrorKind, SessionError } from "../../protocol/events.ts";
 import type { Packages } from "../../protocol/packages.ts";
+import type { RepositoryErrorType } from "../../protocol/repositories.ts";
 import type { SessionResource } from "../../protocol/resources.ts";
 import type { SessionSettings } from "../../protocol/run-settings.ts";
 import type { StopCause, Tier } from "../../protocol/sandbox.ts";
 import type { SessionAgent } from "../../protocol/sessions.ts";
-import type { CallPart, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage } from "../ports/model.ts";
+import type { CallPart, JsonObject, ModelReply, Prompt, TextPart, ToolRoute, ToolSpec, Usage } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
 import type { Layer, LayerChange, SetupHistory, Workspace } from "../ports/workspace.ts";
 
@@ -51,8 +52,21 @@ export type ConfigChanges = Partial<Omit<SessionConfig, "id" | "environment" | "
 /** An invalid call is never run: `problem` becomes its result. */
 export type CallRoute = ToolRoute | (Omit<ToolRoute, "kind"> & { kind: "invalid"; problem: string });
 export type Permission = Verdict & { policy: PolicyName };
-/** A valid call with no `permission` was allowed by `always_allow`. */
-export type LoggedCall = CallPart & CallRoute & { permission?: Permission };
+/**
+ * A valid call with no `permission` was allowed by `always_allow`. If a slip in its input was mended, `written` has the
+ * model's own, which is what a provider has signed.
+ */
+export type LoggedCall = CallPart & CallRoute & { permission?: Permission; written?: JsonObject };
+
+/** Why a reply with no calls is no answer either. */
+export type Lapse = "empty" | "call_as_text";
+
+/** Parts of a history that are not sent. The numbers are those of `Passage.seq`. */
+export interface Omission {
+  files: number[];
+  texts: number[];
+  reasoning: boolean;
+}
 
 export interface Charge {
   tokens: number;
@@ -140,6 +154,7 @@ type TurnRecord =
   | { type: "turn.resumed" }
   /** With no `retryAt`, the turn ends. */
   | { type: "step.failed"; kind: ErrorKind; message: string; retryAt: number | null }
+  | { type: "step.failed"; kind: RepositoryErrorType; message: string; retryAt: null; repositoryUrl: string }
   /** Something went wrong that the turn goes on without. */
   | { type: "problem.reported"; error: SessionError };
 
@@ -151,6 +166,8 @@ type ContextRecord =
   | { type: "tools.listed"; server: string; tools: ToolSpec[] }
   /** The model is given the thread's news. */
   | { type: "news.told"; text: string }
+  /** The provider refused the history, and then took it without these parts. Other models still get them. */
+  | ({ type: "context.omitted"; model: string; message: string } & Omission)
   /** From here on the history is the entries `kept`, then `summary`, then all entries from `keepFrom`. */
   | { type: "context.compacted"; summary: string; kept: number[]; keepFrom: number; bytes: number };
 
@@ -162,6 +179,7 @@ type ModelRecord =
       model: string;
       parts: (TextPart | LoggedCall)[];
       stop: ModelReply["stop"];
+      lapse?: Lapse;
       /** A secret was redacted from it, so it is not as the provider signed it. */
       redacted?: true;
     } & Bill)
@@ -215,8 +233,8 @@ type SandboxRecord =
   /** The sandbox now holds the newest checkpoint. `lost` tells the model of folders that did not come back. */
   | { type: "sandbox.restored"; lost?: string }
   | { type: "setup.started"; key: string }
-  /** The thread that it held up is told of a `problem`. */
-  | { type: "setup.finished"; key: string; problem: string | null }
+  /** The thread that it held up is told of a `problem`, unless that ends its turn. The next turn then tries again. */
+  | { type: "setup.finished"; key: string; problem: string | null; endsTurn?: true }
   | { type: "sandbox.stopping"; atBound?: true }
   | { type: "sandbox.stopped"; generation: number; reason: StopCause; message: string | null }
   /**

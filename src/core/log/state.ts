@@ -1,8 +1,9 @@
+import type { SpendingLimit } from "../../protocol/budget.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { Rhythm } from "../policy/stuck.ts";
 import type { Usage } from "../ports/model.ts";
 import type { Workspace } from "../ports/workspace.ts";
-import type { CallRoute, Charge, ContextState, SessionConfig, Spent, Totals } from "./records.ts";
+import type { CallRoute, Charge, ContextState, Lapse, SessionConfig, Spent, Totals } from "./records.ts";
 import { PRIMARY_THREAD } from "./records.ts";
 
 export interface CallRun {
@@ -112,7 +113,7 @@ export interface ThreadState extends ThreadLife {
    * A limit ended the last turn at this step. Only `max_steps` lets a message start another. If the thread was
    * `stalled` before that, raising the limit starts no turn.
    */
-  held: { steps: number; takesMessages: boolean; stalled?: boolean } | null;
+  held: { steps: number; takesMessages: boolean; stalled?: boolean; limit?: SpendingLimit } | null;
   /** The model attempt that is open. */
   attempt: { start: number; reserved: Charge | null } | null;
   calls: OpenCall[];
@@ -127,6 +128,8 @@ export interface ThreadState extends ThreadLife {
   steps: number;
   /** Replies in a row that the output limit cut short. */
   cutOffs: number;
+  /** The latest replies in a row that had neither a call nor an answer. */
+  lapses: readonly Lapse[];
   /** Failed tries since the last progress. */
   failures: number;
   retryAt: number;

@@ -1,10 +1,11 @@
 import { LIMITS } from "../../limits.ts";
-import type { OpenCall, SessionState, ThreadState } from "../log/state.ts";
+import { PRIMARY_THREAD } from "../log/records.ts";
+import { type OpenCall, type SessionState, type ThreadState, threadOf } from "../log/state.ts";
 import { delegates, progressOf } from "../log/threads.ts";
 import { isOverdue } from "../policy/recovery.ts";
 import { pendingSetup } from "../policy/setup.ts";
 import { prepareSandbox } from "./decide-sandbox.ts";
-import { AFTER_LOSS, closedByBelay, haltedNotice, outcomeUnknownNotice } from "./notices.ts";
+import { AFTER_LOSS, closedByBelay, type Halt, haltedNotice, outcomeUnknownNotice } from "./notices.ts";
 import { REMOTE_OUTCOME_UNKNOWN, revertedNotice } from "./notices.ts";
 import { record, type Step, WAIT } from "./steps.ts";
 
@@ -67,7 +68,7 @@ function workOnDelegations(state: SessionState, calls: OpenCall[]): Step | null 
   return children.some((child) => progressOf(child) === "working") ? WAIT : null;
 }
 
-export function closeCalls(state: SessionState, thread: ThreadState, halt: NonNullable<ThreadState["halt"]>): Step {
+export function closeCalls(state: SessionState, thread: ThreadState): Step {
   const { calls, replacement } = thread;
   const running = calls.find((call) => call.run);
   if (running) return { type: "cancel_call", call: running };
@@ -76,5 +77,11 @@ export function closeCalls(state: SessionState, thread: ThreadState, halt: NonNu
     const child = delegates(state).find(({ task }) => task === call.id);
     if (child) return progressOf(child) === "working" ? WAIT : { type: "answer_call", call };
   }
-  return record(...calls.map((call) => closedByBelay(call, haltedNotice(call, halt, replacement))));
+  // Whatever halts the primary thread reaches its children as an interrupt.
+  const cause = haltOf(threadOf(state, PRIMARY_THREAD)) ?? haltOf(thread) ?? "interrupt";
+  return record(...calls.map((call) => closedByBelay(call, haltedNotice(call, cause, replacement))));
+}
+
+function haltOf({ halt, held }: ThreadState): Halt | null {
+  return halt === "limit" ? (held?.limit ?? "max_active_s") : halt;
 }

@@ -57,7 +57,7 @@ function decideTurn(state: SessionState, thread: ThreadState, now: number): Step
   const pause = (): Step => idle(awaitingClient(state, thread).length > 0 ? "requires_action" : "budget_reached");
 
   if (thread.halt) {
-    if (thread.calls.length > 0) return closeCalls(state, thread, thread.halt);
+    if (thread.calls.length > 0) return closeCalls(state, thread);
     if (thread.halt === "interrupt" && thread.queue.length > 0) return readMessages(thread);
     return idle(HALT_STOPS[thread.halt]);
   }

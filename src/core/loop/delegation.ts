@@ -101,6 +101,7 @@ function lastWords(log: Log, span: LogRange): string {
   let words: string | null = null;
   for (const { record } of log.read({ ...span, types: ["model.finished"] })) {
     if (record.type !== "model.finished" || (words !== null && callsIn(record).length > 0)) break;
+    if (record.lapse) continue;
     const said = textIn(record.parts);
     words = words === null ? said : `${said}${record.stop === "length" ? "" : "\n\n"}${words}`;
   }

@@ -1,13 +1,15 @@
 import type { ErrorKind } from "../../protocol/events.ts";
 import { type CompactionPlan, planCompaction } from "../context/compaction.ts";
 import { shortened, textIn } from "../context/content.ts";
+import { describeOmission, omit, suspects } from "../context/omissions.ts";
 import { BYTES_PER_TOKEN } from "../context/prompt-size.ts";
 import { summaryRequest } from "../context/summary-request.ts";
-import type { ThreadContext } from "../context/thread-context.ts";
+import type { Conversation, ThreadContext } from "../context/thread-context.ts";
 import { lacksMemory } from "../log/memory.ts";
 import type { LoggedCall, LogRecord } from "../log/records.ts";
 import { threadOf } from "../log/state.ts";
 import { agentOf } from "../log/threads.ts";
+import { lapseOf } from "../policy/lapses.ts";
 import { type Failure, finalFailure, judgeFailure } from "../policy/retry.ts";
 import type { ModelFailure, ModelReply, ModelRequest, ModelTerms, TextPart } from "../ports/model.ts";
 import { type Attempt, attemptModel, failedAttempt } from "./attempt.ts";
@@ -40,24 +42,53 @@ export async function callModel(step: StepContext, context: ThreadContext): Prom
   if (signal.aborted) return;
   const conversation = context.conversation();
   const verdict = planCompaction(conversation, threadOf(log.state, thread), terms.windowTokens);
-  if (verdict.type === "fits") await reply(step, conversation.request, terms);
+  if (verdict.type === "fits") await reply(step, conversation, terms);
   else if (verdict.type === "compact")
     await compact(step, summaryRequest(conversation.request, verdict), terms, verdict);
   else log.append([finalFailure("compaction_limit_reached_error", verdict.problem)], thread);
 }
 
-async function reply(step: StepContext, request: ModelRequest, terms: ModelTerms): Promise<void> {
+async function reply(step: StepContext, { request, passages }: Conversation, terms: ModelTerms): Promise<void> {
   const { log, thread, signal } = step;
-  const attempt = await attemptModel(step, request, {
-    terms,
-    measuredTokens: threadOf(log.state, thread).measuredTokens,
-  });
-  if (!attempt) return;
-  const { outcome, ending } = attempt;
-  if (outcome.type === "failure") return recordFailedAttempt(step, attempt, outcome);
+  const options = { terms, measuredTokens: threadOf(log.state, thread).measuredTokens };
+  const first = await attemptModel(step, request, options);
+  if (!first) return;
+  if (first.outcome.type === "reply") return recordReply(step, request, first, first.outcome);
+
+  // An omission is logged only with the reply that shows it to help, so a refusal for another cause costs no history.
+  const refusal = first.outcome;
+  let last = first;
+  for (const omission of suspects(passages, refusal.refused)) {
+    if (signal.aborted) break;
+    log.append([failedAttempt(last, "error")], thread);
+    const messages = omit(passages, omission).map(({ message }) => message);
+    const attempt = await attemptModel(step, { ...request, messages }, options);
+    if (!attempt) return;
+    const { outcome } = attempt;
+    if (outcome.type === "reply") {
+      const message = `The model goes on without ${describeOmission(omission)}. ${refusal.message}`;
+      const omitted = { type: "context.omitted", ...omission, model: request.model, message } as const;
+      return recordReply(step, request, attempt, outcome, [omitted]);
+    }
+    if (!outcome.refused) return recordFailedAttempt(step, attempt, outcome);
+    last = attempt;
+  }
+  recordFailedAttempt(step, last, refusal);
+}
+
+async function recordReply(
+  step: StepContext,
+  request: ModelRequest,
+  attempt: Attempt,
+  outcome: ModelReply,
+  before: LogRecord[] = [],
+): Promise<void> {
+  const { log, thread, signal } = step;
   const parts = await judgedParts(step, request, outcome);
-  const finished = { type: "model.finished", ...ending, model: request.model, parts, stop: outcome.stop } as const;
-  log.append([signal.aborted ? failedAttempt(attempt, "interrupt") : finished], thread);
+  const lapse = lapseOf(outcome, request.tools);
+  const said = { model: request.model, parts, stop: outcome.stop, ...(lapse && { lapse }) };
+  const finished = { type: "model.finished", ...attempt.ending, ...said } as const;
+  log.append(signal.aborted ? [failedAttempt(attempt, "interrupt")] : [...before, finished], thread);
 }
 
 async function compact(

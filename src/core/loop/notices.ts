@@ -1,17 +1,21 @@
 // What Belay itself tells the model, in place of a call's result or beside it.
 
 import { LIMITS } from "../../limits.ts";
+import type { SpendingLimit } from "../../protocol/budget.ts";
 import type { ResultBlock } from "../../protocol/content.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { RecordOf } from "../log/records.ts";
 import type { Effects, OpenCall, Replacement, ThreadState } from "../log/state.ts";
 
-type Halt = NonNullable<ThreadState["halt"]>;
+/** What ends a turn. */
+export type Halt = Exclude<ThreadState["halt"], "limit" | null> | SpendingLimit;
 
 const HALT_CAUSES: Record<Halt, string> = {
   interrupt: "the user interrupted the turn",
   failure: "the turn ended with an error",
-  limit: "the session reached its limit on running time",
+  budget: "the session reached its budget",
+  max_tokens: "the session reached its limit on tokens",
+  max_active_s: "the session reached its limit on running time",
   refusal: "the reply was refused",
 };
 

@@ -1,6 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import type { LoggedCall } from "../log/records.ts";
 import type { Json, JsonObject, RawCallPart, ToolSpec } from "../ports/model.ts";
+import { mendInput } from "./mend-input.ts";
 
 const QUOTED_CHARS = 200;
 
@@ -26,8 +27,10 @@ export function routeCall(raw: RawCallPart, tools: readonly ToolSpec[], cutOff: 
         `They began: ${quote(source)}`,
     );
   }
-  const { name: _name, description: _description, inputSchema: _schema, ...route } = tool;
-  return { ...call, input, ...route };
+  const { name: _name, description: _description, inputSchema, ...route } = tool;
+  const mended = mendInput(input, inputSchema, LIMITS.jsonDepthLevels);
+  const isMended = fitsDepth(mended, LIMITS.jsonDepthLevels) && JSON.stringify(mended) !== JSON.stringify(input);
+  return { ...call, ...(isMended ? { input: mended, written: input } : { input }), ...route };
 }
 
 function parseArguments(source: string): JsonObject | null {

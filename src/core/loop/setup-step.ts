@@ -30,15 +30,19 @@ export async function setUp(step: StepContext, task: SetupTask): Promise<void> {
   }
   const { content, isError, background } = poll.result;
   const output = textIn(content);
-  const error = isError ? task.failure(output) : null;
+  const failure = isError ? task.failure(output) : null;
   const commit = (): void => {
-    if (mount && !error) log.append([{ type: "workspace.mounted", ...mount }]);
-    const finished: LogRecord = { type: "setup.finished", key, problem: error?.message ?? null };
-    if (error) log.append([finished, { type: "problem.reported", error }], thread);
-    else log.append([finished]);
+    if (mount && !failure) log.append([{ type: "workspace.mounted", ...mount }]);
+    if (failure) log.append([failedSetup(key, failure), failure], thread);
+    else log.append([{ type: "setup.finished", key, problem: null }]);
   };
   // The environment's tasks share one checkpoint, so that none takes another's files for the agent's.
   if (!mount && pendingSetup(log.state).some((other) => !other.mount && other.key !== key)) return commit();
   // A script that failed may have left files too, and a read that shows them takes no checkpoint.
   await checkpoints.take({ background, endsSetup: !mount, commit });
+}
+
+function failedSetup(key: string, failure: ReturnType<SetupTask["failure"]>): LogRecord {
+  if (failure.type === "step.failed") return { type: "setup.finished", key, problem: failure.message, endsTurn: true };
+  return { type: "setup.finished", key, problem: failure.error.message };
 }

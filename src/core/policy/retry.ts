@@ -39,3 +39,8 @@ export function judgeFailure(
 export function finalFailure(kind: ErrorKind, message: string): RecordOf<"step.failed"> {
   return { type: "step.failed", kind, message, retryAt: null };
 }
+
+/** The turn goes on. To a client, any other status than `retrying` would mean that it is over. */
+export function passingProblem(type: ErrorKind, message: string): RecordOf<"problem.reported"> {
+  return { type: "problem.reported", error: { type, message, retry_status: { type: "retrying" } } };
+}

@@ -1,28 +1,27 @@
 // What a sandbox must run before any call.
 
 import { LIMITS } from "../../limits.ts";
-import type { SessionError } from "../../protocol/events.ts";
 import { managersUsed } from "../../protocol/packages.ts";
 import { repositoriesIn, type RepositoryResource } from "../../protocol/repositories.ts";
-import type { SessionConfig } from "../log/records.ts";
+import type { RecordOf, SessionConfig } from "../log/records.ts";
 import type { SessionState } from "../log/state.ts";
 import { cloneFailure, cloneScript } from "./clone-script.ts";
 import { packageScript } from "./package-scripts.ts";
+import { passingProblem } from "./retry.ts";
 
 export interface SetupTask {
-  /** A sandbox tries each key once. */
+  /** A sandbox tries each key once, unless its failure ends the turn. */
   key: string;
   script: string;
   /** Its work is among the files, so it is needed only until the workspace has this mark. */
   mount?: { key: string; version: string };
-  /** What the client and the model are told if the script fails with this output. */
-  failure(output: string): SessionError;
+  /** What is logged if the script fails with this output. */
+  failure(output: string): RecordOf<"step.failed" | "problem.reported">;
 }
 
-/** The session goes on, and the next sandbox tries again. */
-function problem(what: string, output: string): Pick<SessionError, "message" | "retry_status"> {
+function problem(what: string, output: string): string {
   const end = output.trim().slice(-LIMITS.setupErrorChars).toWellFormed();
-  return { message: `${what} The end of the output:\n${end}`, retry_status: { type: "retrying" } };
+  return `${what} The end of the output:\n${end}`;
 }
 
 export function cloneMark({ id }: RepositoryResource): string {
@@ -37,15 +36,18 @@ function cloneTask(repository: RepositoryResource): SetupTask {
     script: cloneScript(repository),
     mount: { key: cloneMark(repository), version: mount_path },
     failure: (output) => ({
-      type: cloneFailure(output),
-      repository_url: url,
-      ...problem(`${url} could not be cloned to ${mount_path}.`, output),
+      type: "step.failed",
+      kind: cloneFailure(output),
+      message: problem(`${url} could not be cloned to ${mount_path}.`, output),
+      retryAt: null,
+      repositoryUrl: url,
     }),
   };
 }
 
+/** If it fails the session goes on, and the next sandbox tries again. */
 function environmentTask(key: string, script: string, failed: string): SetupTask {
-  return { key, script, failure: (output) => ({ type: "unknown_error", ...problem(failed, output) }) };
+  return { key, script, failure: (output) => passingProblem("unknown_error", problem(failed, output)) };
 }
 
 /** In the order in which they run: `belay.setup` may need all the others. */

@@ -1,10 +1,15 @@
 import { LIMITS } from "../../limits.ts";
 import { rosterOf } from "../../protocol/multiagent.ts";
-import type { LogRecord, SessionConfig } from "../log/records.ts";
+import type { Lapse, LogRecord, SessionConfig } from "../log/records.ts";
 import type { ThreadState } from "../log/state.ts";
 import { limitsOf } from "./budget.ts";
 import { finalFailure } from "./retry.ts";
 import { type Cycle, cycleOf } from "./stuck.ts";
+
+const LAPSES: Record<Lapse, string> = {
+  empty: "The last was empty.",
+  call_as_text: "The last had a tool call written as text. Check that the model's server parses its tool calls.",
+};
 
 /** What must be logged before another model call in this turn, if anything: the bound that ends it, or a warning. */
 export function beforeModelCall(config: SessionConfig, thread: ThreadState): LogRecord | null {
@@ -17,6 +22,11 @@ export function beforeModelCall(config: SessionConfig, thread: ThreadState): Log
   }
   if (thread.cutOffs >= LIMITS.cutOffReplies) {
     const message = `${thread.cutOffs} replies in a row hit the output limit. Raise max_output_tokens in BELAY_MODELS.`;
+    return finalFailure("model_request_failed_error", message);
+  }
+  const lapse = thread.lapses.at(-1);
+  if (lapse && thread.lapses.length >= LIMITS.unusableReplies) {
+    const message = `${thread.lapses.length} replies in a row had no answer and no tool call. ${LAPSES[lapse]}`;
     return finalFailure("model_request_failed_error", message);
   }
   if (thread.failures >= LIMITS.stepTries) {

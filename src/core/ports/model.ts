@@ -25,7 +25,8 @@ export interface FileAccess {
 export type ModelContent =
   | { type: "text"; text: string }
   | { type: "image"; mediaType: string; file: LoggedFile }
-  | { type: "document"; mediaType: string; file: LoggedFile; title?: string };
+  /** `pages` is missing or 0 if they are not known. */
+  | { type: "document"; mediaType: string; file: LoggedFile; pages?: number; title?: string };
 
 /** What a provider needs back with a part, such as a reasoning signature. It is stored and replayed untouched. */
 export type ProviderData = Record<string, JsonObject>;
@@ -142,6 +143,8 @@ export interface ModelFailure {
   message: string;
   retryable: boolean;
   retryAfterMs?: number;
+  /** The provider may object to something in the history: a file, some text, or something that it does not name. */
+  refused?: "files" | "text" | "request";
   /** What the provider reported before the attempt failed. */
   usage?: Usage;
   /** The provider may have done work that `usage` does not show. */

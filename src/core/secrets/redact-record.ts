@@ -8,7 +8,7 @@ const STRUCTURAL = new Set([
   ..."provider environment rules layer layers refused workspace".split(" "),
 ]);
 /** Fields whose keys, too, are someone's text. */
-const FREE_FORM = new Set(["input", "metadata"]);
+const FREE_FORM = new Set(["input", "written", "metadata"]);
 
 const SECRET_IN_CALL =
   "The call was not run, because it had a secret in it. For a credential, use its environment variable.";

@@ -1,0 +1,73 @@
+// A provider that refuses a part of a history would refuse every later request too, so the thread goes on without it.
+
+import type { Omission } from "../log/records.ts";
+import type { ModelContent, ModelFailure, ModelMessage } from "../ports/model.ts";
+import { filesOf, text } from "./content.ts";
+import type { Passage } from "./passage.ts";
+
+const NOTHING: Omission = { files: [], texts: [], reasoning: false };
+const REFUSED = text("[This was left out, because the model's provider refused it. Tell the user if that matters.]");
+
+function withoutFiles(content: ModelContent[]): ModelContent[] {
+  return content.flatMap((part) => {
+    if (part.type === "text") return [part];
+    return text(`[A file of type ${part.mediaType} was left out, because the model's provider refused it.]`);
+  });
+}
+
+function changed({ message, seq }: Passage, { files, texts, reasoning }: Omission): ModelMessage {
+  if (message.role === "system") return message;
+  if (message.role === "assistant") {
+    if (!reasoning) return message;
+    const spoken = message.parts.filter(({ type }) => type !== "reasoning");
+    return { ...message, parts: spoken.map((part) => ({ ...part, provider: undefined })) };
+  }
+  const change = texts.includes(seq) ? () => REFUSED : files.includes(seq) ? withoutFiles : null;
+  if (!change) return message;
+  if (message.role === "user") return { ...message, content: change(message.content) };
+  return { ...message, results: message.results.map((result) => ({ ...result, content: change(result.content) })) };
+}
+
+/** `by` is the entry that records the omission, once there is one. */
+export function omit(passages: readonly Passage[], omission: Omission, by?: number): Passage[] {
+  return passages.map((passage) => {
+    const message = changed(passage, omission);
+    return message === passage.message ? passage : { ...passage, message, omittedBy: by };
+  });
+}
+
+/** What is worth leaving out after a refusal, likeliest first. Providers seldom say which part they mean. */
+export function suspects(passages: readonly Passage[], refused: ModelFailure["refused"]): Omission[] {
+  if (!refused) return [];
+  const seqsOf = (some: readonly Passage[]): number[] => some.map(({ seq }) => seq);
+  const hasFiles = ({ message }: Passage): boolean => filesOf(message).length > 0;
+  const unanswered = passages
+    .slice(passages.findLastIndex(({ message }) => message.role === "assistant") + 1)
+    .filter(({ message, seq }) => message.role !== "system" && seq > 0);
+  const newFiles = seqsOf(unanswered.filter(hasFiles));
+  const allFiles = seqsOf(passages.filter(hasFiles));
+  const isSigned = passages.some(
+    ({ message }) =>
+      message.role === "assistant" && message.parts.some(({ type, provider }) => type === "reasoning" || provider),
+  );
+  // The newest message is what the turn is for. Unless the provider blames the text, only what came before it may go.
+  const newest = unanswered.findLastIndex(({ source }) => source?.kind === "words");
+  const texts = seqsOf(unanswered.filter((_, index) => (refused === "text" ? index !== newest : index < newest)));
+
+  const ofFiles = [
+    newFiles.length > 0 && { ...NOTHING, files: newFiles },
+    // Reasoning is signed for all that came before it.
+    allFiles.length > newFiles.length && { ...NOTHING, files: allFiles, reasoning: isSigned },
+  ];
+  const ofReasoning = refused === "request" && isSigned && { ...NOTHING, reasoning: true };
+  const ofTexts = texts.length > 0 && { ...NOTHING, texts };
+  const inOrder = { files: ofFiles, text: [ofTexts, ...ofFiles], request: [...ofFiles, ofReasoning, ofTexts] };
+  return inOrder[refused].filter((omission) => omission !== false);
+}
+
+/** For the user. */
+export function describeOmission({ files, texts }: Omission): string {
+  if (texts.length > 0) return "the messages and results that it had not answered";
+  if (files.length === 0) return "its earlier reasoning";
+  return `the images and PDFs in ${files.length === 1 ? "one message or step" : `${files.length} messages or steps`}`;
+}
