@@ -276,6 +276,14 @@ export const LIMITS = {
   liveOutputBytes: 256 * KIB,
   /** Live output is gathered for this long into one event. */
   liveOutputBatchMs: 250,
+  /** The latest output of a command, in which a line can still be redrawn. */
+  screenChars: 16 * KIB,
+  /** Lines that a command's cursor can go up, and columns that it can skip. */
+  screenSide: 200,
+  /** An escape sequence in a command's output. */
+  escapeChars: 4096,
+  /** Lines that the result of `edit` shows. */
+  editShownLines: 40,
   /** A file that `edit` changes. */
   editedFileBytes: 16 * MIB,
   /** Read-only calls that run together. */
@@ -286,6 +294,12 @@ export const LIMITS = {
   readLineChars: 2000,
   /** Width or height of an image that `read` shows. Anthropic takes no more once a conversation has over 20 images. */
   imageSidePixels: 2000,
+  /** An image that `read` scales down. Its file may have twice as many bytes. */
+  scaledImagePixels: 25_000_000,
+  /** The same on the isolate tier. */
+  isolateScaledImagePixels: 2560 * 1600,
+  /** Pages of a PDF that `read` shows. */
+  readPdfPages: 30,
   /** Places that one `edit` changes. */
   editMatches: 100_000,
   /** A file in which `edit` looks for a near match. */
@@ -300,7 +314,9 @@ export const LIMITS = {
   searchEntries: 200_000,
   /** A `.gitignore` that a search obeys. */
   ignoreFileBytes: 256 * KIB,
-  /** Lines that `grep` lists. */
+  /** Lines that `grep` shows on each side of a match. */
+  grepContextLines: 50,
+  /** Matches or files that `grep` lists. */
   grepResults: 200,
   /** What `grep` shows of a line. */
   grepShownChars: 300,
@@ -514,6 +530,10 @@ export const LIMITS = {
   frontMatterBytes: 16 * KIB,
   /** Skills of a workspace that the model is told of. */
   workspaceSkills: 50,
+  /** Levels below a `skills` folder at which a skill is found. */
+  skillDepthLevels: 3,
+  /** Folders of a workspace that are searched for a SKILL.md. */
+  searchedSkillFolders: 500,
   /** Folders directly in /workspace that are searched for skills and instructions. */
   searchedProjects: 50,
   /** What the model is given of one AGENTS.md. */

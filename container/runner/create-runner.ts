@@ -34,6 +34,7 @@ export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise
       files: gate.guard(diskFiles, ["write", "remove"]),
       shell,
       processes: { pathsInUse: () => processes.pathsInUse(), stopAll: () => gate.pass(() => processes.stopAll()) },
+      hasOwnMemory: true,
       durableFolders: DURABLE_ROOTS.map((folder) => join(root, folder)),
       workspace: join(root, WORKSPACE_ROOT),
       shellStateFolder: join(root, SHELL_STATE_ROOT),

@@ -1,4 +1,4 @@
-// Cuts of raw output. Offsets count its bytes, which need not be UTF-8, so these cannot work on decoded text.
+// Cuts of a command's output. Offsets count its bytes, and may fall inside a character.
 import { Buffer } from "node:buffer";
 import { isContinuation, type Room } from "./text.ts";
 

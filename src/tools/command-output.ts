@@ -3,6 +3,7 @@ import { LIMITS } from "../limits.ts";
 import { fittingEnd, fittingStart, wholeCharacters } from "./byte-ranges.ts";
 import type { Machine } from "./machine.ts";
 import type { SavedOutput, SavedOutputs } from "./saved-outputs.ts";
+import { Screen } from "./screen.ts";
 import { BODY_ROOM, headOf, type Room } from "./text.ts";
 
 /** The end gets more room than the start, since that is where failures and summaries are. */
@@ -25,28 +26,39 @@ export interface Excerpt {
   end: number;
 }
 
-/** Takes any amount of a command's output in bounded memory: the two ends for the result, and the whole for a file. */
+/**
+ * Takes any amount of a command's output in bounded memory: the two ends for the result, and the whole for a file.
+ * Only the live output is raw. All else, sizes and offsets too, is of the text that a terminal would show.
+ */
 export class CommandOutput {
   readonly #context: OutputContext;
   readonly #live = new TextDecoder();
+  readonly #decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
+  readonly #screen = new Screen((text) => this.#keep(Buffer.from(text)));
+  #rawSize = 0;
   #head = Buffer.alloc(0);
   #chunks: Uint8Array[] = [];
   #chunkBytes = 0;
   #size = 0;
   #saved: SavedOutput | undefined;
-  #isClosed = false;
 
   constructor(context: OutputContext) {
     this.#context = context;
   }
 
   get size(): number {
+    this.#screen.flush();
     return this.#size;
   }
 
   add(bytes: Uint8Array): void {
-    const liveRoom = LIMITS.liveOutputBytes - this.#size;
+    const liveRoom = LIMITS.liveOutputBytes - this.#rawSize;
     if (liveRoom > 0) this.#context.emit(this.#live.decode(bytes.subarray(0, liveRoom), { stream: true }));
+    this.#rawSize += bytes.length;
+    this.#screen.write(this.#decoder.decode(bytes, { stream: true }));
+  }
+
+  #keep(bytes: Uint8Array): void {
     this.#size += bytes.length;
     this.#saved?.write(bytes);
     this.#chunks.push(bytes);
@@ -56,8 +68,9 @@ export class CommandOutput {
 
   /** Nothing may be added after this. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    if (this.#size <= LIMITS.liveOutputBytes) this.#context.emit(this.#live.decode());
+    this.#screen.write(this.#decoder.decode());
+    this.#screen.flush();
+    if (this.#rawSize <= LIMITS.liveOutputBytes) this.#context.emit(this.#live.decode());
     if (this.#wholeText() !== undefined) return;
     this.#dropMiddle().close();
     await this.#context.savedOutputs.prune();
@@ -65,6 +78,7 @@ export class CommandOutput {
 
   /** The output so far, or its two ends, for a result. */
   summary(): string {
+    this.#screen.flush();
     const whole = this.#wholeText();
     if (whole !== undefined) return whole;
     const gap = `[The middle of the output is left out. ${this.#whereabouts(this.#dropMiddle())}]`;
@@ -74,20 +88,17 @@ export class CommandOutput {
 
   /** As much as fits of the end, from no earlier than `offset`. */
   tail(offset: number, room: Room): Excerpt {
-    const recent = this.#recent(offset);
-    const whole = this.#isClosed ? recent : wholeCharacters(recent);
-    const end = this.#size - recent.length + whole.length;
-    const bytes = fittingEnd(whole, room);
+    const end = this.size;
+    const bytes = fittingEnd(this.#recent(offset), room);
     return { text: bytes.toString(), start: end - bytes.length, end };
   }
 
   /** As much as fits from `offset` on. If the file lacks that place, it starts at the first byte still in memory. */
   async read(offset: number): Promise<Excerpt> {
-    const stored = offset < this.#size - this.#chunkBytes ? await this.#readSaved(offset) : undefined;
+    const stored = offset < this.size - this.#chunkBytes ? await this.#readSaved(offset) : undefined;
     const available = stored ?? this.#recent(offset);
     const start = stored ? offset : this.#size - available.length;
-    const isFinal = this.#isClosed && start + available.length === this.#size;
-    const bytes = fittingStart(isFinal ? available : wholeCharacters(available), BODY_ROOM);
+    const bytes = fittingStart(wholeCharacters(available), BODY_ROOM);
     return { text: bytes.toString(), start, end: start + bytes.length };
   }
 

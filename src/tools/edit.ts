@@ -1,18 +1,26 @@
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { encode, encodingOf, exactText, isAscii, wouldMixEncodings } from "./encoding.ts";
 import { isBinary, readStart, requireFile, saveFile } from "./file-access.ts";
 import { absolutePath, FilePathInput } from "./paths.ts";
 import { replaceText } from "./replace.ts";
-import { count, withNotes } from "./text.ts";
+import { BODY_ROOM, count, headOf, withNotes } from "./text.ts";
 import { defineTool, success, ToolError } from "./tool.ts";
+
+function fromUtf16(path: string, bytes: Buffer): Buffer {
+  const text = exactText(bytes);
+  if (text === undefined) throw new ToolError(`Nothing changed: ${path} is marked as UTF-16, but is not valid UTF-16.`);
+  return Buffer.from(text);
+}
 
 export const edit = defineTool({
   name: "edit",
   kind: "sandbox_write",
   description:
     "Replaces text in an existing file. Copy old_string from the file exactly, with its indentation and without line " +
-    "numbers, and include just enough around the change to match in one place only. The file's line endings are kept.",
+    "numbers, and include just enough around the change to match in one place only. The file's encoding and line " +
+    "endings are kept. The result shows the new lines.",
   input: {
     file_path: FilePathInput,
     old_string: z.string().min(1, "must not be empty (use write to create a file)").describe("The text to replace."),
@@ -30,10 +38,17 @@ export const edit = defineTool({
     const bytes = await readStart(files, path, Infinity);
     if (isBinary(bytes)) throw new ToolError(`${path} is a binary file, and edit changes only text.`);
 
-    const edited = replaceText(bytes, Buffer.from(old_string), Buffer.from(new_string), replace_all);
-    await saveFile(context, path, edited.bytes);
+    const encoding = encodingOf(bytes);
+    const before = encoding === "utf-8" ? bytes : fromUtf16(path, bytes);
+    if (!isUtf8(before) && !isAscii(old_string + new_string)) {
+      throw wouldMixEncodings(path, "Give only ASCII parts of the line in old_string and new_string");
+    }
+
+    const edited = replaceText(before, Buffer.from(old_string), Buffer.from(new_string), replace_all);
+    await saveFile(context, path, encoding === "utf-8" ? edited.bytes : encode(edited.bytes.toString(), encoding));
     const where = edited.places === 1 ? "at" : `in ${count(edited.places, "place")}, from`;
     const notes = edited.isExact ? [] : ["old_string matched only when whitespace and quote styles were ignored."];
-    return success(withNotes(`Edited ${path} ${where} line ${edited.firstLine}.`, notes));
+    const report = `Edited ${path} ${where} line ${edited.firstLine}.\n${edited.excerpt}`;
+    return success(withNotes(headOf(report, BODY_ROOM), notes));
   },
 });

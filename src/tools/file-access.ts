@@ -1,4 +1,6 @@
 import { Buffer } from "node:buffer";
+import { type Encoding, encodingOf } from "./encoding.ts";
+import { lookalikeHints } from "./lookalikes.ts";
 import type { FileInfo, Files } from "./machine.ts";
 import { followLinks } from "./paths.ts";
 import { type ToolContext, ToolError } from "./tool.ts";
@@ -11,9 +13,13 @@ function refuseUnlessRegular(path: string, info: FileInfo): void {
   if (info.kind === "special") throw new ToolError(`${path} is a pipe, socket or device, not a regular file.`);
 }
 
+export async function missingPath(files: Files, path: string): Promise<ToolError> {
+  return new ToolError([`${path} does not exist.`, ...(await lookalikeHints(files, path))].join(" "));
+}
+
 export async function requireFile(files: Files, path: string): Promise<FileInfo> {
   const info = await files.stat(path);
-  if (!info) throw new ToolError(`${path} does not exist.`);
+  if (!info) throw await missingPath(files, path);
   refuseUnlessRegular(path, info);
   return info;
 }
@@ -30,8 +36,34 @@ export async function readStart(files: Files, path: string, maxBytes = SNIFFED_B
   return Buffer.concat(chunks, Math.min(size, maxBytes));
 }
 
-export function isBinary(start: Uint8Array): boolean {
-  return start.subarray(0, SNIFFED_BYTES).includes(0);
+export function isBinary(start: Uint8Array, encoding = encodingOf(start)): boolean {
+  const sniffed = start.subarray(0, SNIFFED_BYTES);
+  return sniffed.includes(0) && new TextDecoder(encoding).decode(sniffed).includes("\0");
+}
+
+/** Passes chunks on, and calls `onInvalid` at the first that is not valid in the file's encoding. */
+export async function* validated(
+  chunks: AsyncIterable<Uint8Array>,
+  onInvalid: (encoding: Encoding) => void,
+): AsyncGenerator<Uint8Array> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let encoding: Encoding = "utf-8";
+  let isValid = true;
+  const check = (chunk?: Uint8Array): void => {
+    try {
+      if (isValid) decoder?.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      isValid = false;
+      onInvalid(encoding);
+    }
+  };
+  for await (const chunk of chunks) {
+    if (!decoder) encoding = encodingOf(chunk);
+    decoder ??= new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+    check(chunk);
+    yield chunk;
+  }
+  check();
 }
 
 /**
@@ -39,15 +71,16 @@ export function isBinary(start: Uint8Array): boolean {
  * but is still longer than that.
  */
 export async function* readLines(chunks: AsyncIterable<Uint8Array>, maxChars: number): AsyncGenerator<string[]> {
-  const decoder = new TextDecoder();
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
   let open = "";
   for await (const chunk of chunks) {
+    decoder ??= new TextDecoder(encodingOf(chunk));
     const [continuation = "", ...others] = decoder.decode(chunk, { stream: true }).split("\n");
     const lines = [open.length > maxChars + 1 ? open : open + continuation, ...others];
     open = lines.pop() ?? "";
     yield lines.map((line) => (line.endsWith("\r") ? line.slice(0, -1) : line));
   }
-  open += decoder.decode();
+  open += decoder?.decode() ?? "";
   if (open !== "") yield [open];
 }
 

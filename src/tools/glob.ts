@@ -1,6 +1,8 @@
 import { posix } from "node:path";
 import { LIMITS } from "../limits.ts";
+import { missingPath } from "./file-access.ts";
 import { parseGlob } from "./glob-pattern.ts";
+import { lookalikeHints, lookOf, spelledOut } from "./lookalikes.ts";
 import { absolutePath, PathInput, shownPath } from "./paths.ts";
 import { Page, withNotes } from "./text.ts";
 import { defineTool, success, ToolError } from "./tool.ts";
@@ -22,20 +24,30 @@ export const glob = defineTool({
     const { machine } = context;
     const folder = absolutePath(machine, path);
     const kind = (await machine.files.stat(folder))?.kind;
-    if (kind !== "folder") throw new ToolError(`${folder} ${kind ? "is not a directory" : "does not exist"}.`);
+    if (!kind) throw await missingPath(machine.files, folder);
+    if (kind !== "folder") throw new ToolError(`${folder} is not a directory.`);
     const wanted = parseGlob(pattern);
     const root = posix.resolve(folder, wanted.base);
-    if ((await machine.files.stat(root))?.kind !== "folder") return success(`No files match: there is no ${root}/.`);
+    if ((await machine.files.stat(root))?.kind !== "folder") {
+      return success(withNotes(`No files match: there is no ${root}/.`, await lookalikeHints(machine.files, root)));
+    }
 
     const notes = new Set<string>();
     const found = [];
+    const alike = parseGlob(lookOf(pattern.slice(wanted.base.length)));
+    let lookalike: string | undefined;
     for await (const file of walk(context, root, notes, wanted.depth)) {
-      if (!wanted.test(posix.relative(root, file.path))) continue;
+      const relative = posix.relative(root, file.path);
+      if (!wanted.test(relative)) {
+        if (found.length === 0 && !lookalike && alike.test(lookOf(relative))) lookalike = file.path;
+        continue;
+      }
       const info = await machine.files.stat(file.path).catch(() => undefined);
       found.push({ path: file.path, modifiedMs: info?.modifiedMs ?? 0 });
     }
     if (found.length === 0) {
-      if (wanted.depth === 1) notes.add("To search subdirectories too, put **/ before the name.");
+      if (lookalike) notes.add(`A name only looks like a match. In JSON it is ${spelledOut(lookalike)}.`);
+      else if (wanted.depth === 1) notes.add("To search subdirectories too, put **/ before the name.");
       return success(withNotes("No files match.", notes));
     }
 

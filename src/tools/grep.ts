@@ -1,6 +1,9 @@
+import { posix } from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { isBinary, readLines, readStart, requireFile } from "./file-access.ts";
+import { type Encoding, encodingOf, isAscii } from "./encoding.ts";
+import { isBinary, readLines, readStart, requireFile, validated } from "./file-access.ts";
+import { parseGlob } from "./glob-pattern.ts";
 import { LineMatcher } from "./line-matcher.ts";
 import { absolutePath, PathInput, shownPath } from "./paths.ts";
 import { Page, sliceWhole, withNotes } from "./text.ts";
@@ -25,22 +28,47 @@ function hintsOnMiss(pattern: string): string[] {
   ];
 }
 
+/** As in ripgrep: a glob with no slash is matched against the name, at any depth, and a leading ! turns it round. */
+function fileFilter(glob: string): (paths: string[]) => boolean {
+  const isNegated = glob.startsWith("!");
+  const pattern = glob.replace(/^!?(\.\/)?/, "").replace(/\/$/, "/**");
+  const wanted = parseGlob(pattern.includes("/") ? pattern : `**/${pattern || "*"}`);
+  const fits = (path: string): boolean => path.startsWith(wanted.base) && wanted.test(path.slice(wanted.base.length));
+  return (paths) => paths.some(fits) !== isNegated;
+}
+
+interface Options {
+  /** Lines to show on each side of a match. */
+  around: number;
+  namesOnly: boolean;
+  /** Then the pattern matches the same in a file whose encoding is unknown. */
+  isAsciiPattern: boolean;
+}
+
 class Search {
-  readonly page = new Page(LIMITS.grepResults);
+  readonly page = new Page();
   readonly notes = new Set<string>();
   readonly #context: ToolContext;
   readonly #matcher: LineMatcher;
+  readonly #options: Options;
+  #results = 0;
+  #hasNotedEncoding = false;
   #bytesRead = 0;
   #nextPause = STEPS_BETWEEN_PAUSES;
 
-  constructor(context: ToolContext, matcher: LineMatcher) {
+  constructor(context: ToolContext, matcher: LineMatcher, options: Options) {
     this.#context = context;
     this.#matcher = matcher;
+    this.#options = options;
   }
 
-  async folder(root: string): Promise<void> {
+  async folder(root: string, glob: string): Promise<void> {
+    const isWanted = fileFilter(glob);
+    let hasWanted = false;
     for await (const { path, kind, isIgnored } of walk(this.#context, root, this.notes)) {
       if (kind !== "file" || isIgnored) continue;
+      if (glob && !isWanted([posix.relative(root, path), shownPath(this.#context.machine, path)])) continue;
+      hasWanted = true;
       try {
         if (!(await this.file(path))) return;
       } catch {
@@ -48,39 +76,72 @@ class Search {
         this.notes.add("Some files could not be read.");
       }
     }
+    if (glob && !hasWanted) this.notes.add("No file matches the glob.");
   }
 
   /** False if the search must stop. */
   async file(path: string): Promise<boolean> {
+    const { around, namesOnly, isAsciiPattern } = this.#options;
     const shown = shownPath(this.#context.machine, path);
+    const chunks = isAsciiPattern ? this.#textOf(path) : validated(this.#textOf(path), () => this.#noteEncoding(shown));
+    const nearby = (number: number, line: string): string => `${shown}-${number}-${excerpt(line, 0)}`;
+    const before: string[] = [];
+    let lastMatch = -Infinity;
     let number = 0;
-    for await (const lines of readLines(this.#textOf(path), this.#matcher.lineChars)) {
+    for await (const lines of readLines(chunks, this.#matcher.lineChars)) {
       for (const line of lines) {
         number++;
-        if (!this.#line(line, `${shown}:${number}:`)) return false;
+        if (!this.#hasBudget()) return false;
+        const at = this.#find(line);
+        if (at >= 0 && namesOnly) return this.#addResult([shown]);
+        if (at >= 0) {
+          const gap = around > 0 && this.#results > 0 && number - lastMatch > 2 * around + 1 ? ["--"] : [];
+          const lead = before.splice(0).map((text, i, { length }) => nearby(number - length + i, text));
+          if (!this.#addResult([...gap, ...lead, `${shown}:${number}:${excerpt(line, at)}`])) return false;
+          lastMatch = number;
+        } else if (number - lastMatch <= around) {
+          if (!this.page.add(nearby(number, line))) return this.#stop();
+        } else if (around > 0 && before.push(line) > around) before.shift();
         if (this.#matcher.steps >= this.#nextPause) await this.#pause();
       }
     }
     return this.#hasBudget();
   }
 
-  #line(line: string, prefix: string): boolean {
-    if (!this.#hasBudget()) return false;
+  #find(line: string): number {
     const at = this.#matcher.find(line);
     if (at < 0 && line.length > this.#matcher.lineChars) {
       this.notes.add(`Some lines were searched only to their first ${this.#matcher.lineChars} characters.`);
     }
-    if (at < 0 || this.page.add(prefix + excerpt(line, at))) return true;
-    this.notes.add(`These are the first ${this.page.length} matches. Narrow the pattern or the path to see others.`);
+    return at;
+  }
+
+  #addResult(lines: string[]): boolean {
+    if (this.#results === LIMITS.grepResults || !lines.every((line) => this.page.add(line))) return this.#stop();
+    this.#results++;
+    return true;
+  }
+
+  #stop(): false {
+    const noun = this.#options.namesOnly ? "files" : "matches";
+    this.notes.add(`These are the first ${this.#results} ${noun}. Narrow the pattern or the path to see others.`);
     return false;
+  }
+
+  #noteEncoding(shown: string): void {
+    if (this.#hasNotedEncoding) return;
+    this.#hasNotedEncoding = true;
+    this.notes.add(`Only ASCII can match in a file that is not UTF-8, such as ${shown}.`);
   }
 
   /** Ends where the file turns out to be binary. */
   async *#textOf(path: string): AsyncGenerator<Uint8Array> {
+    let encoding: Encoding | undefined;
     for await (const chunk of this.#context.machine.files.read(path)) {
       this.#context.signal.throwIfAborted();
       this.#bytesRead += chunk.length;
-      if (isBinary(chunk) || !this.#hasBudget()) return;
+      encoding ??= encodingOf(chunk);
+      if (isBinary(chunk, encoding) || !this.#hasBudget()) return;
       yield chunk;
     }
   }
@@ -113,12 +174,26 @@ export const grep = defineTool({
       .max(LIMITS.patternChars)
       .describe("A regular expression in RE2 syntax, matched against each line. Start with (?i) to ignore case."),
     path: PathInput.optional().describe("One directory or file to search, not a glob. The default is /workspace."),
+    glob: PathInput.max(LIMITS.patternChars)
+      .optional()
+      .describe("Search only such files, as in *.{ts,tsx} or src/**/*.py."),
+    context: z
+      .int()
+      .min(0)
+      .max(LIMITS.grepContextLines)
+      .optional()
+      .describe("Lines to show before and after each match."),
+    names_only: z.boolean().optional().describe("List only the paths of the files that match."),
   },
-  async run({ pattern, path = "" }, context) {
+  async run({ pattern, path = "", glob = "", context: around = 0, names_only: namesOnly = false }, context) {
     const { files } = context.machine;
     const root = absolutePath(context.machine, path);
-    const search = new Search(context, await LineMatcher.compile(pattern));
-    if ((await files.stat(root))?.kind === "folder") await search.folder(root);
+    const search = new Search(context, await LineMatcher.compile(pattern), {
+      around,
+      namesOnly,
+      isAsciiPattern: isAscii(pattern),
+    });
+    if ((await files.stat(root))?.kind === "folder") await search.folder(root, glob);
     else {
       await requireFile(files, root);
       if (isBinary(await readStart(files, root))) throw new ToolError(`${root} is a binary file. Search it with bash.`);

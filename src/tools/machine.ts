@@ -71,6 +71,8 @@ export interface Machine {
   shell: Shell;
   /** Missing where no process can outlive its command. */
   processes?: { pathsInUse(): string[]; stopAll(): Promise<void> };
+  /** The tools do not share the small memory of the session's object. */
+  hasOwnMemory?: true;
   /** Those that a new sandbox gets back. */
   durableFolders: readonly string[];
   /** Relative paths and fresh shells start here. */

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../limits.ts";
-import { numbered, sliceWhole } from "./text.ts";
+import { numbered, plainTypography, shortLine } from "./text.ts";
 
 export interface Replacement {
   start: number;
@@ -15,12 +15,7 @@ const indentOf = (line: string): string => /^[ \t]*/.exec(line)?.[0] ?? "";
 
 /** A line without the differences that a model tends to lose in copying. */
 function essence(line: string): string {
-  return decode(line)
-    .replace(/[\u2018\u2019]/g, "'")
-    .replace(/[\u201c\u201d]/g, '"')
-    .replace(/[\u2010-\u2015\u2212]/g, "-")
-    .replaceAll("\xa0", " ")
-    .trim();
+  return plainTypography(decode(line)).trim();
 }
 
 /** Where `wanted` starts, each at least `step` after the last. It stops just past `LIMITS.editMatches`. */
@@ -95,11 +90,18 @@ export function explainMiss(text: string, wanted: string): string {
   if (!anchor) return `${miss} Read the file again, and copy the text exactly.`;
 
   const first = Math.max(1, lineAt(text, text.indexOf(anchor.key)) - anchor.index);
-  let start = 0;
-  for (let line = 1; line < first; line++) start = text.indexOf("\n", start) + 1;
-  const quoted = text
-    .slice(start)
-    .split("\n", wantedLines.length)
-    .map((line, i) => numbered(first + i, sliceWhole(decode(line), 0, LIMITS.readLineChars)));
+  const quoted = quoteLines(text, first, wantedLines.length);
   return `${miss} The most similar text in the file is:\n${quoted.join("\n")}`;
+}
+
+/** Up to `amount` lines from the line `first` on, as `read` shows them. */
+export function quoteLines(text: string, first: number, amount: number): string[] {
+  const quoted = [];
+  for (let number = 1, start = 0; start < text.length && quoted.length < amount; number++) {
+    const newline = text.indexOf("\n", start);
+    const end = newline < 0 ? text.length : newline;
+    if (number >= first) quoted.push(numbered(number, shortLine(decode(text.slice(start, end)).replace(/\r$/, ""))));
+    start = end + 1;
+  }
+  return quoted;
 }

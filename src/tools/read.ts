@@ -1,40 +1,29 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { imageSize, imageType } from "../media/image.ts";
-import { isBinary, readLines, readStart, requireFile } from "./file-access.ts";
-import type { Files } from "./machine.ts";
+import { mediaTypeOf } from "../media/check.ts";
+import { isBinary, readLines, readStart, requireFile, validated } from "./file-access.ts";
 import { absolutePath, FilePathInput } from "./paths.ts";
-import { count, numbered, Page, sliceWhole, withNotes } from "./text.ts";
-import { defineTool, success, type ToolContext, ToolError, type ToolOutcome } from "./tool.ts";
+import { showMedia } from "./read-media.ts";
+import { count, numbered, Page, shortLine, withNotes } from "./text.ts";
+import { defineTool, success, type ToolContext, ToolError } from "./tool.ts";
 
-const { readLineChars, imageBytes, imageSidePixels } = LIMITS;
-
-/** A provider that refuses an image refuses every later request too, so a doubtful one is never shown. */
-async function readImage(files: Files, path: string, mediaType: string): Promise<ToolOutcome> {
-  const bytes = await readStart(files, path, imageBytes + 1);
-  if (bytes.length > imageBytes) {
-    throw new ToolError(`${path} is an image of more than ${imageBytes} bytes. Read a smaller copy.`);
-  }
-  const size = imageSize(bytes);
-  if (!size) throw new ToolError(`${path} starts like an image (${mediaType}), but is damaged or incomplete.`);
-  if (Math.max(...size) > imageSidePixels) {
-    throw new ToolError(
-      `${path} is ${size.join("x")} pixels. Read a copy that is scaled or cropped to at most ${imageSidePixels} a side.`,
-    );
-  }
-  return { content: [{ type: "image", mediaType, data: bytes.toString("base64") }], isError: false };
-}
+const { readLineChars } = LIMITS;
 
 async function readText(context: ToolContext, path: string, first: number, end: number): Promise<string> {
   const page = new Page();
   const notes = new Set<string>();
+  const chunks = validated(context.machine.files.read(path), (encoding) =>
+    notes.add(
+      `The file is not valid ${encoding.toUpperCase()}: \uFFFD stands for bytes of another encoding. Use iconv to see them.`,
+    ),
+  );
   let number = 0;
-  for await (const lines of readLines(context.machine.files.read(path), readLineChars)) {
+  for await (const lines of readLines(chunks, readLineChars)) {
     context.signal.throwIfAborted();
     for (const line of lines) {
       if (++number < first) continue;
       const isCut = line.length > readLineChars;
-      if (!page.add(numbered(number, isCut ? `${sliceWhole(line, 0, readLineChars)}…` : line))) {
+      if (!page.add(numbered(number, shortLine(line)))) {
         notes.add(`More follows. Continue with view_range [${number}, ${end}].`);
         return withNotes(page.toString(), notes);
       }
@@ -51,8 +40,8 @@ export const read = defineTool({
   name: "read",
   kind: "sandbox_read",
   description:
-    "Reads a text file, or shows a PNG, JPEG, GIF or WebP image. Each line of text comes after its number and a tab, " +
-    "which are not part of the file. A long file comes in parts, and the result says how to continue.",
+    "Reads a text file, or shows a PDF or a PNG, JPEG, GIF or WebP image. Each line of text comes after its number and " +
+    "a tab, which are not part of the file. A long file comes in parts, and the result says how to continue.",
   input: {
     file_path: FilePathInput,
     view_range: z
@@ -68,10 +57,12 @@ export const read = defineTool({
     const path = absolutePath(context.machine, file_path);
     const { size } = await requireFile(files, path);
     const start = await readStart(files, path);
-    const mediaType = imageType(start);
-    if (mediaType) return { ...(await readImage(files, path, mediaType)), shows: path };
+    const mediaType = mediaTypeOf(start);
+    if (mediaType) return { content: await showMedia(context.machine, path, mediaType), isError: false, shows: path };
     if (isBinary(start)) {
-      throw new ToolError(`${path} is a binary file of ${count(size, "byte")}. Inspect or convert it with bash.`);
+      throw new ToolError(
+        `${path} is a binary file of ${count(size, "byte")}, or text in UTF-32 or unmarked UTF-16. Inspect or convert it with bash.`,
+      );
     }
     return { ...success(await readText(context, path, first, end)), shows: path };
   },

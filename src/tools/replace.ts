@@ -1,18 +1,21 @@
 // Strings in this file and in near-match.ts hold one byte in each character, so that any encoding passes through intact.
 
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { LIMITS } from "../limits.ts";
-import { explainMiss, findAll, lineAt, nearMatches, type Replacement } from "./near-match.ts";
+import { explainMiss, findAll, lineAt, nearMatches, quoteLines, type Replacement } from "./near-match.ts";
 import { ToolError } from "./tool.ts";
 
 const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 const LISTED_MATCHES = 10;
+const CONTEXT_LINES = 2;
 
 interface Edited {
   bytes: Buffer;
   places: number;
   firstLine: number;
   isExact: boolean;
+  /** The new lines of the first few places, numbered, with those around them. */
+  excerpt: string;
 }
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
@@ -68,6 +71,33 @@ function apply(text: string, replacements: Replacement[]): string {
   return parts.join("") + text.slice(replacements.at(-1)?.end);
 }
 
+/** In Shift JIS, GBK and Big5, the second byte of a character can look like a digit, a letter or a backslash. */
+function refuseSplitCharacters(text: string, changes: Replacement[]): void {
+  const split = changes.find(({ start }) => start > 0 && /^[\x81-\xfe][0-9@-~]/.test(text.slice(start - 1, start + 1)));
+  if (!split) return;
+  throw new ToolError(
+    `Nothing changed: the file is not UTF-8, and the change in line ${lineAt(text, split.start)} may start inside a ` +
+      "character. Convert the file to UTF-8 and back with iconv.",
+  );
+}
+
+function excerptOf(text: string, changes: Replacement[]): string {
+  const edited = apply(text, changes);
+  const lines: string[] = [];
+  let shift = 0;
+  let next = 1;
+  for (const { start, end, text: added } of changes.slice(0, LIMITS.editShownLines)) {
+    const first = Math.max(next, lineAt(edited, start + shift) - CONTEXT_LINES);
+    const last = lineAt(edited, start + shift + Math.max(0, added.length - 1)) + CONTEXT_LINES;
+    if (first > next && lines.length > 0) lines.push("…");
+    lines.push(...quoteLines(edited, first, Math.min(last - first, LIMITS.editShownLines) + 1));
+    if (lines.length > LIMITS.editShownLines) return [...lines.slice(0, LIMITS.editShownLines), "…"].join("\n");
+    shift += added.length - (end - start);
+    next = last + 1;
+  }
+  return lines.join("\n");
+}
+
 /** Changes only the bytes that it replaces, or throws an error that tells the model how to do better. */
 export function replaceText(file: Buffer, oldBytes: Buffer, newBytes: Buffer, all: boolean): Edited {
   const whole = file.toString("latin1");
@@ -91,10 +121,12 @@ export function replaceText(file: Buffer, oldBytes: Buffer, newBytes: Buffer, al
   checkMatches(text, matches, all);
 
   const narrowed = matches.map((match) => narrow(text, match));
+  if (!isUtf8(file)) refuseSplitCharacters(text, narrowed);
   return {
     bytes: Buffer.from(mark + apply(raw, isVerbatim ? narrowed : restoreEndings(raw, narrowed)), "latin1"),
     places: matches.length,
     firstLine: lineAt(text, first.start),
     isExact: exact.length > 0,
+    excerpt: excerptOf(text, narrowed),
   };
 }

@@ -29,6 +29,15 @@ export function sliceWhole(text: string, start: number, end: number): string {
   return text.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
 }
 
+/** With straight quotes, hyphens and plain spaces, which is how a model tends to copy it. */
+export function plainTypography(text: string): string {
+  return text
+    .replace(/[\u2018\u2019]/g, "'")
+    .replace(/[\u201c\u201d]/g, '"')
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
+    .replaceAll("\xa0", " ");
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
@@ -39,6 +48,10 @@ export function duration(ms: number): string {
   const parts = { h: Math.floor(seconds / 3600), min: Math.floor(seconds / 60) % 60, s: seconds % 60 };
   const words = Object.entries(parts).flatMap(([unit, amount]) => (amount > 0 ? `${amount} ${unit}` : []));
   return words.join(" ") || "0 s";
+}
+
+export function shortLine(line: string): string {
+  return line.length > LIMITS.readLineChars ? `${sliceWhole(line, 0, LIMITS.readLineChars)}…` : line;
 }
 
 /** A line of a file as `read` shows it. */

@@ -155,7 +155,7 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
       `curl -sI https://${SITE}/sized; curl -si https://${SITE}/sized`,
       `for way in sized chunked; do curl -s https://${SITE}/cut?$way >/dev/null || echo failed; done`,
     );
-    expect(said[0].match(/content-length: 5\r/gi)).toHaveLength(2);
+    expect(said[0].match(/content-length: 5\n/gi)).toHaveLength(2);
     expect(said[1]).toBe("failed\nfailed");
   });
 

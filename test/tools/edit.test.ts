@@ -15,14 +15,20 @@ describe.each(RUNNERS)("edit on the $name runner", ({ open }) => {
 
   test("replaces one place literally, and says where", async () => {
     expect(await edit("a\nb.*\nc", "b.*", "$& $1 \\n")).toMatchObject({
-      text: "Edited /workspace/f at line 2.",
+      text: "Edited /workspace/f at line 2.\n     1\ta\n     2\t$& $1 \\n\n     3\tc",
       after: "a\n$& $1 \\n\nc",
     });
   });
 
+  test("shows the lines that it made, up to a bound", async () => {
+    const numbers = async (...args) => (await edit(...args)).text.match(/^ *\d+(?=\t)|^…$/gm).map((n) => n.trim());
+    expect((await numbers("a\nx\nc\nd\ne\nf\ng\nh\nx\n", "x", "é\ny", true)).join(" ")).toBe("1 2 3 4 5 … 8 9 10 11");
+    expect(await numbers("x\n", "x", "y\n".repeat(500))).toHaveLength(LIMITS.editShownLines + 1);
+  });
+
   test("replaces every place when told to", async () => {
     expect(await edit("x\naaaa a", "aa", "aab", true)).toMatchObject({
-      text: "Edited /workspace/f in 2 places, from line 2.",
+      text: "Edited /workspace/f in 2 places, from line 2.\n     1\tx\n     2\taabaab a",
       after: "x\naabaab a",
     });
   });

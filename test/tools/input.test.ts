@@ -41,7 +41,11 @@ describe.each(RUNNERS)("a model's input on the $name runner", ({ open }) => {
     ["write", JSON.parse('{"__proto__": {"file_path": "x", "content": ""}}'), "file_path is required"],
     ["edit", { file_path: "x", old_string: "a" }, "new_string is required"],
     ["edit", { file_path: "x", old_string: "a", new_string: "b" }, "/workspace/x does not exist"],
-    ["grep", { pattern: "a", "-i": true }, 'no field named "-i". The grep tool takes pattern, path.'],
+    [
+      "grep",
+      { pattern: "a", "-i": true },
+      'no field named "-i". The grep tool takes pattern, path, glob, context, names_only.',
+    ],
     ["Bash", { command: "touch x" }, 'no tool named "Bash". It has bash, read, write, edit, glob, grep.'],
     ["constructor", {}, "no tool named"],
   ])("%s refuses mistake %#, and does nothing", async (tool, input, problem) => {

@@ -153,7 +153,7 @@ describe.runIf(hasLinux)("the output of a real job", () => {
     const box = await openDisk();
     const id = await start(box, `printf 'a\\xf0\\x9f'; touch ready; ${GATE}; printf '\\x98\\x80'`);
     await box.sh("until [ -e ready ]; do sleep 0.01; done");
-    expect(await box.ok("job", { action: "read", id })).toMatch(/^a\n\[Bytes 0 to 1 of 3/);
+    expect(await box.ok("job", { action: "read", id })).toMatch(/^a\n\[Bytes 0 to 1 of 1/);
     expect(await box.ok("job", { action: "wait", id, timeout_ms: 0 })).not.toContain("�");
     await box.put({ gate: "" });
     expect(await box.ok("job", { action: "wait", id })).toMatch(/^😀\n/);
@@ -163,7 +163,7 @@ describe.runIf(hasLinux)("the output of a real job", () => {
     const box = await openDisk();
     const id = await start(box, "head -c 300000 /dev/zero | tr '\\0' '\\377'");
     await box.ok("job", { action: "wait", id });
-    expect(await box.ok("job", { action: "read", id, offset: 0 })).toMatch(/Go on from offset 16384\./);
+    expect(await box.ok("job", { action: "read", id, offset: 0 })).toMatch(/Go on from offset 49152\./);
     await box.sh("rm ../tmp/belay-output/*");
     expect(await box.ok("job", { action: "read", id, offset: 0 })).toMatch(/^\[Bytes 0 to \d+ were not kept/);
   });

@@ -21,7 +21,7 @@ test("the tools have the names and fields of the SDK's toolset", () => {
     "sandbox_write write: file_path content",
     "sandbox_write edit: file_path old_string new_string replace_all?",
     "sandbox_read glob: pattern path?",
-    "sandbox_read grep: pattern path?",
+    "sandbox_read grep: pattern path? glob? context? names_only?",
     "sandbox_write job: action id? timeout_ms? offset?",
     "sleep sleep: seconds",
   ]);

@@ -130,3 +130,25 @@ test("ruling lines out early never changes what a pattern matches", async () => 
   });
   await fc.assert(property, { numRuns: 2000 });
 });
+
+describe.each(RUNNERS)("the options of grep on the $name runner", ({ open }) => {
+  test.each([
+    ["*.ts", "a.ts src/b.ts src/deep/c.ts"],
+    ["*.{py,md}", "src/d.py"],
+    ["src/*.ts", "src/b.ts"],
+    ["src/**/*.ts", "src/b.ts src/deep/c.ts"],
+    ["!*.ts", "src/d.py"],
+    ["*.go", "No matches. [No file matches the glob.]"],
+  ])("the glob %s picks files, and names_only lists each once", async (glob, names) => {
+    const box = await open();
+    await box.put({ "a.ts": "x\nx", "src/b.ts": "x", "src/deep/c.ts": "x", "src/d.py": "x", "e.ts": "y" });
+    expect((await box.ok("grep", { pattern: "x", glob, names_only: true })).replaceAll("\n", " ")).toBe(names);
+  });
+
+  test("context shows each nearby line once, and marks the gaps", async () => {
+    const box = await open();
+    await box.put({ f: "x\nb\nc\nx\ne\nf\ng\nx\n", g: "a\nx\n" });
+    const text = await box.ok("grep", { pattern: "x", context: 1 });
+    expect(text.replaceAll("\n", " ")).toBe("f:1:x f-2-b f-3-c f:4:x f-5-e -- f-7-g f:8:x -- g-1-a g:2:x");
+  });
+});

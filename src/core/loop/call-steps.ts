@@ -1,5 +1,5 @@
 import { LIMITS } from "../../limits.ts";
-import { ImageBlock, type ResultBlock } from "../../protocol/content.ts";
+import { ResultBlock } from "../../protocol/content.ts";
 import { loggedCalls } from "../log/logged-calls.ts";
 import type { LogRecord } from "../log/records.ts";
 import { type OpenCall, threadOf } from "../log/state.ts";
@@ -12,6 +12,7 @@ import {
   jobLabel,
   type SandboxCall,
 } from "../ports/sandbox.ts";
+import type { Redactor } from "../secrets/redactor.ts";
 import { saveFailed } from "./checkpoints.ts";
 import { AFTER_LOSS, closedByBelay, refusedNotice, replacedNotice, unsavedNotice } from "./notices.ts";
 import { liveRunner, pollRunner, requireLive } from "./runner.ts";
@@ -68,7 +69,7 @@ function mostImageBytes({ tool }: SandboxCall): number {
 }
 
 function imageBytesIn(result: CallResult | undefined): number {
-  return (result?.content ?? []).reduce((sum, part) => sum + (part.type === "image" ? part.data.length : 0), 0);
+  return (result?.content ?? []).reduce((sum, part) => sum + (part.type === "text" ? 0 : part.data.length), 0);
 }
 
 /** Closes the call whatever fails, because the turn is ending or a message waits. */
@@ -129,12 +130,12 @@ function jobStarted({ log, thread }: StepContext, { call, result }: Finished): L
   return [{ type: "job.started", job: jobIdOf(call.id), call: call.id, command: jobLabel(command), settledEffects }];
 }
 
-function resultRecords({ log, thread }: StepContext, finished: Finished[]): LogRecord[] {
+function resultRecords({ log, thread, secrets }: StepContext, finished: Finished[]): LogRecord[] {
   const tiers = { described: log.state.config.promptTier, actual: log.state.sandbox.tier };
   const { refusals } = log.state.sandbox;
   const { replacement } = threadOf(log.state, thread);
   return finished.map(({ call, result }, index) => {
-    const content = result.content.map(resultBlock);
+    const content = result.content.map((part) => resultBlock(part, secrets.redactor));
     if (refusals.length > 0 && index === 0) content.push({ type: "text", text: `\n${refusedNotice(refusals)}` });
     if (replacement && index === 0)
       content.push({ type: "text", text: `\n${replacedNotice(call, replacement, tiers, !result.displaced)}` });
@@ -157,9 +158,12 @@ function liveOutput(call: OpenCall, { output, offset, result }: CallProgress): L
   return [{ type: "call.output", call: call.id, text: output, offset }];
 }
 
-function resultBlock(content: CallContent): ResultBlock {
+function resultBlock(content: CallContent, redactor: Redactor): ResultBlock {
   if (content.type === "text") return content;
   const source = { type: "base64", media_type: content.mediaType, data: content.data };
-  const image = ImageBlock.safeParse({ type: "image", source });
-  return image.data ?? { type: "text", text: "The sandbox returned an image that is not valid." };
+  const file = ResultBlock.safeParse({ type: content.type, source }).data;
+  if (!file) return { type: "text", text: "The sandbox returned an image or a PDF that is not valid." };
+  // A PDF can hold plain text, and the log does not redact base64.
+  const raw = content.type === "document" ? atob(content.data) : "";
+  return redactor.redact(raw) === raw ? file : { type: "text", text: "The PDF holds a secret, so it is not shown." };
 }

@@ -15,7 +15,9 @@ export interface SandboxCall {
   variables?: Record<string, string>;
 }
 
-export type CallContent = { type: "text"; text: string } | { type: "image"; mediaType: string; data: string };
+export type CallContent =
+  | { type: "text"; text: string }
+  | { type: "image" | "document"; mediaType: string; data: string };
 
 export interface CallResult {
   content: CallContent[];

@@ -27,8 +27,8 @@ const Content = z
     z.discriminatedUnion("type", [
       z.object({ type: z.literal("text"), text: Text }),
       z.object({
-        type: z.literal("image"),
-        mediaType: z.string().regex(/^image\/[a-z]{1,16}$/),
+        type: z.enum(["image", "document"]),
+        mediaType: z.string().regex(/^(image\/[a-z]{1,16}|application\/pdf)$/),
         data: z.base64().max(base64Chars(LIMITS.imageBytes)),
       }),
     ]),
