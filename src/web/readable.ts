@@ -14,28 +14,24 @@ export interface Reading {
   redactor: Redactor;
 }
 
-/** Where a page must name its own encoding. */
+/** Where a page shows whether it is HTML, and whether it is text at all. */
 const HEAD_BYTES = 1024;
-
-function decoderFor(label = "utf-8"): TextDecoder {
-  try {
-    return new TextDecoder(label);
-  } catch {
-    return new TextDecoder();
-  }
-}
 
 async function textOf({ url, contentType, bytes, complete }: Download): Promise<{ text: string; isWhole: boolean }> {
   const head = bytes.toString("latin1", 0, HEAD_BYTES);
   const isHtml = contentType ? /^\s*(text\/html|application\/xhtml)/i.test(contentType) : /<html/i.test(head);
-  const declaration = isHtml ? /<meta[^>]*charset=["']?([\w-]+)/i : /^<\?xml[^>]*encoding=["']([\w-]+)/;
-  const named = /charset="?([\w-]+)/i.exec(contentType) ?? declaration.exec(head);
-  const source = decoderFor(named?.[1]).decode(bytes);
+  // The tables of the encodings are loaded on first use, since a Worker has one second to start.
+  const [{ legacyHookDecode }, { default: sniff }] = await Promise.all([
+    import("@exodus/bytes/encoding.js"),
+    import("html-encoding-sniffer"),
+  ]);
+  const label = /charset=["']?([\w:.-]+)/i.exec(contentType)?.[1];
+  const options = { xml: !isHtml, transportLayerEncodingLabel: label, defaultEncoding: "UTF-8" };
+  const source = legacyHookDecode(bytes, sniff(bytes, options));
   if (source.slice(0, HEAD_BYTES).includes("\0")) {
     throw new ToolError("The answer is binary, and is neither an image nor a PDF. Download it with bash instead.");
   }
   if (!isHtml) return { text: source, isWhole: complete };
-  // The parser is loaded on first use, since a Worker has one second to start.
   const { htmlToText, withinTags } = await import("./html.ts");
   const html = withinTags(source);
   return { text: htmlToText(html, url), isWhole: complete && html.length === source.length };

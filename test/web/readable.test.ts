@@ -64,6 +64,16 @@ describe("a fetched page", () => {
     ['text/plain; charset="utf-16le"', Buffer.from("café", "utf16le"), "café"],
     ["text/html", Buffer.from('<meta charset="shift_jis">\x93\xfa\x96\x7b', "latin1"), "日本"],
     ["text/plain; charset=nonsense", "\uFEFFcafé", "café"],
+    ["text/plain; charset=ISO-8859-1", "\uFEFFcafé", "café"],
+    ["text/html", Buffer.from("\uFEFF<p>café", "utf16le"), "café"],
+    ["text/html", '<meta charset="utf-16">café', "café"],
+    ["text/html", '<!-- <meta charset="koi8-r"> --><meta name="a" content="charset=big5">café', "café"],
+    ["text/html; charset=nonsense", Buffer.from("<meta charset = latin1>\x80 café", "latin1"), "€ café"],
+    [
+      "text/xml",
+      Buffer.from('<?xml version="1.0" encoding="latin1"?>é', "latin1"),
+      '<?xml version="1.0" encoding="latin1"?>é',
+    ],
     ["application/json", '{"a": "<b>"}', '{"a": "<b>"}'],
     ["", "<html><p>untyped</p>", "untyped"],
   ])("is decoded as %j says", async (contentType, body, text) => {
