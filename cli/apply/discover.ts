@@ -77,6 +77,7 @@ export function candidatesIn(top: string, warn: (text: string) => void): string[
       const file = path.join(folder, entry.name);
       const isSkipped = isInstalled(entry.name) || (COPIES.has(entry.name) && !kindOfFolder(folder));
       if (entry.isDirectory()) return isSkipped ? [] : within(file);
+      if (kindOfFolder(folder) === "skill" && isSkill(file)) return [file];
       return (isData(file) || isMarkdown(file)) && statSync(file, { throwIfNoEntry: false })?.isFile() ? [file] : [];
     });
   }

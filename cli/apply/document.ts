@@ -3,6 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
 import { LIMITS } from "../../src/limits.ts";
+import { CUT_VALUE, cutValues } from "../../src/skills/cut-values.ts";
 import { decodeText, garbledLine } from "../disk/text-file.ts";
 import { showBytes, showPath } from "../output/text.ts";
 import { mappingAt, mistakeAt, type Scalar, scalarAt, type Spot, type Tree } from "./tree.ts";
@@ -13,6 +14,8 @@ export interface Document {
   /** The Markdown after the front matter, unless it is blank. */
   prose?: Scalar;
 }
+
+export type Warn = (text: string) => void;
 
 const FENCE = /^---[ \t]*$/;
 const HINTS: Partial<Record<YAMLError["code"], string>> = {
@@ -42,7 +45,7 @@ export function readText(file: string): string {
   return text;
 }
 
-export function parseYaml(file: string, source: string): Tree | undefined {
+export function parseYaml(file: string, source: string, warn?: Warn): Tree | undefined {
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, prettyErrors: false, stringKeys: true });
   const spotAt = (offset = 0): Spot => ({ file, line: lineCounter.linePos(offset).line });
@@ -56,6 +59,7 @@ export function parseYaml(file: string, source: string): Tree | undefined {
     const hint = isStar ? "A value that starts with * needs quotes" : (HINTS[error.code] ?? error.message);
     throw invalid(spotAt(error.pos[0]), `is not valid YAML. ${hint}`);
   }
+  for (const offset of cutValues(document, source)) warn?.(`${invalid(spotAt(offset), CUT_VALUE).message}.`);
 
   let values = 0;
   function convert(node: unknown, spot: Spot, depth: number): Tree {
@@ -91,7 +95,7 @@ function merged(spot: Spot, own: Map<string, Tree>): Tree {
   return { ...spot, is: "mapping", fields: new Map([...inherited, ...own]) };
 }
 
-export function parseMarkdown(file: string, text: string): Document {
+function parseMarkdown(file: string, text: string, warn?: Warn): Document {
   const lines = text.split("\n");
   const proseFrom = (first: number): Scalar | undefined => {
     const at = lines.findIndex((line, index) => index >= first && line.trim() !== "");
@@ -103,14 +107,14 @@ export function parseMarkdown(file: string, text: string): Document {
   const end = lines.findIndex((line, at) => at > start && FENCE.test(line));
   if (end === -1) throw mistakeAt(top, "no line of --- ends the front matter that starts here");
   // The blank lines keep the numbers those of the file.
-  const tree = parseYaml(file, "\n".repeat(start + 1) + lines.slice(start + 1, end).join("\n"));
+  const tree = parseYaml(file, "\n".repeat(start + 1) + lines.slice(start + 1, end).join("\n"), warn);
   return { tree: tree ?? mappingAt(top, {}), prose: proseFrom(end + 1) };
 }
 
 /** Throws a `Mistake`. */
-export function readDocument(file: string): Document {
+export function readDocument(file: string, warn?: Warn): Document {
   const text = readText(file);
-  if (isMarkdown(file)) return parseMarkdown(shown(file), text);
+  if (isMarkdown(file)) return parseMarkdown(shown(file), text, warn);
   // Editors allow comment lines in JSON.
-  return { tree: parseYaml(shown(file), /\.json$/i.test(file) ? text.replace(/^[ \t]*\/\/.*$/gm, "") : text) };
+  return { tree: parseYaml(shown(file), /\.json$/i.test(file) ? text.replace(/^[ \t]*\/\/.*$/gm, "") : text, warn) };
 }

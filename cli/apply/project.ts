@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { ApiError } from "../../src/protocol/errors.ts";
 import { candidatesIn, canonical, isFolder, isSkill, kindNamed, kindOf, kindOfFolder, stemOf } from "./discover.ts";
-import { isData, isMarkdown, readDocument, shown } from "./document.ts";
+import { isData, isMarkdown, readDocument, shown, type Warn } from "./document.ts";
 import { type FileKind, FORMATS, type Kind, KINDS, nameField, nounOf } from "./kinds.ts";
 import { expandSlot, included, referenced } from "./references.ts";
 import { shaped } from "./shape.ts";
@@ -32,8 +32,8 @@ function firstMessage(text: Scalar): Tree {
 }
 
 /** The request that a file stands for, with its paths still as they were written. */
-function readRequest(file: string, kind: FileKind): Mapping {
-  const { tree = mappingAt({ file: shown(file), line: 1 }, {}), prose } = readDocument(file);
+function readRequest(file: string, kind: FileKind, warn: Warn): Mapping {
+  const { tree = mappingAt({ file: shown(file), line: 1 }, {}), prose } = readDocument(file, warn);
   if (tree.is !== "mapping") throw mistakeAt(tree, "must be keys with values, such as name: Reviewer");
   const type = fieldOf(tree, "type");
   if (type && kindNamed(textOf(type)) !== kind) throw mistakeAt(type, `type: must be ${kind} here, or be left out`);
@@ -63,12 +63,15 @@ export class Project {
   /** `tracked` files count as part of their folder even if nothing else marks them. Throws every mistake at once. */
   read(paths: string[], tracked: Declared[]): Source[] {
     const mistakes = new Set<string>();
+    const isNamed = (file: string): boolean => paths.some((given) => canonical(given) === file);
     for (const [file, kind] of paths.flatMap((given) => [...this.#declaredAt(path.resolve(given), tracked)])) {
       try {
         this.#load(file, kind);
       } catch (error) {
         if (!(error instanceof Mistake)) throw error;
-        mistakes.add(error.message);
+        // An agent that lists the skill meets the same mistake, and does stop the run.
+        if (kind === "skill" && !isNamed(file)) this.#warn(`${error.message}. The skill is skipped.`);
+        else mistakes.add(error.message);
       }
     }
     if (mistakes.size > 0) throw new Mistake([...mistakes].join("\n"));
@@ -114,10 +117,10 @@ export class Project {
 
   #readFile(file: string, kind: FileKind): { name: string; tree: Mapping } {
     const format = FORMATS[kind];
-    const request = readRequest(file, kind);
+    const request = readRequest(file, kind, this.#warn);
     const folder = path.dirname(file);
     for (const name of format.includes ?? []) {
-      expandSlot(request, { name, folder }, (entry) => included({ name, folder }, entry));
+      expandSlot(request, { name, folder }, (entry) => included({ name, folder }, entry, this.#warn));
     }
     for (const [name, wanted] of Object.entries(format.references ?? {})) {
       expandSlot(request, { name, folder }, (entry) =>

@@ -2,7 +2,7 @@
 import { existsSync, globSync } from "node:fs";
 import path from "node:path";
 import { kindOf } from "./discover.ts";
-import { isData, readDocument } from "./document.ts";
+import { isData, readDocument, type Warn } from "./document.ts";
 import { type Kind, nounOf } from "./kinds.ts";
 import { fieldOf, folded, keyOf, type Link, type Mapping, mappingAt, mistakeAt, scalarAt } from "./tree.ts";
 import { type Spot, textOf, type Tree } from "./tree.ts";
@@ -51,12 +51,12 @@ export function expandSlot(root: Mapping, slot: Slot, expand: (entry: Tree) => T
   parent.fields.set(key, field.is !== "list" && only && items.length === 1 ? only : { ...field, is: "list", items });
 }
 
-export function included(slot: Slot, entry: Tree): Tree[] {
+export function included(slot: Slot, entry: Tree, warn: Warn): Tree[] {
   const written = textOf(entry);
   if (written === undefined) return [entry];
   return filesNamed(slot, entry, written, isData).flatMap((file) => {
     if (!isData(file)) throw mistakeAt(entry, `${slot.name}: ${written} must be a .yaml, .yml or .json file`);
-    const { tree } = readDocument(file);
+    const { tree } = readDocument(file, warn);
     return tree?.is === "list" ? tree.items : tree ? [tree] : [];
   });
 }

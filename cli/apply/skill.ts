@@ -8,8 +8,9 @@ import { readZip } from "../../src/skills/zip.ts";
 import { showBytes } from "../output/text.ts";
 import { digestOf } from "./digest.ts";
 import { isInstalled, isSkillFile } from "./discover.ts";
-import { parseMarkdown, readText, shown } from "./document.ts";
-import { fieldOf, type Mapping, mappingAt, type Mistake, mistakeAt, mistakesIn, textOf } from "./tree.ts";
+import { shown } from "./document.ts";
+import { readManifest } from "./manifest.ts";
+import { fieldOf, type Mapping, type Mistake, mistakeAt, mistakesIn, textOf } from "./tree.ts";
 
 export interface SkillFolder {
   /** The front matter of its SKILL.md. */
@@ -41,22 +42,9 @@ function* filesIn(folder: string, warn: (text: string) => void): Generator<strin
   }
 }
 
-/** The server reads SKILL.md only as UTF-8, and these keys only in lower case. */
-function readManifest(file: string): { tree: Mapping; bytes: Uint8Array } {
-  const lines = readText(file).split("\n");
-  const parse = (): Mapping => {
-    const { tree } = parseMarkdown(shown(file), lines.join("\n"));
-    return tree?.is === "mapping" ? tree : mappingAt({ file: shown(file), line: 1 }, {});
-  };
-  for (const { line } of parse().fields.values()) {
-    lines[line - 1] = lines[line - 1]?.replace(/^(name|description)\b/i, (key) => key.toLowerCase()) ?? "";
-  }
-  return { tree: parse(), bytes: Buffer.from(lines.join("\n")) };
-}
-
 export function readSkill(folder: string, warn: (text: string) => void): SkillFolder {
   const manifest = path.join(folder, readdirSync(folder).find(isSkillFile) ?? "SKILL.md");
-  const { tree, bytes } = readManifest(manifest);
+  const { tree, bytes } = readManifest(manifest, warn);
   const others = filesIn(folder, warn)
     .filter((file) => file !== manifest)
     .take(LIMITS.skillFiles)

@@ -8,6 +8,7 @@ import { runServerTool } from "../server-tools/run.ts";
 import { briefOnWorkspace } from "../skills/briefing.ts";
 import { webFetch } from "../web/fetch.ts";
 import { webSearch } from "../web/search.ts";
+import { noteDate } from "./date.ts";
 import type { Platform, SessionParts } from "./parts.ts";
 import { noteRepositories } from "./repositories.ts";
 
@@ -17,6 +18,7 @@ export function abilitiesOf(platform: Platform, parts: () => SessionParts): Abil
   return {
     // They run in this order: what puts files in place comes before what reads them.
     briefings: [
+      noteDate,
       noteRepositories,
       (step) => mountFiles(step, parts().workspace, platform.files),
       (step) => mountMemory({ ...step, workspace: parts().workspace, memories: platform.memories }),

@@ -1,4 +1,4 @@
-// Gives a thread its skills and the workspace's instructions, from the last checkpoint and with no sandbox.
+// Gives a thread its skills and the workspace's instructions and branches, from the last checkpoint and with no sandbox.
 import { threadOf } from "../core/log/state.ts";
 import { agentOf } from "../core/log/threads.ts";
 import { note } from "../core/loop/briefing.ts";
@@ -10,6 +10,7 @@ import { untilAborted } from "../util/deadline.ts";
 import { instructionsNote } from "./instructions.ts";
 import { skillsNote } from "./listing.ts";
 import { mountSkill, type SkillSources } from "./mount.ts";
+import { branchesNote } from "./repository-state.ts";
 import { type Checkpoint, checkpointOf, projectsIn } from "./workspace-files.ts";
 
 /** Such a failure would end every turn, and a turn can do without skills and notes. */
@@ -46,11 +47,12 @@ async function notesOf(
   checkpoint: Checkpoint,
   mounted: string[],
   clones: string[],
-): Promise<Record<"skills" | "instructions", string | null>> {
+): Promise<Record<"skills" | "instructions" | "branches", string | null>> {
   const projects = await projectsIn(checkpoint, clones);
   return {
     skills: await skillsNote(checkpoint, mounted, projects),
     instructions: await instructionsNote(checkpoint, projects),
+    branches: await branchesNote(checkpoint, projects, clones),
   };
 }
 
@@ -60,8 +62,8 @@ async function updateNotes(step: StepContext, { workspace }: SkillSources, mount
   // The mark says which checkpoint these very notes were made from, so it stays true through a rewind or a revert.
   const key = `noted:${thread}`;
   const markNow = (): string | null => {
-    const { skills = 0, instructions = 0 } = threadOf(log.state, thread).context.notes;
-    return id === null && skills + instructions === 0 ? null : `${id} ${skills} ${instructions}`;
+    const { skills = 0, instructions = 0, branches = 0 } = threadOf(log.state, thread).context.notes;
+    return id === null && skills + instructions + branches === 0 ? null : `${id} ${skills} ${instructions} ${branches}`;
   };
   if ((mounts[key] ?? null) === markNow()) return;
   const clones = repositoriesIn(log.state.config.resources).map(({ mount_path }) => mount_path);

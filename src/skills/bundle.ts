@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../limits.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { checkSkillHeader, parseSkillFile, SkillFileError, type SkillHeader } from "./skill-file.ts";
+import { checkManifest, parseSkillFile, SkillFileError, type SkillHeader } from "./skill-file.ts";
 import { BadArchive, isZip, readZip, type SkillFile, writeZip } from "./zip.ts";
 
 export interface UploadedFile {
@@ -71,9 +71,9 @@ function manifestOf(files: SkillFile[]): SkillFile {
 
 function headerOf({ path, bytes }: SkillFile): SkillHeader {
   try {
-    const header = parseSkillFile(path, bytes);
-    checkSkillHeader(path, header);
-    return header;
+    const manifest = parseSkillFile(path, bytes);
+    checkManifest(path, manifest);
+    return { name: manifest.name, description: manifest.description };
   } catch (error) {
     throw error instanceof SkillFileError ? refuse(error.message) : error;
   }

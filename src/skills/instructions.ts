@@ -1,4 +1,5 @@
 import { LIMITS } from "../limits.ts";
+import { encodingOf } from "../tools/encoding.ts";
 import type { StoredFile } from "../workspace/files/stored.ts";
 import { type Checkpoint, oneLine, startOf } from "./workspace-files.ts";
 
@@ -12,8 +13,9 @@ async function instructionFile(checkpoint: Checkpoint, folder: string): Promise<
 }
 
 async function section(file: StoredFile, room: number): Promise<string> {
+  const start = await startOf(file, room);
   // As a stream, so that a character which the cut splits is left out.
-  const text = new TextDecoder().decode(await startOf(file, room), { stream: true });
+  const text = new TextDecoder(encodingOf(start)).decode(start, { stream: true });
   const rest = file.size > room ? "[The file is longer. Read the rest before you work in its folder.]" : "";
   const body = text.includes("\0") ? ["[The file is not UTF-8 text.]"] : [text.replaceAll(/\r\n?/g, "\n").trim(), rest];
   const path = JSON.stringify(oneLine(file.path, LIMITS.pathChars));

@@ -3,14 +3,35 @@ import { LIMITS } from "../limits.ts";
 import type { StoredFile } from "../workspace/files/stored.ts";
 import { type Checkpoint, oneLine, startOf } from "./workspace-files.ts";
 
-const SKILL_FOLDERS = [".agents/skills", ".claude/skills"];
+/** The shared folder first, then those of other harnesses. Each holds a `skills` folder. */
+const HOLDERS = [".agents", ".claude", ".codex", ".cursor", ".gemini", ".github", ".opencode", ".pi"];
+const MANIFESTS = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"];
 
 const INTRODUCTION = `You have these skills. Each is a folder of instructions for one kind of task. Before you start on \
 a task that fits a skill's description, read its SKILL.md and follow it. Paths in that file are relative to its folder.`;
 
-async function* workspaceFolders(checkpoint: Checkpoint, projects: string[]): AsyncGenerator<string> {
-  for (const parent of projects.flatMap((project) => SKILL_FOLDERS.map((name) => `${project}/${name}`))) {
-    for (const name of await checkpoint.folders(parent)) yield `${parent}/${name}`;
+async function manifestIn(checkpoint: Checkpoint, folder: string): Promise<StoredFile | null> {
+  for (const name of MANIFESTS) {
+    const file = await checkpoint.file(`${folder}/${name}`);
+    if (file) return file;
+  }
+  return null;
+}
+
+/** A folder with no SKILL.md may group skills. Shallower ones come first. */
+async function* workspaceManifests(checkpoint: Checkpoint, projects: string[]): AsyncGenerator<StoredFile> {
+  const groups = projects.flatMap((project) =>
+    HOLDERS.map((holder) => ({ path: `${project}/${holder}/skills`, depth: 1 })),
+  );
+  let visited = 0;
+  for (const { path, depth } of groups) {
+    for (const name of await checkpoint.folders(path, { links: true })) {
+      if (name.startsWith(".") || name === "node_modules") continue;
+      if (++visited > LIMITS.searchedSkillFolders) return;
+      const file = await manifestIn(checkpoint, `${path}/${name}`);
+      if (file) yield file;
+      else if (depth < LIMITS.skillDepthLevels) groups.push({ path: `${path}/${name}`, depth: depth + 1 });
+    }
   }
 }
 
@@ -20,8 +41,12 @@ async function entryFor(file: StoredFile): Promise<string> {
   const start = await startOf(file, LIMITS.frontMatterBytes);
   const path = oneLine(file.path, LIMITS.pathChars);
   try {
-    const { name, description } = parseSkillFile(path, start);
-    return `- ${oneLine(name, LIMITS.skillNameChars)} (${path}): ${oneLine(description, LIMITS.skillDescriptionChars)}`;
+    const { name, description, fields } = parseSkillFile(path, start);
+    return [
+      `- ${oneLine(name, LIMITS.skillNameChars)} (${path}): ${oneLine(description, LIMITS.skillDescriptionChars)}`,
+      ...(fields.get("description")?.isCut ? ['[The description is cut at a " #". The file has the rest.]'] : []),
+      ...(fields.get("disable-model-invocation")?.text === "true" ? ["[Use it only if the user asks for it.]"] : []),
+    ].join(" ");
   } catch (error) {
     // YAML that is nested deeply enough overflows the parser's stack.
     const problem = error instanceof SkillFileError ? error.message : `${path}: cannot be parsed`;
@@ -35,18 +60,23 @@ export async function skillsNote(
   mounted: string[],
   projects: string[],
 ): Promise<string | null> {
-  const found: string[] = [];
-  for await (const folder of workspaceFolders(checkpoint, projects)) {
-    if (found.push(folder) > LIMITS.workspaceSkills) break;
+  // By content, since a repository often has the same skill in several of its folders.
+  const files = new Map<string, StoredFile>();
+  for (const folder of mounted) {
+    const file = await manifestIn(checkpoint, folder);
+    if (file) files.set(file.sha256, file);
   }
-  // By content, since a repository often has the same skill in both of its folders.
-  const entries = new Map<string, string>();
-  for (const folder of [...mounted, ...found.slice(0, LIMITS.workspaceSkills)]) {
-    const file = await checkpoint.file(`${folder}/SKILL.md`);
-    if (file && !entries.has(file.sha256)) entries.set(file.sha256, await entryFor(file));
+  const most = files.size + LIMITS.workspaceSkills;
+  const more: string[] = [];
+  for await (const file of workspaceManifests(checkpoint, projects)) {
+    if (files.has(file.sha256)) continue;
+    if (files.size === most) {
+      more.push(`More are not listed, from ${oneLine(file.path, LIMITS.pathChars)} on.`);
+      break;
+    }
+    files.set(file.sha256, file);
   }
-  const more = found
-    .slice(LIMITS.workspaceSkills)
-    .map((next) => `More are not listed, from ${oneLine(next, LIMITS.pathChars)} on.`);
-  return entries.size > 0 ? [INTRODUCTION, "", ...entries.values(), ...more].join("\n") : null;
+  const entries: string[] = [];
+  for (const file of files.values()) entries.push(await entryFor(file));
+  return entries.length > 0 ? [INTRODUCTION, "", ...entries, ...more].join("\n") : null;
 }

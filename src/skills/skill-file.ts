@@ -1,10 +1,30 @@
-// Reads the front matter of a SKILL.md. It needs no platform, so the command line can use it too.
-import { LineCounter, parseDocument } from "yaml";
+// Reads the front matter of a SKILL.md, as loosely as people write it. It needs no platform, so the command line can
+// use it too.
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { isMap, isScalar, parseDocument } from "yaml";
 import { LIMITS } from "../limits.ts";
+import { cutValues } from "./cut-values.ts";
 
 export interface SkillHeader {
   name: string;
   description: string;
+}
+
+export interface Field {
+  /** Empty if the value is blank. */
+  text: string;
+  /** Its first and last line, counted from 1. */
+  line: number;
+  lastLine: number;
+  /** A `#` seems to have made a comment of its end. */
+  isCut: boolean;
+}
+
+export interface Manifest extends SkillHeader {
+  /** By their keys in lower case. */
+  fields: Map<string, Field>;
+  /** The line of the `---` that opens the front matter, or 0 if there is none. */
+  fenceLine: number;
 }
 
 /** The message starts with the file's path. */
@@ -15,56 +35,75 @@ export class SkillFileError extends Error {
 }
 
 const FENCE = /^---[ \t]*$/;
+const KEY = /^["']?([\w-]+)["']?[ \t]*:/;
 const SLUG = /^[a-z0-9]+(-[a-z0-9]+)*$/;
 
-/** The lines between the fences, after as many blank ones as keep their numbers those of the file. */
-function frontMatterOf(path: string, text: string): string {
+/** Where YAML makes no text of a value, as with `Use when: asked` or `[number] [priority]`, it is taken as typed. */
+function valueOf(source: string): Pick<Field, "text" | "isCut"> {
+  // Under this schema every scalar is text, so a skill may be named 2048 or true.
+  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false });
+  const value = document.errors.length === 0 && isMap(document.contents) ? document.contents.items[0]?.value : null;
+  if (isScalar(value)) return { text: String(value.value).trim(), isCut: cutValues(document, source).length > 0 };
+  const typed = source
+    .replace(KEY, "")
+    .replace(/^[ \t]*[|>][+-]?\n/, "")
+    .replace(/^#.*/gm, "");
+  return { text: typed.replace(/\s+/g, " ").trim(), isCut: false };
+}
+
+/** Each key is read by itself, so that one which is not valid YAML costs no other. */
+function fieldsIn(lines: string[], firstLine: number): Map<string, Field> {
+  const indent = lines.find((line) => KEY.test(line.trimStart()))?.search(/\S/) ?? 0;
+  const flush = lines.map((line) => line.slice(Math.min(indent, Math.max(0, line.search(/\S/)))));
+  const starts = flush.flatMap((line, at) => (KEY.test(line) ? at : []));
+  const fields = starts.map((start, index): [string, Field] => {
+    const own = flush.slice(start, starts[index + 1]);
+    const line = firstLine + start;
+    const key = KEY.exec(own[0] ?? "")?.[1] ?? "";
+    return [key.toLowerCase(), { ...valueOf(own.join("\n")), line, lastLine: line + own.length - 1 }];
+  });
+  return new Map(fields);
+}
+
+/** The first paragraph, or the first heading if there is nothing else. */
+function openingOf(body: string[]): string {
+  const paragraphs = body.map((line) => (/^#+ /.test(line) ? "" : line.trim())).join("\n");
+  const opening = paragraphs.trim().split("\n\n")[0] || body.find((line) => line.trim())?.replace(/^#+ /, "");
+  return opening?.replaceAll("\n", " ").trim() ?? "";
+}
+
+/**
+ * `path` ends in `FOLDER/SKILL.md`. A file with no `name` takes the folder's, and one with no `description` the start of
+ * its text. Throws `SkillFileError`.
+ */
+export function parseSkillFile(path: string, bytes: Uint8Array): Manifest {
+  const text = legacyHookDecode(bytes.subarray(0, LIMITS.frontMatterBytes));
+  if (text.includes("\0")) throw new SkillFileError(path, "is not text. Save it as UTF-8");
   const lines = text.split(/\r\n?|\n/);
-  const start = lines.findIndex((line) => line.trim() !== "");
-  if (!FENCE.test(lines[start] ?? "")) {
-    throw new SkillFileError(path, "must be UTF-8 text that starts with a line of ---, then name and description");
-  }
-  const end = lines.findIndex((line, at) => at > start && FENCE.test(line));
+  const first = lines.findIndex((line) => line.trim() !== "");
+  const fenceLine = FENCE.test(lines[first]?.trimStart() ?? "") ? first + 1 : 0;
+  const end = fenceLine && lines.findIndex((line, at) => at > first && FENCE.test(line));
   if (end === -1) {
     throw new SkillFileError(path, `no line of --- ends the front matter within ${LIMITS.frontMatterBytes} bytes`);
   }
-  const source = "\n".repeat(start + 1) + lines.slice(start + 1, end).join("\n");
-  if (source.includes("\uFFFD")) throw new SkillFileError(path, "is not UTF-8. Save it in that encoding");
-  return source;
-}
-
-function fieldsOf(path: string, source: string): (key: string) => string | undefined {
-  const lineCounter = new LineCounter();
-  // Under this schema every scalar is text, so a skill may be named 2048 or true.
-  const document = parseDocument(source, { schema: "failsafe", lineCounter, prettyErrors: false });
-  const [error] = document.errors;
-  if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    const key = /^([\w-]{1,40}):/.exec(source.split("\n")[line - 1] ?? "")?.[1];
-    const hint = error.code === "BLOCK_AS_IMPLICIT_KEY" ? '. A value with ": " in it needs quotes' : "";
-    throw new SkillFileError(path, `line ${line}${key ? ` (${key})` : ""} is not valid YAML: ${error.message}${hint}`);
-  }
-  return (key) => {
-    const value: unknown = document.get(key);
-    if (value === undefined || typeof value === "string") return value?.trim() || undefined;
-    throw new SkillFileError(path, `${key}: must be text. A value that starts with [, { or * needs quotes`);
-  };
-}
-
-/** `path` ends in `FOLDER/SKILL.md`, and a file with no `name` takes the folder's. Throws `SkillFileError`. */
-export function parseSkillFile(path: string, bytes: Uint8Array): SkillHeader {
-  const text = new TextDecoder().decode(bytes.subarray(0, LIMITS.frontMatterBytes));
-  const field = fieldsOf(path, frontMatterOf(path, text));
-  const name = field("name") ?? path.split("/").at(-2);
-  const description = field("description");
+  const fields = fieldsIn(lines.slice(fenceLine, end), fenceLine + 1);
+  const name = fields.get("name")?.text || path.split("/").at(-2);
+  const description = fields.get("description")?.text || openingOf(lines.slice(fenceLine && end + 1));
   if (!name) throw new SkillFileError(path, "name: is required");
   if (!description) throw new SkillFileError(path, "description: is required");
-  return { name, description };
+  return { name, description, fields, fenceLine };
 }
 
+export const isSkillName = (name: string): boolean => SLUG.test(name) && name.length <= LIMITS.skillNameChars;
+
 /** What the Skills API demands beyond that. A skill in a workspace need not meet it. */
-export function checkSkillHeader(path: string, { name, description }: SkillHeader): void {
-  if (!SLUG.test(name) || name.length > LIMITS.skillNameChars) {
+export function checkManifest(path: string, { name, description, fields }: Manifest): void {
+  if (!fields.get("description")?.text) {
+    throw new SkillFileError(path, "description: is required, in front matter between two lines of ---");
+  }
+  if (`${name}${description}`.includes("\uFFFD"))
+    throw new SkillFileError(path, "is not UTF-8. Save it in that encoding");
+  if (!isSkillName(name)) {
     const rule = `at most ${LIMITS.skillNameChars} lower-case letters, digits and single hyphens, such as pdf-forms`;
     throw new SkillFileError(
       path,

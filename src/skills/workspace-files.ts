@@ -8,11 +8,11 @@ import type { WorkspaceStore } from "../workspace/store.ts";
 
 export interface Checkpoint {
   file(path: string): Promise<StoredFile | null>;
-  folders(path: string): Promise<string[]>;
+  folders(path: string, options?: { links: boolean }): Promise<string[]>;
 }
 
 export function checkpointOf(store: Pick<WorkspaceStore, "file" | "folders">, layers: readonly Layer[]): Checkpoint {
-  return { file: (path) => store.file(layers, path), folders: (path) => store.folders(layers, path) };
+  return { file: (path) => store.file(layers, path), folders: (path, options) => store.folders(layers, path, options) };
 }
 
 /** /workspace, the folders directly in it, and the `clones` of repositories, wherever they are. */

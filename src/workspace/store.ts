@@ -31,8 +31,8 @@ export interface WorkspaceStore extends WorkspacePort {
   file(layers: readonly Layer[], path: string): Promise<StoredFile | null>;
   /** The regular files in a folder and all below it, in path order. A folder that does not exist has none. */
   files(layers: readonly Layer[], folder: string): AsyncIterable<StoredFile>;
-  /** The names of a folder's own subfolders, in order. */
-  folders(layers: readonly Layer[], folder: string): Promise<string[]>;
+  /** The names of a folder's own subfolders, in order. With `links`, those of its symlinks too. */
+  folders(layers: readonly Layer[], folder: string, options?: { links: boolean }): Promise<string[]>;
   /** The files and symlinks at and under a folder that were written or removed, in path order. It follows no symlink. */
   changes(from: readonly Layer[], to: readonly Layer[], folder: string): AsyncIterable<StoredChange>;
   /** As `save`, for changes that Belay makes, in order. Parents are made, and whatever is in the way is replaced. */
@@ -58,7 +58,7 @@ export function createWorkspaceStore(parts: ObjectStoreParts): WorkspaceStore {
     async *changes(from, to, folder) {
       yield* changesIn(await Tree.openPair(objects, from, to), folder);
     },
-    folders: async (layers, folder) => foldersIn(await Tree.open(objects, layers), folder),
+    folders: async (layers, folder, options) => foldersIn(await Tree.open(objects, layers), folder, options),
     read: async (layers, query) => readFiles(await Tree.open(objects, layers), query),
     diff: async (from, to, query) => diffTrees(await Tree.openPair(objects, from, to), query),
     hasStaged: () => objects.hasStaged(),

@@ -152,10 +152,41 @@ test.each([
     "d.md:7: expression: is not valid YAML. A value that starts with * needs quotes",
     { ...ENVIRONMENT, "deployments/d.md": scheduled("*/5 * * * *") },
   ],
-  ["SKILL.md:2: name: is", { "s/SKILL.md": SKILL.replace("notes", "My Notes") }],
+  ["SKILL.md:1: no line of --- ends", { "s/SKILL.md": "---", "agents/a.md": agent("skills: [../s]") }],
   ["belay-lock.json:2: version: ", { "belay-lock.json": '{\n"version": "one", "servers": []}' }],
 ])("a mistake names its file, line and key: %s", (message, files) => {
   expect(() => read(files)).toThrow(message);
+});
+
+test.each([
+  ["---\nname: My Café_Notes\ndescription: Use when: asked\nhint: [a] [b]\n---\n", "my-cafe-notes", /:2: name: may/],
+  ["# Notes\n\nTakes notes.", "s", /:1: description: is missing/],
+  [`---\ndescription: >\n  ${"word\n  ".repeat(300)}\nname: n\n---\n`, "n", /:2: description: is cut to 1024/],
+  ["---\nname: n\ndescription: Fixes #12\n---\n", "n", /:3: description: is cut at " #"/],
+])("a skill that is off-spec is uploaded with a warning (%#)", (text, name, warning) => {
+  const warnings = [];
+  const [skill] = sourcesIn(folderOf({ "s/SKILL.md": text }), (line) => warnings.push(line));
+  expect([skill.name, warnings]).toEqual([name, [expect.stringMatching(warning)]]);
+});
+
+test("a skill that cannot be uploaded stops nothing that does not need it", () => {
+  const warnings = [];
+  const sources = sourcesIn(folderOf({ "s/SKILL.md": "", "agents/a.md": agent() }), (line) => warnings.push(line));
+  expect(sources.map(({ path }) => path)).toEqual(["agents/a.md"]);
+  expect(warnings).toEqual([expect.stringMatching(/SKILL.md:1: description: is required. The skill is skipped/)]);
+});
+
+test.each([
+  ["description: Triage #bugs", 1],
+  ["description: #general", 1],
+  ["description: Reviews C # and F # code", 1],
+  ['description: "Triage #bugs" # quoted', 0],
+  ["description: C# # short", 0],
+  ["description: Reviews code    # aligned", 0],
+])("%s gets %i warnings of a value that a comment cuts", (front, count) => {
+  const warnings = [];
+  sourcesIn(folderOf({ "agents/a.md": agent(front) }), (line) => warnings.push(line));
+  expect(warnings).toEqual(Array(count).fill(expect.stringContaining('a.md:3: description: is cut at " #"')));
 });
 
 test("a skill is uploaded without hidden files or what its links lead to", () => {

@@ -5,7 +5,7 @@ import { LIMITS } from "../../src/limits.ts";
 import { traceSteps } from "../../src/trace/fold.ts";
 import { NO_TRACE } from "../../src/trace/spans.ts";
 import { bash, calls, HANG, say } from "../world/model.ts";
-import { finish, sleep } from "../world/time.ts";
+import { finish, runUntil, sleep } from "../world/time.ts";
 import { message, requestWith, toolsWith, World } from "../world/world.ts";
 
 const MINUTE = 60_000;
@@ -30,7 +30,7 @@ async function open(steps, options = {}) {
     return typeof step === "function" ? step(request) : step;
   };
   const session = await world.open(script, options);
-  const news = async () => (await session.events("belay.note")).map(({ text }) => text);
+  const news = async () => (await session.events("belay.note")).flatMap(({ topic, text }) => (topic ? [] : text));
   return { world, session, news };
 }
 
@@ -181,7 +181,7 @@ describe("when something fails under a job", () => {
     const { world, session, news } = await open([background("sleep 5000; append f built; echo unsaved")]);
     await session.turn();
     world.at = (place, host) => place === "before runner.pack" && fault(host);
-    await session.saw("belay.note");
+    await runUntil(() => session.host.seen.some(({ type, topic }) => type === "belay.note" && !topic), "the news");
     expect(await news()).toEqual([expect.stringMatching(/has ended.*\n\[It is withheld/)]);
     world.at = () => {};
     await session.rest();

@@ -9,7 +9,7 @@ describe("with room for one sandbox", () => {
     const first = await rig.open([]);
     const second = await rig.open((body) => {
       const [, command] = /"\$ ([^"]+)"/.exec(JSON.stringify(body.messages[0]));
-      return body.messages.length === 1 ? bash(command) : { text: "done" };
+      return body.messages.some(({ role }) => role === "assistant") ? { text: "done" } : bash(command);
     });
     await first.send(message("$ sleep 300"));
     await until(async () => (await first.events("belay.sandbox_started")).length);

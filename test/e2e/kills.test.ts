@@ -51,7 +51,7 @@ describe.each(testTiers())("a kill in the %s tier", (tier) => {
     hits[0].response.end("real answer");
     await until(async () => (await session.results()).length === 2);
     await session.idle();
-    const [news] = await session.events("belay.note");
+    const news = (await session.events("belay.note")).find(({ topic }) => !topic);
     expect(news.text).toMatch(tier === "isolate" ? /was lost.*POST https:.*\/order/s : /real answer\n.*exit code 0/);
     expect(hits).toHaveLength(1);
     if (tier !== "isolate") expect(await session.file("f")).toBe("real answer");

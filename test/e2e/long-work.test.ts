@@ -20,7 +20,8 @@ describe("subagents", () => {
       "task a": [meet("a", "b"), call("ask", {}), { text: "a done" }],
       "task b": [meet("b", "a"), { text: "b done" }],
     };
-    const script = ({ messages }) => scripts[messages[0].content[0].text][(messages.length - 1) / 2];
+    const script = ({ messages }) =>
+      scripts[messages[0].content[0].text][messages.filter(({ role }) => role === "assistant").length];
     const session = await openWith(script, { multiagent: { type: "coordinator", agents: [worker.id] } });
     await session.turn("go", "requires_action");
     await rig.belay.restart();
@@ -51,7 +52,9 @@ describe("subagents", () => {
   it("may be written by the model", async () => {
     const inline = call("delegate", { name: "critic", instructions: "Find faults.", message: "look" });
     const script = ({ messages }) =>
-      messages.length === 1 && messages[0].content[0].text === "go" ? inline : { text: "ok" };
+      !messages.some(({ role }) => role === "assistant") && messages[0].content[0].text === "go"
+        ? inline
+        : { text: "ok" };
     const session = await openWith(script, { system: "Lead.", multiagent: { type: "multiagent_20261001" } });
     await session.turn();
     expect(rig.model.requests[1].body.system[0].text).toMatch(/(?<!Lead\.\s*)Find faults\.$/);

@@ -27,7 +27,7 @@ describe("a file resource", () => {
     await session.turn();
     await session.turn();
     expect([await session.file("in/a.txt"), await errorsOf(session)]).toEqual(["one\ntwo\n", []]);
-    expect(await session.events("belay.note")).toHaveLength(1);
+    expect((await session.events("belay.note")).filter(({ topic }) => topic !== "date")).toHaveLength(1);
   });
 
   it("reaches a running sandbox when it is added, and leaves it when it is deleted", async () => {

@@ -27,7 +27,7 @@ describe("skills", () => {
       ".claude/skills/lint/SKILL.md": manifest("|\n  Lints\n  code."),
       ".agents/skills/lint/SKILL.md": manifest("|\n  Lints\n  code."),
       "repo/.claude/skills/ship/SKILL.md": manifest("Ships."),
-      "repo/.claude/skills/broken/SKILL.md": manifest("Use when: asked"),
+      "repo/.claude/skills/broken/SKILL.md": "---\nname: broken",
       "repo/.claude/skills/deep/SKILL.md": manifest("[".repeat(10_000)),
       "repo/sub/.claude/skills/far/SKILL.md": manifest("Too deep."),
     };
@@ -37,12 +37,28 @@ describe("skills", () => {
       [
         "- forms (/mnt/skills/forms/SKILL.md): Fills in forms.",
         "- lint (/workspace/.agents/skills/lint/SKILL.md): Lints code.",
-        expect.stringMatching(/faulty .*broken\/SKILL.md: line 2 \(description\)/),
-        expect.stringMatching(/faulty .*deep\/SKILL.md/),
+        expect.stringMatching(/faulty .*broken\/SKILL.md: no line of ---/),
+        expect.stringMatching(/deep\/SKILL.md/),
         "- ship (/workspace/repo/.claude/skills/ship/SKILL.md): Ships.",
       ],
     ]);
     expect(await session.events("belay.sandbox_started")).toEqual([]);
+  });
+
+  it("are found as other harnesses lay them out", async () => {
+    const files = {
+      ".claude/skills/team/web/audit/SKILL.md": manifest("Audits."),
+      ".claude/skills/team/web/audit/examples/SKILL.md": manifest("Part of the skill."),
+      ".codex/skills/lower/skill.md": manifest("Fixes issue #12"),
+      ".github/skills/deploy/SKILL.md": manifest("Deploys.\ndisable-model-invocation: true"),
+    };
+    const { session, notes } = await open({ files });
+    await session.turn();
+    expect(notes()[0].split("\n").slice(2)).toEqual([
+      expect.stringMatching(/^- lower .*: Fixes issue \[The description is cut at/),
+      expect.stringMatching(/^- deploy .*: Deploys. \[Use it only if the user asks/),
+      "- audit (/workspace/.claude/skills/team/web/audit/SKILL.md): Audits.",
+    ]);
   });
 
   it.each(["after bucket.head", "after bucket.get", "before model.call"])(
@@ -99,7 +115,7 @@ describe("instructions", () => {
     const files = {
       "AGENTS.md": "\uFEFFtop\r\nrules",
       "CLAUDE.md": "shadowed",
-      "repo/CLAUDE.md": "repo rules",
+      "repo/CLAUDE.md": Buffer.from("\uFEFFrepo rules", "utf16le"),
       "repo/src/AGENTS.md": "too deep",
       "node_modules/AGENTS.md": "not ours",
     };
@@ -165,6 +181,24 @@ describe("instructions", () => {
     await session.turn();
     expect(await session.results()).toHaveLength(1);
   });
+});
+
+it("tells the date and the branch, and only adds to the request when they change", async () => {
+  const { world, session, write, notes } = await open({ files: { ".git/HEAD": "ref: refs/heads/fix/a\n" } });
+  world.model.seesDate = true;
+  const today = () => expect.stringContaining(new Date().toISOString().slice(0, 10));
+  await session.turn();
+  await session.turn();
+  const first = [today(), expect.stringMatching(/^\/workspace is on the git branch "fix\/a"\.\n.*uncommitted work/)];
+  expect(notes()).toEqual(first);
+  const { system, messages } = world.model.requests.at(-1);
+
+  await write(".git/HEAD", "a".repeat(40));
+  await finish(sleep(24 * 3_600_000));
+  await session.turn();
+  expect(notes()).toEqual([...first, today(), expect.stringContaining("detached")]);
+  const later = world.model.requests.at(-1);
+  expect([later.system, later.messages.slice(0, messages.length)]).toEqual([system, messages]);
 });
 
 it("gives the instructions of a repository that is mounted in a deeper folder", async () => {

@@ -2,7 +2,10 @@ import { describe, expect, it } from "vitest";
 import { parseSkillFile } from "../../src/skills/skill-file.ts";
 
 const PLAIN = "---\nname: forms\ndescription: Fills in forms.\n---\n# Forms\n\n---\nname: other\n";
-const parse = (text) => parseSkillFile("folder/SKILL.md", Buffer.from(text));
+function parse(text) {
+  const { name, description } = parseSkillFile("folder/SKILL.md", Buffer.from(text));
+  return { name, description };
+}
 
 describe("the front matter of a SKILL.md", () => {
   it.each([
@@ -18,6 +21,11 @@ describe("the front matter of a SKILL.md", () => {
       "other keys",
       "---\nallowed-tools: [bash]\nmetadata:\n  name: x\nname: forms\ndescription: Fills in forms.\n---\n",
     ],
+    ["UTF-16", Buffer.from(`\uFEFF${PLAIN}`, "utf16le")],
+    ["capital letters in keys", "---\nName: forms\nDescription: Fills in forms.\n---\n"],
+    ["indented keys", "---\n  name: forms\n  description: Fills in\n    forms.\n---\n"],
+    ["keys that are not YAML", PLAIN.replace("name", "argument-hint: [a] [b]\nglobs: *.ts\nx: a: b\nname")],
+    ["the description in its text", "---\nname: forms\n---\n# Forms\n\nFills in\nforms.\n\nMore."],
     ["a body that is not UTF-8", Buffer.from(`${PLAIN}café`, "latin1")],
   ])("reads the same with %s", (_, text) => {
     expect(parse(text)).toEqual({ name: "forms", description: "Fills in forms." });
@@ -27,18 +35,22 @@ describe("the front matter of a SKILL.md", () => {
     expect(parse("---\ndescription: 1.10\n---\n")).toEqual({ name: "folder", description: "1.10" });
   });
 
+  it.each(["Use when: asked", "[WIP] Ships", "[a, b]", '"Quoted" words', "`code` first", "@team", "*Bold*"])(
+    "takes the description %s as it was typed",
+    (description) => expect(parse(`---\ndescription: ${description}\nname: a\n---\n`).description).toBe(description),
+  );
+
+  it("is not needed", () => {
+    expect(parse("# Forms\n")).toEqual({ name: "folder", description: "Forms" });
+  });
+
   it.each([
-    ["# Forms\n", "starts with a line of ---"],
-    ["", "starts with a line of ---"],
-    [Buffer.from(`\uFEFF${PLAIN}`, "utf16le"), "must be UTF-8"],
-    [Buffer.from("---\ndescription: café\n---\n", "latin1"), "is not UTF-8"],
+    ["", "description: is required"],
+    [Buffer.from(PLAIN, "utf16le"), "is not text"],
     ["---\nname: forms\n", "no line of --- ends"],
     ["---\n---\n", "description: is required"],
     ["---\njust words\n---\n", "description: is required"],
     ["---\nname: forms\ndescription:\n---\n", "description: is required"],
-    ["---\ndescription: [a, b]\n---\n", "description: must be text"],
-    ["---\nname: forms\ndescription: Use when: asked\n---\n", /line 3 \(description\) .* needs quotes/],
-    ["---\nname: a\nname: b\n---\n", "line 3 (name) is not valid YAML"],
   ])("refuses %j, naming the file and the cause", (text, message) => {
     expect(() => parse(text)).toThrow(message);
     expect(() => parse(text)).toThrow(/^folder\/SKILL\.md: /);

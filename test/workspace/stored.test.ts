@@ -29,6 +29,7 @@ test("files, file and folders see through the layers", async () => {
   ]);
   expect(await store.file(layers, "/mnt/a/é/x")).toMatchObject({ size: 1, sha256: sha256("3"), modifiedMs: 1 });
   expect(await store.folders(layers, "/mnt/a")).toEqual(["empty", "é"]);
+  expect(await store.folders(layers, "/mnt/a", { links: true })).toEqual(["empty", "l", "é"]);
   for (const path of ["/mnt/a", "/mnt/a/l", "/mnt/a/gone", "/etc/hosts", "/workspace/x"]) {
     expect(await store.file(layers, path)).toBeNull();
   }

@@ -76,12 +76,17 @@ export class FakeModel {
 
   windowTokens = 100_000_000;
 
+  /** Every history has a note of the date. Unless this is set, it is left out of `requests` and of what `script` gets. */
+  seesDate = false;
+
   async terms() {
     return { price: this.price, outputTokens: 1000, windowTokens: this.windowTokens };
   }
 
-  async call(request: ModelRequest, { signal }) {
-    assertValidHistory(request.messages);
+  async call(whole: ModelRequest, { signal }) {
+    assertValidHistory(whole.messages);
+    const messages = whole.messages.filter(({ text }) => this.seesDate || !text?.startsWith("Today is "));
+    const request = { ...whole, messages };
     const attempt = this.requests.push({ ...request, at: Date.now() }) - 1;
     const aborted = new Promise((resolve) =>
       signal.addEventListener("abort", () => resolve(fail({ mayHaveCost: true }))),

@@ -55,11 +55,11 @@ export async function* filesIn(tree: Tree, folder: string): AsyncGenerator<Store
   }
 }
 
-export async function foldersIn(tree: Tree, folder: string): Promise<string[]> {
+export async function foldersIn(tree: Tree, folder: string, { links = false } = {}): Promise<string[]> {
   const top = await find(tree, folder);
   const names: string[] = [];
   for await (const { entry } of top?.entry.kind === "folder" ? childrenOf(top) : []) {
-    if (entry.kind === "folder") names.push(toText(nameOf(entry.path)));
+    if (entry.kind === "folder" || (links && entry.kind === "symlink")) names.push(toText(nameOf(entry.path)));
   }
   return names;
 }
