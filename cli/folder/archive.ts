@@ -35,6 +35,7 @@ export async function* entriesOf(tar: FileHandle): AsyncGenerator<ParsedTarEntry
   for await (const entry of ReadableStream.from(chunksOf(tar)).pipeThrough(createTarDecoder({ strict: true }))) {
     if (++count > LIMITS.workspaceEntries) throw new Error(`The session has over ${LIMITS.workspaceEntries} files.`);
     yield { ...entry, path: entry.header.name.replace(/^\.\//, "") };
-    if (!entry.body.locked) await entry.body.cancel();
+    // The decoder reads ahead, and takes the cancelling of one body for that of the next, which then never ends.
+    if (!entry.body.locked) await entry.body.pipeTo(new WritableStream());
   }
 }

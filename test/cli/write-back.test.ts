@@ -51,6 +51,17 @@ describe("writing back", () => {
     expect(contentsOf(root)).toEqual({ both: "3", dropped: "3", created: "3", agreed: "3", fine: "2" });
   });
 
+  it("reads large files that lie between files that it passes over", async () => {
+    const small = Object.fromEntries(Array.from({ length: 8 }, (_, index) => [`${index}a`, "same"]));
+    const root = folderOf(small);
+    const session = Object.keys(small).flatMap((name) => [
+      [name, "same"],
+      [`${name}-large`, name.repeat(200_000)],
+    ]);
+    expect(await roundTrip(root, session)).toEqual({});
+    expect(contentsOf(root)).toEqual(Object.fromEntries(session));
+  });
+
   it("turns a file into a folder, and a folder into a file", async () => {
     const root = folderOf({ a: "1", "b/c": "1" });
     expect(await roundTrip(root, { "a/x": "2", b: "2" })).toEqual({});
@@ -91,7 +102,7 @@ describe("an untrusted archive", () => {
     const outer = folderOf({ "root/a": "1" });
     const paths = ["../escaped", "x/../../escaped", join(outer, "escaped")];
     const conflicts = await roundTrip(join(outer, "root"), [["a", "1"], ...paths.map((path) => [path, "x"])]);
-    expect(Object.keys(conflicts).sort()).toEqual(paths.sort());
+    expect(new Set(Object.keys(conflicts))).toEqual(new Set(paths));
     expect(contentsOf(outer)).toEqual({ "root/a": "1" });
   });
 
