@@ -18,7 +18,7 @@ function isBase64(data: string): boolean {
   return data.length % 4 === 0 && endsWell && !/[^A-Za-z0-9+/=]/.test(data);
 }
 
-/** A provider that rejects a file rejects every later request of the session too, so files are checked on arrival. */
+/** What is no file of its type at all is refused on arrival. The rest is checked as it joins a request. */
 function checkFile(source: { media_type: MediaType; data: string }, context: z.RefinementCtx): void {
   const refuse = (message: string): void => context.addIssue({ code: "custom", path: ["data"], message });
   if (!isBase64(source.data)) refuse("must be base64, with padding and with no line breaks or data: prefix");
