@@ -21,6 +21,11 @@ test.each([
   ],
   ["many large variables", `${BIG}; for i in {1..99}; do declare v$i="$x$i"; done`, /bytes of memory/],
   ["a large array", `${BIG}; for i in {1..99}; do a[i]=$x$i; done`, /bytes of memory/],
+  [
+    "text that takes two bytes a character",
+    "x=$(printf '日%999999s'); for i in {1..15}; do a[i]=$x$i; done",
+    /bytes of memory/,
+  ],
   ["a large array in awk", `awk 'BEGIN { s = sprintf("%99999s", ""); for (;;) a[i++] = s i }'`, /bytes of memory/],
   ["a large array in jq", `jq -n '[range(1e9) | "x" * 99999]'`, /bytes of memory/],
   ["endless recursion in jq", "jq -n 'def f: f; f'", /bytes of memory/],

@@ -1,8 +1,11 @@
 import { Failure } from "../system/errors.ts";
-import { ITEM_BYTES, type Meter } from "../system/meter.ts";
+import { CHAR_BYTES, ITEM_BYTES, type Meter } from "../system/meter.ts";
 import { concat, detached } from "../system/text.ts";
 
 export const NAME = /^[A-Za-z_]\w*$/;
+
+const bytesOf = (key: string, value: string | undefined): number =>
+  value === undefined ? 0 : ITEM_BYTES + CHAR_BYTES * (key.length + value.length);
 
 /** A scalar is an array with only the key "0". */
 export class Variable {
@@ -64,7 +67,7 @@ export class Variable {
     const old = this.#items.get(key);
     const stored = append ? concat(old ?? "", detached(value), this.#meter) : detached(value);
     this.#meter.charge(30 + value.length / 8);
-    this.#hold(stored.length - (old?.length ?? -key.length - ITEM_BYTES));
+    this.#hold(bytesOf(key, stored) - bytesOf(key, old));
     this.#items.set(detached(key), stored);
     if (old !== undefined || this.is("A")) return;
     this.#isSorted &&= Number(key) > this.#highest;
@@ -73,7 +76,7 @@ export class Variable {
 
   delete(key: string): void {
     const old = this.#items.get(key);
-    if (old !== undefined) this.#hold(-old.length - key.length - ITEM_BYTES);
+    this.#hold(-bytesOf(key, old));
     this.#items.delete(key);
   }
 

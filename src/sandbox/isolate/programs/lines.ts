@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { Failure, unsupported } from "../system/errors.ts";
 import { bytesKeptBy } from "../system/files.ts";
 import { unescape } from "../system/format.ts";
-import { checkLength, ITEM_BYTES } from "../system/meter.ts";
+import { CHAR_BYTES, checkLength, ITEM_BYTES } from "../system/meter.ts";
 import { Options, parseCount } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
 import { escapeRegex } from "../system/regex.ts";
@@ -71,7 +71,7 @@ async function holdBack(
       const oldest = held.get(first) ?? "";
       const passed = isBytes ? oldest.slice(0, total - count) : oldest;
       total -= weight(passed);
-      process.meter.hold(-passed.length - (passed === oldest ? ITEM_BYTES : 0));
+      process.meter.hold(-CHAR_BYTES * passed.length - (passed === oldest ? ITEM_BYTES : 0));
       if (passed === oldest) held.delete(first++);
       else held.set(first, oldest.slice(passed.length));
       await pass(passed);

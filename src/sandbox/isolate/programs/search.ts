@@ -1,6 +1,6 @@
 // What grep and rg share: finding and printing the lines of one input.
 import { unsupported } from "../system/errors.ts";
-import { ITEM_BYTES } from "../system/meter.ts";
+import { CHAR_BYTES, ITEM_BYTES } from "../system/meter.ts";
 import type { Options } from "../system/options.ts";
 import { fromPosix, withAllLetters } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
@@ -210,7 +210,7 @@ export class Search {
       }
     };
     const forget = (at: number): void => {
-      if (earlier.has(at)) process.meter.hold(-(earlier.get(at)?.length ?? 0) - ITEM_BYTES);
+      if (earlier.has(at)) process.meter.hold(-CHAR_BYTES * (earlier.get(at)?.length ?? 0) - ITEM_BYTES);
       earlier.delete(at);
     };
     for (

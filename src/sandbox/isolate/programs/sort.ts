@@ -1,5 +1,5 @@
 import { Failure, unsupported } from "../system/errors.ts";
-import { ITEM_BYTES } from "../system/meter.ts";
+import { CHAR_BYTES, ITEM_BYTES } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { chomp, compareText, trimEnd } from "../system/text.ts";
@@ -98,7 +98,7 @@ export async function sort(process: Process): Promise<number | void> {
   for (const path of options.operands.length > 0 ? options.operands : ["-"]) {
     for await (const read of process.lines(await process.open(path), end)) {
       const line = chomp(read, end);
-      meter.hold(line.length + ITEM_BYTES / 2 + (keys.length * ITEM_BYTES) / 2);
+      meter.hold(CHAR_BYTES * line.length + ITEM_BYTES / 2 + (keys.length * ITEM_BYTES) / 2);
       meter.charge(keys.length * (50 + line.length) + (hasVersions ? line.length ** 2 / 8 : 0));
       lines.push(line);
       for (const [at, key] of keys.entries()) columns[at]?.push(key.of(line));

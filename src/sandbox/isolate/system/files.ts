@@ -167,7 +167,6 @@ export class Files {
     if (!append || !(await this.stat(path))?.isFile) await this.create(path, (disk, to) => disk.writeFile(to, ""));
     return new Stream({
       push: (text, meter) => this.#whileOpen(path, meter, (disk, to) => disk.appendFile(to, encode(text))),
-      size: 0,
       path: real,
     });
   }

@@ -8,6 +8,9 @@ export const COST = { item: 20, line: 60, command: 1000, process: 4000, diskAcce
 /** What an entry of an array or a table takes beside its text. */
 export const ITEM_BYTES = 64;
 
+/** One character beyond Latin-1 makes V8 store a text, and every slice of it, with two bytes for each. */
+export const CHAR_BYTES = 2;
+
 /** Work between two turns of the event loop, without which no request, timeout or cancellation could arrive. */
 const WORK_PER_TURN = 1_000_000;
 
@@ -94,7 +97,7 @@ export class Meter {
   /** Holds an entry of a list, and returns it. */
   keep(text: string): string {
     this.charge(COST.item);
-    this.hold(text.length + ITEM_BYTES);
+    this.hold(CHAR_BYTES * text.length + ITEM_BYTES);
     return text;
   }
 

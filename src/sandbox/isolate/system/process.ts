@@ -28,9 +28,6 @@ export interface Setting {
   meter: Meter;
 }
 
-/** Each append copies the file, so there should be few. */
-const FILE_BUFFER_CHARS = 8 * CHUNK_CHARS;
-
 const CLOSED = new Stream({});
 
 /** One run of a program or a builtin. Its standard output is buffered until it waits, warns or ends. */
@@ -71,8 +68,7 @@ export class Process {
 
   async print(text: string): Promise<void> {
     this.#buffer += text;
-    const room = (this.#output ?? this.stream(1)).size === undefined ? CHUNK_CHARS : FILE_BUFFER_CHARS;
-    await (this.#buffer.length < room ? this.meter.step(COST.item + text.length) : this.flush());
+    await (this.#buffer.length < CHUNK_CHARS ? this.meter.step(COST.item + text.length) : this.flush());
   }
 
   async flush(): Promise<void> {

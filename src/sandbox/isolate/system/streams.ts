@@ -10,7 +10,7 @@ interface Ends {
   /** The next chunk, which is never empty, or undefined at the end. */
   pull?: (meter: Meter) => Promise<string | undefined>;
   push?: (text: string, meter: Meter) => Promise<void>;
-  /** Only a regular file has one. It is 0 for a file that is being written. */
+  /** Only a regular file that is open for reading has one. */
   size?: number;
   /** Of a regular file, without links. */
   path?: string;

@@ -8,7 +8,7 @@ import { Channels, failsToRead } from "./channels.ts";
 import { callBuiltin, type Evaluator, type Place } from "./functions.ts";
 import { AwkParser, type AwkProgram, type Expression, type Rule, type Statement, type Target } from "./parser.ts";
 import { AwkState, type Cell } from "./state.ts";
-import { isNumeric, isTrue, lengthOf, sprintf, toNumber, toText, type Value } from "./values.ts";
+import { bytesOf, isNumeric, isTrue, lengthOf, sprintf, toNumber, toText, type Value } from "./values.ts";
 
 /** How a statement ended, if not by running to its end. */
 type Flow = "break" | "continue" | "next" | "nextfile" | "exit" | "return" | undefined;
@@ -200,7 +200,7 @@ class Awk implements Evaluator {
       const origin = arg?.type === "variable" && arg.name !== "NF" ? state.cell(arg.name) : undefined;
       const cell =
         origin && origin.value === undefined ? { ...origin, origin } : { value: arg && (await this.evaluate(arg)) };
-      state.meter.hold(ITEM_BYTES + lengthOf(cell.value));
+      state.meter.hold(ITEM_BYTES + bytesOf(cell.value));
       locals.set(parameter, cell);
     }
     checkDepth(++this.#depth);
@@ -216,7 +216,7 @@ class Awk implements Evaluator {
       this.#depth--;
       state.locals = outer;
       for (const { value, table, origin } of locals.values()) {
-        state.meter.hold(-ITEM_BYTES - lengthOf(value));
+        state.meter.hold(-ITEM_BYTES - bytesOf(value));
         if (!origin) table?.clear();
       }
     }

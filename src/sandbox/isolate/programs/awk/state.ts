@@ -4,7 +4,7 @@ import { fromPosix } from "../../system/patterns.ts";
 import type { Process } from "../../system/process.ts";
 import type { Regex } from "../../system/regex.ts";
 import { join, split, tokens } from "../../system/text.ts";
-import { lengthOf, Table, toNumber, toText, type Value } from "./values.ts";
+import { bytesOf, Table, toNumber, toText, type Value } from "./values.ts";
 
 /** A variable. One that was passed unset to a function becomes an array if the parameter does. */
 export interface Cell {
@@ -94,7 +94,7 @@ export class AwkState {
 
   set(name: string, value: Value): void {
     if (name === "NF") return this.#resize(toNumber(value));
-    this.meter.hold(lengthOf(value) - lengthOf(this.get(name)));
+    this.meter.hold(bytesOf(value) - bytesOf(this.get(name)));
     this.cell(name).value = value;
   }
 
@@ -126,7 +126,7 @@ export class AwkState {
 
   setField(index: number, value: Value): void {
     if (index === 0) return void (this.record = this.text(value));
-    this.#fieldMemory.hold(lengthOf(value) - lengthOf(this.getField(index)));
+    this.#fieldMemory.hold(bytesOf(value) - bytesOf(this.getField(index)));
     this.#resize(Math.max(index, this.#split().length));
     this.#split()[index - 1] = value;
   }

@@ -1,6 +1,6 @@
 import { Failure, unsupported } from "../../system/errors.ts";
 import { conversionOf, DIRECTIVE, formatFloat, formatInteger, pad } from "../../system/format.ts";
-import { ITEM_BYTES, type Meter } from "../../system/meter.ts";
+import { CHAR_BYTES, ITEM_BYTES, type Meter } from "../../system/meter.ts";
 import { detached, replaceEach, sliceChars } from "../../system/text.ts";
 
 /** Text from outside the program, which compares as a number if it looks like one. */
@@ -15,6 +15,8 @@ const NUMBER = /^[ \t\n]*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?[ \t\n]*/;
 
 export const lengthOf = (value: Value): number =>
   typeof value === "object" ? value.text.length : typeof value === "string" ? value.length : 0;
+
+export const bytesOf = (value: Value): number => CHAR_BYTES * lengthOf(value);
 
 export function toNumber(value: Value): number {
   if (typeof value === "number" || value === undefined) return value ?? 0;
@@ -73,14 +75,14 @@ export class Table {
 
   set(key: string, value: Value): void {
     const isNew = !this.items.has(key);
-    this.#meter.hold(lengthOf(value) - lengthOf(this.items.get(key)) + (isNew ? key.length + 2 * ITEM_BYTES : 0));
+    this.#meter.hold(bytesOf(value) - bytesOf(this.items.get(key)) + (isNew ? bytesOf(key) + 2 * ITEM_BYTES : 0));
     const copy =
       typeof value === "string" ? detached(value) : typeof value === "object" ? { text: detached(value.text) } : value;
     this.items.set(isNew ? detached(key) : key, copy);
   }
 
   delete(key: string): void {
-    if (this.items.has(key)) this.#meter.hold(-lengthOf(this.items.get(key)) - key.length - 2 * ITEM_BYTES);
+    if (this.items.has(key)) this.#meter.hold(-bytesOf(this.items.get(key)) - bytesOf(key) - 2 * ITEM_BYTES);
     this.items.delete(key);
   }
 

@@ -1,5 +1,5 @@
 import { unsupported } from "../../system/errors.ts";
-import { checkDepth, checkLength } from "../../system/meter.ts";
+import { CHAR_BYTES, checkDepth, checkLength } from "../../system/meter.ts";
 import type { Process } from "../../system/process.ts";
 import { callFor, FUNCTIONS } from "./functions.ts";
 import { type Definition, type Filter, MATCHED, type Pattern } from "./parser.ts";
@@ -59,7 +59,7 @@ export class JqEvaluator {
     const values = this.#values;
     if (typeof value === "string") {
       checkLength(value.length);
-      values.allocated += value.length;
+      values.allocated += CHAR_BYTES * value.length;
     }
     const size = values.sizeOf(value);
     // A value that shares its parts takes little memory, but a walk over it takes time.

@@ -1,5 +1,5 @@
 import { Failure } from "../../system/errors.ts";
-import { checkDepth, checkLength, type Meter } from "../../system/meter.ts";
+import { CHAR_BYTES, checkDepth, checkLength, type Meter } from "../../system/meter.ts";
 import { compareText, concat, countChars, repeat, sliceChars, split } from "../../system/text.ts";
 
 /** An object is a map, which keeps the order of its keys. No value is ever changed. */
@@ -54,7 +54,8 @@ export class Values {
 
   /** Of the whole tree, with a part that it shares counted each time. That also bounds any walk over it. */
   sizeOf(value: Json, depth = 0): number {
-    if (typeof value !== "object" || value === null) return typeof value === "string" ? 24 + value.length : 8;
+    if (typeof value !== "object" || value === null)
+      return typeof value === "string" ? 24 + CHAR_BYTES * value.length : 8;
     let size = this.#sizes.get(value);
     if (size !== undefined) return size;
     checkDepth(depth);
