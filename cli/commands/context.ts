@@ -1,8 +1,8 @@
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { hasCode } from "../../src/util/error-code.ts";
 import { Api } from "../client/api.ts";
-import { chooseServer } from "../client/server.ts";
-import { findLocalServer } from "../dev/discovery.ts";
+import { chooseServer, type Server } from "../client/server.ts";
+import { type Demand, findOrStartServer } from "../dev/on-demand.ts";
 import { Terminal } from "../output/terminal.ts";
 import { EXIT } from "./exit.ts";
 
@@ -37,11 +37,18 @@ export async function withTerminal(
 }
 
 /** The same for a command that needs a server. */
-export function withContext(json: boolean, action: (context: Context) => Promise<number>): Promise<number> {
+export function withContext(
+  json: boolean,
+  demand: Demand,
+  action: (context: Context) => Promise<number>,
+): Promise<number> {
   let api: Api | undefined;
   const connected = async (terminal: Terminal): Promise<number> => {
-    api = new Api(await chooseServer(process.env, findLocalServer), (text) => terminal.note(text, "yellow"));
-    return action({ api, terminal });
+    using held = new DisposableStack();
+    const findLocal = (): Promise<Server | undefined> =>
+      findOrStartServer(process.env.BELAY_URL ? "never" : demand, held, (text) => terminal.note(text));
+    api = new Api(await chooseServer(process.env, findLocal), (text) => terminal.note(text, "yellow"));
+    return await action({ api, terminal });
   };
   return withTerminal(json, connected, (error) => api?.explain(error) ?? messageOf(error));
 }

@@ -1,3 +1,4 @@
+import { configuredPrefixes } from "../../src/models/settings.ts";
 import type { Tier } from "../../src/protocol/sandbox.ts";
 import type { Settings } from "./settings.ts";
 import type { TierChoice } from "./tier.ts";
@@ -23,13 +24,6 @@ const TIERS: Record<Tier, string> = {
   isolate: "isolate (a simulated shell with text tools, and no git, node or python)",
 };
 
-const PROVIDERS = [
-  ["ANTHROPIC_API_KEY", "anthropic/..."],
-  ["OPENAI_API_KEY", "openai/..."],
-  ["GEMINI_API_KEY", "google/..."],
-  ["BELAY_COMPAT_BASE_URL", "compat/..."],
-] as const;
-
 function sandboxLines({ tier, problems }: TierChoice): string[] {
   const advice = (how: string, problem: string | undefined): string[] =>
     problem === undefined ? [how] : [how, `  Now: ${problem}`];
@@ -39,13 +33,18 @@ function sandboxLines({ tier, problems }: TierChoice): string[] {
 }
 
 function modelLines({ settings, settingsFile }: StartUp): string[] {
-  const ready = PROVIDERS.filter(([name]) => settings[name]).map(([, models]) => models);
+  const ready = configuredPrefixes(settings).map((prefix) => `${prefix}/...`);
   return [
     [...ready, "demo (scripted, needs no key)"].join(", "),
     `To add one, set this in the environment or ${settingsFile}, and start again:`,
     "  a key:          ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY",
     "  a local server: BELAY_COMPAT_BASE_URL=http://127.0.0.1:11434/v1, with --model compat/NAME",
   ];
+}
+
+/** What a server that a client command has started says of itself. */
+export function shortBanner({ tier }: TierChoice, state: string): string {
+  return `  Sandbox  ${TIERS[tier]}\n  State    ${state}`;
 }
 
 /** What `belay dev` prints once it listens. It holds no key. */

@@ -3,10 +3,11 @@ import path from "node:path";
 import { messageOf } from "../../src/core/ports/faults.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { vaultKeyProblem } from "../../src/vaults/keyring.ts";
+import type { Server } from "../client/server.ts";
 import { BELAY } from "../output/invocation.ts";
 import { readDevSettings } from "../project/variables.ts";
 import { workerEntry } from "../project/worker-entry.ts";
-import { banner } from "./banner.ts";
+import { banner, shortBanner } from "./banner.ts";
 import { SignInLinks } from "./console.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { startServer } from "./server.ts";
@@ -61,14 +62,18 @@ function display(file: string): string {
   return relative === "" || relative.startsWith("..") ? path.resolve(file) : relative;
 }
 
-/** `belay dev`: resolves once a signal has stopped the server and its sandboxes. */
-export async function serve({ port, state, sandbox }: DevOptions): Promise<void> {
+/** Resolves once the server and its sandboxes have stopped: at a signal, or when `untilUnused` resolves. */
+export async function serve(
+  { port, state, sandbox }: DevOptions,
+  untilUnused?: (server: Server) => Promise<undefined>,
+): Promise<void> {
   const { file, settings, warnings } = await readDevSettings(".", process.env);
   for (const warning of warnings) console.error(warning);
   // workerd reads these too, and would send the collector its own logs.
   for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
 
   await using run = await tryBeginRun();
+  if (untilUnused && !run) throw new Error("No command could find this server. Start one with belay dev.");
   const choice = await chooseTier(sandbox, PROBES);
   const apiKey = settings.BELAY_API_KEY ?? (await keptApiKey(state));
   const vaultKey = settings.BELAY_VAULT_KEY ?? (await keptVaultKey(state));
@@ -88,20 +93,25 @@ export async function serve({ port, state, sandbox }: DevOptions): Promise<void>
     settings: { ...settings, BELAY_API_KEY: apiKey, BELAY_VAULT_KEY: vaultKey },
   });
   try {
-    await run?.announce({ url: server.url, apiKey });
-    console.log(
-      banner({
-        ...choice,
-        url: server.url,
-        link: links.issue(server.url),
-        state: display(state),
-        settings,
-        settingsFile: display(file),
-        keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
-        command: BELAY,
-      }),
-    );
-    const failure = await Promise.race([stopped, server.failed]);
+    const address = { url: server.url, apiKey };
+    // The command that started this server shows its output until it is announced.
+    if (untilUnused) console.log(shortBanner(choice, state));
+    await run?.announce(address);
+    if (!untilUnused) {
+      console.log(
+        banner({
+          ...choice,
+          url: server.url,
+          link: links.issue(server.url),
+          state: display(state),
+          settings,
+          settingsFile: display(file),
+          keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
+          command: BELAY,
+        }),
+      );
+    }
+    const failure = await Promise.race([stopped, server.failed, ...(untilUnused ? [untilUnused(address)] : [])]);
     if (failure) throw failure;
   } finally {
     await server.close();

@@ -21,6 +21,11 @@ export function tryLock(file: string, waitMs = 0): Disposable | undefined {
   return openUnlessHeld(file, "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE", waitMs);
 }
 
+/** Any number may hold this at once, and `tryLock` fails while one does. */
+export function trySharedLock(file: string): Disposable | undefined {
+  return openUnlessHeld(file, "BEGIN; SELECT count(*) FROM sqlite_schema", 0);
+}
+
 /** Only reads, so two who ask at once do not take each other for the holder. */
 export function isLocked(file: string): boolean {
   using database = openUnlessHeld(file, "PRAGMA schema_version", 0);

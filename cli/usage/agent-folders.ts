@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { clientCommand, notBlank, type OutputOptions, perform } from "./client-command.ts";
+import { clientCommand, notBlank, type OutputOptions, performOnRunning } from "./client-command.ts";
 
 export interface ApplyOptions extends OutputOptions {
   dryRun?: true;
@@ -40,6 +40,6 @@ It is safe to run again, also after it failed or was killed.`;
     .option("--adopt", "let a new file take over the resource that has its name")
     .option("-y, --yes", "accepted for scripts written for ant; nothing is ever asked")
     .action((paths: string[], options: ApplyOptions) =>
-      perform(options, async (context) => (await import("../apply/apply.ts")).apply(context, paths, options)),
+      performOnRunning(options, async (context) => (await import("../apply/apply.ts")).apply(context, paths, options)),
     );
 }

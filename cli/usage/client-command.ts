@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { Context } from "../commands/context.ts";
+import type { Demand } from "../dev/on-demand.ts";
 
 export interface OutputOptions {
   json?: true;
@@ -8,10 +9,19 @@ export interface OutputOptions {
 /** Resolves to the exit code. */
 type Action = (context: Context) => Promise<number>;
 
-export async function perform(options: OutputOptions, action: Action): Promise<void> {
-  const { withContext } = await import("../commands/context.ts");
-  process.exitCode = await withContext(options.json === true, action);
+function performer(demand: Demand): (options: OutputOptions, action: Action) => Promise<void> {
+  return async (options, action) => {
+    const { withContext } = await import("../commands/context.ts");
+    process.exitCode = await withContext(options.json === true, demand, action);
+  };
 }
+
+/** For a command that starts a task. With no server running, it starts one. */
+export const performTask = performer("always");
+/** For a command about sessions. It starts that server again, if a task has ever run there. */
+export const perform = performer("if_used");
+/** For a command that sets up a server, which would be of no use on one that soon stops. */
+export const performOnRunning = performer("never");
 
 export function notBlank(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError("It must not be blank.");

@@ -3,7 +3,14 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { KeyScope } from "../../src/protocol/keys.ts";
 import type { Answer } from "../output/approval.ts";
-import { clientCommand, notBlank, type OutputOptions, perform, sessionCommand } from "./client-command.ts";
+import {
+  clientCommand,
+  notBlank,
+  type OutputOptions,
+  perform,
+  performOnRunning,
+  sessionCommand,
+} from "./client-command.ts";
 
 const SCOPES: KeyScope[] = ["read", "run", "approve", "admin"];
 
@@ -61,20 +68,20 @@ Examples:
 
 These need an admin key.`;
   const list = clientCommand("list", "List keys, newest first.", "").action((options: OutputOptions) =>
-    perform(options, async (context) => (await import("../commands/keys.ts")).listKeys(context)),
+    performOnRunning(options, async (context) => (await import("../commands/keys.ts")).listKeys(context)),
   );
   const create = clientCommand("create", "Make a key, and print its secret.", "")
     .argument("<name>", "who or what will use it", notBlank)
     .requiredOption("--scopes <list>", `what it may do: any of ${SCOPES.join(",")}`, scopeList)
     .action((name: string, options: OutputOptions & { scopes: KeyScope[] }) =>
-      perform(options, async (context) =>
+      performOnRunning(options, async (context) =>
         (await import("../commands/keys.ts")).createKey(context, { name, scopes: options.scopes }),
       ),
     );
   const revoke = clientCommand("revoke", "End a key and its tokens, for good.", "")
     .argument("<key>", "the key's id, from `belay keys`", notBlank)
     .action((id: string, options: OutputOptions) =>
-      perform(options, async (context) => (await import("../commands/keys.ts")).revokeKey(context, id)),
+      performOnRunning(options, async (context) => (await import("../commands/keys.ts")).revokeKey(context, id)),
     );
   return new Command("keys")
     .description("Create, list and revoke API keys.")

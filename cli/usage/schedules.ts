@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { clientCommand, notBlank, type OutputOptions, perform, positiveInteger } from "./client-command.ts";
+import { clientCommand, notBlank, type OutputOptions, performOnRunning, positiveInteger } from "./client-command.ts";
 
 const DEFAULT_RUNS = 20;
 
@@ -21,20 +21,22 @@ function actionCommand(name: "pause" | "unpause" | "run", summary: string): Comm
   return clientCommand(name, summary, "")
     .argument("<deployment>", "its id, from `belay schedules`", notBlank)
     .action((id: string, options: OutputOptions) =>
-      perform(options, async (context) => (await import("../commands/schedules.ts"))[name](context, id)),
+      performOnRunning(options, async (context) => (await import("../commands/schedules.ts"))[name](context, id)),
     );
 }
 
 export function schedulesCommand(): Command {
   const list = clientCommand("list", "List schedules, newest first.", "").action((options: OutputOptions) =>
-    perform(options, async (context) => (await import("../commands/schedules.ts")).list(context)),
+    performOnRunning(options, async (context) => (await import("../commands/schedules.ts")).list(context)),
   );
   const runs = clientCommand("runs", "List runs and skipped slots, newest first.", "")
     .argument("[deployment]", "only those of this schedule", notBlank)
     .option("--limit <count>", "at most this many", positiveInteger, DEFAULT_RUNS)
     .addOption(new Option("--all", "every run").conflicts("limit"))
     .action((id: string | undefined, options: RunsOptions) =>
-      perform(options, async (context) => (await import("../commands/schedules.ts")).runs(context, id, options)),
+      performOnRunning(options, async (context) =>
+        (await import("../commands/schedules.ts")).runs(context, id, options),
+      ),
     );
   return new Command("schedules")
     .description("List, pause and run scheduled agents.")

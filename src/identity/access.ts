@@ -75,6 +75,7 @@ const ROUTES: Record<string, Access> = {
   "GET /v1/deployment_runs/**": BROWSE,
 
   "GET /v1/belay/approvals": ANY_KEY,
+  "GET /v1/belay/providers": BROWSE,
   "GET /v1/belay/diagnostics": ADMIN,
   "GET /v1/belay/keys/**": ADMIN,
   "POST /v1/belay/keys/**": ADMIN,

@@ -19,7 +19,7 @@ const EXPECTED = [
   [/^POST .*\/sessions(\/{id}(\/archive|\/threads\/{thread_id}\/archive|\/fork|\/rewind)?)?$/, ["run"]],
   [/^POST .*\/events$/, ["run", "approve", "send token", "approve token"]],
   [/^PUT .*\/workspace\//, ["run", "upload token"]],
-  [/^GET \/v1\/files/, ["read", "run"]],
+  [/^GET \/v1\/(files|belay\/providers)/, ["read", "run"]],
   [/^POST \/v1\/files$/, ["run"]],
   [/^(POST|DELETE) .*\/resources/, ["run"]],
   [/^GET \/v1\/deployment/, ["read", "run"]],
