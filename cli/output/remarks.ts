@@ -1,8 +1,10 @@
 // What Belay itself did in a session, in plain words.
 
+import { HOST_NOT_ALLOWED, PACKAGE_HOSTS } from "../../src/core/policy/network.ts";
 import type { OutboundRequest } from "../../src/protocol/egress.ts";
 import type { SessionEvent } from "../../src/protocol/events.ts";
-import { revealed } from "./text.ts";
+import { hostOf } from "../../src/protocol/hosts.ts";
+import { revealed, shellWord } from "./text.ts";
 
 type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -23,15 +25,25 @@ export function describeJump(event: EventOf<"belay.forked" | "belay.rewound">): 
     : `Went back to just after ${event.to_event_id}.`;
 }
 
-/** Reads that were let through are passed over, since one install makes thousands. */
-export function describeRequests(requests: OutboundRequest[]): { text: string; refused: boolean }[] {
-  return requests
-    .filter(({ safe, refusal, approved_by }) => !safe || refusal !== null || approved_by !== undefined)
-    .map(({ method, url, refusal, approved_by }) =>
-      refusal === null
-        ? { text: `Sent ${method} ${url}${approved_by === undefined ? "" : ", as approved"}`, refused: false }
-        : { text: `Blocked ${method} ${url}: ${refusal}`, refused: true },
-    );
+function describeRefusal({ method, url, refusal }: OutboundRequest, host: string): string {
+  if (refusal !== HOST_NOT_ALLOWED) return `Blocked ${method} ${url}: ${refusal}`;
+  const isRegistry = Object.values(PACKAGE_HOSTS).flat().includes(host);
+  const option = isRegistry ? "--allow-registries" : `--allow-host ${shellWord(host)}`;
+  return `Blocked all requests to ${host}. To allow them, give run, chat or attach ${option}`;
+}
+
+/** One install makes thousands of requests. So reads that were let through are passed over, and no refusal is repeated. */
+export function describeRequests(requests: OutboundRequest[], told: Set<string>): { text: string; refused: boolean }[] {
+  return requests.flatMap((request): { text: string; refused: boolean }[] => {
+    const { method, url, safe, refusal, approved_by } = request;
+    if (refusal === null && safe && approved_by === undefined) return [];
+    if (refusal === null) return [{ text: `Sent ${method} ${url}${approved_by ? ", as approved" : ""}`, refused: false }];
+    const parsed = URL.parse(url);
+    const host = parsed ? hostOf(parsed) : url;
+    if (told.has(`${host} ${refusal}`)) return [];
+    told.add(`${host} ${refusal}`);
+    return [{ text: describeRefusal(request, host), refused: true }];
+  });
 }
 
 /** A denial's message is left to the call's result, which repeats it. */

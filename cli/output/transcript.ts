@@ -24,6 +24,8 @@ export class Transcript {
   readonly #subagents = new Map<string, string>();
   /** The commands of those that run, by id. */
   readonly #jobs = new Map<string, string>();
+  /** Those that were shown since the last message. */
+  readonly #refusals = new Set<string>();
 
   constructor(terminal: Terminal) {
     this.#terminal = terminal;
@@ -52,6 +54,7 @@ export class Transcript {
     }
     switch (event.type) {
       case "user.message":
+        this.#refusals.clear();
         return this.#showMessage(event.id, textOf(event.content, "\n"));
       case "event_start":
         return this.#reply.startPreview();
@@ -107,7 +110,7 @@ export class Transcript {
         if (event.reason === "lost") remark(describeLoss(event));
         return;
       case "belay.egress":
-        for (const { text, refused } of describeRequests(event.requests)) {
+        for (const { text, refused } of describeRequests(event.requests, this.#refusals)) {
           this.#terminal.line(`↗ ${text}`, refused ? "yellow" : "dim");
         }
         return;

@@ -57,11 +57,17 @@ export function budgetOf(text: string): Budget {
   return { type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } };
 }
 
+function withHost(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 function withBounds(command: Command): Command {
   return command
     .option("--budget <usd>", "pause before the session's model calls cost more than this in all", budgetOf)
     .option("--max-tokens <count>", "pause before they use more tokens than this in all", positiveInteger)
-    .option("--max-active-s <seconds>", "pause when the session has run for this long in all", positiveInteger);
+    .option("--max-active-s <seconds>", "pause when the session has run for this long in all", positiveInteger)
+    .option("--allow-host <host>", "let the sandbox reach this host, or *.domain; may be repeated", withHost)
+    .option("--allow-registries", "let the sandbox reach the public registries of npm, pip, cargo and the like");
 }
 
 function withStartOptions(command: Command): Command {
@@ -81,6 +87,7 @@ Examples:
   belay run "fix the failing test" --dir . --write --model anthropic/claude-sonnet-4-5
   belay run '$ ls -la' --dir .      the demo model runs a task that starts with "$ " as a command
   belay run "upgrade the dependencies" --dir . --permissions auto --budget 5
+  belay run "make the build pass" --dir . --allow-registries --allow-host github.com
   belay run - --json < task.md
 
 With no terminal, a call that needs approval waits for \`belay approvals\`.

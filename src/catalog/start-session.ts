@@ -65,8 +65,11 @@ export async function planFork(
   plan: SessionPlan,
   { model, environment_id }: ForkParams,
 ): Promise<SessionPlan> {
+  // Hosts were added with one environment in mind, and another is chosen for its own network.
+  const withoutHosts = { allowed_hosts: null, allow_package_managers: null };
   return {
     ...plan,
+    settings: environment_id ? patchSettings(plan.settings, withoutHosts) : plan.settings,
     agent: model ? { ...plan.agent, model: knownModel("model", model) } : plan.agent,
     environment: environment_id ? frozenEnvironment(await getEnvironment(db, environment_id)) : plan.environment,
   };

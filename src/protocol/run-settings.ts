@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { HostPattern } from "./hosts.ts";
 import { Rules } from "./rules.ts";
 import { ServerToolChoice, ServerToolsParams } from "./server-tools.ts";
 
@@ -20,12 +21,15 @@ const RetentionDays = z
   .max(LIMITS.retentionDays)
   .describe("Days after its last activity at which the session is deleted, with its files.");
 
+const AllowedHosts = z.array(HostPattern).max(LIMITS.allowedHosts).describe("Hosts to allow besides the environment's.");
+const AllowRegistries = z.boolean().describe("Allows the package registries, even if the environment does not.");
+
 const RunLimits = z.object(LIMIT_FIELDS).partial().meta({ id: "RunLimits" });
 export type RunLimits = z.infer<typeof RunLimits>;
 
 /** The `belay` object of a session. A limit that it sets outranks its agent's. */
 export const SessionSettings = z
-  .object({ limits: RunLimits, retention_days: RetentionDays })
+  .object({ limits: RunLimits, retention_days: RetentionDays, allowed_hosts: AllowedHosts, allow_package_managers: AllowRegistries })
   .partial()
   .meta({ id: "SessionSettings" });
 export type SessionSettings = z.infer<typeof SessionSettings>;
@@ -46,7 +50,7 @@ const limits = z
   .nullish();
 
 export const SessionSettingsParams = z
-  .strictObject({ limits, retention_days: RetentionDays.nullish() })
+  .strictObject({ limits, retention_days: RetentionDays.nullish(), allowed_hosts: AllowedHosts.nullish(), allow_package_managers: AllowRegistries.nullish() })
   .meta({ id: "SessionSettingsParams" });
 export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
 

@@ -1,7 +1,7 @@
 import { delegateTool, ownName, SLEEP } from "../core/context/own-tools.ts";
 import type { PromptBuilder } from "../core/loop/ports.ts";
 import { asksAboutHosts, hostRulesOf } from "../core/policy/host-rules.ts";
-import { PACKAGE_HOSTS } from "../core/policy/network.ts";
+import { networkOf, PACKAGE_HOSTS } from "../core/policy/network.ts";
 import type { JsonObject, ToolSpec } from "../core/ports/model.ts";
 import type { Networking } from "../protocol/environments.ts";
 import { OUTPUTS_FOLDER } from "../protocol/files.ts";
@@ -54,7 +54,7 @@ replaced, so use the variable each time. A secret that would be shown to you is 
 
 const WEB_SPECS = { web_fetch: WEB_FETCH, web_search: WEB_SEARCH };
 
-function describeNetwork(networking: Networking): string {
+export function describeNetwork(networking: Networking): string {
   const protocols = "No other protocol works, not even SSH.";
   if (networking.type === "unrestricted") {
     return `The sandbox can reach the public internet, over HTTP and HTTPS. ${protocols}`;
@@ -80,13 +80,14 @@ function specsOf(tool: SessionAgent["tools"][number]): ToolSpec[] {
 
 /** The same agent in the same kind of session always gives the same bytes, which keeps providers' caches warm. */
 export const buildPrompt: PromptBuilder = (agent, session) => {
-  const { environment, promptTier, vaultIds } = session;
-  const web = offeredWebTools(agent, environment.networking).map((name) => WEB_SPECS[name]);
+  const { promptTier, vaultIds } = session;
+  const networking = networkOf(session);
+  const web = offeredWebTools(agent, networking).map((name) => WEB_SPECS[name]);
   const tools = [...agent.tools.flatMap(specsOf), ...web, ...offeredServerTools(installedTools(), agent.belay.tools)];
   const sandboxTools = tools.filter(({ kind }) => kind.startsWith("sandbox"));
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
   const aboutShell = [
-    describeNetwork(environment.networking),
+    describeNetwork(networking),
     vaultIds.length > 0 && CREDENTIALS,
     CHECKPOINTS,
     SHELLS[promptTier],

@@ -5,6 +5,7 @@ import { table } from "../../cli/output/table.ts";
 import { Terminal } from "../../cli/output/terminal.ts";
 import { safeJson, shellWord, showPath } from "../../cli/output/text.ts";
 import { Transcript } from "../../cli/output/transcript.ts";
+import { HOST_NOT_ALLOWED } from "../../src/core/policy/network.ts";
 
 const CONTROLS = /(?![\t\n])\p{Cc}|[\u202a-\u202e\u2066-\u2069]/u;
 const content = (text) => [{ type: "text", text }];
@@ -136,6 +137,13 @@ it("says in plain words what Belay itself did", () => {
     "! Went back to just after E.",
     "",
   ]);
+});
+
+it("says once for each host that it is not allowed, and how to allow it", () => {
+  const refused = (url) => ({ method: "GET", url, safe: true, refusal: HOST_NOT_ALLOWED });
+  const urls = ["https://registry.npmjs.org/a", "https://registry.npmjs.org/b", "https://a.test/"];
+  const event = { type: "belay.egress", requests: urls.map(refused) };
+  expect(render([event, event])).toMatch(/^↗ Blocked .* --allow-registries\n↗ Blocked .* --allow-host a.test\n$/);
 });
 
 it("shows who decided, and why the work waits or stops", () => {

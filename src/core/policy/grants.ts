@@ -6,7 +6,7 @@ import type { Grant } from "../log/state.ts";
 import type { JsonObject } from "../ports/model.ts";
 import type { Verdict } from "../ports/rules.ts";
 import { hostRulesOf, judgeRequest } from "./host-rules.ts";
-import { mcpRefusal, networkRefusal } from "./network.ts";
+import { mcpRefusal, networkOf, networkRefusal } from "./network.ts";
 
 type Target = Pick<Grant, "method" | "url">;
 
@@ -26,7 +26,7 @@ export function judgeGrantRequest(config: SessionConfig, input: JsonObject): Ver
   if (!target) return { decision: "deny", reason: "Give an HTTP method, and a whole http or https URL." };
   const url = new URL(target.url);
   const denies = (safe: boolean): boolean => judgeRequest(hostRulesOf(config), { ...target, safe }, url) === "deny";
-  const refusal = networkRefusal(config.environment.networking, url) ?? (denies(true) && denies(false) ? DENIED : null);
+  const refusal = networkRefusal(networkOf(config), url) ?? (denies(true) && denies(false) ? DENIED : null);
   return refusal ? { decision: "deny", reason: refusal } : { decision: "ask", reason: null };
 }
 
@@ -39,7 +39,7 @@ export function judgeOutbound(
   const url = new URL(request.url);
   const demand = judgeRequest(hostRulesOf(config), request, url);
   const isMcp = request.mcp_server !== undefined;
-  const closed = (isMcp ? mcpRefusal : networkRefusal)(config.environment.networking, url);
+  const closed = (isMcp ? mcpRefusal : networkRefusal)(networkOf(config), url);
   const refusal = closed ?? (demand === "deny" ? DENIED : null);
   // An MCP call has been put to its own permission policy.
   if (refusal || !demand || isMcp) return { refusal };

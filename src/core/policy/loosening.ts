@@ -42,6 +42,11 @@ function changesWebTool(before: SessionConfig, after: SessionConfig): boolean {
   });
 }
 
+function widenedNetwork({ settings: before }: SessionConfig, { settings: after }: SessionConfig): string | null {
+  if (after.allowed_hosts?.some((host) => !before.allowed_hosts?.includes(host))) return "belay.allowed_hosts";
+  return after.allow_package_managers && !before.allow_package_managers ? "belay.allow_package_managers" : null;
+}
+
 /** The field in which `after` lets the agent do more than `before`, if there is one. */
 export function loosenedField(before: SessionConfig, after: SessionConfig): string | null {
   if (addsServer(before.agent, after.agent)) return "agent.mcp_servers";
@@ -51,5 +56,6 @@ export function loosenedField(before: SessionConfig, after: SessionConfig): stri
     const earlier = old.get(tool);
     return earlier === undefined || FREEDOM[policy] > FREEDOM[earlier];
   };
-  return policiesOf(after.agent.tools).entries().some(isFreer) ? "agent.tools" : raisedLimit(before, after);
+  if (policiesOf(after.agent.tools).entries().some(isFreer)) return "agent.tools";
+  return raisedLimit(before, after) ?? widenedNetwork(before, after);
 }

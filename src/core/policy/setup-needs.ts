@@ -5,7 +5,7 @@ import { managersUsed, type Packages } from "../../protocol/packages.ts";
 import { addressOf, cloneUrl } from "../../protocol/repositories.ts";
 import type { Tier } from "../../protocol/sandbox.ts";
 import type { SessionConfig } from "../log/records.ts";
-import { networkRefusal } from "./network.ts";
+import { networkOf, networkRefusal } from "./network.ts";
 
 /** Why the packages cannot be installed, starting with the field, or null. A null `tier` is not known yet. */
 export function packagesProblem(
@@ -33,13 +33,14 @@ function cloneProblem(url: string, networking: Networking, tier: Tier): string |
 
 /** Throws a 400 unless a sandbox of that tier can be set up for the session. */
 export function refuseImpossibleSetup(
-  { environment, resources }: Pick<SessionConfig, "environment" | "resources">,
+  { environment, settings, resources }: Pick<SessionConfig, "environment" | "settings" | "resources">,
   tier: Tier,
 ): void {
   const ofPackages = packagesProblem(environment, tier);
   if (ofPackages !== null) throw new ApiError(400, `environment_id: its ${ofPackages}.`);
+  const networking = networkOf({ environment, settings });
   for (const [index, resource] of resources.entries()) {
-    const problem = resource.type === "github_repository" && cloneProblem(resource.url, environment.networking, tier);
+    const problem = resource.type === "github_repository" && cloneProblem(resource.url, networking, tier);
     if (problem) throw new ApiError(400, `resources[${index}]: ${problem}.`);
   }
 }
