@@ -929,6 +929,10 @@ export const LIMITS = {
   cliBaselineMs: 90 * DAY,
   /** A second Ctrl-C this soon is the first one again, passed on by `npm run` or another parent. */
   cliSignalEchoMs: 250,
+  /** Lines that reach `belay chat` this close together are one pasted message. */
+  cliPasteMs: 30,
+  /** How long `belay run` and `belay attach` wait for jobs after a turn, by default. */
+  cliJobWaitMs: 10 * MINUTE,
   /** Lines of a tool result that the command line prints. */
   cliResultLines: 6,
   /** Changed files that the command line names, conflicts aside. */

@@ -1,5 +1,6 @@
 import type { SpendingLimit } from "../../src/protocol/budget.ts";
 import type { Terminal } from "../output/terminal.ts";
+import { showDuration } from "../output/text.ts";
 import { Transcript } from "../output/transcript.ts";
 import type { Api } from "./api.ts";
 import { Approver } from "./approver.ts";
@@ -11,13 +12,14 @@ type Sent = { type: "user.interrupt" } | { type: "user.message"; content: { type
 
 export const INTERRUPT: Sent = { type: "user.interrupt" };
 
-const WAITING_FOR_JOBS = "Waiting for jobs to end. Ctrl-C leaves them running, and --leave-jobs does not wait.";
+/** Why a stream was closed, when the wait for jobs is over. */
+const JOBS_LEFT = new Error("The jobs are left running.");
 
 export function message(text: string): Sent {
   return { type: "user.message", content: [{ type: "text", text }] };
 }
 
-/** Sends to one session and shows what it does, a turn at a time. Between turns it holds no connection. */
+/** Sends to one session and shows what it does, a turn at a time. Between turns it needs no connection. */
 export class Conversation {
   readonly sessionId: string;
   readonly approver: Approver;
@@ -27,13 +29,17 @@ export class Conversation {
   readonly #terminal: Terminal;
   readonly #transcript: Transcript;
   readonly #turn = new Turn();
+  readonly #jobWaitMs: number;
+  #jobTimer: NodeJS.Timeout | undefined;
   #cursor = "start";
   #following: AbortController | undefined;
   #sending: Promise<void> = Promise.resolve();
   #unsent = 0;
 
-  constructor(api: Api, terminal: Terminal, sessionId: string, { followsJobs = false } = {}) {
-    this.#turn.followsJobs = followsJobs;
+  /** After a turn, running jobs are waited for up to `jobWaitMs`, since the end of one starts another turn. */
+  constructor(api: Api, terminal: Terminal, sessionId: string, { jobWaitMs = 0 } = {}) {
+    this.#turn.followsJobs = jobWaitMs > 0;
+    this.#jobWaitMs = jobWaitMs;
     this.#api = api;
     this.#terminal = terminal;
     this.#transcript = new Transcript(terminal);
@@ -58,6 +64,25 @@ export class Conversation {
     return this.follow();
   }
 
+  /** Between turns: resolves to true if a job starts one before `other` resolves. `follow` then shows it. */
+  async jobComesBefore(other: Promise<void>): Promise<boolean> {
+    if (!this.#turn.hasJobs) return false;
+    const stop = new AbortController();
+    void other.then(() => stop.abort());
+    try {
+      for await (const sighting of watch(this.#api, this.sessionId, this.#cursor, stop.signal)) {
+        if (sighting.kind !== "event" || sighting.event.type !== "session.status_running") continue;
+        this.#turn.expect(sighting.event.id);
+        return true;
+      }
+    } catch {
+      // If the server is gone, the next message finds that out.
+    } finally {
+      stop.abort();
+    }
+    return false;
+  }
+
   /** Sends `opening`, and shows the session until it is at rest. */
   async follow(...opening: Sent[]): Promise<Outcome> {
     const following = (this.#following = new AbortController());
@@ -79,7 +104,13 @@ export class Conversation {
         return outcome;
       }
       throw new Error("The stream of events ended.");
+    } catch (error) {
+      if (following.signal.reason !== JOBS_LEFT) throw error;
+      this.#following = undefined;
+      this.#terminal.note(`${JOBS_LEFT.message} To wait for longer, use --wait-jobs.`, "yellow");
+      return "end_turn";
     } finally {
+      clearTimeout(this.#jobTimer);
       following.abort();
       await approving;
     }
@@ -109,6 +140,13 @@ export class Conversation {
     return this.#turn.caughtUp && this.#turn.awaitsJobs;
   }
 
+  /** A server never ends, and nothing tells it from a long build. */
+  #startJobWait(): void {
+    const longest = showDuration(this.#jobWaitMs / 1000);
+    this.#terminal.note(`Waiting for jobs to end, for up to ${longest}. Ctrl-C leaves them running.`);
+    this.#jobTimer = setTimeout(() => this.#following?.abort(JOBS_LEFT), this.#jobWaitMs);
+  }
+
   #take(sighting: Sighting): void {
     if (sighting.kind === "connected") return this.approver.whenClear(() => this.#transcript.reconnected());
     this.approver.whenClear(() => this.#transcript.show(sighting.event));
@@ -116,7 +154,8 @@ export class Conversation {
     this.#terminal.value(sighting.event);
     const wasWaiting = this.#awaitsJobs;
     this.#turn.see(sighting.event);
-    if (this.#awaitsJobs && !wasWaiting) this.#terminal.note(WAITING_FOR_JOBS);
+    if (this.#awaitsJobs && !wasWaiting) this.#startJobWait();
+    if (!this.#awaitsJobs) clearTimeout(this.#jobTimer);
     this.approver.review();
     this.#cursor = sighting.cursor;
   }

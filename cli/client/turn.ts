@@ -27,7 +27,12 @@ export class Turn {
 
   /** The session is idle, but only until a job wakes it. */
   get awaitsJobs(): boolean {
-    return this.followsJobs && this.#outcome === "end_turn" && (this.#jobs.size > 0 || this.#roused);
+    return this.followsJobs && this.#outcome === "end_turn" && this.hasJobs;
+  }
+
+  /** A job runs, or has ended and may still start a turn. */
+  get hasJobs(): boolean {
+    return this.#jobs.size > 0 || this.#roused;
   }
 
   get caughtUp(): boolean {

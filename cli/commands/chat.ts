@@ -39,11 +39,12 @@ export async function chat(context: Context, earlier: string | undefined, option
     ending = await take(conversation.catchUp());
     // A session that is paused at a bound takes no messages.
     while (ending.outcome !== "budget_reached") {
-      const line = await lines.next();
+      const byJob = interactive && (await conversation.jobComesBefore(lines.ready()));
+      const line = byJob ? null : await lines.next();
       if (line === undefined) break;
       // The tool's result cannot come from here, and the message would wait for it.
       const abandon = ending.outcome === "requires_action" ? [INTERRUPT] : [];
-      ending = await take(conversation.follow(...abandon, message(line)));
+      ending = await take(line === null ? conversation.follow() : conversation.follow(...abandon, message(line)));
       const finished = isFinished(ending);
       if (finished && options.write) await report(options);
       if (ending.outcome === "terminated" || (!finished && !interactive)) break;

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { type Conversation, message } from "../client/conversation.ts";
+import { PasteJoiner } from "../output/paste.ts";
 import { canPrompt, Prompt } from "../output/prompt.ts";
 import type { Terminal } from "../output/terminal.ts";
 
@@ -21,19 +22,26 @@ export class Lines {
       else this.#waiting.push(line);
       this.#wake();
     };
-    if (prompt) prompt.onLine = take;
+    const joiner = prompt && new PasteJoiner(take);
+    if (prompt) prompt.onLine = (line) => joiner?.add(line);
     else this.#editor.on("line", take);
     // The editor reads Ctrl-C as a key, so no signal is raised.
     this.#editor.on("SIGINT", () => (conversation.busy ? process.emit("SIGINT") : this.close()));
     this.#editor.on("close", () => {
+      joiner?.close();
       this.#closed = true;
       this.#wake();
     });
   }
 
+  /** Resolves once `next` would not wait. A later call takes the place of an earlier one. */
+  async ready(): Promise<void> {
+    while (this.#waiting.length === 0 && !this.#closed) await new Promise<void>((wake) => (this.#wake = wake));
+  }
+
   /** Undefined once there are no more. */
   async next(): Promise<string | undefined> {
-    while (this.#waiting.length === 0 && !this.#closed) await new Promise<void>((wake) => (this.#wake = wake));
+    await this.ready();
     return this.#waiting.shift();
   }
 

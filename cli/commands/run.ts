@@ -1,7 +1,7 @@
 import { LIMITS } from "../../src/limits.ts";
 import { Conversation, message } from "../client/conversation.ts";
 import { oneLine, showBytes } from "../output/text.ts";
-import type { StartOptions } from "../usage/sessions.ts";
+import type { JobOptions, StartOptions } from "../usage/sessions.ts";
 import { beginSession } from "./begin.ts";
 import { reportChanges } from "./changes.ts";
 import type { Context } from "./context.ts";
@@ -20,13 +20,13 @@ async function readStdin(): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-export async function run(context: Context, argument: string, options: StartOptions): Promise<number> {
+export async function run(context: Context, argument: string, options: StartOptions & JobOptions): Promise<number> {
   const { api, terminal } = context;
   const task = argument === "-" ? await readStdin() : argument;
   if (task.trim() === "") throw new Error("The task is empty. Say what the agent should do.");
 
   const sessionId = await beginSession(context, oneLine(task, TITLE_CHARS) || null, options);
-  const conversation = new Conversation(api, terminal, sessionId, { followsJobs: !options.leaveJobs });
+  const conversation = new Conversation(api, terminal, sessionId, { jobWaitMs: options.leaveJobs ? 0 : options.waitJobs * 1000 });
   conversation.typed = true;
   const ending = await awaitTurn(terminal, conversation, conversation.follow(message(task)));
   // Half-done work stays in the session until the user asks for it.

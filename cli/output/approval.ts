@@ -11,7 +11,7 @@ export interface AskedCall {
   reason: string | null;
 }
 
-export const QUESTION = "Allow it? [y, n, or n and a message] ";
+export const QUESTION = "Allow it? [y, a for always, n, or n and a message] ";
 
 const LABEL = "  ";
 const LINE = "    │ ";
@@ -20,8 +20,9 @@ const CONTINUED = "    ┆ ";
 /** The height of a small terminal, less the question. */
 const SCREEN_ROWS = 20;
 
-/** Undefined for a line that is no answer. Nothing but a bare yes allows. */
-export function parseAnswer(line: string): Answer | undefined {
+/** Undefined for a line that is no answer. Nothing but a bare yes or always allows. */
+export function parseAnswer(line: string): Answer | "always" | undefined {
+  if (/^a(lways)?$/i.test(line.trim())) return "always";
   if (/^y(es)?$/i.test(line.trim())) return { result: "allow" };
   const denial = /^no?(?:[\s,:]+(.*))?$/is.exec(line.trim());
   if (denial === null || (denial[1] ?? "").length > LIMITS.denyMessageChars) return undefined;

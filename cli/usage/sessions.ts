@@ -19,6 +19,7 @@ const STATUSES = ["running", "idle", "rescheduling", "terminated"] as const;
 const TIERS: Tier[] = ["container", "local", "isolate"];
 const PERMISSIONS: Permissions[] = ["allow", "auto", "ask"];
 const LEAVE_JOBS = ["--leave-jobs", "return when the turn ends, even if a job such as a server still runs"] as const;
+const WAIT_JOBS = ["--wait-jobs <seconds>", "how long to wait for jobs after a turn"] as const;
 const DEFAULT_ROWS = 20;
 const DEFAULT_KILLS = 10;
 
@@ -27,9 +28,12 @@ export interface FolderOptions extends OutputOptions {
   write?: true;
 }
 
-export interface AttachOptions extends FolderOptions, Bounds {
+export interface JobOptions {
   leaveJobs?: true;
+  waitJobs: number;
 }
+
+export type AttachOptions = FolderOptions & Bounds;
 
 export interface StartOptions extends AttachOptions {
   permissions?: Permissions;
@@ -55,6 +59,11 @@ export function budgetOf(text: string): Budget {
   const cents = /^(\d{1,10}(\.\d\d?)?|\.\d\d?)$/.test(text) ? Math.round(Number(text) * 100) : 0;
   if (cents === 0) throw new InvalidArgumentError("It must be US dollars in whole cents above 0, such as 5 or 0.50.");
   return { type: "limit", max_list_cost: { amount: String(cents), currency: "USD" } };
+}
+
+/** No job runs for longer than this allows, and a timer cannot be set to just any time. */
+function jobWait(text: string): number {
+  return Math.min(positiveInteger(text), (LIMITS.jobMs + LIMITS.jobGraceMs) / 1000);
 }
 
 function withHost(text: string, earlier: string[] = []): string[] {
@@ -95,8 +104,9 @@ Ctrl-C interrupts the turn, and a second one leaves without waiting.
 Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or conflict.`;
   return withStartOptions(clientCommand("run", "Give an agent one task and watch it work.", help))
     .option(...LEAVE_JOBS)
+    .option(...WAIT_JOBS, jobWait, LIMITS.cliJobWaitMs / 1000)
     .argument("<task>", "what to do, or - to read it from stdin")
-    .action((task: string, options: StartOptions) =>
+    .action((task: string, options: StartOptions & JobOptions) =>
       perform(options, async (context) => (await import("../commands/run.ts")).run(context, task, options)),
     );
 }
@@ -144,7 +154,8 @@ Exits as \`belay run\` does, by how the session's last turn ended.`;
     .option("--dir <path>", "list the agent's changes to this folder", notBlank)
     .option("--write", "write those changes to --dir")
     .option(...LEAVE_JOBS)
-    .action((session: string, options: AttachOptions) =>
+    .option(...WAIT_JOBS, jobWait, LIMITS.cliJobWaitMs / 1000)
+    .action((session: string, options: AttachOptions & JobOptions) =>
       perform(options, async (context) => (await import("../commands/attach.ts")).attach(context, session, options)),
     );
 }

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { QUESTION } from "../../cli/output/approval.ts";
 import { budgetOf } from "../../cli/usage/sessions.ts";
-import { bash, call, sessionHandle, until, useBelay } from "../e2e/support.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { bash, call, sessionHandle, textOf, until, useBelay } from "../e2e/support.ts";
 import { belay, hasTerminals, sessionOf, startInTerminal, startProcess, valuesOf } from "./user.ts";
 
 const rig = useBelay("isolate");
@@ -73,6 +75,47 @@ describe.runIf(hasTerminals())("in a terminal", () => {
     chat.type("\x04");
     expect((await chat.ended).code).toBe(0);
     expect(JSON.stringify(await sessionHandle(rig.belay, session_id).events("user.message"))).toContain("no thank you");
+  });
+
+  test("always allows a tool, but not a command that a rule asks about", async () => {
+    const rules = ["touch", "rm"].map((command) => ({ action: "ask", command }));
+    const script = ["echo 1", "echo 2", "touch a", "touch a", "touch a; rm a"].map(bash);
+    const run = startInTerminal(["run", "go", ...ASK, ...(await agentWith({ rules }, ...script, DONE))]);
+    for (const [command, answer] of Object.entries({ "echo 1": "a", "touch a": "always", "touch a; rm a": "n" })) {
+      await run.shows(`│ ${command}`);
+      await run.shows(QUESTION);
+      run.type(`${answer}\r`);
+    }
+    const { screen } = await run.ended;
+    expect((await decisionsIn(screen)).map(([result]) => result)).toEqual(["allow", "allow", "allow", "allow", "deny"]);
+  });
+
+  test("a paste in chat is one message, whether or not the terminal marks it", async () => {
+    const chat = startInTerminal(["chat", ...following({ text: "First." }, { text: "Second." })]);
+    await chat.shows("> ");
+    chat.type("\x1b[200~one\r\r\ttwo\rthree\x1b[201~");
+    await chat.shows("three");
+    await sleep(5 * LIMITS.cliPasteMs);
+    chat.type(" more\r");
+    await chat.shows("First.");
+    chat.type("four\rfive\r");
+    await chat.shows("Second.");
+    chat.type("\x04");
+    const events = await sessionHandle(rig.belay, sessionOf((await chat.ended).screen)).events("user.message");
+    expect(events.map(textOf)).toEqual(["one\n\n\ttwo\nthree more", "four\nfive"]);
+  });
+
+  test("chat shows the turn that a job starts while it waits at the prompt", async () => {
+    const job = call("bash", { command: "until [ -e go ]; do sleep 0.1; done; sleep 1", background: true });
+    const script = [job, { text: "Started." }, bash("touch go"), { text: "Soon." }, { text: "Built." }];
+    const chat = startInTerminal(["chat", ...following(...script)]);
+    await chat.shows("> ");
+    chat.type("build\r");
+    await chat.shows("still runs");
+    chat.type("finish\r");
+    await chat.shows("Built.");
+    chat.type("\x04");
+    expect((await chat.ended).code).toBe(0);
   });
 
   test("a question goes away when it expires", async () => {

@@ -237,6 +237,13 @@ describe("run, with a job that outlasts the turn,", () => {
     expect([code, stdout, contentsOf(dir)]).toEqual([0, expect.stringContaining("It is built."), { built: "hi\n" }]);
   });
 
+  test("stops waiting for a server, and writes the files", async () => {
+    provider.script = [WRITE, job("sleep 600"), { text: "Serving." }];
+    const dir = folderOf();
+    const { code, stderr } = await belay(...args(), "--wait-jobs", "1", "--dir", dir, "--write");
+    expect([code, stderr, contentsOf(dir)]).toEqual([0, expect.stringContaining("left running"), { a: "half done" }]);
+  });
+
   test("leaves it running on Ctrl-C, and attach does with --leave-jobs", async () => {
     provider.script = [job("sleep 600"), { text: "Started." }];
     const running = startProcess(args());
