@@ -26,7 +26,9 @@ export async function run(context: Context, argument: string, options: StartOpti
   if (task.trim() === "") throw new Error("The task is empty. Say what the agent should do.");
 
   const sessionId = await beginSession(context, oneLine(task, TITLE_CHARS) || null, options);
-  const conversation = new Conversation(api, terminal, sessionId, { jobWaitMs: options.leaveJobs ? 0 : options.waitJobs * 1000 });
+  const conversation = new Conversation(api, terminal, sessionId, {
+    jobWaitMs: options.leaveJobs ? 0 : options.waitJobs * 1000,
+  });
   conversation.typed = true;
   const ending = await awaitTurn(terminal, conversation, conversation.follow(message(task)));
   // Half-done work stays in the session until the user asks for it.

@@ -37,7 +37,8 @@ export function describeRequests(requests: OutboundRequest[], told: Set<string>)
   return requests.flatMap((request): { text: string; refused: boolean }[] => {
     const { method, url, safe, refusal, approved_by } = request;
     if (refusal === null && safe && approved_by === undefined) return [];
-    if (refusal === null) return [{ text: `Sent ${method} ${url}${approved_by ? ", as approved" : ""}`, refused: false }];
+    if (refusal === null)
+      return [{ text: `Sent ${method} ${url}${approved_by ? ", as approved" : ""}`, refused: false }];
     const parsed = URL.parse(url);
     const host = parsed ? hostOf(parsed) : url;
     if (told.has(`${host} ${refusal}`)) return [];

@@ -21,7 +21,10 @@ const RetentionDays = z
   .max(LIMITS.retentionDays)
   .describe("Days after its last activity at which the session is deleted, with its files.");
 
-const AllowedHosts = z.array(HostPattern).max(LIMITS.allowedHosts).describe("Hosts to allow besides the environment's.");
+const AllowedHosts = z
+  .array(HostPattern)
+  .max(LIMITS.allowedHosts)
+  .describe("Hosts to allow besides the environment's.");
 const AllowRegistries = z.boolean().describe("Allows the package registries, even if the environment does not.");
 
 const RunLimits = z.object(LIMIT_FIELDS).partial().meta({ id: "RunLimits" });
@@ -29,7 +32,12 @@ export type RunLimits = z.infer<typeof RunLimits>;
 
 /** The `belay` object of a session. A limit that it sets outranks its agent's. */
 export const SessionSettings = z
-  .object({ limits: RunLimits, retention_days: RetentionDays, allowed_hosts: AllowedHosts, allow_package_managers: AllowRegistries })
+  .object({
+    limits: RunLimits,
+    retention_days: RetentionDays,
+    allowed_hosts: AllowedHosts,
+    allow_package_managers: AllowRegistries,
+  })
   .partial()
   .meta({ id: "SessionSettings" });
 export type SessionSettings = z.infer<typeof SessionSettings>;
@@ -50,7 +58,12 @@ const limits = z
   .nullish();
 
 export const SessionSettingsParams = z
-  .strictObject({ limits, retention_days: RetentionDays.nullish(), allowed_hosts: AllowedHosts.nullish(), allow_package_managers: AllowRegistries.nullish() })
+  .strictObject({
+    limits,
+    retention_days: RetentionDays.nullish(),
+    allowed_hosts: AllowedHosts.nullish(),
+    allow_package_managers: AllowRegistries.nullish(),
+  })
   .meta({ id: "SessionSettingsParams" });
 export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
 

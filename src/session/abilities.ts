@@ -9,6 +9,7 @@ import { briefOnWorkspace } from "../skills/briefing.ts";
 import { webFetch } from "../web/fetch.ts";
 import { webSearch } from "../web/search.ts";
 import { noteDate } from "./date.ts";
+import { noteNetwork } from "./network-note.ts";
 import type { Platform, SessionParts } from "./parts.ts";
 import { noteRepositories } from "./repositories.ts";
 
@@ -19,6 +20,7 @@ export function abilitiesOf(platform: Platform, parts: () => SessionParts): Abil
     // They run in this order: what puts files in place comes before what reads them.
     briefings: [
       noteDate,
+      noteNetwork,
       noteRepositories,
       (step) => mountFiles(step, parts().workspace, platform.files),
       (step) => mountMemory({ ...step, workspace: parts().workspace, memories: platform.memories }),

@@ -86,12 +86,7 @@ export const buildPrompt: PromptBuilder = (agent, session) => {
   const tools = [...agent.tools.flatMap(specsOf), ...web, ...offeredServerTools(installedTools(), agent.belay.tools)];
   const sandboxTools = tools.filter(({ kind }) => kind.startsWith("sandbox"));
   const hasShell = sandboxTools.some(({ name }) => name === "bash");
-  const aboutShell = [
-    describeNetwork(networking),
-    vaultIds.length > 0 && CREDENTIALS,
-    CHECKPOINTS,
-    SHELLS[promptTier],
-  ];
+  const aboutShell = [describeNetwork(networking), vaultIds.length > 0 && CREDENTIALS, CHECKPOINTS, SHELLS[promptTier]];
   const sections = [CONDUCT, sandboxTools.length > 0 && SANDBOX, ...(hasShell ? aboutShell : []), agent.system];
   const own = [
     hasShell && { ...job.spec, exempt: true as const },

@@ -2,7 +2,13 @@ import { expect, test } from "vitest";
 import * as prompt from "../../src/tools/prompt.ts";
 
 const buildPrompt = (agent, tier, allowed_hosts = []) =>
-  prompt.buildPrompt(agent, { agent, promptTier: tier, environment: { networking: { allowed_hosts } }, vaultIds: [] });
+  prompt.buildPrompt(agent, {
+    agent,
+    promptTier: tier,
+    environment: { networking: { allowed_hosts } },
+    settings: {},
+    vaultIds: [],
+  });
 const toolset = (enabled: boolean, configs: object[] = []) => ({
   type: "agent_toolset_20260401",
   default_config: { enabled },
