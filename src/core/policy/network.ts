@@ -13,7 +13,8 @@ export const PACKAGE_HOSTS = {
   pip: ["pypi.org", "files.pythonhosted.org"],
 };
 
-export const HOST_NOT_ALLOWED = "The host is not allowed. An admin can add it to belay.allowed_hosts of the session.";
+export const HOST_NOT_ALLOWED =
+  "The host is not allowed. An operator can add it to networking.allowed_hosts of the environment, for new sessions, or to belay.allowed_hosts of this one.";
 
 /** `*.example.com` covers every name under `example.com`, but not that name itself. `*`, which only a rule may have, covers all. */
 export function covers(pattern: string, host: string): boolean {
