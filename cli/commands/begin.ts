@@ -1,4 +1,4 @@
-import { DEMO_MODEL } from "../../src/models/names.ts";
+import { defaultModel } from "../client/default-model.ts";
 import { createSession } from "../client/start.ts";
 import { putArchive } from "../client/workspace.ts";
 import { scratchFolder } from "../folder/archive.ts";
@@ -14,12 +14,11 @@ export function checkFolderOptions({ dir, write }: FolderOptions): void {
   if (write && dir === undefined) throw new Error("--write needs --dir, the folder to write to.");
 }
 
-function chooseModel({ terminal }: Context, options: StartOptions): string | undefined {
+async function chooseModel({ api, terminal }: Context, options: StartOptions): Promise<string | undefined> {
   if (options.model !== undefined || options.agent !== undefined) return options.model;
-  const model = process.env.BELAY_MODEL || undefined;
-  if (model !== undefined) terminal.note(`Using ${model}, from BELAY_MODEL.`);
-  else terminal.note(`Using ${DEMO_MODEL}, a scripted model. Choose a real one with --model or BELAY_MODEL.`);
-  return model ?? DEMO_MODEL;
+  const { model, note } = await defaultModel(api);
+  terminal.note(note);
+  return model;
 }
 
 function describe(entries: Entry[]): string {
@@ -35,7 +34,7 @@ export async function beginSession(context: Context, title: string | null, optio
   checkFolderOptions(options);
   const isChosen = (options.agent ?? options.environment) !== undefined;
   const ids = isChosen ? await (await import("../apply/choose.ts")).resolveChoices(context, options) : {};
-  const choices = { ...options, ...ids, title, model: chooseModel(context, options) };
+  const choices = { ...options, ...ids, title, model: await chooseModel(context, options) };
   const create = async (): Promise<string> => {
     const id = await createSession(api, choices);
     // Said at once, so that the session can be found however this command ends.

@@ -101,7 +101,7 @@ export function forkCommand(): Command {
   const help = `
 Examples:
   belay fork SESSION --at EVENT
-  belay chat "$(belay fork SESSION --model openai/gpt-5)"
+  belay chat "$(belay fork SESSION --model openai/gpt-6.2-sol)"
 
 Prints the new session's id. The first session is not touched, and may be running.`;
   return sessionCommand("fork", "Start a new session from the conversation and files of another.", help)

@@ -11,6 +11,8 @@ import {
   notBlank,
   type OutputOptions,
   perform,
+  performOnRunning,
+  performTask,
   positiveInteger,
   sessionCommand,
 } from "./client-command.ts";
@@ -85,7 +87,7 @@ function withStartOptions(command: Command): Command {
     .addOption(new Option("--permissions <mode>", permissions).choices(PERMISSIONS))
     .option("--dir <path>", "upload this folder as /workspace, without its ignored files", notBlank)
     .option("--write", "write the agent's changes back to --dir")
-    .option("--model <name>", "the model (default: $BELAY_MODEL, or else demo)", notBlank)
+    .option("--model <name>", "the model (default: $BELAY_MODEL, the one provider's current model, or demo)", notBlank)
     .option("--agent <agent>", "an id or an applied file, with its own model unless --model is given", notBlank)
     .option("--environment <environment>", "an id or an applied file", notBlank);
 }
@@ -93,8 +95,8 @@ function withStartOptions(command: Command): Command {
 export function runCommand(): Command {
   const help = `
 Examples:
-  belay run "fix the failing test" --dir . --write --model anthropic/claude-sonnet-4-5
-  belay run '$ ls -la' --dir .      the demo model runs a task that starts with "$ " as a command
+  belay run "fix the failing test" --dir . --write --model anthropic/claude-sonnet-5-6
+  belay run '$ ls -la' --dir . --model demo      demo runs a task that starts with "$ " as a command
   belay run "upgrade the dependencies" --dir . --permissions auto --budget 5
   belay run "make the build pass" --dir . --allow-registries --allow-host github.com
   belay run - --json < task.md
@@ -107,7 +109,7 @@ Exits with 0 if the turn finished, 130 after Ctrl-C, and 1 on any failure or con
     .option(...WAIT_JOBS, jobWait, LIMITS.cliJobWaitMs / 1000)
     .argument("<task>", "what to do, or - to read it from stdin")
     .action((task: string, options: StartOptions & JobOptions) =>
-      perform(options, async (context) => (await import("../commands/run.ts")).run(context, task, options)),
+      performTask(options, async (context) => (await import("../commands/run.ts")).run(context, task, options)),
     );
 }
 
@@ -122,7 +124,9 @@ A line typed while the agent works steers it. Ctrl-C interrupts a turn, and at t
   return withStartOptions(clientCommand("chat", "Talk with an agent, in a new session or an earlier one.", help))
     .argument("[session]", "the id of a session to continue", notBlank)
     .action((session: string | undefined, options: StartOptions) =>
-      perform(options, async (context) => (await import("../commands/chat.ts")).chat(context, session, options)),
+      (session ? perform : performTask)(options, async (context) =>
+        (await import("../commands/chat.ts")).chat(context, session, options),
+      ),
     );
 }
 
@@ -180,6 +184,6 @@ Exits with 1 if anything acknowledged was lost or repeated, or if the work did n
     .addOption(new Option("--tier <tier>", "the kind of sandbox (default: the server's strongest)").choices(TIERS))
     .addOption(new Option("--environment <id>", "use this environment").argParser(notBlank).conflicts("tier"))
     .action((options: DrillOptions) =>
-      perform(options, async (context) => (await import("../commands/drill.ts")).drill(context, options)),
+      performOnRunning(options, async (context) => (await import("../commands/drill.ts")).drill(context, options)),
     );
 }
