@@ -111,17 +111,18 @@ async function readInSubagents(file: Buffer, reply) {
   await disk.writeFile(`${WORKSPACE_ROOT}/a`, file);
   const run = runner.run.bind(runner);
   const open = { now: 0, most: 0 };
+  const searchesBegunAt = [];
   runner.run = async (call, options) => {
+    if (call.tool === "grep") searchesBegunAt.push(Date.now());
     if (call.tool === "read") open.most = Math.max(open.most, ++open.now);
     await sleep(call.tool === "read" ? 1 : 1000);
     return run(call, options).finally(() => call.tool === "read" && open.now--);
   };
-  const startedAt = Date.now();
   await session.turn();
   const { log, media } = session.host.parts;
   expect(media.heldBytes).toBe(0);
   const results = [...log.read({ from: 1, types: ["call.finished"] })].filter(({ thread }) => thread > 0);
-  return { most: open.most, ms: Date.now() - startedAt, results };
+  return { most: open.most, searchesBegunAt, results };
 }
 
 describe("threads", () => {
@@ -134,8 +135,12 @@ describe("threads", () => {
   });
 
   it("do not wait for another's slow search, if its reads were of text", async () => {
-    const { ms } = await readInSubagents(Buffer.from("text"), calls(READ, READ, READ, ["grep", { pattern: "x" }]));
-    expect(ms).toBeLessThan(2000);
+    const { searchesBegunAt } = await readInSubagents(
+      Buffer.from("text"),
+      calls(READ, READ, READ, ["grep", { pattern: "x" }]),
+    );
+    // Had any waited for another, it would have begun a whole search later.
+    expect(searchesBegunAt[LIMITS.parallelThreads - 1] - searchesBegunAt[0]).toBeLessThan(1000);
   });
 });
 
