@@ -72,6 +72,8 @@ export default defineConfig({
         ],
         test: {
           name: "workerd",
+          // With the cache, the pool sends all of a test's modules in one WebSocket message, which may hold only 32 MiB.
+          fsModuleCache: false,
           include: ["test/**/*.workerd.test.ts"],
           ...timeouts,
         },
