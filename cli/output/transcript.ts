@@ -93,7 +93,7 @@ export class Transcript {
       case "user.interrupt":
         return remark("Interrupted.");
       case "session.error":
-        // The status is also that of a problem which the turn goes on without, such as a failed clone.
+        // The status is also that of a problem which the turn goes on without, such as a failed setup.
         if (event.error.retry_status.type === "retrying")
           remark(`${event.error.type.startsWith("model_") ? "Retrying: " : ""}${event.error.message}`);
         else this.#terminal.line(`✗ ${said(by, event.error.message)}`, "red");

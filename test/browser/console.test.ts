@@ -81,6 +81,7 @@ describe("a live session", () => {
     await see(page, "Done.");
     expect((await rows(page)).map((row) => row.split("\n").at(-1))).toEqual([
       "Think",
+      "Note to the model: date",
       "Interrupted.",
       "Faster",
       "Done.",
@@ -135,10 +136,16 @@ describe("a live session", () => {
     await see(page, "First.");
     await setHidden(true);
     await session.turn("two");
-    expect(await rows(page)).toHaveLength(2);
+    expect(await rows(page)).toHaveLength(3);
     await setHidden(false);
     await see(page, "Second.");
-    expect((await rows(page)).map((row) => row.split("\n").at(-1))).toEqual(["one", "First.", "two", "Second."]);
+    expect((await rows(page)).map((row) => row.split("\n").at(-1))).toEqual([
+      "one",
+      "Note to the model: date",
+      "First.",
+      "two",
+      "Second.",
+    ]);
     expect(await page.locator(".notice").count()).toBe(0);
   });
 

@@ -49,13 +49,13 @@ describe("skills", () => {
     const files = {
       ".claude/skills/team/web/audit/SKILL.md": manifest("Audits."),
       ".claude/skills/team/web/audit/examples/SKILL.md": manifest("Part of the skill."),
-      ".codex/skills/lower/skill.md": manifest("Fixes issue #12"),
+      ".codex/skills/lower/skill.md": manifest("Fixes ticket #12"),
       ".github/skills/deploy/SKILL.md": manifest("Deploys.\ndisable-model-invocation: true"),
     };
     const { session, notes } = await open({ files });
     await session.turn();
     expect(notes()[0].split("\n").slice(2)).toEqual([
-      expect.stringMatching(/^- lower .*: Fixes issue \[The description is cut at/),
+      expect.stringMatching(/^- lower .*: Fixes ticket \[The description is cut at/),
       expect.stringMatching(/^- deploy .*: Deploys. \[Use it only if the user asks/),
       "- audit (/workspace/.claude/skills/team/web/audit/SKILL.md): Audits.",
     ]);
