@@ -63,6 +63,8 @@ test.each(HTTP_KINDS)("%s is sent a file as it takes it, in the bytes of a reque
     const early = read.mock.calls.length;
     const body = await new Response(init.body).text();
     sent = { early, body, length: Number(init.headers.get("content-length")) };
+    // Node's fetch refuses a stated length once another test has loaded miniflare's undici.
+    init.headers.delete("content-length");
     return fetch(url, { ...init, body });
   };
   const { call } = await rig(kind, {}, { fetch: transport });
