@@ -44,7 +44,6 @@ async function bundle({ main, alias, minify = true }: WorkerEntry): Promise<Made
     target: "es2024",
     supported: { using: true },
     minify,
-    keepNames: true,
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],
     loader: { ".sql": "text", ".txt": "text", ".html": "text" },

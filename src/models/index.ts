@@ -6,7 +6,7 @@ import type {
   ModelRequest,
   ModelTerms,
 } from "../core/ports/model.ts";
-import { withAliases, withoutAliases } from "./aliases.ts";
+import { withoutAliases } from "./aliases.ts";
 import { type ModelEnv, runAttempt } from "./attempt.ts";
 import { replayAskedFor } from "./chat-reasoning.ts";
 import { demoReply, previewOf } from "./demo.ts";
@@ -65,7 +65,7 @@ export function createModels(env: ModelEnv, options: ModelOptions = {}): ModelPo
     const own = name && unlessInvalid(() => timeoutsOf(env, name));
     const monitor = new AttemptMonitor(caller.signal, { ...(own ?? DEFAULT_TIMEOUTS), ...timeouts });
     const reply = new ReplyBuilder(caller);
-    const files = new RequestFiles(request, caller.files);
+    const files = new RequestFiles(caller.files);
     return { outcome: await runAttempt(request, { env, transport, files, monitor, reply, quirks }), monitor, reply };
   }
 
@@ -105,10 +105,9 @@ export function createModels(env: ModelEnv, options: ModelOptions = {}): ModelPo
         return caller.signal.aborted ? toFailure(CANCELLED, request.model, env, Date.now()) : scripted;
       }
       const name = parseModelName(request.model);
-      const portable = withAliases(request);
       const { outcome, monitor, reply } = await (name?.provider === "compat"
-        ? sendToCompatible(portable, caller, name)
-        : send(portable, caller, NO_QUIRKS));
+        ? sendToCompatible(request, caller, name)
+        : send(request, caller, NO_QUIRKS));
       if (outcome.type === "reply") return withoutAliases(outcome, request);
       const failure = toFailure(outcome, request.model, env, Date.now());
       const mayHaveRun = reply.hasBegun || (monitor.began && !wasRejected(outcome, failure));

@@ -1,3 +1,6 @@
+// Text that is made anew for each request is made with `join`. One string from `+` or a template sends the whole request
+// down the slow path of V8's `JSON.stringify`.
+
 import type {
   LanguageModelV4FilePart,
   LanguageModelV4Message,
@@ -9,6 +12,7 @@ import type {
 import { standIn } from "../core/log/files.ts";
 import { PDF } from "../core/media/signatures.ts";
 import type { CallPart, ModelContent, ModelMessage, ModelRequest, TextPart, ToolResult } from "../core/ports/model.ts";
+import { aliasOf } from "./aliases.ts";
 import type { Fault } from "./fault.ts";
 import { replayedType } from "./provider-data.ts";
 import type { Dialect } from "./provider.ts";
@@ -36,7 +40,7 @@ function joinTexts(parts: ContentPart[]): ContentPart[] {
   for (const part of parts) {
     const last = joined.at(-1);
     if (part.type === "text" && last?.type === "text")
-      joined[joined.length - 1] = textPart(`${last.text}\n\n${part.text}`);
+      joined[joined.length - 1] = textPart([last.text, part.text].join("\n\n"));
     else joined.push(part);
   }
   return joined;
@@ -83,7 +87,7 @@ type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["con
 function toAssistantPart(part: TextPart | CallPart): AssistantPart {
   const providerOptions = part.provider;
   if (part.type !== "call") return { type: replayedType(part), text: part.text, providerOptions };
-  return { type: "tool-call", toolCallId: part.id, toolName: part.name, input: part.input, providerOptions };
+  return { type: "tool-call", toolCallId: part.id, toolName: aliasOf(part.name), input: part.input, providerOptions };
 }
 
 /** Files that the result cannot carry are appended to `moved`. The SDKs' error results hold only text. */
@@ -92,7 +96,7 @@ function toOutput(result: ToolResult, dialect: Dialect, moved: ContentPart[]): L
   const files = parts.filter((part) => part.type === "file");
   if (files.length > 0) {
     if (dialect.filesInResults && !result.isError) return { type: "content", value: parts };
-    moved.push(textPart(`[Files from the result of ${result.name}, call ${result.callId}:]`), ...files);
+    moved.push(textPart(`[Files from the result of ${aliasOf(result.name)}, call ${result.callId}:]`), ...files);
   }
   const texts = parts.map((part) => (part.type === "text" ? part.text : "[A file, shown after the tool results.]"));
   const joined = texts.join("\n\n");
@@ -106,7 +110,7 @@ function toResultMessages(results: ToolResult[], dialect: Dialect): LanguageMode
   const content = results.map((result): LanguageModelV4ToolResultPart => ({
     type: "tool-result",
     toolCallId: result.callId,
-    toolName: result.name,
+    toolName: aliasOf(result.name),
     output: toOutput(result, dialect, moved),
   }));
   const message: LanguageModelV4Message = { role: "tool", content };
@@ -126,14 +130,14 @@ function joinSystemMessages(messages: ModelMessage[]): ModelMessage[] {
   for (const message of messages) {
     const last = joined.at(-1);
     if (message.role === "system" && last?.role === "system") {
-      joined[joined.length - 1] = { role: "system", text: `${last.text}\n\n${message.text}` };
+      joined[joined.length - 1] = { role: "system", text: [last.text, message.text].join("\n\n") };
     } else joined.push(message);
   }
   return joined;
 }
 
 function markedAsSystem(text: string): LanguageModelV4Message {
-  return { role: "user", content: [textPart(`<system-message>\n${text}\n</system-message>`)] };
+  return { role: "user", content: [textPart(["<system-message>", text, "</system-message>"].join("\n"))] };
 }
 
 /**

@@ -4,6 +4,7 @@ import type { LanguageModelV4FunctionTool } from "@ai-sdk/provider";
 import { fitsDepth, isJsonObject, type Json, jsonBytes, type JsonObject } from "../core/json.ts";
 import type { ToolSpec } from "../core/ports/model.ts";
 import { LIMITS } from "../limits.ts";
+import { aliasOf } from "./aliases.ts";
 import type { Dialect } from "./provider.ts";
 
 /** The strictest of the providers' rules for argument names. */
@@ -68,10 +69,22 @@ function mapValues(object: JsonObject, change: (value: Json, key: string) => Jso
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 }
 
+/** Every request repeats the tools, so each is converted once for as long as it is in memory. */
+const converted = new WeakMap<ToolSpec, { compilesSchemas?: boolean; tool: LanguageModelV4FunctionTool }>();
+
+export function toTool(spec: ToolSpec, dialect: Dialect): LanguageModelV4FunctionTool {
+  const { compilesSchemas } = dialect;
+  const known = converted.get(spec);
+  if (known && known.compilesSchemas === compilesSchemas) return known.tool;
+  const tool = convert(spec, dialect);
+  converted.set(spec, { compilesSchemas, tool });
+  return tool;
+}
+
 /**
  * Strict mode stays off, since it accepts few schemas. Keywords that the root may not have move into the description.
  */
-export function toTool({ name, description, inputSchema }: ToolSpec, dialect: Dialect): LanguageModelV4FunctionTool {
+function convert({ name, description, inputSchema }: ToolSpec, dialect: Dialect): LanguageModelV4FunctionTool {
   const schema = mapSchemas(inputSchema, (each) => withItems(dialect.compilesSchemas ? withoutLongCounts(each) : each));
   const entries = Object.entries(schema as JsonObject).filter(([keyword]) => keyword !== "$schema");
   const kept = Object.fromEntries(entries.filter(([keyword]) => !REFUSED_AT_ROOT.includes(keyword)));
@@ -79,7 +92,7 @@ export function toTool({ name, description, inputSchema }: ToolSpec, dialect: Di
   const rule = moved.length > 0 ? `\n\nThe input must also match: ${JSON.stringify(Object.fromEntries(moved))}` : "";
   return {
     type: "function",
-    name,
+    name: aliasOf(name),
     description: description + rule,
     inputSchema: { type: "object", properties: {}, ...kept },
   };

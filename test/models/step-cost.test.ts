@@ -1,7 +1,6 @@
 // Every request repeats the history, so whatever reads all of it again makes a long turn's time grow as its square.
 import { expect, it } from "vitest";
 import { NO_USAGE } from "../../src/core/log/state.ts";
-import { withAliases } from "../../src/models/aliases.ts";
 import { toPrompt } from "../../src/models/prompt.ts";
 import { CHAT_DIALECT } from "../../src/models/provider.ts";
 import { windowShown } from "../../src/models/server-window.ts";
@@ -11,7 +10,7 @@ it("converts each step of a history once", () => {
     { role: "assistant", parts: [{ type: "call", id: "a", name: "bash", input: {} }] },
     { role: "tool", results: [{ callId: "a", name: "bash", content: [], isError: false }] },
   ];
-  const [first, second] = [1, 2].map(() => toPrompt(withAliases({ system: "", tools: [], messages }), CHAT_DIALECT));
+  const [first, second] = [1, 2].map(() => toPrompt({ system: "", tools: [], messages }, CHAT_DIALECT));
   expect(first.map((message, index) => message === second[index])).toEqual([true, true]);
 });
 
