@@ -25,10 +25,11 @@ const ROWS = {
   start: measureStart,
   "start-up": measureStartUp,
   sizes: measureSizes,
+  media: measureMedia,
   heap: measureHeap,
   "slow-reader": measureSlowReader,
 };
-const COMMANDS = { ...ROWS, media: measureMedia, profile: profileSteps };
+const COMMANDS = { ...ROWS, profile: profileSteps };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
 if (!names.every((name): name is keyof typeof COMMANDS => Object.hasOwn(COMMANDS, name))) {

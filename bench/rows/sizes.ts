@@ -8,7 +8,6 @@ import { MeteredBelay } from "../support/metered-belay.ts";
 import { bashCall, lookupCall } from "../support/player.ts";
 import { RuntimeProbe } from "../support/runtime-probe.ts";
 import { expectAtMost, median, rounded } from "../support/verdicts.ts";
-import { measureMedia } from "./media.ts";
 
 const FACTOR = 10;
 /** "No faster than the input", with room for noise. */
@@ -194,17 +193,19 @@ const INPUTS: Record<string, { size: number; unit: string; prepare: Prepare }> =
   },
 };
 
-/** Memory has a run of its own, because each sample collects garbage. */
+/** Memory has runs of its own, because each sample collects garbage. The samples of one run can miss a short peak. */
 async function measure(probe: RuntimeProbe, work: () => Promise<unknown>): Promise<{ ms: number; bytes: number }> {
-  const before = (await probe.now()).isolateBytes;
-  const { isolateBytes } = await probe.during(() => work().then(() => ({})), SAMPLE_MS);
   const times: number[] = [];
+  let bytes = 0;
   while (times.length < REPEATS) {
+    const before = (await probe.now()).isolateBytes;
+    const { isolateBytes } = await probe.during(() => work().then(() => ({})), SAMPLE_MS);
+    bytes = Math.max(bytes, isolateBytes - before);
     const start = performance.now();
     await work();
     times.push(performance.now() - start);
   }
-  return { ms: median(times), bytes: Math.max(isolateBytes - before, 0) };
+  return { ms: median(times), bytes };
 }
 
 /** With `SIZES_ONLY`, only the inputs whose names match that pattern. */
@@ -226,5 +227,4 @@ export async function measureSizes(): Promise<void> {
     expectAtMost(`${name}, growth of time`, large.ms / usual.ms, MOST_GROWTH);
     expectAtMost(`${name}, growth of memory`, large.bytes / Math.max(usual.bytes, LEAST_BYTES), MOST_GROWTH);
   }
-  if (only.test("media")) await measureMedia();
 }
