@@ -78,6 +78,7 @@ export function tenantConfig(base: BaseConfig, entry: WorkerEntry, tenant: Tenan
     workers_dev: true,
     main: entry.main,
     alias: { ...base.alias, ...entry.alias },
+    keep_names: entry.keep_names ?? false,
     // An installed package comes built, and nothing may be written into it.
     build: IS_CHECKOUT ? { ...base.build, cwd: projectPath(), watch_dir: undefined } : undefined,
     assets: base.assets && { ...base.assets, directory: projectPath(base.assets.directory) },

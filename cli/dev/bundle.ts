@@ -33,7 +33,7 @@ function aliases(alias: WorkerEntry["alias"]): Plugin {
 }
 
 /** With the settings that `wrangler deploy` gives esbuild. */
-async function bundle({ main, alias, minify = true }: WorkerEntry): Promise<Made<string>> {
+async function bundle({ main, alias, minify = true, keep_names = false }: WorkerEntry): Promise<Made<string>> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: projectPath(),
     entryPoints: [main],
@@ -44,6 +44,7 @@ async function bundle({ main, alias, minify = true }: WorkerEntry): Promise<Made
     target: "es2024",
     supported: { using: true },
     minify,
+    keepNames: keep_names,
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],
     loader: { ".sql": "text", ".txt": "text", ".html": "text" },

@@ -13,6 +13,8 @@ export interface WorkerEntry {
   alias: Record<string, string>;
   /** On unless this says otherwise, as in wrangler.toml. */
   minify?: boolean;
+  /** On for a team's own code, which may read the name of a function or a class. */
+  keep_names?: boolean;
 }
 
 export function hasConfig(folder: string): boolean {
@@ -36,5 +38,5 @@ export async function workerEntry(folder: string): Promise<WorkerEntry> {
   const main = path.resolve(folder, ".wrangler/belay-worker.js");
   await mkdir(path.dirname(main), { recursive: true });
   await replaceFile(main, sourceOf(path.resolve(folder, CONFIG_FILE)));
-  return { main, alias: { belay: projectPath("exports/index.ts") } };
+  return { main, alias: { belay: projectPath("exports/index.ts") }, keep_names: true };
 }

@@ -170,6 +170,14 @@ test("a tenant's own settings win over the shared ones, and an empty one removes
   expect(settings).toEqual({ BELAY_MAX_SANDBOXES: "2", CRM_TOKEN: "t" });
 });
 
+test("a team's own code keeps the names of its functions and classes", async () => {
+  const keepsNames = async (files) => (await deployed(files)).account.workers.get("belay-acme").config.keep_names;
+  expect([await keepsNames({}), await keepsNames({ "../belay.config.ts": "export default {};" })]).toEqual([
+    false,
+    true,
+  ]);
+});
+
 test("--all keeps each tenant's options, prints no old key, and stops at the first failure", async () => {
   const account = new Account();
   const project = folderWith({ "../Own.Dockerfile": readFileSync(projectPath("container/Dockerfile"), "utf8") });

@@ -4,6 +4,7 @@ import { NO_USAGE } from "../../src/core/log/state.ts";
 import { toPrompt } from "../../src/models/prompt.ts";
 import { CHAT_DIALECT } from "../../src/models/provider.ts";
 import { windowShown } from "../../src/models/server-window.ts";
+import { toTool } from "../../src/models/tools.ts";
 
 it("converts each step of a history once", () => {
   const messages = [
@@ -12,6 +13,13 @@ it("converts each step of a history once", () => {
   ];
   const [first, second] = [1, 2].map(() => toPrompt({ system: "", tools: [], messages }, CHAT_DIALECT));
   expect(first.map((message, index) => message === second[index])).toEqual([true, true]);
+});
+
+it("converts each tool once, and again for a model that takes another form", () => {
+  const spec = { name: "note", description: "", inputSchema: { properties: { text: { maxLength: 5000 } } } };
+  expect(toTool(spec, CHAT_DIALECT)).toBe(toTool(spec, CHAT_DIALECT));
+  expect(toTool(spec, CHAT_DIALECT).inputSchema.properties).toEqual({ text: {} });
+  expect(toTool(spec, { ...CHAT_DIALECT, compilesSchemas: false }).inputSchema).toMatchObject(spec.inputSchema);
 });
 
 it("does not measure a prompt whose count shows no window", () => {
