@@ -1,7 +1,7 @@
 import type { Clock } from "../src/core/ports/clock.ts";
 import type { Env } from "../src/env.ts";
 import { libraryOf } from "../src/features/files/library.ts";
-import { fleetObject } from "../src/features/fleet/sweeps.ts";
+import { fleetObject } from "../src/features/fleet/object.ts";
 import { refreshInWorker } from "../src/features/mcp/token-refresher.ts";
 import { OwnSettings } from "../src/features/namespaces/own-settings.ts";
 import { BUILD_METHODS } from "../src/features/prepared/builder.ts";

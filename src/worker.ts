@@ -1,6 +1,6 @@
 import { D1_MIGRATIONS } from "../migrations/d1/index.ts";
 import type { Env } from "./env.ts";
-import { relistOutdated } from "./features/fleet/sweeps.ts";
+import { relistOutdated } from "./features/fleet/object.ts";
 import { servePreview } from "./features/previews/front.ts";
 import { isPreviewHost } from "./features/previews/origins.ts";
 import { deploymentObject } from "./features/runs/object.ts";

@@ -31,6 +31,26 @@ export function isNotFound(error: unknown): error is RequestError {
   return error instanceof RequestError && error.code === "not_found";
 }
 
+/** For `catch`. */
+export function nullIfMissing(error: unknown): null {
+  if (isNotFound(error)) return null;
+  throw error;
+}
+
+/** For `catch`: says which field of the request named what was not found. */
+export function namingMissing(field: string): (error: unknown) => never {
+  return (error) => {
+    throw isNotFound(error) ? new RequestError("not_found", `${field}: ${error.message}`) : error;
+  };
+}
+
+/** For `catch`: a service that the request needs has failed. Only the log shows the cause. */
+export function asUnavailable(message: string): (cause: unknown) => never {
+  return (cause) => {
+    throw Object.assign(new RequestError("unavailable", message), { cause });
+  };
+}
+
 export function noSuchSession(): RequestError {
   return new RequestError("not_found", "There is no session with this id.");
 }

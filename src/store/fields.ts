@@ -10,6 +10,11 @@ export const Description = z.string().max(LIMITS.descriptionChars);
 export const Reference = z.string().min(1).max(LIMITS.nameChars);
 export const Version = z.int().min(1);
 
+export const ShellText = z
+  .string()
+  .max(LIMITS.setupScriptChars)
+  .refine((text) => !text.includes("\0"), "must not contain a NUL character");
+
 export const VariableName = z
   .string()
   .max(LIMITS.nameChars)
@@ -24,6 +29,30 @@ export function secretText(maxChars: number): z.ZodString {
     .max(maxChars)
     .regex(/^(?! )[ -~]*(?<! )$/, "must be printable ASCII, with no line break, and no space at either end")
     .meta({ writeOnly: true });
+}
+
+/** An object that the OpenAPI document lists under `id`. */
+export function namedObject<Shape extends z.ZodRawShape>(id: string, shape: Shape): z.ZodObject<Shape> {
+  return z.object(shape).meta({ id }) as z.ZodObject<Shape>;
+}
+
+/** The same for a request, which may have no other fields. */
+export function namedStrictObject<Shape extends z.ZodRawShape>(
+  id: string,
+  shape: Shape,
+): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape).meta({ id }) as z.ZodObject<Shape, z.core.$strict>;
+}
+
+/** A refinement that reports what `problemOf` finds wrong with a value, if anything. */
+export function reporting<Value>(
+  problemOf: (value: Value) => string | null | undefined,
+  path: string[] = [],
+): (value: Value, context: z.RefinementCtx) => void {
+  return (value, context) => {
+    const message = problemOf(value);
+    if (message) context.addIssue({ code: "custom", path: [...path], message });
+  };
 }
 
 /** The fields of whatever can be archived. */

@@ -160,3 +160,13 @@ export async function readPage<Item>(store: Store, listing: Listing, request: Pa
   const { data, next_page } = await readTwoWayPage<Item>(store, listing, request);
   return { data, next_page };
 }
+
+/** A page of a table's rows that meet the conditions. */
+export function newestFirst<Item>(
+  store: Store,
+  table: Listing["table"],
+  request: PageRequest,
+  conditions?: Statement[],
+): Promise<Page<Item>> {
+  return readPage(store, { table, sortColumn: "created_at", order: "desc", conditions }, request);
+}

@@ -1,16 +1,12 @@
 import { agentRoutes } from "./anthropic/routes/agents.ts";
 import { credentialRoutes } from "./anthropic/routes/credentials.ts";
-import { deploymentRunRoutes } from "./anthropic/routes/deployment-runs.ts";
 import { deploymentRoutes } from "./anthropic/routes/deployments.ts";
 import { environmentRoutes } from "./anthropic/routes/environments.ts";
 import { eventRoutes } from "./anthropic/routes/events.ts";
 import { fileRoutes } from "./anthropic/routes/files.ts";
-import { memoryRoutes } from "./anthropic/routes/memories.ts";
-import { memoryStoreRoutes } from "./anthropic/routes/memory-stores.ts";
-import { memoryVersionRoutes } from "./anthropic/routes/memory-versions.ts";
+import { memoryRoutes } from "./anthropic/routes/memory.ts";
 import { resourceRoutes } from "./anthropic/routes/resources.ts";
 import { sessionRoutes } from "./anthropic/routes/sessions.ts";
-import { skillVersionRoutes } from "./anthropic/routes/skill-versions.ts";
 import { skillRoutes } from "./anthropic/routes/skills.ts";
 import { streamRoutes } from "./anthropic/routes/streams.ts";
 import { threadRoutes } from "./anthropic/routes/threads.ts";
@@ -18,22 +14,18 @@ import { vaultRoutes } from "./anthropic/routes/vaults.ts";
 import { workRoutes } from "./anthropic/routes/work.ts";
 import { approvalRoutes } from "./belay/approvals.ts";
 import { buildRoutes } from "./belay/builds.ts";
-import { checkpointRoutes } from "./belay/checkpoints.ts";
 import { countRoutes } from "./belay/counts.ts";
 import { dependencyRoutes } from "./belay/dependencies.ts";
-import { diagnosticRoutes } from "./belay/diagnostics.ts";
-import { exportRoutes } from "./belay/export.ts";
 import { faultRoutes } from "./belay/faults.ts";
 import { githubRoutes } from "./belay/github.ts";
 import { keyRoutes } from "./belay/keys.ts";
 import { namespaceRoutes } from "./belay/namespaces.ts";
+import { operationRoutes } from "./belay/operations.ts";
 import { outputRoutes } from "./belay/output.ts";
 import { previewRoutes } from "./belay/previews.ts";
-import { providerRoutes } from "./belay/providers.ts";
 import { reencryptRoutes } from "./belay/reencrypt.ts";
 import { stopRoutes } from "./belay/stop.ts";
 import { timeTravelRoutes } from "./belay/time-travel.ts";
-import { tokenRoutes } from "./belay/tokens.ts";
 import { traceRoutes } from "./belay/trace.ts";
 import { triggerRoutes } from "./belay/triggers.ts";
 import { usageRoutes } from "./belay/usage.ts";
@@ -53,16 +45,13 @@ export const ROUTES: readonly Route[] = [
   reencryptRoutes,
   credentialRoutes,
   fileRoutes,
-  memoryStoreRoutes,
   memoryRoutes,
-  memoryVersionRoutes,
   sessionRoutes,
   resourceRoutes,
   eventRoutes,
   streamRoutes,
   threadRoutes,
   workspaceRoutes,
-  checkpointRoutes,
   outputRoutes,
   timeTravelRoutes,
   countRoutes,
@@ -72,20 +61,15 @@ export const ROUTES: readonly Route[] = [
   traceRoutes,
   faultRoutes,
   deploymentRoutes,
-  deploymentRunRoutes,
   triggerRoutes,
   dependencyRoutes,
-  diagnosticRoutes,
-  providerRoutes,
+  operationRoutes,
   namespaceRoutes,
   keyRoutes,
   usageRoutes,
-  tokenRoutes,
   approvalRoutes,
   webhookRoutes,
   githubRoutes,
   skillRoutes,
-  skillVersionRoutes,
-  exportRoutes,
   ...openAiRoutes,
 ].flatMap(({ all }) => all);

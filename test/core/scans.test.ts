@@ -2,7 +2,7 @@ import { describe, expect, it, vi } from "vitest";
 import { traceResponse } from "../../src/features/trace/read.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { listEvents } from "../../src/wire/anthropic/events/list.ts";
-import { listCheckpoints } from "../../src/wire/belay/session.ts";
+import { listCheckpoints } from "../../src/wire/belay/checkpoint-lists.ts";
 import { bash, calls, say } from "../world/model.ts";
 import { message, World } from "../world/world.ts";
 

@@ -1,4 +1,4 @@
-import { isNotFound, messageOf } from "../../core/errors.ts";
+import { messageOf, nullIfMissing } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Env } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
@@ -34,11 +34,7 @@ async function checkBucket({ bucket }: Store): Promise<Finding> {
 
 /** Asking for a session that does not exist still starts its object, and stores nothing. */
 async function checkObjects(env: Env): Promise<Finding> {
-  try {
-    await runtimeClient(env, newId("sesn")).wake();
-  } catch (error) {
-    if (!isNotFound(error)) throw error;
-  }
+  await runtimeClient(env, newId("sesn")).wake().catch(nullIfMissing);
   return passed("objects", "A session's Durable Object starts.");
 }
 

@@ -1,4 +1,4 @@
-import { isNotFound, RequestError } from "../../core/errors.ts";
+import { isNotFound, nullIfMissing, RequestError } from "../../core/errors.ts";
 import type { Env } from "../../env.ts";
 import { sessionClient } from "../../runtime/rpc.ts";
 import { inLargePieces } from "../../sandbox/workspace/large-pieces.ts";
@@ -14,15 +14,6 @@ const AFTER_INPUT = "input.";
 
 export function libraryOf(store: Store, env: Env): Library {
   return new Library(new Uploads(store), (id) => sessionClient(env, id, OUTPUT_METHODS));
-}
-
-async function unlessMissing<T>(work: Promise<T>, otherwise: () => T): Promise<T> {
-  try {
-    return await work;
-  } catch (error) {
-    if (isNotFound(error)) return otherwise();
-    throw error;
-  }
 }
 
 /** Programs tell a session's inputs from its outputs by `downloadable`. */
@@ -62,9 +53,9 @@ export class Library {
   }
 
   /** The uploads, or with `sessionId` that session's outputs. */
-  list(sessionId: string | undefined, request: PageRequest): Promise<FilePage> {
+  async list(sessionId: string | undefined, request: PageRequest): Promise<FilePage> {
     if (sessionId === undefined) return this.#uploads.list(request);
-    return unlessMissing(this.#session(sessionId).listOutputs(request), () => ({ data: [], next_page: null }));
+    return (await this.#session(sessionId).listOutputs(request).catch(nullIfMissing)) ?? { data: [], next_page: null };
   }
 
   /**
@@ -74,7 +65,7 @@ export class Library {
   async listWithInputs(sessionId: string, { limit, page }: PageRequest): Promise<FilePage> {
     if (page !== undefined && !page.startsWith(AFTER_INPUT)) return this.list(sessionId, { limit, page });
     const after = page?.slice(AFTER_INPUT.length) ?? "";
-    const ids = await unlessMissing(this.#session(sessionId).listInputIds(), () => []);
+    const ids = await this.#session(sessionId).listInputIds().catch(nullIfMissing);
     // A session may mount its own output, which is listed once.
     const left = [...new Set(ids)].filter((id) => id > after && sessionOf(id) !== sessionId);
     const found = left.length > 0 ? await this.findAll(left) : [];
@@ -97,7 +88,7 @@ export class Library {
   async findAll(ids: string[]): Promise<FileMetadata[]> {
     const { data } = await this.#uploads.list({ limit: ids.length }, ids);
     for (const id of ids.filter(sessionOf)) {
-      const found = await unlessMissing<FileMetadata | null>(this.find(id), () => null);
+      const found = await this.find(id).catch(nullIfMissing);
       if (found) data.push(found);
     }
     return data;
@@ -107,8 +98,8 @@ export class Library {
   #ask<T>(id: string, question: (session: OutputsApi) => Promise<T>): Promise<T> | undefined {
     const sessionId = sessionOf(id);
     if (sessionId === undefined) return undefined;
-    return unlessMissing(question(this.#session(sessionId)), () => {
-      throw noSuchFile(id);
+    return question(this.#session(sessionId)).catch((error: unknown) => {
+      throw isNotFound(error) ? noSuchFile(id) : error;
     });
   }
 }

@@ -4,8 +4,8 @@ import { LIMITS } from "../../limits.ts";
 import { ByteReader, tap } from "../../sandbox/workspace/bytes.ts";
 import { damaged, PART_BYTES, readObject, writeObject } from "../../sandbox/workspace/storage/bucket.ts";
 import { once } from "../../store/once.ts";
-import { pageAfterRow, type PageRequest, readPage } from "../../store/pages.ts";
-import { scheduleDelete, cancelDelete } from "../../store/pending-deletes.ts";
+import { newestFirst, pageAfterRow, type PageRequest } from "../../store/pages.ts";
+import { cancelDelete, scheduleDelete } from "../../store/pending-deletes.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Store } from "../../store/store.ts";
 import type { FormPart } from "./multipart.ts";
@@ -81,13 +81,11 @@ export class Uploads {
 
   /** Newest first. With `ids`, only those. */
   list(request: PageRequest, ids?: string[]): Promise<FilePage> {
-    return readPage(
+    return newestFirst(
       this.#store,
-      {
-        ...NEWEST_FIRST,
-        conditions: ids && [["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]],
-      },
+      "files",
       request,
+      ids && [["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]],
     );
   }
 

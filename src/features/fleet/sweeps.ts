@@ -1,10 +1,9 @@
 // Does something to every session that matches a filter. Each page of the list, and each session, is an item of an
 // outbox, so a sweep finishes through any kill, and one session that is out of reach holds up no other.
 
-import { isNotFound, RequestError } from "../../core/errors.ts";
+import { isNotFound } from "../../core/errors.ts";
 import type { Author } from "../../core/log/records.ts";
 import type { Clock } from "../../core/ports/clock.ts";
-import type { Env } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
 import { Outbox } from "../../runtime/outbox.ts";
 import type { ClientOf } from "../../runtime/rpc.ts";
@@ -17,7 +16,7 @@ import { buildIds } from "../prepared/rows.ts";
 import type { DeploymentEndpoint } from "../runs/object.ts";
 import { stopTriggers, triggerIds } from "../triggers/rows.ts";
 import { type SessionFilter, sessionListing } from "./filter.ts";
-import { FLEET_METHODS } from "./index.ts";
+import type { FLEET_METHODS } from "./index.ts";
 
 /** The list trails its sessions, so a sweep looks again after this long, for those that had only just begun to work. */
 const SECOND_LOOK_MS = 5000;
@@ -47,18 +46,6 @@ interface Sweep {
   page?: string;
   /** The wait before each further look. It starts when the last look has ended, so an outage of D1 does not use it up. */
   waitsMs?: number[];
-}
-
-/** The RPC methods of a namespace's fleet object. One that starts work returns once that is on durable record. */
-export interface FleetEndpoint {
-  stop(filter: SessionFilter, by: Author): Promise<void>;
-  relist(): Promise<void>;
-  /** Tells the sessions of a key or of the namespace that its cap has changed. */
-  reviewCaps(owner: string, isCapped: boolean): Promise<void>;
-  /** Whether one of those was last changed to have a cap. */
-  isAnyCapped(owners: string[]): Promise<boolean>;
-  /** Deletes the namespace, with all that it stored. */
-  erase(by: Author): Promise<void>;
 }
 
 export interface SweepPorts {
@@ -175,29 +162,4 @@ function isByOwner(filter: SessionFilter, asOf: number): boolean {
 function laterFilter({ action, filter }: Sweep): SessionFilter {
   const isByState = filter.state !== undefined || Boolean(filter.statuses?.length);
   return action.type === "stop" && isByState ? { ...filter, unchangedSince: action.asOf } : filter;
-}
-
-export function fleetObject({ FLEETS }: Env, { namespace }: Store): FleetEndpoint {
-  const ask = async <Value>(call: (fleet: FleetEndpoint) => Promise<Value>): Promise<Value> => {
-    if (!FLEETS)
-      throw new RequestError("internal", "The Worker lacks the binding FLEETS. Copy it from Belay's wrangler.toml.");
-    return call(FLEETS.getByName(namespace) as DurableObjectStub & FleetEndpoint).catch((cause: unknown) => {
-      throw Object.assign(new RequestError("unavailable", "The fleet's object is restarting. Try again."), { cause });
-    });
-  };
-  return {
-    stop: (filter, by) => ask((fleet) => fleet.stop(filter, by)),
-    relist: () => ask((fleet) => fleet.relist()),
-    reviewCaps: (owner, isCapped) => ask((fleet) => fleet.reviewCaps(owner, isCapped)),
-    isAnyCapped: (owners) => ask((fleet) => fleet.isAnyCapped(owners)),
-    erase: (by) => ask((fleet) => fleet.erase(by)),
-  };
-}
-
-/** Has the rows that an earlier release wrote given their states, in the background. */
-export async function relistOutdated(store: Store, env: Env): Promise<void> {
-  const [outdated] = await store.select(
-    "SELECT 1 FROM sessions INDEXED BY sessions_by_state WHERE namespace = $namespace AND state IS NULL LIMIT 1",
-  );
-  if (outdated) await fleetObject(env, store).relist();
 }

@@ -2,7 +2,7 @@
 
 import type { z } from "zod";
 import { shortened } from "../../core/content.ts";
-import { isNotFound, isRefusal, messageOf, RequestError } from "../../core/errors.ts";
+import { isRefusal, messageOf, RequestError } from "../../core/errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { type Outside, tryRoute } from "../../sandbox/egress/route.ts";
 import { within } from "../../util/deadline.ts";
@@ -64,11 +64,6 @@ function failureOf(host: string, response: Response, text: string): RequestError
   if (pauseMs !== null) return new RateLimited(sentence, pauseMs);
   if (response.status >= 500) return new RequestError("unavailable", sentence);
   return new RequestError(response.status === 404 ? "not_found" : "invalid", sentence);
-}
-
-export function nullIfMissing(error: unknown): null {
-  if (isNotFound(error)) return null;
-  throw error;
 }
 
 /** One host's API, as one token sees it. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { isNotFound, isRefusal, RequestError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { once } from "../../store/once.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { ADMIN_KEY } from "../keys/caller.ts";
@@ -161,7 +161,7 @@ export function updateApp(
 
 /** Newest first. */
 export function listApps(store: Store, request: PageRequest): Promise<GitHubAppPage> {
-  return readPage(store, { table: "github_apps", sortColumn: "created_at", order: "desc" }, request);
+  return newestFirst(store, "github_apps", request);
 }
 
 export async function deleteApp(store: Store, id: string): Promise<DeletedGitHubApp> {

@@ -1,7 +1,8 @@
 // GitHub sends each event once. It keeps those that failed for three days, and the App can read them there.
 
 import { z } from "zod";
-import { type GitHubApi, nullIfMissing } from "./api.ts";
+import { nullIfMissing } from "../../core/errors.ts";
+import type { GitHubApi } from "./api.ts";
 import { isOfConcern } from "./events.ts";
 
 /** Pages of 100 failures that one look reads. Older ones are passed over. */

@@ -1,8 +1,9 @@
 // What a trigger asks and tells one repository, as its App.
 
 import { z } from "zod";
+import { nullIfMissing } from "../../core/errors.ts";
 import { LIMITS } from "../../limits.ts";
-import { type GitHubApi, nullIfMissing } from "./api.ts";
+import type { GitHubApi } from "./api.ts";
 
 const PAGE_ITEMS = 100;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { Timestamp } from "../../store/fields.ts";
+import { namedObject, namedStrictObject, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 
 const Host = z
@@ -33,46 +33,44 @@ const PrivateKey = z
   .max(LIMITS.githubKeyChars)
   .meta({ writeOnly: true, description: "The text of the .pem file that GitHub gave." });
 
-export const GitHubApp = z
-  .object({
-    type: z.literal("github_app"),
-    id: z.string().describe("Give it as a repository's `authorization_token`."),
-    host: z.string(),
-    number: z.int().describe("GitHub's App ID."),
-    slug: z.string().describe("People mention it as @SLUG."),
-    install_url: z.string(),
-    run_repositories: RunRepositories,
-    created_at: Timestamp,
-    updated_at: Timestamp,
-  })
-  .meta({ id: "GitHubApp" });
+export const GitHubApp = namedObject("GitHubApp", {
+  type: z.literal("github_app"),
+  id: z.string().describe("Give it as a repository's `authorization_token`."),
+  host: z.string(),
+  number: z.int().describe("GitHub's App ID."),
+  slug: z.string().describe("People mention it as @SLUG."),
+  install_url: z.string(),
+  run_repositories: RunRepositories,
+  created_at: Timestamp,
+  updated_at: Timestamp,
+});
 export type GitHubApp = z.infer<typeof GitHubApp>;
 
 export const GitHubAppPage = pageOf(GitHubApp, "GitHubAppPage");
 export type GitHubAppPage = z.infer<typeof GitHubAppPage>;
 
-export const GitHubAppCreate = z
-  .strictObject({
-    host: Host.nullish(),
-    code: z
-      .string()
-      .max(LIMITS.nameChars)
-      .regex(/^[\w-]+$/, "must be the code that GitHub gave")
-      .nullish()
-      .describe("From GitHub's manifest flow, in place of `number` and `private_key`."),
-    number: z.int().min(1).nullish().describe("GitHub's App ID."),
-    private_key: PrivateKey.nullish(),
-    run_repositories: RunRepositories.nullish(),
-  })
-  .meta({ id: "GitHubAppCreate" });
+export const GitHubAppCreate = namedStrictObject("GitHubAppCreate", {
+  host: Host.nullish(),
+  code: z
+    .string()
+    .max(LIMITS.nameChars)
+    .regex(/^[\w-]+$/, "must be the code that GitHub gave")
+    .nullish()
+    .describe("From GitHub's manifest flow, in place of `number` and `private_key`."),
+  number: z.int().min(1).nullish().describe("GitHub's App ID."),
+  private_key: PrivateKey.nullish(),
+  run_repositories: RunRepositories.nullish(),
+});
 export type GitHubAppCreate = z.infer<typeof GitHubAppCreate>;
 
-export const GitHubAppUpdate = z
-  .strictObject({ private_key: PrivateKey.optional(), run_repositories: RunRepositories.nullish() })
-  .meta({ id: "GitHubAppUpdate" });
+export const GitHubAppUpdate = namedStrictObject("GitHubAppUpdate", {
+  private_key: PrivateKey.optional(),
+  run_repositories: RunRepositories.nullish(),
+});
 export type GitHubAppUpdate = z.infer<typeof GitHubAppUpdate>;
 
-export const DeletedGitHubApp = z
-  .object({ type: z.literal("github_app_deleted"), id: z.string() })
-  .meta({ id: "DeletedGitHubApp" });
+export const DeletedGitHubApp = namedObject("DeletedGitHubApp", {
+  type: z.literal("github_app_deleted"),
+  id: z.string(),
+});
 export type DeletedGitHubApp = z.infer<typeof DeletedGitHubApp>;

@@ -4,7 +4,7 @@ import { newId, randomToken } from "../../core/ids.ts";
 import { LIMITS } from "../../limits.ts";
 import { DEFAULT_NAMESPACE } from "../../store/namespace.ts";
 import { once } from "../../store/once.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { ADMIN_KEY } from "./caller.ts";
@@ -65,11 +65,7 @@ export async function getKey(store: Store, id: string): Promise<ApiKey> {
 
 /** Newest first, revoked ones included. */
 export async function listKeys(store: Store, request: PageRequest): Promise<ApiKeyPage> {
-  const { data, next_page } = await readPage<ApiKey>(
-    store,
-    { table: "keys", sortColumn: "created_at", order: "desc" },
-    request,
-  );
+  const { data, next_page } = await newestFirst<ApiKey>(store, "keys", request);
   return { data: data.map(withDefaults), next_page };
 }
 

@@ -1,4 +1,4 @@
-import { RequestError } from "../../core/errors.ts";
+import { asUnavailable, RequestError } from "../../core/errors.ts";
 import type { Env } from "../../env.ts";
 import { objectName } from "../../store/namespace.ts";
 import { ADMIN_KEY, type NamespacedCaller } from "./caller.ts";
@@ -28,13 +28,9 @@ export async function countAgainst(
   id: string,
   perMinute: number,
 ): Promise<void> {
-  let waitMs: number;
-  try {
-    waitMs = await (env.RATE_LIMITERS.getByName(id) as DurableObjectStub & RateLimiterEndpoint).admit(perMinute);
-  } catch (cause) {
-    const problem = `The ${subject}'s rate limit cannot be checked. Try again.`;
-    throw Object.assign(new RequestError("unavailable", problem), { cause });
-  }
+  const admit = async (): Promise<number> =>
+    (env.RATE_LIMITERS.getByName(id) as DurableObjectStub & RateLimiterEndpoint).admit(perMinute);
+  const waitMs = await admit().catch(asUnavailable(`The ${subject}'s rate limit cannot be checked. Try again.`));
   if (waitMs > 0) throw new RateLimited(subject, perMinute, Math.ceil(waitMs / 1000));
 }
 

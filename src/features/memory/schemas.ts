@@ -2,7 +2,17 @@ import { z } from "zod";
 import { RequestError } from "../../core/errors.ts";
 import { textBytes } from "../../core/json.ts";
 import { LIMITS } from "../../limits.ts";
-import { Metadata, MetadataPatch, orNull, Reference, RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
+import {
+  Metadata,
+  MetadataPatch,
+  namedObject,
+  namedStrictObject,
+  orNull,
+  Reference,
+  reporting,
+  RESOURCE_FIELDS,
+  Timestamp,
+} from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 
 export const MEMORY_ROOT = "/mnt/memory";
@@ -14,63 +24,58 @@ const StoreName = z
   .refine((name) => !/\p{Cc}/u.test(name), "must not hold control characters");
 const StoreDescription = z.string().max(LIMITS.memoryStoreDescriptionChars);
 
-export const MemoryStore = z
-  .object({
-    type: z.literal("memory_store"),
-    ...RESOURCE_FIELDS,
-    name: z.string(),
-    description: z.string(),
-    metadata: Metadata,
-  })
-  .meta({ id: "MemoryStore" });
+export const MemoryStore = namedObject("MemoryStore", {
+  type: z.literal("memory_store"),
+  ...RESOURCE_FIELDS,
+  name: z.string(),
+  description: z.string(),
+  metadata: Metadata,
+});
 export type MemoryStore = z.infer<typeof MemoryStore>;
 
 export const MemoryStorePage = pageOf(MemoryStore, "MemoryStorePage");
 export type MemoryStorePage = z.infer<typeof MemoryStorePage>;
 
-export const DeletedMemoryStore = z
-  .object({ type: z.literal("memory_store_deleted"), id: z.string() })
-  .meta({ id: "DeletedMemoryStore" });
+export const DeletedMemoryStore = namedObject("DeletedMemoryStore", {
+  type: z.literal("memory_store_deleted"),
+  id: z.string(),
+});
 export type DeletedMemoryStore = z.infer<typeof DeletedMemoryStore>;
 
-export const MemoryStoreCreate = z
-  .strictObject({ name: StoreName, description: StoreDescription.nullish(), metadata: orNull(Metadata).optional() })
-  .meta({ id: "MemoryStoreCreate" });
+export const MemoryStoreCreate = namedStrictObject("MemoryStoreCreate", {
+  name: StoreName,
+  description: StoreDescription.nullish(),
+  metadata: orNull(Metadata).optional(),
+});
 export type MemoryStoreCreate = z.infer<typeof MemoryStoreCreate>;
 
-export const MemoryStoreUpdate = z
-  .strictObject({
-    name: StoreName.nullish(),
-    description: StoreDescription.nullish(),
-    metadata: orNull(MetadataPatch).optional(),
-  })
-  .meta({ id: "MemoryStoreUpdate" });
+export const MemoryStoreUpdate = namedStrictObject("MemoryStoreUpdate", {
+  name: StoreName.nullish(),
+  description: StoreDescription.nullish(),
+  metadata: orNull(MetadataPatch).optional(),
+});
 export type MemoryStoreUpdate = z.infer<typeof MemoryStoreUpdate>;
 
 const MemoryAccess = z.enum(["read_write", "read_only"]);
 
-export const MemoryResourceParams = z
-  .strictObject({
-    type: z.literal("memory_store"),
-    memory_store_id: Reference,
-    access: MemoryAccess.nullish(),
-    instructions: z.string().max(LIMITS.memoryInstructionsChars).nullish(),
-  })
-  .meta({ id: "MemoryResourceParams" });
+export const MemoryResourceParams = namedStrictObject("MemoryResourceParams", {
+  type: z.literal("memory_store"),
+  memory_store_id: Reference,
+  access: MemoryAccess.nullish(),
+  instructions: z.string().max(LIMITS.memoryInstructionsChars).nullish(),
+});
 export type MemoryResourceParams = z.infer<typeof MemoryResourceParams>;
 
 /** A store as a session has it. The name and the description are those that it had when the session was made. */
-export const MemoryResource = z
-  .object({
-    type: z.literal("memory_store"),
-    memory_store_id: z.string(),
-    access: MemoryAccess,
-    instructions: z.string().nullable(),
-    name: z.string(),
-    description: z.string(),
-    mount_path: z.string(),
-  })
-  .meta({ id: "MemoryResource" });
+export const MemoryResource = namedObject("MemoryResource", {
+  type: z.literal("memory_store"),
+  memory_store_id: z.string(),
+  access: MemoryAccess,
+  instructions: z.string().nullable(),
+  name: z.string(),
+  description: z.string(),
+  mount_path: z.string(),
+});
 export type MemoryResource = z.infer<typeof MemoryResource>;
 
 const isSegment = (name: string): boolean => name !== "" && name !== "." && name !== "..";
@@ -89,68 +94,55 @@ export function pathProblem(path: string): string | null {
   return path === path.normalize("NFC") ? null : "must be in Unicode Normalization Form C";
 }
 
+function prefixProblem(prefix: string): string | null {
+  if (!prefix.endsWith("/")) return "must end with /";
+  return prefix === "/" ? null : pathProblem(prefix.slice(0, -1));
+}
+
 function contentProblem(content: string): string | null {
   if (textBytes(content) > LIMITS.memoryBytes) return `must be at most ${LIMITS.memoryBytes} bytes`;
   return content.isWellFormed() && !content.includes("\0") ? null : "must be UTF-8 text with no NUL";
 }
 
-function textWithout(problemOf: (text: string) => string | null): z.ZodString {
-  return z.string().superRefine((text, context) => {
-    const message = problemOf(text);
-    if (message !== null) context.addIssue({ code: "custom", message });
-  });
-}
+const MemoryPath = z.string().superRefine(reporting(pathProblem));
+const MemoryText = z.string().superRefine(reporting(contentProblem));
 
-const MemoryPath = textWithout(pathProblem);
-const MemoryText = textWithout(contentProblem);
-
-export const PathPrefix = textWithout((prefix) => {
-  if (!prefix.endsWith("/")) return "must end with /";
-  return prefix === "/" ? null : pathProblem(prefix.slice(0, -1));
-});
+export const PathPrefix = z.string().superRefine(reporting(prefixProblem));
 export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/, "must be 64 lowercase hexadecimal characters");
 export const MemoryView = z.enum(["basic", "full"]).describe("With `basic`, `content` is null.");
 export type MemoryView = z.infer<typeof MemoryView>;
 export const MemoryOperation = z.enum(["created", "modified", "deleted"]);
 
-export const Memory = z
-  .object({
-    type: z.literal("memory"),
-    id: z.string(),
-    memory_store_id: z.string(),
-    memory_version_id: z.string(),
-    path: z.string(),
-    content: z.string().nullable(),
-    content_sha256: z.string(),
-    content_size_bytes: z.int(),
-    created_at: Timestamp,
-    updated_at: Timestamp,
-  })
-  .meta({ id: "Memory" });
+export const Memory = namedObject("Memory", {
+  type: z.literal("memory"),
+  id: z.string(),
+  memory_store_id: z.string(),
+  memory_version_id: z.string(),
+  path: z.string(),
+  content: z.string().nullable(),
+  content_sha256: z.string(),
+  content_size_bytes: z.int(),
+  created_at: Timestamp,
+  updated_at: Timestamp,
+});
 export type Memory = z.infer<typeof Memory>;
 
-const MemoryPrefix = z.object({ type: z.literal("memory_prefix"), path: z.string() }).meta({ id: "MemoryPrefix" });
+const MemoryPrefix = namedObject("MemoryPrefix", { type: z.literal("memory_prefix"), path: z.string() });
 
 export const MemoryPage = pageOf(z.discriminatedUnion("type", [Memory, MemoryPrefix]), "MemoryPage");
 export type MemoryPage = z.infer<typeof MemoryPage>;
 
-export const DeletedMemory = z
-  .object({ type: z.literal("memory_deleted"), id: z.string() })
-  .meta({ id: "DeletedMemory" });
+export const DeletedMemory = namedObject("DeletedMemory", { type: z.literal("memory_deleted"), id: z.string() });
 export type DeletedMemory = z.infer<typeof DeletedMemory>;
 
-export const MemoryCreate = z
-  .strictObject({ path: MemoryPath, content: MemoryText.nullable() })
-  .meta({ id: "MemoryCreate" });
+export const MemoryCreate = namedStrictObject("MemoryCreate", { path: MemoryPath, content: MemoryText.nullable() });
 export type MemoryCreate = z.infer<typeof MemoryCreate>;
 
-export const MemoryUpdate = z
-  .strictObject({
-    path: MemoryPath.nullish(),
-    content: MemoryText.nullish(),
-    precondition: z.strictObject({ type: z.literal("content_sha256"), content_sha256: Sha256 }).nullish(),
-  })
-  .meta({ id: "MemoryUpdate" });
+export const MemoryUpdate = namedStrictObject("MemoryUpdate", {
+  path: MemoryPath.nullish(),
+  content: MemoryText.nullish(),
+  precondition: z.strictObject({ type: z.literal("content_sha256"), content_sha256: Sha256 }).nullish(),
+});
 export type MemoryUpdate = z.infer<typeof MemoryUpdate>;
 
 export const MemoryActor = z
@@ -161,23 +153,21 @@ export const MemoryActor = z
   .meta({ id: "MemoryActor" });
 export type MemoryActor = z.infer<typeof MemoryActor>;
 
-export const MemoryVersion = z
-  .object({
-    type: z.literal("memory_version"),
-    id: z.string(),
-    memory_store_id: z.string(),
-    memory_id: z.string(),
-    operation: MemoryOperation,
-    path: z.string().nullable(),
-    content: z.string().nullable(),
-    content_sha256: z.string().nullable(),
-    content_size_bytes: z.int().nullable(),
-    created_at: Timestamp,
-    created_by: MemoryActor,
-    redacted_at: Timestamp.nullable(),
-    redacted_by: MemoryActor.optional(),
-  })
-  .meta({ id: "MemoryVersion" });
+export const MemoryVersion = namedObject("MemoryVersion", {
+  type: z.literal("memory_version"),
+  id: z.string(),
+  memory_store_id: z.string(),
+  memory_id: z.string(),
+  operation: MemoryOperation,
+  path: z.string().nullable(),
+  content: z.string().nullable(),
+  content_sha256: z.string().nullable(),
+  content_size_bytes: z.int().nullable(),
+  created_at: Timestamp,
+  created_by: MemoryActor,
+  redacted_at: Timestamp.nullable(),
+  redacted_by: MemoryActor.optional(),
+});
 export type MemoryVersion = z.infer<typeof MemoryVersion>;
 
 export const MemoryVersionPage = pageOf(MemoryVersion, "MemoryVersionPage");

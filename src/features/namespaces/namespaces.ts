@@ -4,7 +4,7 @@ import type { Settings } from "../../env.ts";
 import { patched, patchMetadata } from "../../store/fields.ts";
 import { DEFAULT_NAMESPACE } from "../../store/namespace.ts";
 import { once } from "../../store/once.ts";
-import { type Listing, type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import type { Stored } from "../../store/resources.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
@@ -49,13 +49,7 @@ export async function hasOtherNamespaces(store: Store): Promise<boolean> {
 
 /** Newest first. */
 export async function listNamespaces(store: Store, request: PageRequest): Promise<NamespacePage> {
-  const listing: Listing = {
-    table: "namespaces",
-    sortColumn: "created_at",
-    order: "desc",
-    conditions: [["NOT deleted"]],
-  };
-  const { data, next_page } = await readPage<Identity>(store, listing, request);
+  const { data, next_page } = await newestFirst<Identity>(store, "namespaces", request, [["NOT deleted"]]);
   return { data: data.map(withDefaults), next_page };
 }
 

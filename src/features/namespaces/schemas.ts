@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { Metadata, MetadataPatch, Name, orNull, secretText, Timestamp } from "../../store/fields.ts";
+import { Metadata, MetadataPatch, Name, namedObject, orNull, secretText, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 import { SpendLimit } from "../spending/schemas.ts";
 
@@ -14,18 +14,16 @@ const CAPS = z.object({
   requests_per_minute: z.int().min(1).max(LIMITS.requestsPerMinute).nullable().describe("For all its keys together."),
 });
 
-export const Namespace = z
-  .object({
-    type: z.literal("namespace"),
-    id: z.string(),
-    name: z.string(),
-    metadata: Metadata,
-    ...CAPS.shape,
-    providers: z.array(Provider).describe("The providers for which it has a key of its own."),
-    created_at: Timestamp,
-    updated_at: Timestamp,
-  })
-  .meta({ id: "Namespace" });
+export const Namespace = namedObject("Namespace", {
+  type: z.literal("namespace"),
+  id: z.string(),
+  name: z.string(),
+  metadata: Metadata,
+  ...CAPS.shape,
+  providers: z.array(Provider).describe("The providers for which it has a key of its own."),
+  created_at: Timestamp,
+  updated_at: Timestamp,
+});
 export type Namespace = z.infer<typeof Namespace>;
 
 export const NamespacePage = pageOf(Namespace, "NamespacePage");

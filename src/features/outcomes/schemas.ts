@@ -2,12 +2,12 @@ import { z } from "zod";
 import { timestamp } from "../../core/json.ts";
 import type { SessionState } from "../../core/log/state.ts";
 import { LIMITS } from "../../limits.ts";
-import { otherVariants, Timestamp } from "../../store/fields.ts";
+import { namedObject, namedStrictObject, otherVariants, Timestamp } from "../../store/fields.ts";
 import { OUTCOME_RESULTS, type OutcomeDefinition } from "./state.ts";
 
 const Text = z.string().max(LIMITS.outcomeChars).regex(/\S/, "must not be blank");
 
-export const TextRubric = z.strictObject({ type: z.literal("text"), content: Text }).meta({ id: "TextRubric" });
+export const TextRubric = namedStrictObject("TextRubric", { type: z.literal("text"), content: Text });
 
 /** The Worker puts a file's text in place of a rubric of the type `file`, before this is checked. */
 export const Rubric = z.discriminatedUnion("type", [TextRubric], otherVariants("give a rubric of the type text"));
@@ -26,17 +26,15 @@ export function definitionOf({ description, rubric, max_iterations }: OutcomePar
   return { description, rubric: rubric.content, maxIterations: max_iterations ?? LIMITS.defaultOutcomeIterations };
 }
 
-export const OutcomeEvaluation = z
-  .object({
-    type: z.literal("outcome_evaluation"),
-    outcome_id: z.string(),
-    description: z.string(),
-    iteration: z.int(),
-    result: z.enum(OUTCOME_RESULTS),
-    explanation: z.string().nullable(),
-    completed_at: Timestamp.nullable(),
-  })
-  .meta({ id: "OutcomeEvaluation" });
+export const OutcomeEvaluation = namedObject("OutcomeEvaluation", {
+  type: z.literal("outcome_evaluation"),
+  outcome_id: z.string(),
+  description: z.string(),
+  iteration: z.int(),
+  result: z.enum(OUTCOME_RESULTS),
+  explanation: z.string().nullable(),
+  completed_at: Timestamp.nullable(),
+});
 export type OutcomeEvaluation = z.infer<typeof OutcomeEvaluation>;
 
 export function outcomesView({ outcomes = [] }: SessionState): OutcomeEvaluation[] {

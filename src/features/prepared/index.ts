@@ -1,7 +1,7 @@
 // Puts the files of the environment's build under a session's own, before its first model call or sandbox. They are the build's
 // stored objects, shared as a fork shares its parent's.
 
-import { isNotFound, isRefusal, messageOf, StepFailed } from "../../core/errors.ts";
+import { isNotFound, isRefusal, messageOf, nullIfMissing, StepFailed } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Log } from "../../core/log/log.ts";
 import { lineage } from "../../core/log/read.ts";
@@ -52,13 +52,7 @@ export const prepared: SessionFeature = {
   deliveries: {
     // The damage may be in the base, which each later session would be given too.
     damage: {
-      deliver: ({ platform }, build) =>
-        platform
-          .builder(build)
-          .verify()
-          .catch((error: unknown) => {
-            if (!isNotFound(error)) throw error;
-          }),
+      deliver: async ({ platform }, build) => void (await platform.builder(build).verify().catch(nullIfMissing)),
     },
   },
 };

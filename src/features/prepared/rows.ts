@@ -1,7 +1,7 @@
 // The list of builds in D1. It is what makes sessions that arrive together agree on one.
 
 import { timestamp } from "../../core/json.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import type { Build, BuildPage } from "./schemas.ts";
 
@@ -52,8 +52,7 @@ export async function forgetBuild(store: Store, id: string): Promise<void> {
 }
 
 export function listBuilds(store: Store, environmentId: string, query: PageRequest): Promise<BuildPage> {
-  const conditions: Statement[] = [["environment_id = ?", environmentId]];
-  return readPage(store, { table: "environment_builds", sortColumn: "created_at", order: "desc", conditions }, query);
+  return newestFirst(store, "environment_builds", query, [["environment_id = ?", environmentId]]);
 }
 
 export async function buildIds(store: Store): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { Timestamp } from "../../store/fields.ts";
+import { namedObject, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 import { RepositoryResource } from "../repositories/schemas.ts";
 
@@ -23,20 +23,18 @@ declare module "../../core/config.ts" {
   }
 }
 
-export const Build = z
-  .object({
-    type: z.literal("environment_build"),
-    id: z.string(),
-    environment_id: z.string(),
-    version: z
-      .string()
-      .describe("A digest of all that decides its files. Sessions take the newest good build of theirs."),
-    status: z.enum(["building", "ready", "failed"]),
-    error: z.string().nullable().describe("Why it failed, with the end of the step's output."),
-    created_at: Timestamp,
-    finished_at: Timestamp.nullable(),
-  })
-  .meta({ id: "EnvironmentBuild" });
+export const Build = namedObject("EnvironmentBuild", {
+  type: z.literal("environment_build"),
+  id: z.string(),
+  environment_id: z.string(),
+  version: z
+    .string()
+    .describe("A digest of all that decides its files. Sessions take the newest good build of theirs."),
+  status: z.enum(["building", "ready", "failed"]),
+  error: z.string().nullable().describe("Why it failed, with the end of the step's output."),
+  created_at: Timestamp,
+  finished_at: Timestamp.nullable(),
+});
 export type Build = z.infer<typeof Build>;
 
 export const BuildPage = pageOf(Build, "EnvironmentBuildPage");

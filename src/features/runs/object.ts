@@ -1,6 +1,6 @@
 // Each deployment and each trigger has a row in D1, and an object of the class `Deployment` that acts on it.
 
-import { RequestError } from "../../core/errors.ts";
+import { asUnavailable } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Env } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
@@ -27,9 +27,7 @@ export interface RunPorts {
 
 export function deploymentObject(env: Env, id: string): DeploymentEndpoint {
   const stub = (): DeploymentEndpoint => env.DEPLOYMENTS.getByName(id) as DurableObjectStub & DeploymentEndpoint;
-  const unavailable = (cause: unknown): never => {
-    throw Object.assign(new RequestError("unavailable", "The deployment is restarting. Try again."), { cause });
-  };
+  const unavailable = asUnavailable("The deployment is restarting. Try again.");
   return {
     wakeFor: (reason, delayMs) => stub().wakeFor(reason, delayMs).catch(unavailable),
     review: (reason) => stub().review(reason).catch(unavailable),

@@ -1,6 +1,6 @@
 // Each version of a skill is one zip in R2.
 import { Buffer } from "node:buffer";
-import { RequestError } from "../../core/errors.ts";
+import { asUnavailable } from "../../core/errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { logLine } from "../../logging.ts";
 import { askBucket, readObject } from "../../sandbox/workspace/storage/bucket.ts";
@@ -13,14 +13,12 @@ export function archiveKey(versionId: string): string {
   return PREFIX + versionId;
 }
 
-export function unavailable(cause: unknown): never {
-  throw Object.assign(new RequestError("unavailable", "The R2 bucket is unavailable. Try again."), { cause });
-}
+export const bucketFailed = asUnavailable("The R2 bucket is unavailable. Try again.");
 
 /** The archive is scheduled for deletion until the commit of its version cancels that. */
 export async function putArchive(store: Store, versionId: string, archive: Uint8Array): Promise<void> {
   await store.transact([scheduleDelete(archiveKey(versionId), Date.now() + LIMITS.draftFileMs)]);
-  await store.bucket.put(archiveKey(versionId), archive).catch(unavailable);
+  await store.bucket.put(archiveKey(versionId), archive).catch(bucketFailed);
 }
 
 /** Put this in the transaction that deletes those versions, before the deletion. */

@@ -1,11 +1,11 @@
 import { RequestError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { type Change, once } from "../../store/once.ts";
-import { type Listing, type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import { cancelDelete } from "../../store/pending-deletes.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
-import { bodyColumns, WriteConflict, type Statement, type Store } from "../../store/store.ts";
-import { archiveKey, scheduleArchiveDeletes, putArchive, sweepArchives } from "./archives.ts";
+import { bodyColumns, type Statement, type Store, WriteConflict } from "../../store/store.ts";
+import { archiveKey, putArchive, scheduleArchiveDeletes, sweepArchives } from "./archives.ts";
 import type { Bundle } from "./bundle.ts";
 import { LATEST, type Skill, type SkillPage, type SkillVersion, type SkillVersionPage } from "./schemas.ts";
 
@@ -46,16 +46,13 @@ export async function findSkillNamed(store: Store, name: string): Promise<SkillV
   return row ? (JSON.parse(row.body) as SkillVersion) : null;
 }
 
-const NEWEST_FIRST = { sortColumn: "created_at", order: "desc" } as const;
-
 export function listSkills(store: Store, request: PageRequest): Promise<SkillPage> {
-  return readPage<Skill>(store, { ...NEWEST_FIRST, table: "skills" }, request);
+  return newestFirst(store, "skills", request);
 }
 
 export async function listSkillVersions(store: Store, id: string, request: PageRequest): Promise<SkillVersionPage> {
   await getSkill(store, id);
-  const listing: Listing = { ...NEWEST_FIRST, table: "skill_versions", conditions: [["skill_id = ?", id]] };
-  return readPage<SkillVersion>(store, listing, request);
+  return newestFirst(store, "skill_versions", request, [["skill_id = ?", id]]);
 }
 
 /** Aborts its batch unless the row is still at `revision`. */

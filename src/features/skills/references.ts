@@ -1,4 +1,4 @@
-import { isNotFound, RequestError } from "../../core/errors.ts";
+import { namingMissing, RequestError } from "../../core/errors.ts";
 import type { Store } from "../../store/store.ts";
 import { findSkillNamed, getSkillVersion } from "./catalog.ts";
 import { type AgentSkill, LATEST, type SkillVersion } from "./schemas.ts";
@@ -31,10 +31,7 @@ export async function checkedSkills(store: Store, field: string, skills: AgentSk
 export async function resolveSkills(store: Store, field: string, skills: AgentSkill[]): Promise<SkillVersion[]> {
   const versions = await Promise.all(
     (await allUploaded(store, field, skills)).map(({ skill_id, version }, index) =>
-      getSkillVersion(store, skill_id, version).catch((error: unknown) => {
-        if (!isNotFound(error)) throw error;
-        throw new RequestError("not_found", `${field}[${index}]: ${error.message}`);
-      }),
+      getSkillVersion(store, skill_id, version).catch(namingMissing(`${field}[${index}]`)),
     ),
   );
   for (const [index, { name }] of versions.entries()) {

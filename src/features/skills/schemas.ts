@@ -1,33 +1,29 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { otherVariants, Reference, Timestamp } from "../../store/fields.ts";
+import { namedObject, otherVariants, Reference, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 
 export const LATEST = "latest";
 
-export const Skill = z
-  .object({
-    type: z.literal("skill"),
-    id: z.string(),
-    display_name: z.string(),
-    latest_version_id: z.string(),
-    source: z.object({ type: z.literal("custom") }),
-    created_at: Timestamp,
-    updated_at: Timestamp,
-  })
-  .meta({ id: "Skill" });
+export const Skill = namedObject("Skill", {
+  type: z.literal("skill"),
+  id: z.string(),
+  display_name: z.string(),
+  latest_version_id: z.string(),
+  source: z.object({ type: z.literal("custom") }),
+  created_at: Timestamp,
+  updated_at: Timestamp,
+});
 export type Skill = z.infer<typeof Skill>;
 
-export const SkillVersion = z
-  .object({
-    type: z.literal("skill_version"),
-    id: z.string(),
-    skill_id: z.string(),
-    name: z.string().describe("The same in every version. It names the skill's folder under /mnt/skills."),
-    description: z.string(),
-    created_at: Timestamp,
-  })
-  .meta({ id: "SkillVersion" });
+export const SkillVersion = namedObject("SkillVersion", {
+  type: z.literal("skill_version"),
+  id: z.string(),
+  skill_id: z.string(),
+  name: z.string().describe("The same in every version. It names the skill's folder under /mnt/skills."),
+  description: z.string(),
+  created_at: Timestamp,
+});
 export type SkillVersion = z.infer<typeof SkillVersion>;
 
 export const SkillPage = pageOf(Skill, "SkillPage");
@@ -36,14 +32,18 @@ export type SkillPage = z.infer<typeof SkillPage>;
 export const SkillVersionPage = pageOf(SkillVersion, "SkillVersionPage");
 export type SkillVersionPage = z.infer<typeof SkillVersionPage>;
 
-export const DeletedSkill = z
-  .object({ type: z.literal("skill_deleted"), id: z.string(), skill_id: z.string() })
-  .meta({ id: "DeletedSkill" });
+export const DeletedSkill = namedObject("DeletedSkill", {
+  type: z.literal("skill_deleted"),
+  id: z.string(),
+  skill_id: z.string(),
+});
 export type DeletedSkill = z.infer<typeof DeletedSkill>;
 
-export const DeletedSkillVersion = z
-  .object({ type: z.literal("skill_version_deleted"), id: z.string(), skill_version_id: z.string() })
-  .meta({ id: "DeletedSkillVersion" });
+export const DeletedSkillVersion = namedObject("DeletedSkillVersion", {
+  type: z.literal("skill_version_deleted"),
+  id: z.string(),
+  skill_version_id: z.string(),
+});
 export type DeletedSkillVersion = z.infer<typeof DeletedSkillVersion>;
 
 export const SkillDisplayName = z
@@ -51,13 +51,11 @@ export const SkillDisplayName = z
   .max(LIMITS.skillDisplayNameChars)
   .regex(/^\P{Cc}*$/u, "must be one line");
 
-export const AgentSkill = z
-  .object({
-    type: z.enum(["custom", "anthropic"]).describe("An agent or a session has only `custom` ones."),
-    skill_id: z.string(),
-    version: z.string().describe("A version's id, or `latest`. In a session it is always an id."),
-  })
-  .meta({ id: "AgentSkill" });
+export const AgentSkill = namedObject("AgentSkill", {
+  type: z.enum(["custom", "anthropic"]).describe("An agent or a session has only `custom` ones."),
+  skill_id: z.string(),
+  version: z.string().describe("A version's id, or `latest`. In a session it is always an id."),
+});
 export type AgentSkill = z.infer<typeof AgentSkill>;
 
 const SkillParams = z.discriminatedUnion(

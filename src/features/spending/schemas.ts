@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { orNull } from "../../store/fields.ts";
+import { namedObject, orNull } from "../../store/fields.ts";
 
 export const SpendLimit = z
   .strictObject({ usd: z.number().min(0).max(LIMITS.spendLimitUsd), period: z.enum(["day", "month"]) })
@@ -8,23 +8,19 @@ export const SpendLimit = z
   .meta({ id: "SpendLimit" });
 export type SpendLimit = z.infer<typeof SpendLimit>;
 
-export const Spender = z
-  .object({
-    kind: z.enum(["namespace", "key"]),
-    id: z.string(),
-    name: z.string(),
-    spend_limit: orNull(SpendLimit),
-    spent_usd: z.number().describe("In its cap's present period, or with no cap in this month."),
-    daily_usd: z.array(z.number()).describe("For each of `days`."),
-  })
-  .meta({ id: "Spender" });
+export const Spender = namedObject("Spender", {
+  kind: z.enum(["namespace", "key"]),
+  id: z.string(),
+  name: z.string(),
+  spend_limit: orNull(SpendLimit),
+  spent_usd: z.number().describe("In its cap's present period, or with no cap in this month."),
+  daily_usd: z.array(z.number()).describe("For each of `days`."),
+});
 export type Spender = z.infer<typeof Spender>;
 
-export const Spending = z
-  .object({
-    type: z.literal("spending"),
-    days: z.array(z.iso.date()).describe("In UTC. The last is today."),
-    data: z.array(Spender).describe("The namespace, and then its keys that have a cap, the nearest to it first."),
-  })
-  .meta({ id: "Spending" });
+export const Spending = namedObject("Spending", {
+  type: z.literal("spending"),
+  days: z.array(z.iso.date()).describe("In UTC. The last is today."),
+  data: z.array(Spender).describe("The namespace, and then its keys that have a cap, the nearest to it first."),
+});
 export type Spending = z.infer<typeof Spending>;

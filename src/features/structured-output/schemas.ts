@@ -4,7 +4,7 @@ import type { SessionSpec } from "../../core/config.ts";
 import { messageOf } from "../../core/errors.ts";
 import { jsonBytes, type JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../limits.ts";
-import { notSupported } from "../../store/fields.ts";
+import { notSupported, reporting } from "../../store/fields.ts";
 
 declare module "../../core/agent.ts" {
   interface AgentSpec {
@@ -60,8 +60,5 @@ function schemaProblem(schema: JsonObject): string | null {
 }
 
 export const OutputSchema = (z.record(z.string(), z.unknown()) as z.ZodType as z.ZodType<JsonObject>)
-  .superRefine((schema, context) => {
-    const message = schemaProblem(schema);
-    if (message !== null) context.addIssue({ code: "custom", message });
-  })
+  .superRefine(reporting(schemaProblem))
   .describe("A JSON Schema that every final answer must fit.");

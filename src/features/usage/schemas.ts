@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { namedObject } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 
 export const Dimension = z.enum(["namespace", "day", "key", "agent", "model"]);
@@ -29,16 +30,14 @@ export type Amounts = z.infer<typeof Amounts>;
 export const AMOUNTS = Amounts.keyof().options;
 
 /** It has only the dimensions that were asked for. */
-export const UsageRow = z
-  .object({
-    namespace_id: z.string().optional(),
-    day: z.iso.date().optional().describe("In UTC."),
-    key_id: z.string().nullish().describe("Null for sessions of release 0.1.0."),
-    agent_id: z.string().optional(),
-    model: z.string().nullish().describe("Null for sandbox time."),
-    ...Amounts.shape,
-  })
-  .meta({ id: "UsageRow" });
+export const UsageRow = namedObject("UsageRow", {
+  namespace_id: z.string().optional(),
+  day: z.iso.date().optional().describe("In UTC."),
+  key_id: z.string().nullish().describe("Null for sessions of release 0.1.0."),
+  agent_id: z.string().optional(),
+  model: z.string().nullish().describe("Null for sandbox time."),
+  ...Amounts.shape,
+});
 export type UsageRow = z.infer<typeof UsageRow>;
 
 export const UsagePage = pageOf(UsageRow, "UsagePage");

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { parseHost } from "../../core/policy/hosts.ts";
 import { LIMITS } from "../../limits.ts";
-import { orNull } from "../../store/fields.ts";
+import { namedObject, namedStrictObject, orNull } from "../../store/fields.ts";
 import type { WEB_TOOLS } from "./names.ts";
 
 const All = z.strictObject({ type: z.literal("all") });
@@ -26,13 +26,11 @@ const ClientFilter = filterOf(z.string());
 const ServerFilter = filterOf(z.enum(["web_fetch", "web_search"]));
 
 /** Where a URL must have appeared for the model to fetch it. */
-export const UrlSources = z
-  .object({
-    user_input: Switch.nullable(),
-    client_tool_results: ClientFilter.nullable(),
-    server_tool_results: ServerFilter.nullable(),
-  })
-  .meta({ id: "UrlSources" });
+export const UrlSources = namedObject("UrlSources", {
+  user_input: Switch.nullable(),
+  client_tool_results: ClientFilter.nullable(),
+  server_tool_results: ServerFilter.nullable(),
+});
 export type UrlSources = z.infer<typeof UrlSources>;
 
 const Shorthand = z.enum(["all", "none"]).transform((type) => ({ type }));
@@ -82,18 +80,16 @@ const FetchDomains = domains(parseHost, "scheme, port, path or wildcard");
 const SearchDomains = domains(parseHostAndPath, "scheme, port or wildcard");
 
 const Place = z.string().min(1).max(LIMITS.nameChars).nullish();
-const UserLocation = z
-  .strictObject({
-    type: z.literal("approximate"),
-    city: Place,
-    region: Place,
-    timezone: Place,
-    country: z
-      .string()
-      .regex(/^[A-Z]{2}$/, "must be a country's two capital letters, such as DE")
-      .nullish(),
-  })
-  .meta({ id: "UserLocation" });
+export const LOCATION_FIELDS = {
+  city: Place,
+  region: Place,
+  timezone: Place,
+  country: z
+    .string()
+    .regex(/^[A-Z]{2}$/, "must be a country's two capital letters, such as DE")
+    .nullish(),
+};
+const UserLocation = namedStrictObject("UserLocation", { type: z.literal("approximate"), ...LOCATION_FIELDS });
 
 export const FETCH_PARAMS = {
   allowed_domains: FetchDomains,

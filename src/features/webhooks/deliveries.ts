@@ -1,5 +1,5 @@
 import { LIMITS } from "../../limits.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { getWebhook } from "./endpoints.ts";
 import type { WebhookDelivery, WebhookDeliveryPage } from "./schemas.ts";
@@ -52,7 +52,5 @@ export async function listDeliveries(
   await getWebhook(store, webhookId);
   const conditions: Statement[] = [["webhook_id = ?", webhookId]];
   if (query.status) conditions.push(["body ->> 'status' = ?", query.status]);
-  const listing = { table: "webhook_deliveries", sortColumn: "created_at", order: "desc", conditions } as const;
-  const { data, next_page } = await readPage<WebhookDelivery>(store, listing, query);
-  return { data, next_page };
+  return newestFirst(store, "webhook_deliveries", query, conditions);
 }

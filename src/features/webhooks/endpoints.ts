@@ -5,7 +5,7 @@ import type { Settings } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
 import { tryRoute } from "../../sandbox/egress/route.ts";
 import { once } from "../../store/once.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { Keyring } from "../vaults/keyring.ts";
@@ -53,13 +53,8 @@ export async function getWebhook(store: Store, id: string): Promise<Webhook> {
 }
 
 /** Newest first. */
-export async function listWebhooks(store: Store, request: PageRequest): Promise<WebhookPage> {
-  const { data, next_page } = await readPage<Webhook>(
-    store,
-    { table: "webhooks", sortColumn: "created_at", order: "desc" },
-    request,
-  );
-  return { data, next_page };
+export function listWebhooks(store: Store, request: PageRequest): Promise<WebhookPage> {
+  return newestFirst(store, "webhooks", request);
 }
 
 /** The URL is checked again before each delivery, since the setting may change. */

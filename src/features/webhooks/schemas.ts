@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { Description, Timestamp } from "../../store/fields.ts";
+import { Description, namedObject, namedStrictObject, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 import { BelayStatus } from "../fleet/schemas.ts";
 
@@ -54,31 +54,27 @@ const SessionEventData = z.object({
   belay_status: BelayStatus.optional().describe("As it was when the event happened."),
 });
 
-export const WebhookEvent = z
-  .object({
-    type: z.literal("event"),
-    id: z.string().describe("The same on every try, and for every webhook."),
-    created_at: Timestamp,
-    data: z.discriminatedUnion("type", [
-      SessionEventData,
-      z.object({ type: DeploymentEventType, ...DATA_FIELDS, deployment_id: z.string() }),
-      z.object({ type: RunEventType, ...DATA_FIELDS, deployment_run_id: z.string() }),
-    ]),
-  })
-  .meta({ id: "WebhookEvent" });
+export const WebhookEvent = namedObject("WebhookEvent", {
+  type: z.literal("event"),
+  id: z.string().describe("The same on every try, and for every webhook."),
+  created_at: Timestamp,
+  data: z.discriminatedUnion("type", [
+    SessionEventData,
+    z.object({ type: DeploymentEventType, ...DATA_FIELDS, deployment_id: z.string() }),
+    z.object({ type: RunEventType, ...DATA_FIELDS, deployment_run_id: z.string() }),
+  ]),
+});
 export type WebhookEvent = z.infer<typeof WebhookEvent>;
 
-export const Webhook = z
-  .object({
-    type: z.literal("webhook"),
-    id: z.string(),
-    url: z.string(),
-    events: z.array(WebhookEventType),
-    description: z.string().nullable(),
-    created_at: Timestamp,
-    created_by: z.string().describe("The id of the key that made it."),
-  })
-  .meta({ id: "Webhook" });
+export const Webhook = namedObject("Webhook", {
+  type: z.literal("webhook"),
+  id: z.string(),
+  url: z.string(),
+  events: z.array(WebhookEventType),
+  description: z.string().nullable(),
+  created_at: Timestamp,
+  created_by: z.string().describe("The id of the key that made it."),
+});
 export type Webhook = z.infer<typeof Webhook>;
 
 export const NewWebhook = Webhook.extend({
@@ -89,23 +85,19 @@ export type NewWebhook = z.infer<typeof NewWebhook>;
 export const WebhookPage = pageOf(Webhook, "WebhookPage");
 export type WebhookPage = z.infer<typeof WebhookPage>;
 
-export const DeletedWebhook = z
-  .object({ type: z.literal("webhook_deleted"), id: z.string() })
-  .meta({ id: "DeletedWebhook" });
+export const DeletedWebhook = namedObject("DeletedWebhook", { type: z.literal("webhook_deleted"), id: z.string() });
 export type DeletedWebhook = z.infer<typeof DeletedWebhook>;
 
-export const WebhookCreate = z
-  .strictObject({
-    url: z.string().max(LIMITS.webhookUrlChars),
-    events: z
-      .array(WebhookEventType)
-      .min(1)
-      .max(LIMITS.queryValues)
-      .nullish()
-      .describe("A null, or a new webhook without this, takes all the types that there are now."),
-    description: Description.nullish(),
-  })
-  .meta({ id: "WebhookCreate" });
+export const WebhookCreate = namedStrictObject("WebhookCreate", {
+  url: z.string().max(LIMITS.webhookUrlChars),
+  events: z
+    .array(WebhookEventType)
+    .min(1)
+    .max(LIMITS.queryValues)
+    .nullish()
+    .describe("A null, or a new webhook without this, takes all the types that there are now."),
+  description: Description.nullish(),
+});
 export type WebhookCreate = z.infer<typeof WebhookCreate>;
 
 export const WebhookUpdate = WebhookCreate.partial().meta({ id: "WebhookUpdate" });
@@ -113,18 +105,16 @@ export type WebhookUpdate = z.infer<typeof WebhookUpdate>;
 
 export const DeliveryStatus = z.enum(["delivered", "retrying", "failed"]);
 
-export const WebhookDelivery = z
-  .object({
-    type: z.literal("webhook_delivery"),
-    webhook_id: z.string(),
-    event: WebhookEvent,
-    status: DeliveryStatus,
-    attempts: z.int(),
-    last_attempt_at: Timestamp,
-    response_status: z.int().nullable().describe("The HTTP status of the last attempt, if it got one."),
-    error: z.string().nullable().describe("Why the last attempt failed."),
-  })
-  .meta({ id: "WebhookDelivery" });
+export const WebhookDelivery = namedObject("WebhookDelivery", {
+  type: z.literal("webhook_delivery"),
+  webhook_id: z.string(),
+  event: WebhookEvent,
+  status: DeliveryStatus,
+  attempts: z.int(),
+  last_attempt_at: Timestamp,
+  response_status: z.int().nullable().describe("The HTTP status of the last attempt, if it got one."),
+  error: z.string().nullable().describe("Why the last attempt failed."),
+});
 export type WebhookDelivery = z.infer<typeof WebhookDelivery>;
 
 export const WebhookDeliveryPage = pageOf(WebhookDelivery, "WebhookDeliveryPage");

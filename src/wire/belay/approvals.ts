@@ -16,5 +16,5 @@ approvalRoutes.add(
     answer: ApprovalPage,
     says: "A page of them, oldest first.",
   },
-  (c, { query }) => listApprovals(c.var.store, query),
+  ({ store, query }) => listApprovals(store, query),
 );

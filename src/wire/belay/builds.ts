@@ -17,14 +17,13 @@ buildRoutes.add(
   "POST /v1/belay/environments/{id}/builds",
   "Build an environment now, while its last good build stays in use",
   { id: "buildEnvironment", scopes: ADMIN, answer: Build, says: "The new build, or the one that was under way." },
-  async (c, { params }) => {
-    const environment = await usableEnvironment(c.var.store, params.id);
+  async ({ store, env, params }) => {
+    const environment = await usableEnvironment(store, params.id);
     requireAbility({ environment }, "sandbox", "A build");
     if (!isPrepared(environment)) {
       throw new RequestError("invalid", "It has nothing to build: no packages, belay.prepare or belay.repositories.");
     }
-    const build = await startBuild((id) => sessionClient(c.env, id, BUILD_METHODS), environment, { anew: true });
-    return build;
+    return startBuild((id) => sessionClient(env, id, BUILD_METHODS), environment, { anew: true });
   },
 );
 
@@ -32,8 +31,8 @@ buildRoutes.add(
   "GET /v1/belay/environments/{id}/builds",
   "List an environment's builds, newest first",
   { id: "listEnvironmentBuilds", scopes: BROWSE, query: strictQuery(PAGE_PARAMS), answer: BuildPage },
-  async (c, { params, query }) => {
-    const { id } = await getEnvironment(c.var.store, params.id);
-    return listBuilds(c.var.store, id, query);
+  async ({ store, params, query }) => {
+    const { id } = await getEnvironment(store, params.id);
+    return listBuilds(store, id, query);
   },
 );

@@ -1,6 +1,6 @@
-import { type Context, Hono } from "hono";
+import { Hono } from "hono";
 import { RequestError } from "../../core/errors.ts";
-import type { ApiEnv } from "../http/router.ts";
+import type { ApiContext, ApiEnv } from "../http/router.ts";
 
 export const consoleRoutes = new Hono<ApiEnv>();
 
@@ -38,7 +38,7 @@ const HEADERS = {
   "x-content-type-options": "nosniff",
 };
 
-async function serve(c: Context<ApiEnv>, name: string): Promise<Response> {
+async function serve(c: ApiContext, name: string): Promise<Response> {
   const file = await c.env.CONSOLE?.fetch(new Request(new URL(`/${encodeURIComponent(name)}`, c.req.url), c.req.raw));
   if (file === undefined || file.status === 404) throw new RequestError("not_found", "The console has no such file.");
   const policy = name === "frame.html" ? FRAME_POLICY : POLICY;

@@ -1,7 +1,7 @@
 import { waitUntil } from "cloudflare:workers";
 import { countSessions } from "../../features/fleet/counts.ts";
+import { relistOutdated } from "../../features/fleet/object.ts";
 import { SessionCounts } from "../../features/fleet/schemas.ts";
-import { relistOutdated } from "../../features/fleet/sweeps.ts";
 import { BROWSE } from "../../features/keys/access.ts";
 import { LIMITS } from "../../limits.ts";
 import { FILTER_PARAMS, sessionFilter } from "../anthropic/routes/session-filter.ts";
@@ -21,9 +21,9 @@ countRoutes.add(
     answer: SessionCounts,
     says: `The counts. Each ends at ${LIMITS.countedSessions}.`,
   },
-  (c, { query }) => {
+  ({ store, env, query }) => {
     // The rows that release 0.1.0 wrote count for nothing until they have a state.
-    waitUntil(relistOutdated(c.var.store, c.env));
-    return countSessions(c.var.store, sessionFilter(query));
+    waitUntil(relistOutdated(store, env));
+    return countSessions(store, sessionFilter(query));
   },
 );

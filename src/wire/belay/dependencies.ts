@@ -24,8 +24,8 @@ dependencyRoutes.add(
     answer: DependencyList,
     says: "The dependencies, by the type and name of their dependents.",
   },
-  (c, { query: { dependent_type, gone, ...ids } }) => {
+  ({ store, query: { dependent_type, gone, ...ids } }) => {
     const query = { ...ids, dependentType: dependent_type, onlyGone: gone === "true" };
-    return listDependencies(c.var.store, query, Date.now());
+    return listDependencies(store, query, Date.now());
   },
 );

@@ -14,8 +14,8 @@ faultRoutes.add(
     body: Fault,
     responses: { 202: { description: "It is dead. The session recovers by itself.", content: asJson(Fault) } },
   },
-  async (c, { params: { id }, body }) => {
-    await (body.kill === "sandbox" ? runtimeClient(c.env, id).killSandbox() : crashSession(c.env, id));
+  async ({ c, env, params: { id }, body }) => {
+    await (body.kill === "sandbox" ? runtimeClient(env, id).killSandbox() : crashSession(env, id));
     return c.json(body, 202);
   },
 );

@@ -38,9 +38,9 @@ githubRoutes.add(
   "POST /v1/belay/github_apps",
   "Store a GitHub App, once GitHub has accepted its key",
   { id: "createGitHubApp", scopes: ADMIN, body: GitHubAppCreate, answer: GitHubApp },
-  (c, { body }) => {
-    const ports = portsOf(c.var.store, c.env);
-    return createApp(ports, body, concealed(c.var.identity, ports.keyring));
+  ({ store, env, identity, body }) => {
+    const ports = portsOf(store, env);
+    return createApp(ports, body, concealed(identity, ports.keyring));
   },
 );
 
@@ -48,24 +48,23 @@ githubRoutes.add(
   "GET /v1/belay/github_apps",
   "List GitHub Apps",
   { id: "listGitHubApps", scopes: BROWSE, query: strictQuery(PAGE_PARAMS), answer: GitHubAppPage },
-  (c, { query }) => listApps(c.var.store, query),
+  ({ store, query }) => listApps(store, query),
 );
 
 githubRoutes.add(
   "GET /v1/belay/github_apps/{id}",
   "Get a GitHub App",
   { id: "getGitHubApp", scopes: BROWSE, answer: GitHubApp },
-  async (c, { params }) => (await loadApp(c.var.store, params.id)).app,
+  async ({ store, params }) => (await loadApp(store, params.id)).app,
 );
 
 githubRoutes.add(
   "POST /v1/belay/github_apps/{id}",
   "Change a GitHub App's private key, or who may use it",
   { id: "updateGitHubApp", scopes: ADMIN, body: GitHubAppUpdate, answer: GitHubApp },
-  (c, { params, body }) => {
-    const ports = portsOf(c.var.store, c.env);
-    const identity = concealed(c.var.identity, ports.keyring);
-    return updateApp(ports, params.id, body, identity);
+  ({ store, env, identity, params, body }) => {
+    const ports = portsOf(store, env);
+    return updateApp(ports, params.id, body, concealed(identity, ports.keyring));
   },
 );
 
@@ -78,15 +77,15 @@ githubRoutes.add(
     answer: DeletedGitHubApp,
     says: "It is gone from Belay, and still registered on GitHub.",
   },
-  (c, { params }) => deleteApp(c.var.store, params.id),
+  ({ store, params }) => deleteApp(store, params.id),
 );
 
 githubRoutes.add(
   "POST /v1/belay/triggers/{id}/connect_github",
   "Point the webhook of a trigger's GitHub App at the trigger, with its signing secret",
   { id: "connectGitHubTrigger", scopes: ADMIN, answer: GitHubApp },
-  async (c, { params }) => {
-    const ports = portsOf(c.var.store, c.env);
+  async ({ store, env, params }) => {
+    const ports = portsOf(store, env);
     const stored = await loadTrigger(ports.store, params.id);
     const { source, url, archived_at } = stored.trigger;
     if (source.type !== "github" || archived_at !== null) {
@@ -94,7 +93,7 @@ githubRoutes.add(
     }
     const [secret] = configured(ports.keyring, stored, Date.now()).signingSecrets;
     // From its first review on, the trigger fetches the events that GitHub fails to deliver.
-    await deploymentObject(c.env, stored.trigger.id).wakeFor("connect", 0);
+    await deploymentObject(env, stored.trigger.id).wakeFor("connect", 0);
     return pointWebhook(ports, String(source.github_app_id), { url, secret });
   },
 );

@@ -1,7 +1,6 @@
 // Where sources send their events. A request has no key: the trigger's id finds the namespace, and its source verifies it.
 
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { isRefusal, RequestError } from "../../core/errors.ts";
 import { isId } from "../../core/ids.ts";
 import { countAgainst } from "../../features/keys/rate-limit.ts";
@@ -12,6 +11,7 @@ import { Keyring } from "../../features/vaults/keyring.ts";
 import { LIMITS } from "../../limits.ts";
 import { inNamespace } from "../../store/namespace.ts";
 import { serverStore } from "../../store/store.ts";
+import { bodyWithin } from "../http/posts.ts";
 import type { ApiEnv } from "../http/router.ts";
 
 export const hookRoutes = new Hono<ApiEnv>();
@@ -33,12 +33,7 @@ hookRoutes.post(
     });
     await next();
   },
-  bodyLimit({
-    maxSize: LIMITS.deliveryBodyBytes,
-    onError: () => {
-      throw new RequestError("too_large", `The request body is larger than ${LIMITS.deliveryBodyBytes} bytes.`);
-    },
-  }),
+  bodyWithin(LIMITS.deliveryBodyBytes),
   async (c) => {
     const stored = await findTrigger(serverStore(c.env), c.req.param("id"));
     if (stored?.trigger.archived_at !== null) throw noSuchTrigger();

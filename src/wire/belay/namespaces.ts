@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RequestError } from "../../core/errors.ts";
 import { authorOf } from "../../core/log/records.ts";
-import { fleetObject } from "../../features/fleet/sweeps.ts";
+import { fleetObject } from "../../features/fleet/object.ts";
 import { SERVER_KEY } from "../../features/keys/access.ts";
 import { actorOf } from "../../features/keys/caller.ts";
 import { closeNamespace } from "../../features/namespaces/erase.ts";
@@ -23,31 +23,31 @@ namespaceRoutes.add(
   "POST /v1/belay/namespaces",
   "Create a namespace",
   { id: "createNamespace", scopes: SERVER_KEY, body: NamespaceCreate, answer: Namespace },
-  (c, { body }) => createNamespace(c.var.store, c.env, body, c.var.identity),
+  ({ store, env, identity, body }) => createNamespace(store, env, body, identity),
 );
 
 namespaceRoutes.add(
   "GET /v1/belay/namespaces",
   "List namespaces",
   { id: "listNamespaces", scopes: SERVER_KEY, query: strictQuery(PAGE_PARAMS), answer: NamespacePage },
-  (c, { query }) => listNamespaces(c.var.store, query),
+  ({ store, query }) => listNamespaces(store, query),
 );
 
 namespaceRoutes.add(
   "GET /v1/belay/namespaces/{id}",
   "Get a namespace",
   { id: "getNamespace", scopes: SERVER_KEY, answer: Namespace },
-  (c, { params }) => getNamespace(c.var.store, params.id),
+  ({ store, params }) => getNamespace(store, params.id),
 );
 
 namespaceRoutes.add(
   "POST /v1/belay/namespaces/{id}",
   "Change a namespace's name, caps or provider keys",
   { id: "updateNamespace", scopes: SERVER_KEY, body: NamespaceUpdate, answer: Namespace },
-  async (c, { params, body }) => {
-    const namespace = await updateNamespace(c.var.store, c.env, params.id, body, c.var.identity);
+  async ({ store, env, identity, params, body }) => {
+    const namespace = await updateNamespace(store, env, params.id, body, identity);
     if (body.spend_limit !== undefined)
-      await fleetObject(c.env, new Store(c.env, namespace.id)).reviewCaps(namespace.id, namespace.spend_limit !== null);
+      await fleetObject(env, new Store(env, namespace.id)).reviewCaps(namespace.id, namespace.spend_limit !== null);
     return namespace;
   },
 );
@@ -61,13 +61,13 @@ namespaceRoutes.add(
     answer: z.object({ type: z.literal("namespace_deleted"), id: z.string() }),
     says: "Its keys no longer work. The deletion is durable, and finishes by itself.",
   },
-  async (c, { params }) => {
-    const { id } = await getNamespace(c.var.store, params.id);
+  async ({ store, env, caller, params }) => {
+    const { id } = await getNamespace(store, params.id);
     if (id === DEFAULT_NAMESPACE) throw new RequestError("invalid", "The namespace default cannot be deleted.");
-    const store = new Store(c.env, id);
+    const itsStore = new Store(env, id);
     // The fleet's object comes first, so that no namespace is ever closed with nothing to erase it.
-    await fleetObject(c.env, store).erase(authorOf(actorOf(c.var.caller)));
-    await closeNamespace(store);
+    await fleetObject(env, itsStore).erase(authorOf(actorOf(caller)));
+    await closeNamespace(itsStore);
     return { type: "namespace_deleted", id };
   },
 );

@@ -9,5 +9,5 @@ outputRoutes.add(
   "GET /v1/belay/sessions/{id}/calls/{tool_use_id}/output",
   "Read the newest output of a running command or job",
   { id: "readCommandOutput", scopes: WATCH, answer: CommandOutput, says: "What the sandbox holds at this moment." },
-  (c, { params: { id, tool_use_id } }) => belaySession(c.env, id).readCommandOutput(tool_use_id),
+  ({ env, params: { id, tool_use_id } }) => belaySession(env, id).readCommandOutput(tool_use_id),
 );

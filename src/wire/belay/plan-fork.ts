@@ -1,7 +1,7 @@
 // What a fork runs with, and who may ask for it.
-import { type AgentSpec, agentsOf, rosterOf } from "../../core/agent.ts";
+import { agentsOf, type AgentSpec, rosterOf } from "../../core/agent.ts";
 import type { EnvironmentSpec, SessionSpec } from "../../core/config.ts";
-import { isNotFound, RequestError } from "../../core/errors.ts";
+import { nullIfMissing, RequestError } from "../../core/errors.ts";
 import { isId } from "../../core/ids.ts";
 import { jsonBytes } from "../../core/json.ts";
 import { ADMIN, requireAccess } from "../../features/keys/access.ts";
@@ -59,9 +59,7 @@ async function needsAdmin(
   params: ForkParams,
 ): Promise<string | null> {
   for (const { id } of agentsOf(agent)) {
-    const saved = await getAgent(store, id).catch((error: unknown) =>
-      isNotFound(error) ? null : Promise.reject(error),
-    );
+    const saved = await getAgent(store, id).catch(nullIfMissing);
     if (saved?.archived_at) return `Forking a session whose agent is archived (${id})`;
     if (!saved && params.environment_id) return `Taking an agent that is not saved (${id}) to another environment`;
   }

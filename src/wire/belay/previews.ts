@@ -18,8 +18,8 @@ previewRoutes.add(
     answer: PreviewLink,
     says: "The link. A repeat of the request makes another.",
   },
-  (c, { params, body }) => {
-    const request = { env: c.env, store: c.var.store, caller: c.var.caller, url: new URL(c.req.url) };
+  ({ c, store, env, caller, params, body }) => {
+    const request = { env, store, caller, url: new URL(c.req.url) };
     return createLink(request, params.id, body);
   },
 );
@@ -28,5 +28,5 @@ previewRoutes.add(
   "GET /v1/belay/sessions/{id}/previews",
   "List the ports that the agent has offered",
   { id: "listPreviews", scopes: WATCH, answer: PreviewOffers },
-  async (c, { params }) => ({ data: await sessionClient(c.env, params.id, PREVIEW_METHODS).listPreviews() }),
+  async ({ env, params }) => ({ data: await sessionClient(env, params.id, PREVIEW_METHODS).listPreviews() }),
 );

@@ -102,9 +102,9 @@ reencryptRoutes.add(
   "POST /v1/belay/vaults/reencrypt",
   "Move a batch of secrets, of all namespaces, to the first key in BELAY_VAULT_KEY",
   { id: "reencryptVaults", scopes: DEFAULT_ADMIN, answer: Reencryption, says: "What was moved, and what is left." },
-  async (c) => {
+  async ({ store, env, caller }) => {
     // The answer names what the other namespaces have stored.
-    if (await hasOtherNamespaces(c.var.store)) requireStanding(c.var.caller, SERVER_KEY, "Encrypting secrets anew");
-    return reencrypt(vaultPorts(serverStore(c.env), c.env));
+    if (await hasOtherNamespaces(store)) requireStanding(caller, SERVER_KEY, "Encrypting secrets anew");
+    return reencrypt(vaultPorts(serverStore(env), env));
   },
 );

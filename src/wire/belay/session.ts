@@ -5,19 +5,18 @@ import { newestOutput } from "../../core/commands/read-output.ts";
 import { stopJob, stopSession } from "../../core/commands/stop.ts";
 import { formerAgent, rewind } from "../../core/commands/time-travel.ts";
 import type { SessionSpec } from "../../core/config.ts";
-import { noSuchPage, RequestError } from "../../core/errors.ts";
-import { eventId, parsePlace, place, placeOfEvent } from "../../core/ids.ts";
-import { timestamp } from "../../core/json.ts";
+import { RequestError } from "../../core/errors.ts";
+import { eventId, placeOfEvent } from "../../core/ids.ts";
 import type { Log } from "../../core/log/log.ts";
-import { Scan, workspaceAt } from "../../core/log/read.ts";
+import { workspaceAt } from "../../core/log/read.ts";
 import { authorOf } from "../../core/log/records.ts";
 import { awaitingApproval, type SessionState } from "../../core/log/state.ts";
 import type { Layer } from "../../core/ports/workspace.ts";
 import type { Env } from "../../env.ts";
 import { importSession, type PlanImport } from "../../features/export/index.ts";
-import { type Parse } from "../../features/export/members.ts";
+import type { Parse } from "../../features/export/members.ts";
 import { exportSession } from "../../features/export/write.ts";
-import { type Caller } from "../../features/keys/caller.ts";
+import type { Caller } from "../../features/keys/caller.ts";
 import { traceResponse } from "../../features/trace/read.ts";
 import type { TraceQuery } from "../../features/trace/schemas.ts";
 import { LIMITS } from "../../limits.ts";
@@ -25,8 +24,6 @@ import { isRepeat, onceFor, openSession } from "../../runtime/methods.ts";
 import { type ClientOf, needing, repeatable, sessionClient, unrepeatable } from "../../runtime/rpc.ts";
 import type {
   ChangesQuery,
-  Checkpoint,
-  CheckpointPage,
   CheckpointQuery,
   DiffQuery,
   FileQuery,
@@ -41,7 +38,7 @@ import { decodeAgent } from "../anthropic/translate/agent.ts";
 import { encodePlan } from "../anthropic/translate/plan.ts";
 import { checkJsonShape, parseOrRefuse } from "../http/validation.ts";
 import { onceListed } from "../planning/listed.ts";
-import { listChanges } from "./list-changes.ts";
+import { listChanges, listCheckpoints } from "./checkpoint-lists.ts";
 import type { CommandOutput } from "./schemas.ts";
 
 /** The files just after an event, or with none as they are now. */
@@ -169,30 +166,4 @@ function refuseUpload(state: SessionState): void {
     "conflict",
     "A call is waiting for approval, so the files that it would use cannot change. Answer it first.",
   );
-}
-
-/** Those that a rewind stepped back over are listed too, as their events are. */
-export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuery): CheckpointPage {
-  const descending = order === "desc";
-  const first = descending ? log.state.seq : 1;
-  const from = page === undefined ? first : parsePlace(page)?.seq;
-  if (from === undefined) throw noSuchPage();
-  const data: Checkpoint[] = [];
-  const scan = new Scan(log, {
-    from: Math.min(from, descending ? first : Infinity),
-    descending,
-    types: ["checkpoint.saved"],
-  });
-  for (const { seq, at, record } of scan) {
-    if (record.type !== "checkpoint.saved") continue;
-    if (data.length === limit) return { data, next_page: place(seq) };
-    data.push({
-      id: record.id,
-      event_id: eventId(log.state.config.id, place(seq)),
-      created_at: timestamp(at),
-      size_bytes: record.layer.size,
-      source: record.source,
-    });
-  }
-  return { data, next_page: scan.next === null ? null : place(scan.next) };
 }

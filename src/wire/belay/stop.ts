@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { authorOf } from "../../core/log/records.ts";
-import { fleetObject } from "../../features/fleet/sweeps.ts";
+import { fleetObject } from "../../features/fleet/object.ts";
 import { ADMIN, STOP } from "../../features/keys/access.ts";
 import { Metadata, Timestamp } from "../../store/fields.ts";
 import { FILTER_PARAMS, sessionFilter } from "../anthropic/routes/session-filter.ts";
@@ -31,14 +31,14 @@ stopRoutes.add(
     answer: Session,
     says: "The stop is durable, and the sandbox has no network. Its processes end in a moment.",
   },
-  (c, { params }) => belaySession(c.env, params.id).stop(c.var.identity),
+  ({ env, identity, params }) => belaySession(env, params.id).stop(identity),
 );
 
 stopRoutes.add(
   "POST /v1/belay/sessions/{id}/jobs/{job_id}/stop",
   "Kill one job, with all that it started",
   { id: "stopJob", scopes: STOP, answer: Session, says: "The stop is durable. A `belay.job_ended` follows." },
-  (c, { params: { id, job_id } }) => belaySession(c.env, id).stopJob(job_id, c.var.identity),
+  ({ env, identity, params: { id, job_id } }) => belaySession(env, id).stopJob(job_id, identity),
 );
 
 stopRoutes.add(
@@ -51,8 +51,8 @@ stopRoutes.add(
     answer: z.object({ type: z.literal("stop_accepted"), accepted_at: Timestamp }),
     says: "The stop is durable, and finishes by itself.",
   },
-  async (c, { body }) => {
-    await fleetObject(c.env, c.var.store).stop(sessionFilter(body), authorOf(c.var.identity.actor));
+  async ({ store, env, identity, body }) => {
+    await fleetObject(env, store).stop(sessionFilter(body), authorOf(identity.actor));
     return { type: "stop_accepted", accepted_at: new Date().toISOString() };
   },
 );

@@ -14,5 +14,5 @@ traceRoutes.add(
   "GET /v1/belay/sessions/{id}/trace",
   "Get a session's trace, as OTLP JSON",
   { id: "getTrace", scopes: WATCH, query: Query, answer: Trace, says: "All spans so far, in the order of their ends." },
-  (c, { params, query }) => belaySession(c.env, params.id).readTrace({ content: query.include === "content" }),
+  ({ env, params, query }) => belaySession(env, params.id).readTrace({ content: query.include === "content" }),
 );

@@ -1,4 +1,3 @@
-import type { Context } from "hono";
 import type { z } from "zod";
 import { ADMIN, BROWSE } from "../../features/keys/access.ts";
 import { askTrigger } from "../../features/triggers/client.ts";
@@ -11,7 +10,7 @@ import { planPorts } from "../anthropic/catalog/plan-run.ts";
 import { loadTrigger, TriggerRequests } from "../anthropic/catalog/triggers.ts";
 import * as schemas from "../anthropic/schemas/triggers.ts";
 import { LIST_PARAMS, listFilter, PAGE_PARAMS } from "../http/list-query.ts";
-import { type ApiEnv, Routes, strictQuery } from "../http/router.ts";
+import { type ApiContext, Routes, strictQuery } from "../http/router.ts";
 
 const Trigger = schemas.Trigger.extend({ source: SourceSettings }).meta({ id: "Trigger" });
 const TriggerPage = pageOf(Trigger, "TriggerPage");
@@ -23,8 +22,8 @@ const TriggerUpdate = schemas.TriggerUpdate.extend({ source: SourcePatch.optiona
 export const triggerRoutes = new Routes("Triggers");
 
 /** A body that may hold a secret leaves no fingerprint against which a guess could be tested. */
-function requests(c: Context<ApiEnv>, mayHoldSecret = false): TriggerRequests {
-  const [ports, identity] = [planPorts(c.var.store, c.env), c.get("identity")];
+function requests(c: ApiContext, mayHoldSecret = false): TriggerRequests {
+  const [ports, identity] = [planPorts(c.var.store, c.env), c.var.identity];
   return new TriggerRequests(ports, mayHoldSecret ? concealed(identity, ports.keyring()) : identity, c.req.url);
 }
 
@@ -38,29 +37,28 @@ triggerRoutes.add(
     answer: NewTrigger,
     says: "The trigger, with its signing secret.",
   },
-  (c, { body }) => requests(c, true).create(body),
+  ({ c, body }) => requests(c, true).create(body),
 );
 
 triggerRoutes.add(
   "GET /v1/belay/triggers",
   "List triggers",
   { id: "listTriggers", scopes: BROWSE, query: strictQuery(LIST_PARAMS), answer: TriggerPage },
-  async (c, { query }) =>
-    (await listResources(c.var.store, "trigger", listFilter(query))) as z.infer<typeof TriggerPage>,
+  async ({ store, query }) => (await listResources(store, "trigger", listFilter(query))) as z.infer<typeof TriggerPage>,
 );
 
 triggerRoutes.add(
   "GET /v1/belay/triggers/{id}",
   "Get a trigger",
   { id: "getTrigger", scopes: BROWSE, answer: Trigger },
-  async (c, { params }) => (await loadTrigger(c.var.store, params.id)).trigger,
+  async ({ store, params }) => (await loadTrigger(store, params.id)).trigger,
 );
 
 triggerRoutes.add(
   "POST /v1/belay/triggers/{id}",
   "Update a trigger",
   { id: "updateTrigger", scopes: ADMIN, body: TriggerUpdate, answer: Trigger },
-  (c, { params, body }) => requests(c, true).update(params.id, body),
+  ({ c, params, body }) => requests(c, true).update(params.id, body),
 );
 
 for (const [action, summary] of [
@@ -72,7 +70,7 @@ for (const [action, summary] of [
     `POST /v1/belay/triggers/{id}/${action}`,
     summary,
     { id: `${action}Trigger`, scopes: ADMIN, answer: Trigger },
-    (c, { params }) => requests(c)[action](params.id),
+    ({ c, params }) => requests(c)[action](params.id),
   );
 }
 
@@ -86,7 +84,7 @@ triggerRoutes.add(
     answer: NewTrigger,
     says: "The trigger, with its new secret.",
   },
-  (c, { params, body }) => requests(c).rotateSecret(params.id, body),
+  ({ c, params, body }) => requests(c).rotateSecret(params.id, body),
 );
 
 triggerRoutes.add(
@@ -98,8 +96,8 @@ triggerRoutes.add(
     query: strictQuery({ ...PAGE_PARAMS, status: TriggerDeliveryStatus.optional() }),
     answer: TriggerDeliveryPage,
   },
-  async (c, { params, query }) => {
-    const { trigger } = await loadTrigger(c.var.store, params.id);
-    return askTrigger(c.env, trigger.id, (object) => object.listDeliveries(query));
+  async ({ store, env, params, query }) => {
+    const { trigger } = await loadTrigger(store, params.id);
+    return askTrigger(env, trigger.id, (object) => object.listDeliveries(query));
   },
 );

@@ -33,11 +33,11 @@ usageRoutes.add(
   "GET /v1/belay/usage",
   "Sum cost, tokens and sandbox time, of deleted sessions too",
   { id: "listUsage", scopes: ADMIN, query: UsageParams, answer: UsagePage },
-  (c, { query: { group_by = Dimension.options, key_id, agent_id, all_namespaces, ...rest } }) => {
+  ({ store, env, caller, query: { group_by = Dimension.options, key_id, agent_id, all_namespaces, ...rest } }) => {
     const isAll = all_namespaces === "true";
-    if (isAll) requireStanding(c.var.caller, SERVER_KEY, "all_namespaces");
+    if (isAll) requireStanding(caller, SERVER_KEY, "all_namespaces");
     const query = { ...rest, groupBy: group_by, keyId: key_id, agentId: agent_id };
-    return readUsage(isAll ? serverStore(c.env) : c.var.store, query);
+    return readUsage(isAll ? serverStore(env) : store, query);
   },
 );
 
@@ -45,5 +45,5 @@ usageRoutes.add(
   "GET /v1/belay/spending",
   "Get the daily spending of the namespace and its keys, against their caps",
   { id: "getSpending", scopes: ADMIN, answer: Spending, says: "The amounts that the caps count." },
-  (c) => readSpending(c.var.store, Date.now()),
+  ({ store }) => readSpending(store, Date.now()),
 );

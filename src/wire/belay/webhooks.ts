@@ -32,21 +32,21 @@ webhookRoutes.add(
     answer: NewWebhook,
     says: "The webhook, with its signing secret.",
   },
-  (c, { body }) => createWebhook(c.var.store, c.env, body, c.var.identity),
+  ({ store, env, identity, body }) => createWebhook(store, env, body, identity),
 );
 
 webhookRoutes.add(
   "GET /v1/belay/webhooks",
   "List webhooks",
   { id: "listWebhooks", scopes: ADMIN, query: strictQuery(PAGE_PARAMS), answer: WebhookPage },
-  (c, { query }) => listWebhooks(c.var.store, query),
+  ({ store, query }) => listWebhooks(store, query),
 );
 
 webhookRoutes.add(
   "GET /v1/belay/webhooks/{id}",
   "Get a webhook",
   { id: "getWebhook", scopes: ADMIN, answer: Webhook },
-  (c, { params }) => getWebhook(c.var.store, params.id),
+  ({ store, params }) => getWebhook(store, params.id),
 );
 
 webhookRoutes.add(
@@ -59,14 +59,14 @@ webhookRoutes.add(
     answer: Webhook,
     says: "The webhook, whose secret is the same.",
   },
-  (c, { params: { id }, body }) => updateWebhook(c.var.store, c.env, id, body, c.var.identity),
+  ({ store, env, identity, params: { id }, body }) => updateWebhook(store, env, id, body, identity),
 );
 
 webhookRoutes.add(
   "DELETE /v1/belay/webhooks/{id}",
   "Delete a webhook, with its deliveries",
   { id: "deleteWebhook", scopes: ADMIN, answer: DeletedWebhook, says: "It is gone." },
-  (c, { params }) => deleteWebhook(c.var.store, params.id),
+  ({ store, params }) => deleteWebhook(store, params.id),
 );
 
 webhookRoutes.add(
@@ -78,5 +78,5 @@ webhookRoutes.add(
     query: strictQuery({ ...PAGE_PARAMS, status: DeliveryStatus.optional() }),
     answer: WebhookDeliveryPage,
   },
-  (c, { params, query }) => listDeliveries(c.var.store, params.id, query),
+  ({ store, params, query }) => listDeliveries(store, params.id, query),
 );

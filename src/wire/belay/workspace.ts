@@ -1,11 +1,12 @@
-import type { Context } from "hono";
 import { z } from "zod";
 import { UPLOAD, WATCH } from "../../features/keys/access.ts";
 import { LIMITS } from "../../limits.ts";
 import { percentDecode, toText } from "../../sandbox/workspace/paths.ts";
-import { WorkspaceListing } from "../../sandbox/workspace/schemas.ts";
+import { ChangedFilesPage, CheckpointPage, DiffPage, WorkspaceListing } from "../../sandbox/workspace/schemas.ts";
 import { Reference } from "../../store/fields.ts";
-import { type ApiEnv, asJson, BINARY, INERT_HEADERS, Routes, strictQuery } from "../http/router.ts";
+import { PAGE_PARAMS, PageParam } from "../http/list-query.ts";
+import { bodyStream } from "../http/posts.ts";
+import { type ApiContext, asJson, BINARY, INERT_HEADERS, Routes, strictQuery } from "../http/router.ts";
 import { belaySession } from "./session.ts";
 
 export const workspaceRoutes = new Routes("Workspace");
@@ -24,7 +25,7 @@ const UploadQuery = strictQuery({ format: FormatParam.describe("The body is a ta
 const BYTES = { "application/octet-stream": { schema: BINARY }, "application/x-tar": { schema: BINARY } };
 
 /** From the raw URL, because a name need not be UTF-8. */
-function filePath(c: Context<ApiEnv>): string {
+function filePath(c: ApiContext): string {
   return toText(percentDecode(new URL(c.req.url).pathname.split("/").slice(NAMES_BEFORE_PATH).join("/")));
 }
 
@@ -43,8 +44,8 @@ workspaceRoutes.add(
       },
     },
   },
-  async (c, { params, query }) => {
-    const { body, headers } = await belaySession(c.env, params.id).readFile({ ...query, path: filePath(c) });
+  async ({ c, env, params, query }) => {
+    const { body, headers } = await belaySession(env, params.id).readFile({ ...query, path: filePath(c) });
     return new Response(body, { headers: { ...Object.fromEntries(headers), ...INERT_HEADERS } });
   },
 );
@@ -60,11 +61,61 @@ workspaceRoutes.add(
     upload: BYTES,
     responses: { 204: { description: "The files are stored durably." } },
   },
-  async (c, { params, query: { format } }) => {
+  async ({ c, env, params, query: { format } }) => {
     const length = c.req.header("content-length");
     const target = { path: filePath(c), format, size: length === undefined ? undefined : Number(length) };
-    const body = (c.req.raw.body ?? new Blob([]).stream()) as ReadableStream<Uint8Array>;
-    await belaySession(c.env, params.id).upload(target, body);
+    await belaySession(env, params.id).upload(target, bodyStream(c));
     return c.body(null, 204);
   },
+);
+
+workspaceRoutes.add(
+  "GET /v1/belay/sessions/{id}/checkpoints",
+  "List a session's checkpoints",
+  {
+    id: "listCheckpoints",
+    scopes: WATCH,
+    query: strictQuery({ ...PAGE_PARAMS, order: z.enum(["asc", "desc"]).default("asc") }),
+    answer: CheckpointPage,
+  },
+  ({ env, params, query }) => belaySession(env, params.id).listCheckpoints(query),
+);
+
+const DiffParams = strictQuery({
+  from: Reference.optional().describe("An event's id. Without it, every file counts as added."),
+  to: Reference.optional().describe("An event's id. Without it, the latest checkpoint."),
+  path: z.string().max(LIMITS.pathBytes).default("").describe("Only this file or folder, relative to `/workspace`."),
+  limit: z.coerce.number().int().min(1).max(LIMITS.listingEntries).default(LIMITS.listingEntries),
+  page: PageParam,
+});
+
+workspaceRoutes.add(
+  "GET /v1/belay/sessions/{id}/diff",
+  "Compare the files just after two events",
+  {
+    id: "diffWorkspace",
+    scopes: WATCH,
+    query: DiffParams,
+    answer: DiffPage,
+    says: "A page of changes. It may be short, or empty, and still have a `next_page`.",
+  },
+  ({ env, params, query }) => belaySession(env, params.id).diff(query),
+);
+
+const ChangesParams = strictQuery({
+  ...PAGE_PARAMS,
+  contains: z.string().max(LIMITS.pathBytes).default("").describe("Only paths with this text in them, in any case."),
+});
+
+workspaceRoutes.add(
+  "GET /v1/belay/sessions/{id}/changes",
+  "List the events at which files changed, with their paths",
+  {
+    id: "listChanges",
+    scopes: WATCH,
+    query: ChangesParams,
+    answer: ChangedFilesPage,
+    says: "Oldest first. A page may be short, or empty, and still have a `next_page`.",
+  },
+  ({ env, params, query }) => belaySession(env, params.id).listChanges(query),
 );

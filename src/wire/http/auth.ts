@@ -1,4 +1,4 @@
-import type { Context, HonoRequest, MiddlewareHandler } from "hono";
+import type { HonoRequest, MiddlewareHandler } from "hono";
 import { matchedRoutes } from "hono/route";
 import { RequestError } from "../../core/errors.ts";
 import { type Access, requireAccess, requireStanding } from "../../features/keys/access.ts";
@@ -10,7 +10,7 @@ import { admitWorker } from "../../features/self-hosted/access.ts";
 import { inNamespace } from "../../store/namespace.ts";
 import { Store } from "../../store/store.ts";
 import { missingRoute } from "./failures.ts";
-import type { ApiEnv, Route } from "./router.ts";
+import type { ApiContext, ApiEnv, Route } from "./router.ts";
 
 /** The path of middleware. */
 const EVERY_PATH = "/*";
@@ -29,19 +29,19 @@ function presentedSecrets(request: HonoRequest): string[] {
 }
 
 /** A route that spells out the whole path answers, if it comes first. A later one's `:id` then never sees the request. */
-function routesOf(c: Context<ApiEnv>): { method: string; path: string }[] {
+function routesOf(c: ApiContext): { method: string; path: string }[] {
   const routes = matchedRoutes(c).filter(({ path }) => path !== EVERY_PATH);
   return routes[0]?.path === c.req.path && !c.req.path.includes(":")
     ? routes.filter(({ path }) => path === c.req.path)
     : routes;
 }
 
-function paramOf(c: Context<ApiEnv>, route: string, name: string): string | undefined {
+function paramOf(c: ApiContext, route: string, name: string): string | undefined {
   return c.req.path.split("/")[route.split("/").indexOf(name)];
 }
 
 /** Checks the routes that the router matched, so that no spelling of a path can reach one under another's scope. */
-function authorize(c: Context<ApiEnv>, scopes: Map<string, Access>): void {
+function authorize(c: ApiContext, scopes: Map<string, Access>): void {
   const { caller } = c.var;
   const lacking = c.var.dialect?.lacks(c.req.method, c.req.path);
   if (lacking) throw lacking;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ErrorCode, RequestError } from "../../core/errors.ts";
 import { MemoryConflict } from "../../features/memory/schemas.ts";
+import { namedObject } from "../../store/fields.ts";
 
 const HTTP_ERRORS = {
   invalid: { status: 400, type: "invalid_request_error" },
@@ -18,17 +19,15 @@ export type ErrorStatus = (typeof HTTP_ERRORS)[ErrorCode]["status"];
 
 const MEMORY_CONFLICTS = ["conflict_error", "memory_path_conflict_error", "memory_precondition_failed_error"] as const;
 
-export const ErrorBody = z
-  .object({
-    type: z.literal("error"),
-    error: z.object({
-      type: z.enum([...new Set(Object.values(HTTP_ERRORS).map(({ type }) => type)), ...MEMORY_CONFLICTS]),
-      message: z.string(),
-      details: z.object({ error_code: z.string() }).optional().describe("On the few refusals that have a code."),
-    }),
-    request_id: z.string(),
-  })
-  .meta({ id: "Error" });
+export const ErrorBody = namedObject("Error", {
+  type: z.literal("error"),
+  error: z.object({
+    type: z.enum([...new Set(Object.values(HTTP_ERRORS).map(({ type }) => type)), ...MEMORY_CONFLICTS]),
+    message: z.string(),
+    details: z.object({ error_code: z.string() }).optional().describe("On the few refusals that have a code."),
+  }),
+  request_id: z.string(),
+});
 export type ErrorBody = z.infer<typeof ErrorBody>;
 
 export function httpStatus({ code }: RequestError): ErrorStatus {

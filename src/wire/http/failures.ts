@@ -1,19 +1,18 @@
-import type { Context } from "hono";
 import { isRefusal, RequestError, StepFailed } from "../../core/errors.ts";
 import { isId } from "../../core/ids.ts";
 import { RateLimited } from "../../features/keys/rate-limit.ts";
 import { logLine } from "../../logging.ts";
 import { errorBody, type ErrorStatus, httpStatus } from "./errors.ts";
-import type { ApiEnv } from "./router.ts";
+import type { ApiContext } from "./router.ts";
 import { quoted } from "./validation.ts";
 
 /** The SDK retries a 409 unless told not to, and retrying never resolves one of Belay's. */
 const SHOULD_RETRY: Partial<Record<number, string>> = { 409: "false", 503: "true" };
 
-function logFailure(error: unknown, c: Context<ApiEnv>): void {
+function logFailure(error: unknown, c: ApiContext): void {
   const { method, path } = c.req;
   const session_id = path.split("/").find((name) => isId("sesn", name));
-  logLine("error", "A request failed.", { request_id: c.get("requestId"), session_id, method, path }, error);
+  logLine("error", "A request failed.", { request_id: c.var.requestId, session_id, method, path }, error);
 }
 
 function asRequestError(error: unknown, requestId: string): RequestError {
@@ -23,14 +22,14 @@ function asRequestError(error: unknown, requestId: string): RequestError {
 }
 
 /** Logs a failure that is the server's, and returns what the client may know of it. */
-function report(error: unknown, c: Context<ApiEnv>): { status: ErrorStatus; body: object } {
-  const requestId = c.get("requestId");
+function report(error: unknown, c: ApiContext): { status: ErrorStatus; body: object } {
+  const requestId = c.var.requestId;
   const failure = asRequestError(error, requestId);
   if (!isRefusal(failure)) logFailure(error, c);
   return { status: httpStatus(failure), body: c.var.dialect?.errorBody(failure) ?? errorBody(failure, requestId) };
 }
 
-export function answerFailure(error: unknown, c: Context<ApiEnv>): Response {
+export function answerFailure(error: unknown, c: ApiContext): Response {
   const { status, body } = report(error, c);
   c.header("x-should-retry", SHOULD_RETRY[status]);
   if (status === 401) c.header("www-authenticate", "Bearer");
@@ -39,7 +38,7 @@ export function answerFailure(error: unknown, c: Context<ApiEnv>): Response {
 }
 
 /** The same failure inside a stream or a socket, whose status has been sent already. */
-export function failureJson(error: unknown, c: Context<ApiEnv>): string {
+export function failureJson(error: unknown, c: ApiContext): string {
   return JSON.stringify(report(error, c).body);
 }
 

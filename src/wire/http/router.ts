@@ -46,10 +46,10 @@ interface Spec<Query = unknown, Body = unknown, Answer = unknown> {
   upload?: Content;
   /** The handler reads these itself too. */
   headers?: z.ZodObject;
-  /** The JSON of a 200, and what that means beyond success. */
+  /** The JSON of a 200, and its description in the OpenAPI document. */
   answer?: z.ZodType<Answer>;
   says?: string;
-  /** Those that are no JSON or no 200. */
+  /** Responses that are not JSON, or not a 200. */
   responses?: Record<string, { description: string; content?: Content }>;
 }
 
@@ -66,11 +66,14 @@ export interface Route extends Spec {
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 
-/** It answers with a `Response`, or with the JSON for a 200. */
-type Handler<Path, Query, Body, Answer> = (
-  c: ApiContext,
-  request: { params: Record<ParamsOf<Path>, string>; query: Query; body: Body },
-) => Answer | Response | Promise<Answer | Response>;
+/** An admitted request, with its parts checked against the route's schemas. */
+interface ApiRequest<Path, Query, Body> extends Pick<ApiEnv["Variables"], "store" | "caller" | "identity"> {
+  c: ApiContext;
+  env: Env;
+  params: Record<ParamsOf<Path>, string>;
+  query: Query;
+  body: Body;
+}
 
 export const NOTHING = z.strictObject({});
 const Params = z.record(z.string(), Reference);
@@ -88,12 +91,17 @@ export class Routes {
     this.#defaults = defaults;
   }
 
-  /** `name` is such as `GET /v1/agents/{id}`. A final `{path}` spans slashes, and is for the handler to read. */
+  /**
+   * `name` is such as `GET /v1/agents/{id}`. A final `{path}` spans slashes, and is for the handler to read. The handler
+   * returns a `Response`, or the JSON of a 200.
+   */
   add<Name extends `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`, Query = object, Body = object, Answer = object>(
     name: Name,
     summary: string,
     own: Spec<Query, Body, Answer>,
-    handle: Handler<Name, Query, Body, NoInfer<Answer>>,
+    handle: (
+      request: ApiRequest<Name, Query, Body>,
+    ) => NoInfer<Answer> | Response | Promise<NoInfer<Answer> | Response>,
   ): void {
     const [method = "", below = ""] = name.split(" ");
     const path = this.#prefix + below;
@@ -101,10 +109,16 @@ export class Routes {
     const { query = NoQuery, ...spec }: Spec = { ...this.#defaults, ...own };
     const body = method === "POST" && !spec.upload ? (spec.body ?? NOTHING) : undefined;
     const serve = async (c: ApiContext): Promise<Response> => {
-      const answer = await handle(c, {
+      const { store, caller, identity, json } = c.var;
+      const answer = await handle({
+        c,
+        env: c.env,
+        store,
+        caller,
+        identity,
         query: queryOf(c, query) as Query,
         params: parseOrRefuse(Params, c.req.param()) as Record<ParamsOf<Name>, string>,
-        body: (body && parseOrRefuse(body, c.var.json)) as Body,
+        body: (body && parseOrRefuse(body, json)) as Body,
       });
       return answer instanceof Response ? answer : c.json(answer as object);
     };
@@ -129,7 +143,7 @@ export function strictQuery<Shape extends z.ZodRawShape>(
 
 const NoQuery = strictQuery({});
 
-function queryOf<Schema extends z.ZodType>(c: Context<ApiEnv>, schema: Schema): z.output<Schema> {
+function queryOf<Schema extends z.ZodType>(c: ApiContext, schema: Schema): z.output<Schema> {
   const given = Object.entries(c.req.queries()).map(([name, values]) => [
     name,
     values?.length === 1 ? values[0] : values,

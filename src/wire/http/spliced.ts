@@ -1,9 +1,8 @@
-import type { Context } from "hono";
 import type { SplicedJson } from "../../core/log/files.ts";
 import { LIMITS } from "../../limits.ts";
 import type { RUNTIME_METHODS } from "../../runtime/methods.ts";
 import type { ClientOf } from "../../runtime/rpc.ts";
-import type { ApiEnv } from "./router.ts";
+import type { ApiContext } from "./router.ts";
 
 type FileReader = Pick<ClientOf<typeof RUNTIME_METHODS>, "readLoggedFile">;
 
@@ -21,7 +20,7 @@ export async function* piecesOf(json: SplicedJson, session: FileReader): AsyncGe
   }
 }
 
-export function splicedAnswer(c: Context<ApiEnv>, json: SplicedJson, session: FileReader): Response {
+export function splicedAnswer(c: ApiContext, json: SplicedJson, session: FileReader): Response {
   const pieces = piecesOf(json, session);
   const source: UnderlyingSource<Uint8Array> = {
     async pull(stream) {

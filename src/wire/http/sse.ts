@@ -1,9 +1,8 @@
-import type { Context } from "hono";
 import { LIMITS } from "../../limits.ts";
 import { failureJson } from "./failures.ts";
 import type { FeedFrame } from "./feed.ts";
 import { type FeedReader, tooSlow } from "./guard.ts";
-import type { ApiEnv } from "./router.ts";
+import type { ApiContext } from "./router.ts";
 
 type Controller = ReadableStreamDefaultController<Uint8Array>;
 
@@ -17,7 +16,7 @@ function format({ cursor, type, json }: FeedFrame): string {
 }
 
 /** The feed is read only as fast as the client reads. */
-export function serveSse(feed: FeedReader, c: Context<ApiEnv>): Response {
+export function serveSse(feed: FeedReader, c: ApiContext): Response {
   const encoder = new TextEncoder();
   const ping = c.var.dialect?.ping ?? PING;
   let isCancelled = false;

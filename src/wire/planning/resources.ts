@@ -1,4 +1,4 @@
-import { isNotFound, RequestError } from "../../core/errors.ts";
+import { namingMissing } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { FileMetadata, FileResource } from "../../features/files/schemas.ts";
 import { attachStore } from "../../features/memory/attach.ts";
@@ -20,9 +20,7 @@ export async function planFile(
   { file_id, mount_path }: FileResourceParams,
   prefix: string,
 ): Promise<FileResource> {
-  await files.findReadable(file_id).catch((error: unknown) => {
-    throw isNotFound(error) ? new RequestError("not_found", `${prefix}file_id: ${error.message}`) : error;
-  });
+  await files.findReadable(file_id).catch(namingMissing(`${prefix}file_id`));
   const now = new Date().toISOString();
   return {
     type: "file",

@@ -4,19 +4,17 @@ import { MemoryResource, MemoryResourceParams } from "../../features/memory/sche
 import { RepositoryParams, RepositoryResource } from "../../features/repositories/schemas.ts";
 import { LIMITS } from "../../limits.ts";
 import { UPLOADS_FOLDER } from "../../sandbox/workspace/roots.ts";
-import { otherVariants, Reference } from "../../store/fields.ts";
+import { namedStrictObject, otherVariants, Reference } from "../../store/fields.ts";
 
-export const FileResourceParams = z
-  .strictObject({
-    type: z.literal("file"),
-    file_id: Reference,
-    mount_path: z
-      .string()
-      .max(LIMITS.pathBytes)
-      .nullish()
-      .describe(`A path outside /workspace and /mnt is relative to ${UPLOADS_FOLDER}. By default the file's id.`),
-  })
-  .meta({ id: "FileResourceParams" });
+export const FileResourceParams = namedStrictObject("FileResourceParams", {
+  type: z.literal("file"),
+  file_id: Reference,
+  mount_path: z
+    .string()
+    .max(LIMITS.pathBytes)
+    .nullish()
+    .describe(`A path outside /workspace and /mnt is relative to ${UPLOADS_FOLDER}. By default the file's id.`),
+});
 export type FileResourceParams = z.infer<typeof FileResourceParams>;
 
 /** What a new session may be given. `planResources` turns each into a `SessionResource`. */

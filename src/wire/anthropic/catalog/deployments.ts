@@ -12,7 +12,7 @@ import { addRun, getRun, openRuns } from "../../../features/schedules/rows.ts";
 import type { DeploymentRun } from "../../../features/schedules/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Change } from "../../../store/once.ts";
-import { conditionsOf, type ListFilter, type PageRequest, readPage } from "../../../store/pages.ts";
+import { conditionsOf, type ListFilter, newestFirst, type PageRequest } from "../../../store/pages.ts";
 import type { RequestIdentity } from "../../../store/receipts.ts";
 import { loadResource, replaceResource, type Stored } from "../../../store/resources.ts";
 import type { Statement, Store } from "../../../store/store.ts";
@@ -163,8 +163,7 @@ export async function listDeployments(store: Store, query: DeploymentQuery): Pro
   const conditions = conditionsOf(query);
   if (query.agentId !== undefined) conditions.push(["agent_id = ?", query.agentId]);
   if (query.status !== undefined) conditions.push(["status = ?", query.status]);
-  const listing = { table: "deployments", sortColumn: "created_at", order: "desc", conditions } as const;
-  const { data, next_page } = await readPage<Deployment>(store, listing, query);
+  const { data, next_page } = await newestFirst<Deployment>(store, "deployments", query, conditions);
   return { data: data.map((deployment) => deploymentView(deployment, Date.now())), next_page };
 }
 

@@ -1,6 +1,6 @@
 // The agents that an agent may delegate to: pinned to a version when it is saved, and frozen into each session.
 
-import { isNotFound, RequestError } from "../../../core/errors.ts";
+import { namingMissing, RequestError } from "../../../core/errors.ts";
 import { jsonBytes } from "../../../core/json.ts";
 import { ADVISOR_NAME } from "../../../features/advisors/setting.ts";
 import { resolveSkills } from "../../../features/skills/references.ts";
@@ -67,9 +67,7 @@ export async function withRoster(
 }
 
 async function usable(find: FindAgent, id: string, version?: number | null): Promise<Agent> {
-  const agent = await find(id, version).catch((error: unknown) => {
-    throw isNotFound(error) ? new RequestError("not_found", `multiagent: ${error.message}`) : error;
-  });
+  const agent = await find(id, version).catch(namingMissing("multiagent"));
   if (agent.archived_at !== null) throw refusal(`${id} is archived`);
   return agent;
 }

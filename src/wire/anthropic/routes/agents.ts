@@ -11,40 +11,40 @@ agentRoutes.add(
   "POST /v1/agents",
   "Create an agent",
   { id: "createAgent", scopes: ADMIN, body: AgentCreate, answer: Agent },
-  (c, { body }) => createAgent(c.var.store, body, c.var.identity),
+  ({ store, identity, body }) => createAgent(store, body, identity),
 );
 
 agentRoutes.add(
   "GET /v1/agents",
   "List agents, newest first",
   { id: "listAgents", scopes: BROWSE, query: strictQuery(LIST_PARAMS), answer: AgentPage },
-  (c, { query }) => listResources(c.var.store, "agent", listFilter(query)),
+  ({ store, query }) => listResources(store, "agent", listFilter(query)),
 );
 
 agentRoutes.add(
   "GET /v1/agents/{id}",
   "Get an agent, or one version of it",
   { id: "getAgent", scopes: BROWSE, query: strictQuery({ version: VersionParam }), answer: Agent },
-  (c, { params, query }) => getAgent(c.var.store, params.id, query.version),
+  ({ store, params, query }) => getAgent(store, params.id, query.version),
 );
 
 agentRoutes.add(
   "POST /v1/agents/{id}",
   "Update an agent, making a new version if anything changes",
   { id: "updateAgent", scopes: ADMIN, body: AgentUpdate, answer: Agent },
-  (c, { params, body }) => updateAgent(c.var.store, params.id, body, c.var.identity),
+  ({ store, identity, params, body }) => updateAgent(store, params.id, body, identity),
 );
 
 agentRoutes.add(
   "POST /v1/agents/{id}/archive",
   "Archive an agent, so that it starts no more sessions",
   { id: "archiveAgent", scopes: ADMIN, answer: Agent },
-  (c, { params }) => archiveResource(c.var.store, "agent", params.id, c.var.identity),
+  ({ store, identity, params }) => archiveResource(store, "agent", params.id, identity),
 );
 
 agentRoutes.add(
   "GET /v1/agents/{id}/versions",
   "List an agent's versions, newest first",
   { id: "listAgentVersions", scopes: BROWSE, query: strictQuery(PAGE_PARAMS), answer: AgentPage },
-  (c, { params, query }) => listAgentVersions(c.var.store, params.id, query),
+  ({ store, params, query }) => listAgentVersions(store, params.id, query),
 );

@@ -20,37 +20,37 @@ credentialRoutes.add(
   "POST /v1/vaults/{vault_id}/credentials",
   "Store a secret in a vault",
   { id: "createCredential", scopes: ADMIN, body: CredentialCreate, answer: Credential },
-  (c, { params, body }) =>
-    credentials.createCredential(credentials.vaultPorts(c.var.store, c.env), params.vault_id, body, c.var.identity),
+  ({ store, env, identity, params, body }) =>
+    credentials.createCredential(credentials.vaultPorts(store, env), params.vault_id, body, identity),
 );
 
 credentialRoutes.add(
   "GET /v1/vaults/{vault_id}/credentials",
   "List a vault's credentials, newest first",
   { id: "listCredentials", scopes: BROWSE, query: strictQuery(LIST_PARAMS), answer: CredentialPage },
-  (c, { params: { vault_id }, query }) => credentials.listCredentials(c.var.store, vault_id, listFilter(query)),
+  ({ store, params: { vault_id }, query }) => credentials.listCredentials(store, vault_id, listFilter(query)),
 );
 
 credentialRoutes.add(
   "GET /v1/vaults/{vault_id}/credentials/{id}",
   "Get a credential",
   { id: "getCredential", scopes: BROWSE, answer: Credential },
-  (c, { params }) => credentials.getCredential(c.var.store, params),
+  ({ store, params }) => credentials.getCredential(store, params),
 );
 
 credentialRoutes.add(
   "POST /v1/vaults/{vault_id}/credentials/{id}",
   "Update a credential, from the next request of any session on",
   { id: "updateCredential", scopes: ADMIN, body: CredentialUpdate, answer: Credential },
-  (c, { params, body }) =>
-    credentials.updateCredential(credentials.vaultPorts(c.var.store, c.env), params, body, c.var.identity),
+  ({ store, env, identity, params, body }) =>
+    credentials.updateCredential(credentials.vaultPorts(store, env), params, body, identity),
 );
 
 credentialRoutes.add(
   "POST /v1/vaults/{vault_id}/credentials/{id}/archive",
   "Archive a credential, which erases its secret",
   { id: "archiveCredential", scopes: ADMIN, answer: Credential },
-  (c, { params }) => credentials.archiveCredential(c.var.store, params, c.var.identity),
+  ({ store, identity, params }) => credentials.archiveCredential(store, params, identity),
 );
 
 credentialRoutes.add(
@@ -62,9 +62,9 @@ credentialRoutes.add(
     answer: CredentialValidation,
     says: "What the server and the token endpoint said.",
   },
-  (c, { params }) => {
-    const ports = { outside: outsideOf(c.env), refresh: refreshInWorker(c.var.store) };
-    return validateCredential(credentials.vaultPorts(c.var.store, c.env), ports, params, c.var.identity);
+  ({ store, env, identity, params }) => {
+    const ports = { outside: outsideOf(env), refresh: refreshInWorker(store) };
+    return validateCredential(credentials.vaultPorts(store, env), ports, params, identity);
   },
 );
 
@@ -72,8 +72,8 @@ credentialRoutes.add(
   "DELETE /v1/vaults/{vault_id}/credentials/{id}",
   "Delete a credential",
   { id: "deleteCredential", scopes: ADMIN, answer: DeletedCredential },
-  async (c, { params }) => {
-    await credentials.deleteCredential(c.var.store, params);
+  async ({ store, params }) => {
+    await credentials.deleteCredential(store, params);
     return { type: "vault_credential_deleted", id: params.id, vault_credential_id: params.id };
   },
 );

@@ -17,43 +17,43 @@ environmentRoutes.add(
   "POST /v1/environments",
   "Create an environment",
   { id: "createEnvironment", scopes: ADMIN, body: EnvironmentCreate, answer: Environment },
-  (c, { body }) => createEnvironment(c.var.store, c.env, body, c.var.identity),
+  ({ store, env, identity, body }) => createEnvironment(store, env, body, identity),
 );
 
 environmentRoutes.add(
   "GET /v1/environments",
   "List environments, newest first",
   { id: "listEnvironments", scopes: BROWSE, query: strictQuery(LIST_PARAMS), answer: EnvironmentPage },
-  (c, { query }) => listResources(c.var.store, "environment", listFilter(query)),
+  ({ store, query }) => listResources(store, "environment", listFilter(query)),
 );
 
 environmentRoutes.add(
   "GET /v1/environments/{id}",
   "Get an environment",
   { id: "getEnvironment", scopes: BROWSE, answer: Environment },
-  (c, { params }) => getEnvironment(c.var.store, params.id),
+  ({ store, params }) => getEnvironment(store, params.id),
 );
 
 environmentRoutes.add(
   "POST /v1/environments/{id}",
   "Update an environment, for the sessions that start after",
   { id: "updateEnvironment", scopes: ADMIN, body: EnvironmentUpdate, answer: Environment },
-  (c, { params: { id }, body }) => updateEnvironment(c.var.store, c.env, id, body, c.var.identity),
+  ({ store, env, identity, params: { id }, body }) => updateEnvironment(store, env, id, body, identity),
 );
 
 environmentRoutes.add(
   "POST /v1/environments/{id}/archive",
   "Archive an environment, so that it starts no more sessions",
   { id: "archiveEnvironment", scopes: ADMIN, answer: Environment },
-  (c, { params }) => archiveResource(c.var.store, "environment", params.id, c.var.identity),
+  ({ store, identity, params }) => archiveResource(store, "environment", params.id, identity),
 );
 
 environmentRoutes.add(
   "DELETE /v1/environments/{id}",
   "Delete an environment",
   { id: "deleteEnvironment", scopes: ADMIN, answer: DeletedEnvironment },
-  async (c, { params: { id } }) => {
-    await deleteEnvironment(c.var.store, id);
+  async ({ store, params: { id } }) => {
+    await deleteEnvironment(store, id);
     return { type: "environment_deleted", id, environment_id: id };
   },
 );

@@ -1,9 +1,8 @@
-import type { Context } from "hono";
 import { z } from "zod";
 import { orWorker, requireToSend, SEND_OR_APPROVE, WATCH } from "../../../features/keys/access.ts";
 import { LIMITS } from "../../../limits.ts";
 import { CREATED_AT_PARAMS, PageParam, timeRange } from "../../http/list-query.ts";
-import { type ApiEnv, arrayParam, Routes, strictQuery } from "../../http/router.ts";
+import { type ApiContext, arrayParam, Routes, strictQuery } from "../../http/router.ts";
 import { splicedAnswer } from "../../http/spliced.ts";
 import { EventPage, type EventQuery, SessionEvent } from "../schemas/events.ts";
 import { SendEvents } from "../schemas/inputs.ts";
@@ -30,8 +29,7 @@ const EventListQuery = strictQuery({
 });
 
 function eventQuery(query: Omit<z.output<typeof EventListQuery>, "threads">, thread: string | undefined): EventQuery {
-  const { limit, page, order } = query;
-  const types = query["types[]"] ?? query.types;
+  const { limit, page, order, include, "types[]": types = query.types } = query;
   return {
     limit,
     page,
@@ -39,12 +37,12 @@ function eventQuery(query: Omit<z.output<typeof EventListQuery>, "threads">, thr
     types,
     thread,
     filePlaces: true,
-    includeBelay: query.include === "belay",
+    includeBelay: include === "belay",
     ...timeRange(query),
   };
 }
 
-async function answerList(c: Context<ApiEnv>, id: string, query: EventQuery): Promise<EventPage | Response> {
+async function answerList(c: ApiContext, id: string, query: EventQuery): Promise<EventPage | Response> {
   const session = sessionForClient(c, id);
   const page = await session.listEvents(query);
   return Array.isArray(page) ? splicedAnswer(c, page, session) : page;
@@ -60,11 +58,11 @@ eventRoutes.add(
     answer: z.object({ data: z.array(SessionEvent) }),
     says: "The events are stored durably.",
   },
-  async (c, { params, body }) => {
+  async ({ c, caller, identity, params, body }) => {
     const { events } = body;
-    requireToSend(c.var.caller, events);
+    requireToSend(caller, events);
     const session = sessionForClient(c, params.id);
-    const sent = await session.send(events, c.var.identity, true);
+    const sent = await session.send(events, identity, true);
     return "echo" in sent ? splicedAnswer(c, sent.echo, session) : { data: sent };
   },
 );
@@ -73,12 +71,12 @@ eventRoutes.add(
   "GET /v1/sessions/{id}/events",
   "List a session's events",
   { id: "listEvents", scopes: orWorker(WATCH, "calls"), query: EventListQuery, answer: EventPage },
-  (c, { params, query }) => answerList(c, params.id, eventQuery(query, query.threads)),
+  ({ c, params, query }) => answerList(c, params.id, eventQuery(query, query.threads)),
 );
 
 eventRoutes.add(
   "GET /v1/sessions/{id}/threads/{thread_id}/events",
   "List a thread's events",
   { id: "listThreadEvents", scopes: WATCH, query: EventListQuery.omit({ threads: true }), answer: EventPage },
-  (c, { params: { id, thread_id }, query }) => answerList(c, id, eventQuery(query, thread_id)),
+  ({ c, params: { id, thread_id }, query }) => answerList(c, id, eventQuery(query, thread_id)),
 );

@@ -4,7 +4,7 @@
 import { isUtf8 } from "node:buffer";
 import type { MiddlewareHandler } from "hono";
 import { z } from "zod";
-import { isNotFound, RequestError } from "../../../core/errors.ts";
+import { namingMissing, RequestError } from "../../../core/errors.ts";
 import { type Library, libraryOf } from "../../../features/files/library.ts";
 import { BROWSE, requireAccess } from "../../../features/keys/access.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -76,9 +76,7 @@ export function inlineFiles(name: string): MiddlewareHandler<ApiEnv> {
     }
     let room: number = LIMITS.inlinedFileBytes;
     for (const one of found) {
-      room -= await inline(libraryOf(c.var.store, c.env), one, room).catch((error: unknown) => {
-        throw isNotFound(error) ? new RequestError("not_found", `${one.field}: ${error.message}`) : error;
-      });
+      room -= await inline(libraryOf(c.var.store, c.env), one, room).catch(namingMissing(one.field));
     }
     await next();
   };

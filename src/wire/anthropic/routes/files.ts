@@ -11,7 +11,7 @@ import {
 import { ADMIN, BROWSE, RUN } from "../../../features/keys/access.ts";
 import { LIMITS } from "../../../limits.ts";
 import { Reference } from "../../../store/fields.ts";
-import { downloadFile, sweepSoon, uploadFile } from "../../http/files.ts";
+import { deleteFile, downloadFile, uploadFile } from "../../http/files.ts";
 import { PageParam } from "../../http/list-query.ts";
 import { arrayParam, BINARY, Routes, strictQuery } from "../../http/router.ts";
 import { USE_LATER_SDK } from "./earlier-sdks.ts";
@@ -58,15 +58,15 @@ fileRoutes.add(
   "POST /v1/files",
   "Upload a file",
   { id: "uploadFile", scopes: RUN, upload, answer: FileMetadata, says: "The file is stored durably." },
-  (c) => uploadFile(c, FileUploadFields, (fields) => fields),
+  ({ c }) => uploadFile(c, FileUploadFields, (fields) => fields),
 );
 
 fileRoutes.add(
   "GET /v1/files",
   "List uploaded files, or a session's inputs and outputs",
   { id: "listFiles", scopes: BROWSE, query: FileListQuery, answer: FileList },
-  async (c, { query }) => {
-    const { data, next_page } = await listFiles(libraryOf(c.var.store, c.env), query);
+  async ({ store, env, query }) => {
+    const { data, next_page } = await listFiles(libraryOf(store, env), query);
     const ends = { first_id: data[0]?.id ?? null, last_id: data.at(-1)?.id ?? null };
     return { data, next_page, has_more: next_page !== null, ...ends };
   },
@@ -76,7 +76,7 @@ fileRoutes.add(
   "GET /v1/files/{id}",
   "Get a file's metadata",
   { id: "getFile", scopes: BROWSE, answer: FileMetadata },
-  (c, { params }) => libraryOf(c.var.store, c.env).find(params.id),
+  ({ store, env, params }) => libraryOf(store, env).find(params.id),
 );
 
 fileRoutes.add(
@@ -87,16 +87,15 @@ fileRoutes.add(
     scopes: BROWSE,
     responses: { 200: { description: "Its bytes.", content: { "*/*": { schema: BINARY } } } },
   },
-  (c, { params }) => downloadFile(c, params.id),
+  ({ c, params }) => downloadFile(c, params.id),
 );
 
 fileRoutes.add(
   "DELETE /v1/files/{id}",
   "Delete a file",
   { id: "deleteFile", scopes: ADMIN, answer: DeletedFile },
-  async (c, { params: { id } }) => {
-    await libraryOf(c.var.store, c.env).remove(id);
-    sweepSoon(c.var.store);
+  async ({ store, env, params: { id } }) => {
+    await deleteFile(store, env, id);
     return { type: "file_deleted", id };
   },
 );

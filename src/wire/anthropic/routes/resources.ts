@@ -33,9 +33,9 @@ resourceRoutes.add(
   "POST /v1/sessions/{id}/resources",
   "Add a file to a session, from the model's next step",
   { id: "addResource", scopes: RUN, body: ResourceAdd, answer: FileResource },
-  async (c, { params, body }) => {
-    const resource = await planFile({ files: libraryOf(c.var.store, c.env) }, body, "");
-    return sessionObject(c.env, params.id).addResource(resource, c.var.identity);
+  async ({ store, env, identity, params, body }) => {
+    const resource = await planFile({ files: libraryOf(store, env) }, body, "");
+    return sessionObject(env, params.id).addResource(resource, identity);
   },
 );
 
@@ -43,8 +43,8 @@ resourceRoutes.add(
   "GET /v1/sessions/{id}/resources",
   "List a session's resources",
   { id: "listResources", scopes: WATCH, query: ResourceListQuery, answer: ResourcePage },
-  async (c, { params, query }) => {
-    const { resources } = await sessionObject(c.env, params.id).retrieve();
+  async ({ env, params, query }) => {
+    const { resources } = await sessionObject(env, params.id).retrieve();
     return resourcePage(resources, query);
   },
 );
@@ -53,18 +53,17 @@ resourceRoutes.add(
   "GET /v1/sessions/{id}/resources/{resource_id}",
   "Get a resource",
   { id: "getResource", scopes: WATCH, answer: SessionResource },
-  async (c, { params: { id, resource_id } }) =>
-    findResource((await sessionObject(c.env, id).retrieve()).resources, resource_id),
+  async ({ env, params: { id, resource_id } }) =>
+    findResource((await sessionObject(env, id).retrieve()).resources, resource_id),
 );
 
 resourceRoutes.add(
   "POST /v1/sessions/{id}/resources/{resource_id}",
   "Replace a repository's token",
   { id: "updateResource", scopes: RUN, body: ResourceUpdate, answer: SessionResource },
-  (c, { params: { id, resource_id }, body }) => {
-    const identity = concealed(c.var.identity, new Keyring(c.env.BELAY_VAULT_KEY));
-    const token = body.authorization_token;
-    return sessionObject(c.env, id).replaceToken(resource_id, token, identity);
+  ({ env, identity, params: { id, resource_id }, body }) => {
+    const request = concealed(identity, new Keyring(env.BELAY_VAULT_KEY));
+    return sessionObject(env, id).replaceToken(resource_id, body.authorization_token, request);
   },
 );
 
@@ -77,8 +76,8 @@ resourceRoutes.add(
     answer: DeletedResource,
     says: "The resource is deleted. A file is unmounted before the next turn.",
   },
-  async (c, { params: { id, resource_id } }) => {
-    await sessionObject(c.env, id).removeResource(resource_id);
+  async ({ env, params: { id, resource_id } }) => {
+    await sessionObject(env, id).removeResource(resource_id);
     return { type: "session_resource_deleted", id: resource_id, session_resource_id: resource_id };
   },
 );

@@ -2,7 +2,7 @@ import { waitUntil } from "cloudflare:workers";
 import { z } from "zod";
 import type { Env } from "../../../env.ts";
 import { libraryOf } from "../../../features/files/library.ts";
-import { relistOutdated } from "../../../features/fleet/sweeps.ts";
+import { relistOutdated } from "../../../features/fleet/object.ts";
 import { ADMIN, BROWSE, orWorker, RUN, WATCH } from "../../../features/keys/access.ts";
 import { concealed } from "../../../features/vaults/credentials.ts";
 import { Keyring } from "../../../features/vaults/keyring.ts";
@@ -43,17 +43,17 @@ sessionRoutes.add(
   "POST /v1/sessions",
   "Create a session",
   { id: "createSession", scopes: RUN, body: SessionCreate, answer: Session },
-  async (c, { body }) => {
-    await requireToStart(c.var.store, c.var.caller, body);
+  async ({ c, store, env, caller, identity, body }) => {
+    await requireToStart(store, caller, body);
     const asked = body.resources ?? [];
-    const identity = body.initial_events?.length ? c.var.identity : withoutGuessing(c.var.identity);
+    const request = body.initial_events?.length ? identity : withoutGuessing(identity);
     return startSession(
-      c.var.store,
-      asked.some(tokenIn) ? concealed(identity, new Keyring(c.env.BELAY_VAULT_KEY)) : identity,
-      () => planSession({ store: c.var.store, files: libraryOf(c.var.store, c.env) }, body),
+      store,
+      asked.some(tokenIn) ? concealed(request, new Keyring(env.BELAY_VAULT_KEY)) : request,
+      () => planSession({ store, files: libraryOf(store, env) }, body),
       (id, plan) =>
         sessionForClient(c, id).create(
-          { ...plan, keyId: c.var.caller.key.id, initialEvents: body.initial_events ?? [] },
+          { ...plan, keyId: caller.key.id, initialEvents: body.initial_events ?? [] },
           repositoryTokensOf(asked, plan.resources),
         ),
     );
@@ -70,11 +70,11 @@ sessionRoutes.add(
     query: SessionListQuery,
     answer: SessionPage,
   },
-  async (c, { query }) => {
-    const page = await listSessions(c.var.store, { ...sessionFilter(query), ...listFilter(query), order: query.order });
+  async ({ store, env, query }) => {
+    const page = await listSessions(store, { ...sessionFilter(query), ...listFilter(query), order: query.order });
     // The hourly cron would get to it, but a filter misses the rows with no state until then.
-    if (query.belay_state) waitUntil(relistOutdated(c.var.store, c.env));
-    return { ...page, data: await Promise.all(page.data.map((listed) => withState(c.env, listed))) };
+    if (query.belay_state) waitUntil(relistOutdated(store, env));
+    return { ...page, data: await Promise.all(page.data.map((listed) => withState(env, listed))) };
   },
 );
 
@@ -82,29 +82,29 @@ sessionRoutes.add(
   "GET /v1/sessions/{id}",
   "Get a session",
   { id: "getSession", scopes: orWorker(WATCH, "session"), answer: Session },
-  (c, { params }) => sessionForClient(c, params.id).retrieve(),
+  ({ c, params }) => sessionForClient(c, params.id).retrieve(),
 );
 
 sessionRoutes.add(
   "POST /v1/sessions/{id}",
   "Update a session",
   { id: "updateSession", scopes: RUN, body: SessionUpdate, answer: Session },
-  (c, { params, body }) => sessionObject(c.env, params.id).update(body, c.var.identity),
+  ({ env, identity, params, body }) => sessionObject(env, params.id).update(body, identity),
 );
 
 sessionRoutes.add(
   "POST /v1/sessions/{id}/archive",
   "Archive a session, which leaves it readable",
   { id: "archiveSession", scopes: RUN, answer: Session },
-  (c, { params }) => sessionObject(c.env, params.id).archive(c.var.identity),
+  ({ env, identity, params }) => sessionObject(env, params.id).archive(identity),
 );
 
 sessionRoutes.add(
   "DELETE /v1/sessions/{id}",
   "Delete a session, with its events and files",
   { id: "deleteSession", scopes: ADMIN, answer: DeletedSession },
-  async (c, { params: { id } }) => {
-    await sessionObject(c.env, id).remove();
+  async ({ env, params: { id } }) => {
+    await sessionObject(env, id).remove();
     return { type: "session_deleted", id };
   },
 );

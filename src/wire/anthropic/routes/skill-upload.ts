@@ -2,7 +2,6 @@ import { createHash } from "node:crypto";
 import type { Context } from "hono";
 import { z } from "zod";
 import { RequestError } from "../../../core/errors.ts";
-import { actorOf } from "../../../features/keys/caller.ts";
 import type { Bundle } from "../../../features/skills/bundle.ts";
 import { SkillDisplayName } from "../../../features/skills/schemas.ts";
 import type { RequestIdentity } from "../../../store/receipts.ts";
@@ -15,9 +14,7 @@ export const VersionForm = z.strictObject({ files: Files });
 export const SkillForm = VersionForm.extend({ display_name: SkillDisplayName.optional() });
 
 /** A route's body, for the OpenAPI document only: `readSkillUpload` does the checking. */
-export function uploadBody(fields: Record<string, { type: "string" }> = {}): {
-  "multipart/form-data": { schema: object };
-} {
+export function uploadBody(fields: Record<string, { type: "string" }> = {}): Record<string, { schema: object }> {
   const files = {
     type: "array",
     items: { type: "string", format: "binary" },
@@ -48,11 +45,7 @@ export async function readSkillUpload(
   // A retry has a new boundary and may reorder its parts, so an upload is identified by its content.
   const upload = read.toSorted((a, b) => Number(a.path > b.path) - Number(a.path < b.path));
   const digests = upload.map(({ path, bytes }) => [path, createHash("sha256").update(bytes).digest("hex")]);
-  const identity = identify(
-    actorOf(c.get("caller")),
-    c.req,
-    new TextEncoder().encode(JSON.stringify([label, digests])),
-  );
+  const identity = identify(c, JSON.stringify([label, digests]));
   // The YAML parser is loaded on first use, since a Worker has one second to start.
   const { bundleSkill } = await import("../../../features/skills/bundle.ts");
   return { bundle: bundleSkill(upload), label, identity };

@@ -1,4 +1,3 @@
-import type { Context } from "hono";
 import { z } from "zod";
 import { RequestError } from "../../../core/errors.ts";
 import { orWorker, WATCH } from "../../../features/keys/access.ts";
@@ -7,7 +6,7 @@ import { LIMITS } from "../../../limits.ts";
 import type { FeedOptions } from "../../../runtime/feed.ts";
 import { Feed } from "../../http/feed.ts";
 import { type FeedReader, whileAuthentic, whileLeased } from "../../http/guard.ts";
-import { type ApiEnv, arrayParam, Routes, strictQuery } from "../../http/router.ts";
+import { type ApiContext, arrayParam, Routes, strictQuery } from "../../http/router.ts";
 import { serveSse } from "../../http/sse.ts";
 import { parseOrRefuse } from "../../http/validation.ts";
 import { PreviewEvent, SessionEvent } from "../schemas/events.ts";
@@ -43,10 +42,6 @@ const SSE_RESPONSES = {
   },
 };
 
-function lastEventIdOf(c: Context<ApiEnv>): string | undefined {
-  return parseOrRefuse(ResumeHeaders, c.req.header())["last-event-id"];
-}
-
 function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string): FeedOptions {
   const previewed = query["event_deltas[]"] ?? query.event_deltas ?? [];
   return {
@@ -60,11 +55,21 @@ function feedOptions(query: z.output<typeof StreamQuery>, lastEventId?: string):
   };
 }
 
-async function openFeed(c: Context<ApiEnv>, id: string, options: FeedOptions): Promise<FeedReader> {
-  const caller = c.get("caller");
+async function openFeed(c: ApiContext, id: string, options: FeedOptions): Promise<FeedReader> {
+  const caller = c.var.caller;
   const requester = { client: options.after ? undefined : clientOf(c), adminKeyDigest: adminKeyBehind(c.env, caller) };
   const feed = whileAuthentic(await Feed.open(c.env, id, { ...options, ...requester }), c.env, caller);
   return c.var.requireLease ? whileLeased(feed, c.var.requireLease) : feed;
+}
+
+async function streamEvents(
+  c: ApiContext,
+  id: string,
+  query: z.output<typeof StreamQuery>,
+  thread: string | undefined,
+): Promise<Response> {
+  const { "last-event-id": lastEventId } = parseOrRefuse(ResumeHeaders, c.req.header());
+  return serveSse(await openFeed(c, id, { ...feedOptions(query, lastEventId), thread }), c);
 }
 
 streamRoutes.add(
@@ -77,10 +82,7 @@ streamRoutes.add(
     headers: ResumeHeaders,
     responses: SSE_RESPONSES,
   },
-  async (c, { params, query }) => {
-    const options = feedOptions(query, lastEventIdOf(c));
-    return serveSse(await openFeed(c, params.id, options), c);
-  },
+  ({ c, params, query }) => streamEvents(c, params.id, query, query.threads),
 );
 
 streamRoutes.add(
@@ -93,10 +95,7 @@ streamRoutes.add(
     headers: ResumeHeaders,
     responses: SSE_RESPONSES,
   },
-  async (c, { params: { id, thread_id }, query }) => {
-    const options = feedOptions(query, lastEventIdOf(c));
-    return serveSse(await openFeed(c, id, { ...options, thread: thread_id }), c);
-  },
+  ({ c, params: { id, thread_id }, query }) => streamEvents(c, id, query, thread_id),
 );
 
 streamRoutes.add(
@@ -108,13 +107,12 @@ streamRoutes.add(
     query: StreamQuery,
     responses: { 101: { description: "One JSON event a frame, with its `cursor`." } },
   },
-  async (c, { params: { id }, query }) => {
+  async ({ c, env, caller, params: { id }, query }) => {
     if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
       throw new RequestError("invalid", "Upgrade: must be websocket on this route");
     }
-    const caller = c.var.caller;
-    const session = sessionObject(c.env, id, { adminKeyDigest: adminKeyBehind(c.env, caller) });
-    const sender = sendingAs(session, c.env, caller);
+    const session = sessionObject(env, id, { adminKeyDigest: adminKeyBehind(env, caller) });
+    const sender = sendingAs(session, env, caller);
     return serveWebSocket(await openFeed(c, id, feedOptions(query)), sender, c);
   },
 );

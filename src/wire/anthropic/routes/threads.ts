@@ -18,9 +18,9 @@ threadRoutes.add(
     query: strictQuery({ ...PAGE_PARAMS, "statuses[]": StatusesParam, statuses: StatusesParam }),
     answer: ThreadPage,
   },
-  (c, { params, query: { limit, page, ...query } }) => {
+  ({ env, params, query: { limit, page, ...query } }) => {
     const statuses = query["statuses[]"] ?? query.statuses;
-    return sessionObject(c.env, params.id).listThreads({ limit, page, statuses });
+    return sessionObject(env, params.id).listThreads({ limit, page, statuses });
   },
 );
 
@@ -28,12 +28,12 @@ threadRoutes.add(
   "GET /v1/sessions/{id}/threads/{thread_id}",
   "Get a thread",
   { id: "getThread", scopes: WATCH, answer: Thread },
-  (c, { params: { id, thread_id } }) => sessionObject(c.env, id).retrieveThread(thread_id),
+  ({ env, params: { id, thread_id } }) => sessionObject(env, id).retrieveThread(thread_id),
 );
 
 threadRoutes.add(
   "POST /v1/sessions/{id}/threads/{thread_id}/archive",
   "Archive a subagent's thread, so that it takes no more work",
   { id: "archiveThread", scopes: RUN, answer: Thread },
-  (c, { params: { id, thread_id } }) => sessionObject(c.env, id).archiveThread(thread_id),
+  ({ env, params: { id, thread_id } }) => sessionObject(env, id).archiveThread(thread_id),
 );

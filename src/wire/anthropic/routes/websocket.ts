@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { waitUntil } from "cloudflare:workers";
-import type { Context } from "hono";
 import { type ErrorCode, RequestError } from "../../../core/errors.ts";
 import type { Env } from "../../../env.ts";
 import { requireToSend } from "../../../features/keys/access.ts";
@@ -13,7 +12,7 @@ import type { RequestIdentity } from "../../../store/receipts.ts";
 import { failureJson } from "../../http/failures.ts";
 import type { FeedFrame } from "../../http/feed.ts";
 import { type FeedReader, tooSlow } from "../../http/guard.ts";
-import type { ApiEnv } from "../../http/router.ts";
+import type { ApiContext } from "../../http/router.ts";
 import { parseJsonText, parseOrRefuse } from "../../http/validation.ts";
 import type { SessionEvent } from "../schemas/events.ts";
 import { type InputEvent, SocketMessage } from "../schemas/inputs.ts";
@@ -29,7 +28,7 @@ const CLOSE_FOR: Partial<Record<ErrorCode, number>> = { unauthenticated: 1008, t
 type Message = string | ArrayBuffer;
 
 /** Like an SSE stream, the socket gets events only as fast as its client reads them. */
-export function serveWebSocket(feed: FeedReader, session: Sender, c: Context<ApiEnv>): Response {
+export function serveWebSocket(feed: FeedReader, session: Sender, c: ApiContext): Response {
   const { 0: client, 1: socket } = new WebSocketPair();
   socket.binaryType = "arraybuffer";
   socket.accept();

@@ -1,4 +1,3 @@
-import type { Context } from "hono";
 import { z } from "zod";
 import { ADMIN, BROWSE, orWorker } from "../../../features/keys/access.ts";
 import { isWorker } from "../../../features/keys/caller.ts";
@@ -9,7 +8,7 @@ import { Heartbeat, QueueStats, Work, WorkPage } from "../../../features/self-ho
 import { LIMITS } from "../../../limits.ts";
 import { MetadataPatch, orNull, Reference } from "../../../store/fields.ts";
 import { PAGE_PARAMS } from "../../http/list-query.ts";
-import { type ApiEnv, asJson, Routes, strictQuery } from "../../http/router.ts";
+import { type ApiContext, asJson, Routes, strictQuery } from "../../http/router.ts";
 import { requireSelfHosted } from "../catalog/environments.ts";
 
 export const workRoutes = new Routes("Work");
@@ -22,7 +21,7 @@ function addressOf({ id, work_id }: { id: string; work_id: string }): WorkAddres
 }
 
 /** A worker's key outlives its environment, as the sessions that it serves do. */
-async function queueOf(c: Context<ApiEnv>, id: string): Promise<string> {
+async function queueOf(c: ApiContext, id: string): Promise<string> {
   if (c.var.caller.key.environment_id !== id) await requireSelfHosted(c.var.store, id);
   return id;
 }
@@ -42,11 +41,11 @@ workRoutes.add(
     answer: orNull(Work),
     says: "The work item, or null if there is none.",
   },
-  async (c, { params, query }) => {
+  async ({ c, store, env, caller, params, query }) => {
     const id = await queueOf(c, params.id);
     const { block_ms = 0, reclaim_older_than_ms } = query;
     for (let leftMs = block_ms; ; leftMs -= POLL_MS) {
-      const work = await takeWork(c.env, c.var.store, c.var.caller, id, reclaim_older_than_ms);
+      const work = await takeWork(env, store, caller, id, reclaim_older_than_ms);
       // The Python SDK's worker would take a 204's empty body for an item.
       if (work || leftMs <= 0) return work;
       await scheduler.wait(Math.min(leftMs, POLL_MS));
@@ -58,44 +57,35 @@ workRoutes.add(
   "GET /v1/environments/{id}/work/stats",
   "Count the work items that wait",
   { id: "getWorkStats", scopes: orWorker(BROWSE, "queue"), answer: QueueStats },
-  async (c, { params }) => queueStats(c.var.store, await queueOf(c, params.id)),
+  async ({ c, store, params }) => queueStats(store, await queueOf(c, params.id)),
 );
 
 workRoutes.add(
   "GET /v1/environments/{id}/work",
   "List an environment's work items, newest first",
   { id: "listWork", scopes: orWorker(BROWSE, "queue"), query: strictQuery(PAGE_PARAMS), answer: WorkPage },
-  async (c, { params, query }) => listWork(c.var.store, await queueOf(c, params.id), query),
+  async ({ c, store, params, query }) => listWork(store, await queueOf(c, params.id), query),
 );
 
 workRoutes.add(
   "GET /v1/environments/{id}/work/{work_id}",
   "Get a work item",
   { id: "getWork", scopes: orWorker(BROWSE, "queue"), answer: Work },
-  (c, { params }) => {
-    const address = addressOf(params);
-    return sessionOfWork(c.env, address.workId).retrieveWork(address);
-  },
+  ({ env, params }) => sessionOfWork(env, params.work_id).retrieveWork(addressOf(params)),
 );
 
 workRoutes.add(
   "POST /v1/environments/{id}/work/{work_id}",
   "Change a work item's metadata",
   { id: "updateWork", scopes: ADMIN, body: z.strictObject({ metadata: MetadataPatch }), answer: Work },
-  (c, { params, body }) => {
-    const address = addressOf(params);
-    return sessionOfWork(c.env, address.workId).labelWork(address, body.metadata);
-  },
+  ({ env, params, body }) => sessionOfWork(env, params.work_id).labelWork(addressOf(params), body.metadata),
 );
 
 workRoutes.add(
   "POST /v1/environments/{id}/work/{work_id}/ack",
   "Take a work item off the queue",
   { id: "acknowledgeWork", scopes: orWorker(ADMIN, "item"), answer: Work },
-  (c, { params }) => {
-    const address = addressOf(params);
-    return sessionOfWork(c.env, address.workId).acknowledgeWork(address);
-  },
+  ({ env, params }) => sessionOfWork(env, params.work_id).acknowledgeWork(addressOf(params)),
 );
 
 const HeartbeatQuery = strictQuery({
@@ -131,13 +121,12 @@ workRoutes.add(
     answer: Heartbeat,
     responses: { 412: { description: "Another worker holds the lease.", content: asJson(LeaseRefused) } },
   },
-  async (c, { params, query }) => {
-    const address = addressOf(params);
+  async ({ c, env, caller, params, query }) => {
     const { desired_ttl_seconds: seconds, expected_last_heartbeat: expected } = query;
     const ttlMs = seconds && Math.min(seconds * 1000, LIMITS.longestWorkLeaseMs);
-    const session = sessionOfWork(c.env, address.workId);
-    const by = c.var.caller.token ? "token" : "key";
-    const { isRefused, type, ...lease } = await session.renewWork(address, { expected, ttlMs, by });
+    const session = sessionOfWork(env, params.work_id);
+    const by = caller.token ? "token" : "key";
+    const { isRefused, type, ...lease } = await session.renewWork(addressOf(params), { expected, ttlMs, by });
     if (!isRefused) return { type, ...lease };
     const current_state = { ...lease, last_heartbeat: lease.last_heartbeat || null };
     const error = {
@@ -157,9 +146,8 @@ workRoutes.add(
   "POST /v1/environments/{id}/work/{work_id}/stop",
   "Stop a work item",
   { id: "stopWork", scopes: orWorker(ADMIN, "item"), body: StopParams, answer: Work },
-  (c, { params, body }) => {
-    const address = addressOf(params);
-    const asked = { isForced: body.force === true, isByWorker: isWorker(c.var.caller) };
-    return sessionOfWork(c.env, address.workId).stopWork(address, asked);
+  ({ env, caller, params, body }) => {
+    const asked = { isForced: body.force === true, isByWorker: isWorker(caller) };
+    return sessionOfWork(env, params.work_id).stopWork(addressOf(params), asked);
   },
 );

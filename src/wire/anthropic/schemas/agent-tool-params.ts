@@ -5,7 +5,7 @@ import { TOOL_NAME } from "../../../core/ports/model.ts";
 import { FETCH_PARAMS, SEARCH_PARAMS, toolsNamedBy, webOptionsOf } from "../../../features/web/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
 import { SANDBOX_TOOLS } from "../../../sandbox/tools/names.ts";
-import { Name, orNull, otherVariants } from "../../../store/fields.ts";
+import { Name, namedStrictObject, orNull, otherVariants } from "../../../store/fields.ts";
 import {
   type AgentTool,
   type BuiltInToolset,
@@ -42,36 +42,30 @@ const ToolConfigParams = z
   ])
   .refine((config) => (config.type ?? config.name) === config.name, { path: ["type"], error: "must equal name" });
 
-const ToolsetParams = z
-  .strictObject({
-    type: z.literal(TOOLSET_TYPE),
-    default_config: StateParams.nullish(),
-    configs: z.array(ToolConfigParams).nullish(),
-  })
-  .meta({ id: "ToolsetParams" });
+const ToolsetParams = namedStrictObject("ToolsetParams", {
+  type: z.literal(TOOLSET_TYPE),
+  default_config: StateParams.nullish(),
+  configs: z.array(ToolConfigParams).nullish(),
+});
 
-const McpToolsetParams = z
-  .strictObject({
-    type: z.literal("mcp_toolset"),
-    mcp_server_name: Name,
-    default_config: StateParams.nullish(),
-    configs: z
-      .array(z.strictObject({ name: z.string().min(1).max(LIMITS.mcpToolNameChars), ...StateParams.shape }))
-      .max(LIMITS.mcpToolConfigs)
-      .refine((configs) => new Set(configs.map(({ name }) => name)).size === configs.length, "names a tool twice")
-      .nullish(),
-  })
-  .meta({ id: "McpToolsetParams" });
+const McpToolsetParams = namedStrictObject("McpToolsetParams", {
+  type: z.literal("mcp_toolset"),
+  mcp_server_name: Name,
+  default_config: StateParams.nullish(),
+  configs: z
+    .array(z.strictObject({ name: z.string().min(1).max(LIMITS.mcpToolNameChars), ...StateParams.shape }))
+    .max(LIMITS.mcpToolConfigs)
+    .refine((configs) => new Set(configs.map(({ name }) => name)).size === configs.length, "names a tool twice")
+    .nullish(),
+});
 
-const CustomToolParams = z
-  .strictObject({
-    type: z.literal("custom"),
-    name: z.string().regex(TOOL_NAME, "must be 1 to 128 letters, digits, _ or -"),
-    description: z.string(),
-    input_schema: InputSchema,
-    permission_policy: orNull(PermissionPolicy).optional(),
-  })
-  .meta({ id: "CustomToolParams" });
+const CustomToolParams = namedStrictObject("CustomToolParams", {
+  type: z.literal("custom"),
+  name: z.string().regex(TOOL_NAME, "must be 1 to 128 letters, digits, _ or -"),
+  description: z.string(),
+  input_schema: InputSchema,
+  permission_policy: orNull(PermissionPolicy).optional(),
+});
 
 const ToolParams = z.discriminatedUnion(
   "type",

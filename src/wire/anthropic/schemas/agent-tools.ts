@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { FetchOptions, SearchOptions, UrlSources } from "../../../features/web/schemas.ts";
-import { orNull } from "../../../store/fields.ts";
+import { namedObject, orNull } from "../../../store/fields.ts";
 
 export const TOOLSET_TYPE = "agent_toolset_20260401";
 
@@ -34,19 +34,19 @@ const ToolConfig = z
   .meta({ id: "ToolConfig" });
 export type ToolConfig = z.infer<typeof ToolConfig>;
 
-const BuiltInToolset = z
-  .object({ type: z.literal(TOOLSET_TYPE), default_config: ToolState, configs: z.array(ToolConfig) })
-  .meta({ id: "Toolset" });
+const BuiltInToolset = namedObject("Toolset", {
+  type: z.literal(TOOLSET_TYPE),
+  default_config: ToolState,
+  configs: z.array(ToolConfig),
+});
 export type BuiltInToolset = z.infer<typeof BuiltInToolset>;
 
-const McpToolset = z
-  .object({
-    type: z.literal("mcp_toolset"),
-    mcp_server_name: z.string(),
-    default_config: ToolState,
-    configs: z.array(z.object({ name: z.string(), ...ToolState.shape })),
-  })
-  .meta({ id: "McpToolset" });
+const McpToolset = namedObject("McpToolset", {
+  type: z.literal("mcp_toolset"),
+  mcp_server_name: z.string(),
+  default_config: ToolState,
+  configs: z.array(z.object({ name: z.string(), ...ToolState.shape })),
+});
 export type McpToolset = z.infer<typeof McpToolset>;
 
 export const InputSchema = z
@@ -57,15 +57,13 @@ export const InputSchema = z
   })
   .meta({ id: "InputSchema", description: "A JSON Schema for the tool's arguments." });
 
-const CustomTool = z
-  .object({
-    type: z.literal("custom"),
-    name: z.string(),
-    description: z.string(),
-    input_schema: InputSchema,
-    permission_policy: PermissionPolicy.optional(),
-  })
-  .meta({ id: "CustomTool" });
+const CustomTool = namedObject("CustomTool", {
+  type: z.literal("custom"),
+  name: z.string(),
+  description: z.string(),
+  input_schema: InputSchema,
+  permission_policy: PermissionPolicy.optional(),
+});
 
 export const AgentTool = z.discriminatedUnion("type", [BuiltInToolset, McpToolset, CustomTool]);
 export type AgentTool = z.infer<typeof AgentTool>;

@@ -6,6 +6,8 @@ import {
   Metadata,
   MetadataPatch,
   Name,
+  namedObject,
+  namedStrictObject,
   orNull,
   otherVariants,
   RESOURCE_FIELDS,
@@ -18,16 +20,14 @@ import { ModelParams } from "./model-config.ts";
 import { AGENT_DEFINITION, Multiagent, MultiagentParams } from "./multiagent.ts";
 import { AgentSettingsParams } from "./run-settings.ts";
 
-export const Agent = z
-  .object({
-    type: z.literal("agent"),
-    ...RESOURCE_FIELDS,
-    version: Version,
-    ...AGENT_DEFINITION,
-    multiagent: orNull(Multiagent),
-    metadata: Metadata,
-  })
-  .meta({ id: "Agent" });
+export const Agent = namedObject("Agent", {
+  type: z.literal("agent"),
+  ...RESOURCE_FIELDS,
+  version: Version,
+  ...AGENT_DEFINITION,
+  multiagent: orNull(Multiagent),
+  metadata: Metadata,
+});
 export type Agent = z.infer<typeof Agent>;
 
 export const AgentPage = pageOf(Agent, "AgentPage");
@@ -57,17 +57,18 @@ const definition = {
   belay: orNull(AgentSettingsParams).optional(),
 };
 
-export const AgentCreate = z
-  .strictObject({ name: Name, ...definition, model: ModelParams, metadata: orNull(Metadata).optional() })
-  .meta({ id: "AgentCreate" });
+export const AgentCreate = namedStrictObject("AgentCreate", {
+  name: Name,
+  ...definition,
+  model: ModelParams,
+  metadata: orNull(Metadata).optional(),
+});
 export type AgentCreate = z.infer<typeof AgentCreate>;
 
-export const AgentUpdate = z
-  .strictObject({
-    name: Name.nullish(),
-    ...definition,
-    metadata: orNull(MetadataPatch).optional(),
-    version: Version.nullish().describe("The update fails unless this is the agent's current version."),
-  })
-  .meta({ id: "AgentUpdate" });
+export const AgentUpdate = namedStrictObject("AgentUpdate", {
+  name: Name.nullish(),
+  ...definition,
+  metadata: orNull(MetadataPatch).optional(),
+  version: Version.nullish().describe("The update fails unless this is the agent's current version."),
+});
 export type AgentUpdate = z.infer<typeof AgentUpdate>;

@@ -1,16 +1,13 @@
 import { z } from "zod";
+import { namedStrictObject } from "../../../store/fields.ts";
 
-export const Money = z
-  .strictObject({
-    amount: z
-      .string()
-      .regex(/^(0|[1-9]\d{0,11})$/, 'must be whole cents as a string of up to 12 digits, such as "2500"'),
-    currency: z.literal("USD"),
-  })
-  .meta({ id: "Money" });
+export const Money = namedStrictObject("Money", {
+  amount: z.string().regex(/^(0|[1-9]\d{0,11})$/, 'must be whole cents as a string of up to 12 digits, such as "2500"'),
+  currency: z.literal("USD"),
+});
 export type Money = z.infer<typeof Money>;
 
-export const Budget = z.strictObject({ type: z.literal("limit"), max_list_cost: Money }).meta({ id: "Budget" });
+export const Budget = namedStrictObject("Budget", { type: z.literal("limit"), max_list_cost: Money });
 export type Budget = z.infer<typeof Budget>;
 
 /** A missing budget is unlimited. */

@@ -1,17 +1,17 @@
 import { z } from "zod";
 import { base64Problem } from "../../../core/media/signatures.ts";
 import { LIMITS } from "../../../limits.ts";
-import { notSupported, otherVariants } from "../../../store/fields.ts";
+import { namedStrictObject, notSupported, otherVariants, reporting } from "../../../store/fields.ts";
 
-function checkFile(source: { media_type: string; data: string }, context: z.RefinementCtx): void {
-  const message = base64Problem(source.media_type, source.data);
-  if (message !== null) context.addIssue({ code: "custom", path: ["data"], message });
-}
+const checkFile = reporting<{ media_type: string; data: string }>(
+  ({ media_type, data }) => base64Problem(media_type, data),
+  ["data"],
+);
 
 const INLINE_ONLY = otherVariants("send a base64 or text source, or over HTTP a file source with a file_id");
 const OR_A_FILE = 'Over HTTP it may also be {"type": "file", "file_id": …}, which is replaced by that file.';
 
-export const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string() }).meta({ id: "TextBlock" });
+export const TextBlock = namedStrictObject("TextBlock", { type: z.literal("text"), text: z.string() });
 export type TextBlock = z.infer<typeof TextBlock>;
 
 const ImageSource = z
@@ -22,12 +22,10 @@ const ImageSource = z
   })
   .superRefine(checkFile);
 
-export const ImageBlock = z
-  .strictObject({
-    type: z.literal("image"),
-    source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY).describe(OR_A_FILE),
-  })
-  .meta({ id: "ImageBlock" });
+export const ImageBlock = namedStrictObject("ImageBlock", {
+  type: z.literal("image"),
+  source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY).describe(OR_A_FILE),
+});
 export type ImageBlock = z.infer<typeof ImageBlock>;
 
 const PdfSource = z
@@ -35,24 +33,20 @@ const PdfSource = z
   .superRefine(checkFile);
 const TextSource = z.strictObject({ type: z.literal("text"), media_type: z.literal("text/plain"), data: z.string() });
 
-const DocumentBlock = z
-  .strictObject({
-    type: z.literal("document"),
-    source: z.discriminatedUnion("type", [PdfSource, TextSource], INLINE_ONLY).describe(OR_A_FILE),
-    title: z.string().nullish(),
-    context: z.string().nullish(),
-  })
-  .meta({ id: "DocumentBlock" });
+const DocumentBlock = namedStrictObject("DocumentBlock", {
+  type: z.literal("document"),
+  source: z.discriminatedUnion("type", [PdfSource, TextSource], INLINE_ONLY).describe(OR_A_FILE),
+  title: z.string().nullish(),
+  context: z.string().nullish(),
+});
 
-const SearchResultBlock = z
-  .strictObject({
-    type: z.literal("search_result"),
-    source: z.string(),
-    title: z.string(),
-    content: z.array(TextBlock).max(LIMITS.contentBlocks),
-    citations: z.strictObject({ enabled: z.literal(false, notSupported("replies carry no citations")) }),
-  })
-  .meta({ id: "SearchResultBlock" });
+const SearchResultBlock = namedStrictObject("SearchResultBlock", {
+  type: z.literal("search_result"),
+  source: z.string(),
+  title: z.string(),
+  content: z.array(TextBlock).max(LIMITS.contentBlocks),
+  citations: z.strictObject({ enabled: z.literal(false, notSupported("replies carry no citations")) }),
+});
 
 export const MessageBlock = z.discriminatedUnion(
   "type",

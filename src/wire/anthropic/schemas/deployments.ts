@@ -8,6 +8,7 @@ import {
   Metadata,
   MetadataPatch,
   Name,
+  namedObject,
   orNull,
   otherVariants,
   PRECONDITION,
@@ -40,23 +41,21 @@ const ResourceConfig = z.discriminatedUnion("type", [
   RepositoryParams.omit({ authorization_token: true }),
 ]);
 
-export const Deployment = z
-  .object({
-    ...Schedule.shape,
-    name: z.string(),
-    description: z.string().nullable(),
-    metadata: Metadata,
+export const Deployment = namedObject("Deployment", {
+  ...Schedule.shape,
+  name: z.string(),
+  description: z.string().nullable(),
+  metadata: Metadata,
 
-    environment_id: z.string(),
-    initial_events: z.array(InitialEvent),
-    resources: z.array(ResourceConfig),
-    vault_ids: z.array(z.string()),
-    budget: orNull(Budget).describe("Of each run. With none, a default applies."),
-    async_tools: z.object({ type: z.literal("disabled") }),
+  environment_id: z.string(),
+  initial_events: z.array(InitialEvent),
+  resources: z.array(ResourceConfig),
+  vault_ids: z.array(z.string()),
+  budget: orNull(Budget).describe("Of each run. With none, a default applies."),
+  async_tools: z.object({ type: z.literal("disabled") }),
 
-    belay: DeploymentState.extend(SessionSettings.shape),
-  })
-  .meta({ id: "Deployment" });
+  belay: DeploymentState.extend(SessionSettings.shape),
+});
 export type Deployment = z.infer<typeof Deployment>;
 
 export const DeploymentPage = pageOf(Deployment, "DeploymentPage");

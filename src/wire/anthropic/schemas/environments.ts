@@ -11,11 +11,14 @@ import {
   Metadata,
   MetadataPatch,
   Name,
+  namedObject,
+  namedStrictObject,
   notSupported,
   orNull,
   otherVariants,
   PRECONDITION,
   RESOURCE_FIELDS,
+  ShellText,
   VariableName,
 } from "../../../store/fields.ts";
 import { pageOf } from "../../../store/paging.ts";
@@ -23,11 +26,6 @@ import { pageOf } from "../../../store/paging.ts";
 export const TierName = z.enum(TIERS).meta({ id: "Tier" });
 
 const InstanceName = z.enum(INSTANCES).meta({ id: "Instance" });
-
-const ShellText = z
-  .string()
-  .max(LIMITS.setupScriptChars)
-  .refine((text) => !text.includes("\0"), "must not contain a NUL character");
 
 const SetupScript = ShellText.describe(
   "A bash script that runs in each new sandbox, after the packages and repositories.",
@@ -55,18 +53,16 @@ const IdleTimeout = z
   .describe("Idle seconds before the sandbox stops. Its files are kept.");
 
 /** The `belay` object of an environment. A null `tier` means the strongest that the server has. */
-export const EnvironmentSettings = z
-  .object({
-    tier: orNull(TierName),
-    instance: InstanceName,
-    idle_timeout_s: IdleTimeout,
-    setup: SetupScript.nullable(),
-    env: Variables.optional(),
-    prepare: PrepareScript.optional(),
-    repositories: z.array(PreparedRepository).optional(),
-    rebuild_interval_s: RebuildInterval.optional(),
-  })
-  .meta({ id: "EnvironmentSettings" });
+export const EnvironmentSettings = namedObject("EnvironmentSettings", {
+  tier: orNull(TierName),
+  instance: InstanceName,
+  idle_timeout_s: IdleTimeout,
+  setup: SetupScript.nullable(),
+  env: Variables.optional(),
+  prepare: PrepareScript.optional(),
+  repositories: z.array(PreparedRepository).optional(),
+  rebuild_interval_s: RebuildInterval.optional(),
+});
 export type EnvironmentSettings = z.infer<typeof EnvironmentSettings>;
 
 const Unrestricted = z.strictObject({ type: z.literal("unrestricted") });
@@ -90,26 +86,26 @@ const CloudConfig = z.object({
 
 const SelfHostedConfig = z.strictObject({ type: z.literal("self_hosted") });
 
-export const Environment = z
-  .object({
-    type: z.literal("environment"),
-    ...RESOURCE_FIELDS,
-    name: z.string(),
-    description: z.string().nullable(),
-    config: z.discriminatedUnion("type", [CloudConfig, SelfHostedConfig]),
-    scope: z.literal("organization"),
-    metadata: Metadata,
-    belay: EnvironmentSettings,
-  })
-  .meta({ id: "Environment" });
+export const Environment = namedObject("Environment", {
+  type: z.literal("environment"),
+  ...RESOURCE_FIELDS,
+  name: z.string(),
+  description: z.string().nullable(),
+  config: z.discriminatedUnion("type", [CloudConfig, SelfHostedConfig]),
+  scope: z.literal("organization"),
+  metadata: Metadata,
+  belay: EnvironmentSettings,
+});
 export type Environment = z.infer<typeof Environment>;
 
 export const EnvironmentPage = pageOf(Environment, "EnvironmentPage");
 export type EnvironmentPage = z.infer<typeof EnvironmentPage>;
 
-export const DeletedEnvironment = z
-  .object({ type: z.literal("environment_deleted"), id: z.string(), environment_id: z.string() })
-  .meta({ id: "DeletedEnvironment" });
+export const DeletedEnvironment = namedObject("DeletedEnvironment", {
+  type: z.literal("environment_deleted"),
+  id: z.string(),
+  environment_id: z.string(),
+});
 export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
 
 const NetworkingParams = z.discriminatedUnion("type", [
@@ -160,14 +156,19 @@ const definition = {
     .nullish(),
 };
 
-export const EnvironmentCreate = z
-  .strictObject({ name: Name, ...definition, metadata: orNull(Metadata).optional() })
-  .meta({ id: "EnvironmentCreate" });
+export const EnvironmentCreate = namedStrictObject("EnvironmentCreate", {
+  name: Name,
+  ...definition,
+  metadata: orNull(Metadata).optional(),
+});
 export type EnvironmentCreate = z.infer<typeof EnvironmentCreate>;
 
-export const EnvironmentUpdate = z
-  .strictObject({ name: Name.nullish(), ...definition, metadata: orNull(MetadataPatch).optional(), ...PRECONDITION })
-  .meta({ id: "EnvironmentUpdate" });
+export const EnvironmentUpdate = namedStrictObject("EnvironmentUpdate", {
+  name: Name.nullish(),
+  ...definition,
+  metadata: orNull(MetadataPatch).optional(),
+  ...PRECONDITION,
+});
 export type EnvironmentUpdate = z.infer<typeof EnvironmentUpdate>;
 
 export function decodeNetwork(networking: Networking): Network {

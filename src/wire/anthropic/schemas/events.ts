@@ -3,7 +3,7 @@ import { TextRubric } from "../../../features/outcomes/schemas.ts";
 import { EVALUATION_RESULTS } from "../../../features/outcomes/state.ts";
 import { RepositoryErrorType } from "../../../features/repositories/schemas.ts";
 import { WorkState } from "../../../features/self-hosted/schemas.ts";
-import { orNull } from "../../../store/fields.ts";
+import { namedObject, orNull } from "../../../store/fields.ts";
 import { pageOf } from "../../../store/paging.ts";
 import { Decider } from "./approvals.ts";
 import { Budget } from "./budget.ts";
@@ -100,21 +100,19 @@ export const SessionError = z.union([
 ]);
 export type SessionError = z.infer<typeof SessionError>;
 
-const EgressRequest = z
-  .object({
-    method: z.string(),
-    url: z.string(),
-    safe: z.boolean().describe("It changes nothing outside, so it may be repeated."),
-    refusal: z.string().nullable().describe("Why it was not sent."),
-    credentials: z
-      .array(z.string())
-      .optional()
-      .describe("The `secret_name`, or for MCP and repositories the id, of each credential that it was to carry."),
-    mcp_server: z.string().optional().describe("The MCP server for which Belay itself sent it."),
-    push: Push.optional(),
-    approved_by: z.string().optional().describe("The `request_network` call whose approval it used up."),
-  })
-  .meta({ id: "OutboundRequest" });
+const EgressRequest = namedObject("OutboundRequest", {
+  method: z.string(),
+  url: z.string(),
+  safe: z.boolean().describe("It changes nothing outside, so it may be repeated."),
+  refusal: z.string().nullable().describe("Why it was not sent."),
+  credentials: z
+    .array(z.string())
+    .optional()
+    .describe("The `secret_name`, or for MCP and repositories the id, of each credential that it was to carry."),
+  mcp_server: z.string().optional().describe("The MCP server for which Belay itself sent it."),
+  push: Push.optional(),
+  approved_by: z.string().optional().describe("The `request_network` call whose approval it used up."),
+});
 
 const ModelUsage = z.object({
   input_tokens: z.int(),

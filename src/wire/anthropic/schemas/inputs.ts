@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OutcomeParams } from "../../../features/outcomes/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { otherVariants, Reference } from "../../../store/fields.ts";
+import { namedStrictObject, otherVariants, Reference } from "../../../store/fields.ts";
 import { MessageBlock, ResultBlock, TextBlock } from "./content.ts";
 
 function saysSomething(content: MessageBlock[]): boolean {
@@ -12,24 +12,21 @@ function saysSomething(content: MessageBlock[]): boolean {
 const AnyThread = Reference.nullish();
 const NOT_BLANK = "must hold a file, or text that is not blank";
 
-export const UserMessageInput = z
-  .strictObject({
-    type: z.literal("user.message"),
-    content: z.array(MessageBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
-  })
-  .meta({ id: "UserMessageInput" });
+export const UserMessageInput = namedStrictObject("UserMessageInput", {
+  type: z.literal("user.message"),
+  content: z.array(MessageBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
+});
 export type UserMessageInput = z.infer<typeof UserMessageInput>;
 
-export const SystemMessageInput = z
-  .strictObject({
-    type: z.literal("system.message"),
-    content: z.array(TextBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
-  })
-  .meta({ id: "SystemMessageInput" });
+export const SystemMessageInput = namedStrictObject("SystemMessageInput", {
+  type: z.literal("system.message"),
+  content: z.array(TextBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
+});
 
-export const DefineOutcomeInput = z
-  .strictObject({ type: z.literal("user.define_outcome"), ...OutcomeParams.shape })
-  .meta({ id: "DefineOutcomeInput" });
+export const DefineOutcomeInput = namedStrictObject("DefineOutcomeInput", {
+  type: z.literal("user.define_outcome"),
+  ...OutcomeParams.shape,
+});
 
 export function checkOneOutcome(inputs: InputEvent[], context: z.RefinementCtx): void {
   const [, second] = inputs.flatMap(({ type }, index) => (type === "user.define_outcome" ? index : []));
@@ -37,22 +34,18 @@ export function checkOneOutcome(inputs: InputEvent[], context: z.RefinementCtx):
     context.addIssue({ code: "custom", path: [second], message: "only one outcome may be defined" });
 }
 
-const InterruptInput = z
-  .strictObject({
-    type: z.literal("user.interrupt"),
-    session_thread_id: Reference.nullish().describe("The subagent to stop. With none, all threads stop."),
-  })
-  .meta({ id: "InterruptInput" });
+const InterruptInput = namedStrictObject("InterruptInput", {
+  type: z.literal("user.interrupt"),
+  session_thread_id: Reference.nullish().describe("The subagent to stop. With none, all threads stop."),
+});
 
-const CustomToolResultInput = z
-  .strictObject({
-    type: z.literal("user.custom_tool_result"),
-    custom_tool_use_id: z.string().max(LIMITS.nameChars),
-    content: z.array(ResultBlock).max(LIMITS.contentBlocks).nullish(),
-    is_error: z.boolean().nullish(),
-    session_thread_id: AnyThread,
-  })
-  .meta({ id: "CustomToolResultInput" });
+const CustomToolResultInput = namedStrictObject("CustomToolResultInput", {
+  type: z.literal("user.custom_tool_result"),
+  custom_tool_use_id: z.string().max(LIMITS.nameChars),
+  content: z.array(ResultBlock).max(LIMITS.contentBlocks).nullish(),
+  is_error: z.boolean().nullish(),
+  session_thread_id: AnyThread,
+});
 type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
 
 const ToolResultInput = CustomToolResultInput.omit({ custom_tool_use_id: true })
@@ -109,9 +102,9 @@ export function checkSystemMessages(inputs: InputEvent[], context: z.RefinementC
   }
 }
 
-export const SendEvents = z
-  .strictObject({ events: z.array(InputEvent).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages) })
-  .meta({ id: "SendEvents" });
+export const SendEvents = namedStrictObject("SendEvents", {
+  events: z.array(InputEvent).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages),
+});
 export type SendEvents = z.infer<typeof SendEvents>;
 
 /** A client's frame on a WebSocket. */

@@ -2,12 +2,14 @@ import { z } from "zod";
 import { RequestError } from "../../../core/errors.ts";
 import { endpointUrl } from "../../../features/vaults/mcp-schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { Name } from "../../../store/fields.ts";
+import { Name, namedStrictObject } from "../../../store/fields.ts";
 import type { AgentTool, McpToolset } from "./agent-tools.ts";
 
-export const McpServer = z
-  .strictObject({ type: z.literal("url"), name: Name, url: endpointUrl("http", "https") })
-  .meta({ id: "McpServer" });
+export const McpServer = namedStrictObject("McpServer", {
+  type: z.literal("url"),
+  name: Name,
+  url: endpointUrl("http", "https"),
+});
 export type McpServer = z.infer<typeof McpServer>;
 
 export const McpServers = z.array(McpServer).max(LIMITS.mcpServers);

@@ -1,12 +1,14 @@
 import { z } from "zod";
-import { notSupported, Reference } from "../../../store/fields.ts";
+import { namedObject, namedStrictObject, notSupported, Reference } from "../../../store/fields.ts";
 
 const Level = z.enum(["low", "medium", "high", "xhigh", "max"]);
-const Effort = z.strictObject({ type: Level }).meta({ id: "Effort" });
+const Effort = namedStrictObject("Effort", { type: Level });
 
-export const ModelConfig = z
-  .object({ id: z.string(), effort: Effort.optional(), speed: z.literal("standard") })
-  .meta({ id: "ModelConfig" });
+export const ModelConfig = namedObject("ModelConfig", {
+  id: z.string(),
+  effort: Effort.optional(),
+  speed: z.literal("standard"),
+});
 export type ModelConfig = z.infer<typeof ModelConfig>;
 
 export const ModelParams = z

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { AgentSkill } from "../../../features/skills/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { otherVariants, Reference, Version } from "../../../store/fields.ts";
+import { namedStrictObject, otherVariants, Reference, Version } from "../../../store/fields.ts";
 import { AgentTool } from "./agent-tools.ts";
 import { McpServers } from "./mcp.ts";
 import { ModelConfig } from "./model-config.ts";
@@ -10,7 +10,7 @@ import { AgentSettings } from "./run-settings.ts";
 const Disabled = z.strictObject({ type: z.literal("disabled") });
 const Switch = z.union([z.strictObject({ type: z.literal("enabled") }), Disabled]);
 
-export const Advisor = z.strictObject({ type: z.literal("advisor"), model: Reference }).meta({ id: "Advisor" });
+export const Advisor = namedStrictObject("Advisor", { type: z.literal("advisor"), model: Reference });
 type Advisor = z.infer<typeof Advisor>;
 const AdvisorSwitch = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("enabled"), model: Reference }),

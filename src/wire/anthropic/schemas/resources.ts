@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { RepositoryToken } from "../../../features/repositories/schemas.ts";
-import { otherVariants } from "../../../store/fields.ts";
+import { namedObject, namedStrictObject, otherVariants } from "../../../store/fields.ts";
 import { pageOf } from "../../../store/paging.ts";
 import { FileResourceParams, SessionResource } from "../../planning/schemas.ts";
 
@@ -13,11 +13,13 @@ export const ResourceAdd = z.discriminatedUnion(
   otherVariants("only a file can be added to a session that exists"),
 );
 
-export const ResourceUpdate = z.strictObject({ authorization_token: RepositoryToken }).meta({ id: "ResourceUpdate" });
+export const ResourceUpdate = namedStrictObject("ResourceUpdate", { authorization_token: RepositoryToken });
 
-export const DeletedResource = z
-  .object({ type: z.literal("session_resource_deleted"), id: z.string(), session_resource_id: z.string() })
-  .meta({ id: "DeletedResource" });
+export const DeletedResource = namedObject("DeletedResource", {
+  type: z.literal("session_resource_deleted"),
+  id: z.string(),
+  session_resource_id: z.string(),
+});
 export type DeletedResource = z.infer<typeof DeletedResource>;
 
 /** The SDK gives some kinds of resource no id. */

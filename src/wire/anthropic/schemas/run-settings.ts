@@ -3,7 +3,7 @@ import { REF_CHANGES } from "../../../core/agent.ts";
 import { isRefPattern } from "../../../core/pushes.ts";
 import { OutputSchema } from "../../../features/structured-output/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { HostPattern } from "../../../store/fields.ts";
+import { HostPattern, namedStrictObject } from "../../../store/fields.ts";
 import { ServerToolChoice, ServerToolsParams } from "./server-tools.ts";
 
 const Pattern = z.string().max(LIMITS.rulePatternChars).regex(/\S/, "must not be blank");
@@ -145,28 +145,24 @@ const limits = z
   })
   .nullish();
 
-export const SessionSettingsParams = z
-  .strictObject({
-    limits,
-    retention_days: RetentionDays.nullish(),
-    allowed_hosts: AllowedHosts.nullish(),
-    allow_package_managers: AllowRegistries.nullish(),
-    rules: SessionRules.nullish(),
-    output_schema: OutputSchema.nullish(),
-  })
-  .meta({ id: "SessionSettingsParams" });
+export const SessionSettingsParams = namedStrictObject("SessionSettingsParams", {
+  limits,
+  retention_days: RetentionDays.nullish(),
+  allowed_hosts: AllowedHosts.nullish(),
+  allow_package_managers: AllowRegistries.nullish(),
+  rules: SessionRules.nullish(),
+  output_schema: OutputSchema.nullish(),
+});
 export type SessionSettingsParams = z.infer<typeof SessionSettingsParams>;
 
-export const AgentSettingsParams = z
-  .strictObject({
-    limits,
-    rules: Rules.nullish(),
-    tools: ServerToolsParams.nullish(),
-    approval_timeout_s: ApprovalTimeout.nullish(),
-    max_concurrent_subagents: ConcurrentSubagents.nullish(),
-    output_schema: OutputSchema.nullish(),
-  })
-  .meta({ id: "AgentSettingsParams" });
+export const AgentSettingsParams = namedStrictObject("AgentSettingsParams", {
+  limits,
+  rules: Rules.nullish(),
+  tools: ServerToolsParams.nullish(),
+  approval_timeout_s: ApprovalTimeout.nullish(),
+  max_concurrent_subagents: ConcurrentSubagents.nullish(),
+  output_schema: OutputSchema.nullish(),
+});
 type AgentSettingsParams = z.infer<typeof AgentSettingsParams>;
 
 /** At any level, a field that is left out stays, and a null clears it. */

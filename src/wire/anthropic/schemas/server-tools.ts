@@ -3,12 +3,14 @@ import { z } from "zod";
 import { RequestError } from "../../../core/errors.ts";
 import { ServerToolName } from "../../../features/server-tools/definition.ts";
 import { LIMITS } from "../../../limits.ts";
-import { orNull } from "../../../store/fields.ts";
+import { namedObject, orNull } from "../../../store/fields.ts";
 import { type AgentTool, PermissionPolicy } from "./agent-tools.ts";
 
-export const ServerToolChoice = z
-  .object({ name: z.string(), enabled: z.boolean(), permission_policy: PermissionPolicy })
-  .meta({ id: "ServerToolChoice" });
+export const ServerToolChoice = namedObject("ServerToolChoice", {
+  name: z.string(),
+  enabled: z.boolean(),
+  permission_policy: PermissionPolicy,
+});
 export type ServerToolChoice = z.infer<typeof ServerToolChoice>;
 
 const ChoiceParams = z.strictObject({

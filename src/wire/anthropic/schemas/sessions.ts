@@ -6,6 +6,8 @@ import { LIMITS } from "../../../limits.ts";
 import {
   Metadata,
   MetadataPatch,
+  namedObject,
+  namedStrictObject,
   orNull,
   otherVariants,
   Reference,
@@ -26,62 +28,58 @@ export const SessionAgent = ThreadAgent.extend({ multiagent: orNull(SessionMulti
 });
 export type SessionAgent = z.infer<typeof SessionAgent>;
 
-export const SessionUsage = z
-  .object({
-    input_tokens: z.int(),
-    output_tokens: z.int(),
-    cache_read_input_tokens: z.int(),
-    cache_creation: z.object({ ephemeral_5m_input_tokens: z.int(), ephemeral_1h_input_tokens: z.int() }),
-    server_tool_use: z.object({ web_search_requests: z.int() }).optional().describe("Absent until there is a search."),
-    active_seconds: z.number(),
-    list_cost: Money.optional().describe("Absent if a model with no price was called."),
-    belay: z.object({
-      cost_usd: z.number().nullable().describe("The list cost, not rounded."),
-      assumed_cost_usd: z.number().describe("The part of it that stands for model calls whose usage is unknown."),
-      assumed_tokens: z.int().describe("What those calls count towards `max_tokens`."),
-      sandbox_seconds: z.number(),
-    }),
-  })
-  .meta({ id: "SessionUsage" });
+export const SessionUsage = namedObject("SessionUsage", {
+  input_tokens: z.int(),
+  output_tokens: z.int(),
+  cache_read_input_tokens: z.int(),
+  cache_creation: z.object({ ephemeral_5m_input_tokens: z.int(), ephemeral_1h_input_tokens: z.int() }),
+  server_tool_use: z.object({ web_search_requests: z.int() }).optional().describe("Absent until there is a search."),
+  active_seconds: z.number(),
+  list_cost: Money.optional().describe("Absent if a model with no price was called."),
+  belay: z.object({
+    cost_usd: z.number().nullable().describe("The list cost, not rounded."),
+    assumed_cost_usd: z.number().describe("The part of it that stands for model calls whose usage is unknown."),
+    assumed_tokens: z.int().describe("What those calls count towards `max_tokens`."),
+    sandbox_seconds: z.number(),
+  }),
+});
 export type SessionUsage = z.infer<typeof SessionUsage>;
 
 export const SessionStatus = z.enum(["idle", "running", "rescheduling", "terminated"]);
 export type SessionStatus = z.infer<typeof SessionStatus>;
 
-export const Session = z
-  .object({
-    type: z.literal("session"),
-    ...RESOURCE_FIELDS,
-    status: SessionStatus,
-    title: z.string().nullable(),
-    agent: SessionAgent,
-    environment_id: z.string(),
-    metadata: Metadata,
-    usage: SessionUsage,
-    stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
-    async_tools: z.object({ type: z.literal("disabled") }),
-    budget: orNull(Budget),
-    deployment_id: z.string().nullable(),
-    outcome_evaluations: z.array(OutcomeEvaluation),
-    resources: z.array(SessionResource),
-    vault_ids: z.array(z.string()),
-    belay: SessionSettings,
-    belay_status: BelayStatus,
-    belay_origin: orNull(BelayOrigin),
-    belay_work: WorkState.optional().describe("In a self-hosted environment: the state of its newest work item."),
-    belay_key_id: z.string().nullable().describe("The key that started it. Null for a session of release 0.1.0."),
-  })
-  .meta({ id: "Session" });
+export const Session = namedObject("Session", {
+  type: z.literal("session"),
+  ...RESOURCE_FIELDS,
+  status: SessionStatus,
+  title: z.string().nullable(),
+  agent: SessionAgent,
+  environment_id: z.string(),
+  metadata: Metadata,
+  usage: SessionUsage,
+  stats: z.object({ active_seconds: z.number(), duration_seconds: z.number() }),
+  async_tools: z.object({ type: z.literal("disabled") }),
+  budget: orNull(Budget),
+  deployment_id: z.string().nullable(),
+  outcome_evaluations: z.array(OutcomeEvaluation),
+  resources: z.array(SessionResource),
+  vault_ids: z.array(z.string()),
+  belay: SessionSettings,
+  belay_status: BelayStatus,
+  belay_origin: orNull(BelayOrigin),
+  belay_work: WorkState.optional().describe("In a self-hosted environment: the state of its newest work item."),
+  belay_key_id: z.string().nullable().describe("The key that started it. Null for a session of release 0.1.0."),
+});
 export type Session = z.infer<typeof Session>;
 
-export const SessionPage = z
-  .object({ data: z.array(Session), next_page: PageCursor, prev_page: PageCursor })
-  .meta({ id: "SessionPage" });
+export const SessionPage = namedObject("SessionPage", {
+  data: z.array(Session),
+  next_page: PageCursor,
+  prev_page: PageCursor,
+});
 export type SessionPage = z.infer<typeof SessionPage>;
 
-export const DeletedSession = z
-  .object({ type: z.literal("session_deleted"), id: z.string() })
-  .meta({ id: "DeletedSession" });
+export const DeletedSession = namedObject("DeletedSession", { type: z.literal("session_deleted"), id: z.string() });
 export type DeletedSession = z.infer<typeof DeletedSession>;
 
 const agentVersion = { id: Reference, version: Version.nullish() };
@@ -117,24 +115,20 @@ const changeable = {
   belay: orNull(SessionSettingsParams).optional(),
 };
 
-export const SessionCreate = z
-  .strictObject({
-    agent: AgentChoice,
-    environment_id: Reference,
-    ...changeable,
-    metadata: orNull(Metadata).optional(),
-    initial_events: z.array(InitialEvent).max(LIMITS.requestEvents).superRefine(checkOneOutcome).nullish(),
-    resources: z.array(ResourceParams).max(LIMITS.sessionResources).nullish(),
-    async_tools: NoAsyncTools.nullish(),
-  })
-  .meta({ id: "SessionCreate" });
+export const SessionCreate = namedStrictObject("SessionCreate", {
+  agent: AgentChoice,
+  environment_id: Reference,
+  ...changeable,
+  metadata: orNull(Metadata).optional(),
+  initial_events: z.array(InitialEvent).max(LIMITS.requestEvents).superRefine(checkOneOutcome).nullish(),
+  resources: z.array(ResourceParams).max(LIMITS.sessionResources).nullish(),
+  async_tools: NoAsyncTools.nullish(),
+});
 export type SessionCreate = z.infer<typeof SessionCreate>;
 
-export const SessionUpdate = z
-  .strictObject({
-    ...changeable,
-    metadata: orNull(MetadataPatch).optional(),
-    agent: AgentOverrides.pick({ tools: true, mcp_servers: true }).nullish(),
-  })
-  .meta({ id: "SessionUpdate" });
+export const SessionUpdate = namedStrictObject("SessionUpdate", {
+  ...changeable,
+  metadata: orNull(MetadataPatch).optional(),
+  agent: AgentOverrides.pick({ tools: true, mcp_servers: true }).nullish(),
+});
 export type SessionUpdate = z.infer<typeof SessionUpdate>;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Grading } from "../../../features/outcomes/schemas.ts";
 import { SourceFields, TRIGGER_BOUNDS, TriggerState } from "../../../features/triggers/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { orNull, PRECONDITION } from "../../../store/fields.ts";
+import { namedStrictObject, orNull, PRECONDITION } from "../../../store/fields.ts";
 import { Deployment, DeploymentCreate } from "./deployments.ts";
 import { SessionSettings, SessionSettingsParams } from "./run-settings.ts";
 
@@ -37,14 +37,12 @@ export type TriggerCreate = z.infer<typeof TriggerCreate>;
 export const TriggerUpdate = TriggerCreate.partial().extend(PRECONDITION);
 export type TriggerUpdate = z.infer<typeof TriggerUpdate>;
 
-export const SecretRotation = z
-  .strictObject({
-    overlap_s: z
-      .int()
-      .min(0)
-      .max(LIMITS.secretOverlapMs / 1000)
-      .nullish()
-      .describe("How long the old secret still works. By default it stops at once."),
-  })
-  .meta({ id: "SecretRotation" });
+export const SecretRotation = namedStrictObject("SecretRotation", {
+  overlap_s: z
+    .int()
+    .min(0)
+    .max(LIMITS.secretOverlapMs / 1000)
+    .nullish()
+    .describe("How long the old secret still works. By default it stops at once."),
+});
 export type SecretRotation = z.infer<typeof SecretRotation>;

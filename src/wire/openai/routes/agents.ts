@@ -2,11 +2,12 @@ import type { Agent, AgentDeleted } from "openai/resources/beta/agents/agents";
 import type { AgentSpec } from "../../../core/agent.ts";
 import { ADMIN, BROWSE } from "../../../features/keys/access.ts";
 import { AGENTS, deleteAgent, readAgent, replaceAgent, saveAgent, type Saved } from "../../catalog.ts";
+import { identify } from "../../http/posts.ts";
 import { seconds } from "../ids.ts";
 import { mapPage, PageQuery, storedPage } from "../paging.ts";
 import { AgentCreate, AgentUpdate } from "../schemas/agent.ts";
 import { blankAgent, definitionView, reviseAgent } from "../translate/agent.ts";
-import { deletionOf, openAiGroup } from "./route.ts";
+import { openAiGroup } from "./route.ts";
 
 export const agents = openAiGroup();
 
@@ -19,29 +20,29 @@ agents.add(
   "POST /agents",
   "Create an agent",
   { id: "openAiCreateAgent", scopes: ADMIN, body: AgentCreate },
-  async (c, { body }) =>
-    view(await saveAgent(c.var.store, reviseAgent(blankAgent(""), body), body.metadata, c.var.identity)),
+  async ({ store, identity, body }) =>
+    view(await saveAgent(store, reviseAgent(blankAgent(""), body), body.metadata, identity)),
 );
 
 agents.add(
   "GET /agents",
   "List agents",
   { id: "openAiListAgents", scopes: BROWSE, query: PageQuery },
-  async (c, { query }) => mapPage(await storedPage(c.var.store, AGENTS, query), view),
+  async ({ store, query }) => mapPage(await storedPage(store, AGENTS, query), view),
 );
 
-agents.add("GET /agents/{id}", "Get an agent", { id: "openAiGetAgent", scopes: BROWSE }, async (c, { params }) =>
-  view(await readAgent(c.var.store, params.id)),
+agents.add("GET /agents/{id}", "Get an agent", { id: "openAiGetAgent", scopes: BROWSE }, async ({ store, params }) =>
+  view(await readAgent(store, params.id)),
 );
 
 agents.add(
   "POST /agents/{id}",
   "Update an agent",
   { id: "openAiUpdateAgent", scopes: ADMIN, body: AgentUpdate },
-  async (c, { params, body }) => {
-    const before = await readAgent(c.var.store, params.id);
+  async ({ store, identity, params, body }) => {
+    const before = await readAgent(store, params.id);
     const next = { spec: reviseAgent(before.spec, body), metadata: body.metadata };
-    return view(await replaceAgent(c.var.store, before, next, c.var.identity));
+    return view(await replaceAgent(store, before, next, identity));
   },
 );
 
@@ -49,8 +50,8 @@ agents.add(
   "DELETE /agents/{id}",
   "Archive an agent",
   { id: "openAiDeleteAgent", scopes: ADMIN },
-  async (c, { params: { id } }): Promise<AgentDeleted> => {
-    await deleteAgent(c.var.store, id, deletionOf(c));
+  async ({ c, store, params: { id } }): Promise<AgentDeleted> => {
+    await deleteAgent(store, id, identify(c, ""));
     return { object: "agent.deleted", id, deleted: true };
   },
 );

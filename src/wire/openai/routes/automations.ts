@@ -25,6 +25,7 @@ import {
   SCHEDULES,
   Schedules,
 } from "../../catalog.ts";
+import { identify } from "../../http/posts.ts";
 import type { ApiContext } from "../../http/router.ts";
 import { usableVaults } from "../../planning/start.ts";
 import { seconds } from "../ids.ts";
@@ -36,7 +37,7 @@ import { lacking } from "../schemas/fields.ts";
 import { Messages } from "../schemas/inputs.ts";
 import { decodeContent } from "../translate/inputs.ts";
 import { filePath } from "./environments.ts";
-import { deletionOf, openAiGroup } from "./route.ts";
+import { openAiGroup } from "./route.ts";
 
 export const automations = openAiGroup();
 
@@ -185,7 +186,7 @@ automations.add(
   "POST /agents/automations",
   "Create a periodic automation",
   { id: "openAiCreateAutomation", scopes: RUN, body: AutomationCreate },
-  async (c, { body: { name, expression, timezone, target, metadata } }) => {
+  async ({ c, body: { name, expression, timezone, target, metadata } }) => {
     const schedule = { type: "cron", expression, timezone } as const;
     checkSchedule(schedule, Date.now());
     return view(await schedules(c).create({ name, schedule, metadata }, await saveTarget(c, name, target)));
@@ -200,21 +201,21 @@ automations.add(
     scopes: BROWSE,
     query: PageQuery.extend({ session_id: lacking("no automation belongs to a session") }),
   },
-  async (c, { query }) => mapPage(await storedPage(c.var.store, SCHEDULES, query), view),
+  async ({ store, query }) => mapPage(await storedPage(store, SCHEDULES, query), view),
 );
 
 automations.add(
   `GET ${ONE}`,
   "Get an automation",
   { id: "openAiGetAutomation", scopes: BROWSE },
-  async (c, { params }) => view(await find(c, params.id)),
+  async ({ c, params }) => view(await find(c, params.id)),
 );
 
 automations.add(
   `POST ${ONE}`,
   "Update an automation",
   { id: "openAiUpdateAutomation", scopes: RUN, body: AutomationUpdate },
-  async (c, { params, body }) => {
+  async ({ c, params, body }) => {
     const current = await find(c, params.id);
     const { name, expression, timezone } = { ...view(current), ...body } as z.infer<typeof Fields>;
     const schedule = { type: "cron", expression, timezone } as const;
@@ -229,9 +230,9 @@ automations.add(
   `DELETE ${ONE}`,
   "Archive an automation",
   { id: "openAiDeleteAutomation", scopes: RUN },
-  async (c, { params }): Promise<AutomationDeleted> => {
+  async ({ c, params }): Promise<AutomationDeleted> => {
     const { id } = await find(c, params.id);
-    await schedules(c, deletionOf(c)).change(id, "archive");
+    await schedules(c, identify(c, "")).change(id, "archive");
     return { object: "agent.automation.deleted", id, deleted: true };
   },
 );
@@ -240,21 +241,21 @@ automations.add(
   `POST ${ONE}/pause`,
   "Pause an automation",
   { id: "openAiPauseAutomation", scopes: RUN },
-  async (c, { params }) => view(await schedules(c).change((await find(c, params.id)).id, "pause")),
+  async ({ c, params }) => view(await schedules(c).change((await find(c, params.id)).id, "pause")),
 );
 
 automations.add(
   `POST ${ONE}/resume`,
   "Resume an automation",
   { id: "openAiResumeAutomation", scopes: RUN },
-  async (c, { params }) => view(await schedules(c).change((await find(c, params.id)).id, "unpause")),
+  async ({ c, params }) => view(await schedules(c).change((await find(c, params.id)).id, "unpause")),
 );
 
 automations.add(
   `POST ${ONE}/invocations`,
   "Run an automation now",
   { id: "openAiInvokeAutomation", scopes: RUN },
-  async (c, { params }) => {
+  async ({ c, params }) => {
     const automation = await find(c, params.id);
     return invocationView(await schedules(c).run(automation.id), automation);
   },
@@ -264,12 +265,12 @@ automations.add(
   `GET ${ONE}/invocations`,
   "List invocations",
   { id: "openAiListInvocations", scopes: BROWSE, query: PageQuery },
-  async (c, { params, query }) => {
+  async ({ c, store, params, query }) => {
     const automation = await find(c, params.id);
     const conditions: Statement[] = [["deployment_id = ?", automation.id]];
     const listing = { table: "deployment_runs", index: "runs_by_deployment", conditions } as const;
     const decode = (run: DeploymentRun): AutomationInvocation => invocationView(run, automation);
-    return storedPage(c.var.store, { ...listing, decode }, query);
+    return storedPage(store, { ...listing, decode }, query);
   },
 );
 
@@ -277,8 +278,8 @@ automations.add(
   `GET ${ONE}/invocations/{invocation_id}`,
   "Get an invocation",
   { id: "openAiGetInvocation", scopes: BROWSE },
-  async (c, { params }) => {
-    const [automation, run] = await Promise.all([find(c, params.id), getRun(c.var.store, params.invocation_id)]);
+  async ({ c, store, params }) => {
+    const [automation, run] = await Promise.all([find(c, params.id), getRun(store, params.invocation_id)]);
     if (run.deployment_id === automation.id) return invocationView(run, automation);
     throw new RequestError("not_found", "The automation has no invocation with this id.");
   },

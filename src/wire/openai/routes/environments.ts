@@ -9,7 +9,7 @@ import type {
 } from "openai/resources/beta/agents/environments/templates";
 import { z } from "zod";
 import type { EnvironmentSpec } from "../../../core/config.ts";
-import { isNotFound, RequestError } from "../../../core/errors.ts";
+import { nullIfMissing, RequestError } from "../../../core/errors.ts";
 import { libraryOf } from "../../../features/files/library.ts";
 import { ADMIN, BROWSE, RUN } from "../../../features/keys/access.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -70,9 +70,7 @@ export async function putFile(c: ApiContext, sessionId: string, file: FileParams
 
 /** The session whose environment it is. */
 async function sessionOf(c: ApiContext, id: string): Promise<{ id: string; files: HostedEnvironmentFile[] }> {
-  const session = await sessionObject(c.env, sessionOfEnvironment(id))
-    .openAiRetrieve()
-    .catch((error: unknown) => (isNotFound(error) ? null : Promise.reject(error)));
+  const session = await sessionObject(c.env, sessionOfEnvironment(id)).openAiRetrieve().catch(nullIfMissing);
   if (session?.environment.type === "openai_hosted") return { id: session.id, files: session.environment.files };
   throw new RequestError("not_found", "There is no environment with this id.");
 }
@@ -81,9 +79,9 @@ environments.add(
   `POST ${TEMPLATES}`,
   "Create a template",
   { id: "openAiCreateTemplate", scopes: ADMIN, body: TemplateParams },
-  async (c, { body }) => {
+  async ({ store, env, identity, body }) => {
     const template = { name: body.name ?? UNNAMED, spec: reviseEnvironment(blankEnvironment(""), body) };
-    return view(await saveEnvironment(c.var.store, c.env, template, c.var.identity));
+    return view(await saveEnvironment(store, env, template, identity));
   },
 );
 
@@ -91,24 +89,24 @@ environments.add(
   `GET ${TEMPLATES}`,
   "List templates",
   { id: "openAiListTemplates", scopes: BROWSE, query: PageQuery },
-  async (c, { query }) => mapPage(await storedPage(c.var.store, ENVIRONMENTS, query), view),
+  async ({ store, query }) => mapPage(await storedPage(store, ENVIRONMENTS, query), view),
 );
 
 environments.add(
   `GET ${TEMPLATES}/{id}`,
   "Get a template",
   { id: "openAiGetTemplate", scopes: BROWSE },
-  async (c, { params }) => view(await readEnvironment(c.var.store, params.id)),
+  async ({ store, params }) => view(await readEnvironment(store, params.id)),
 );
 
 environments.add(
   `POST ${TEMPLATES}/{id}`,
   "Update a template",
   { id: "openAiUpdateTemplate", scopes: ADMIN, body: TemplateParams },
-  async (c, { params, body }) => {
-    const { name, spec, updated_at } = await readEnvironment(c.var.store, params.id);
+  async ({ store, env, identity, params, body }) => {
+    const { name, spec, updated_at } = await readEnvironment(store, params.id);
     const template = { name: patched(name, body.name, UNNAMED), spec: reviseEnvironment(spec, body), updated_at };
-    return view(await saveEnvironment(c.var.store, c.env, template, c.var.identity));
+    return view(await saveEnvironment(store, env, template, identity));
   },
 );
 
@@ -116,9 +114,9 @@ environments.add(
   `DELETE ${TEMPLATES}/{id}`,
   "Delete a template",
   { id: "openAiDeleteTemplate", scopes: ADMIN },
-  async (c, { params: { id } }): Promise<EnvironmentTemplateDeleted> => {
-    await readEnvironment(c.var.store, id);
-    await deleteEnvironment(c.var.store, id);
+  async ({ store, params: { id } }): Promise<EnvironmentTemplateDeleted> => {
+    await readEnvironment(store, id);
+    await deleteEnvironment(store, id);
     return { object: "agent.environment.template.deleted", id, deleted: true };
   },
 );
@@ -127,7 +125,7 @@ environments.add(
   "GET /agents/environments/{id}",
   "Get a session's environment",
   { id: "openAiGetEnvironment", scopes: BROWSE },
-  async (c, { params: { id } }): Promise<EnvironmentInfo> => {
+  async ({ c, params: { id } }): Promise<EnvironmentInfo> => {
     const { files } = await sessionOf(c, id);
     // A sandbox starts whenever a call needs one, so no client has to wait for it.
     return {
@@ -146,7 +144,7 @@ environments.add(
   "POST /agents/environments/{id}/files",
   "Write a file into the workspace of an idle session",
   { id: "openAiAddEnvironmentFile", scopes: RUN, body: FileParams },
-  async (c, { params, body }) => putFile(c, (await sessionOf(c, params.id)).id, body),
+  async ({ c, params, body }) => putFile(c, (await sessionOf(c, params.id)).id, body),
 );
 
 environments.add(
@@ -161,8 +159,8 @@ environments.add(
       order: only(["asc"], "files come in the order of their paths"),
     }),
   },
-  async (c, { params, query }) => {
+  async ({ c, env, params, query }) => {
     const path = query.path.replace(/(?<=.)\/$/, "");
-    return sessionObject(c.env, (await sessionOf(c, params.id)).id).openAiFiles({ ...query, path });
+    return sessionObject(env, (await sessionOf(c, params.id)).id).openAiFiles({ ...query, path });
   },
 );

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { libraryOf } from "../../../features/files/library.ts";
 import { type FileMetadata, FileUploadFields } from "../../../features/files/schemas.ts";
 import { ADMIN, BROWSE, RUN } from "../../../features/keys/access.ts";
-import { downloadFile, sweepSoon, uploadFile } from "../../http/files.ts";
+import { deleteFile, downloadFile, uploadFile } from "../../http/files.ts";
 import { BINARY } from "../../http/router.ts";
 import { seconds } from "../ids.ts";
 import { page, PageQuery, storedPage } from "../paging.ts";
@@ -34,7 +34,7 @@ files.add(
     scopes: RUN,
     upload: { "multipart/form-data": { schema: Fields.extend({ file: BINARY }) } },
   },
-  async (c) =>
+  async ({ c }) =>
     view(await uploadFile(c, Fields, (fields) => ({ expires_in_seconds: fields["expires_after[seconds]"] }))),
 );
 
@@ -42,15 +42,18 @@ files.add(
   "GET /files",
   "List uploaded files",
   { id: "openAiListFiles", scopes: BROWSE, query: PageQuery.extend({ purpose: z.string().default(PURPOSE) }) },
-  async (c, { query }) =>
-    query.purpose === PURPOSE ? storedPage(c.var.store, { table: "files", decode: view }, query) : page([], false),
+  async ({ store, query }) =>
+    query.purpose === PURPOSE ? storedPage(store, { table: "files", decode: view }, query) : page([], false),
 );
 
-files.add("GET /files/{id}", "Get a file's metadata", { id: "openAiGetFile", scopes: BROWSE }, async (c, { params }) =>
-  view(await libraryOf(c.var.store, c.env).find(params.id)),
+files.add(
+  "GET /files/{id}",
+  "Get a file's metadata",
+  { id: "openAiGetFile", scopes: BROWSE },
+  async ({ store, env, params }) => view(await libraryOf(store, env).find(params.id)),
 );
 
-files.add("GET /files/{id}/content", "Download a file", { id: "openAiDownloadFile", scopes: BROWSE }, (c, { params }) =>
+files.add("GET /files/{id}/content", "Download a file", { id: "openAiDownloadFile", scopes: BROWSE }, ({ c, params }) =>
   downloadFile(c, params.id),
 );
 
@@ -58,9 +61,8 @@ files.add(
   "DELETE /files/{id}",
   "Delete a file",
   { id: "openAiDeleteFile", scopes: ADMIN },
-  async (c, { params: { id } }): Promise<FileDeleted> => {
-    await libraryOf(c.var.store, c.env).remove(id);
-    sweepSoon(c.var.store);
+  async ({ store, env, params: { id } }): Promise<FileDeleted> => {
+    await deleteFile(store, env, id);
     return { object: "file", id, deleted: true };
   },
 );

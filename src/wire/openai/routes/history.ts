@@ -25,22 +25,22 @@ for (const [owner, name, whose] of [
     `${owner}/turns`,
     `List ${whose} turns`,
     { id: `openAiList${name}Turns`, ...list },
-    (c, { params, query }) => sessionObject(c.env, params.id).openAiTurns(params, query),
+    ({ env, params, query }) => sessionObject(env, params.id).openAiTurns(params, query),
   );
 
   history.add(
     `${owner}/turns/{turn_id}`,
     `Get ${whose} turn`,
     { id: `openAiGet${name}Turn`, scopes },
-    (c, { params }) => sessionObject(c.env, params.id).openAiTurn(params),
+    ({ env, params }) => sessionObject(env, params.id).openAiTurn(params),
   );
 
   for (const [route, items, summary] of [
     [`${owner}/items`, "Items", `List ${whose} items`],
     [`${owner}/turns/{turn_id}/items`, "TurnItems", `List the items of ${whose} turn`],
   ] as const) {
-    history.add(route, summary, { id: `openAiList${name}${items}`, ...list }, async (c, { params, query }) => {
-      const session = sessionObject(c.env, params.id);
+    history.add(route, summary, { id: `openAiList${name}${items}`, ...list }, async ({ c, env, params, query }) => {
+      const session = sessionObject(env, params.id);
       return splicedAnswer(c, await session.openAiItems(params, query), session);
     });
   }
@@ -50,19 +50,19 @@ history.add(
   `${SESSION}/subagents`,
   "List a session's subagents",
   { id: "openAiListSubagents", ...list },
-  (c, { params, query }) => sessionObject(c.env, params.id).openAiSubagents(query),
+  ({ env, params, query }) => sessionObject(env, params.id).openAiSubagents(query),
 );
 
-history.add(SUBAGENT, "Get a subagent", { id: "openAiGetSubagent", scopes }, (c, { params }) =>
-  sessionObject(c.env, params.id).openAiSubagent(params),
+history.add(SUBAGENT, "Get a subagent", { id: "openAiGetSubagent", scopes }, ({ env, params }) =>
+  sessionObject(env, params.id).openAiSubagent(params),
 );
 
 history.add(
   `${SESSION}/artifacts`,
   "List the output files of a session's completed turns",
   { id: "openAiListArtifacts", scopes, query: PageQuery.extend({ environment_id: Reference.optional() }) },
-  async (c, { params, query: { environment_id = environmentId(params.id), ...query } }) => {
-    const artifacts = await sessionObject(c.env, params.id).openAiArtifacts(query);
+  async ({ env, params, query: { environment_id = environmentId(params.id), ...query } }) => {
+    const artifacts = await sessionObject(env, params.id).openAiArtifacts(query);
     return environment_id === environmentId(params.id) ? artifacts : page([], false);
   },
 );
@@ -71,15 +71,15 @@ history.add(
   `${SESSION}/artifacts/{artifact_id}`,
   "Get an artifact",
   { id: "openAiGetArtifact", scopes },
-  (c, { params }) => sessionObject(c.env, params.id).openAiArtifact(params.artifact_id),
+  ({ env, params }) => sessionObject(env, params.id).openAiArtifact(params.artifact_id),
 );
 
 history.add(
   `${SESSION}/artifacts/{artifact_id}/content`,
   "Download an artifact",
   { id: "openAiDownloadArtifact", scopes },
-  async (c, { params }) => {
-    const session = sessionObject(c.env, params.id);
+  async ({ env, params }) => {
+    const session = sessionObject(env, params.id);
     const { path, size_bytes } = await session.openAiArtifact(params.artifact_id);
     const { body } = await session.openAiReadArtifact(params.artifact_id);
     const name = asAttachment(path.slice(path.lastIndexOf("/") + 1));
@@ -95,12 +95,12 @@ history.add(
   EVALUATIONS,
   "List an outcome's evaluations",
   { id: "openAiListEvaluations", ...list },
-  (c, { params, query }) => sessionObject(c.env, params.id).openAiEvaluations(params.outcome_id, query),
+  ({ env, params, query }) => sessionObject(env, params.id).openAiEvaluations(params.outcome_id, query),
 );
 
 history.add(
   `${EVALUATIONS}/{evaluation_id}`,
   "Get an evaluation",
   { id: "openAiGetEvaluation", scopes },
-  (c, { params }) => sessionObject(c.env, params.id).openAiEvaluation(params.outcome_id, params.evaluation_id),
+  ({ env, params }) => sessionObject(env, params.id).openAiEvaluation(params.outcome_id, params.evaluation_id),
 );

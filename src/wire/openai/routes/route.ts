@@ -1,14 +1,6 @@
 import { z } from "zod";
-import { actorOf } from "../../../features/keys/caller.ts";
-import type { RequestIdentity } from "../../../store/receipts.ts";
-import { identify } from "../../http/posts.ts";
-import { type ApiContext, asJson, NOTHING, Routes } from "../../http/router.ts";
+import { asJson, NOTHING, Routes } from "../../http/router.ts";
 import { PREFIX } from "../dialect.ts";
-
-/** The identity of a DELETE that archives. */
-export function deletionOf(c: ApiContext): RequestIdentity {
-  return identify(actorOf(c.var.caller), c.req, new Uint8Array());
-}
 
 const Failure = z.object({
   error: z.object({ message: z.string(), type: z.string(), code: z.string(), param: z.string().nullable() }),

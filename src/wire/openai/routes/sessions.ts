@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { AgentSession, AgentSessionDeleted } from "openai/resources/beta/agents/agents";
 import { z } from "zod";
 import type { SessionSpec } from "../../../core/config.ts";
-import { isNotFound } from "../../../core/errors.ts";
+import { nullIfMissing } from "../../../core/errors.ts";
 import { newId } from "../../../core/ids.ts";
 import { libraryOf } from "../../../features/files/library.ts";
 import { sessionListing } from "../../../features/fleet/filter.ts";
@@ -73,14 +73,14 @@ sessions.add(
   "POST /agents/sessions",
   "Create a session, and with `stream` follow its first turn",
   { id: "openAiCreateSession", scopes: RUN, body: SessionCreate },
-  async (c, { body }) => {
-    requireToChoose(c.var.caller, body);
+  async ({ c, store, caller, identity, body }) => {
+    requireToChoose(caller, body);
     const inputs = initialEvents(body);
     const asked = (body.environment?.type === "openai_hosted" && body.environment.files) || [];
     const files = asked.map((file, index) => ({ ...file, path: filePath(file, `environment.files[${index}].`) }));
     const session = await startSession(
-      c.var.store,
-      inputs.some(isMessage) ? c.var.identity : withoutGuessing(c.var.identity),
+      store,
+      inputs.some(isMessage) ? identity : withoutGuessing(identity),
       () => planSession(c, body, files),
       (id, spec) => create(c, id, spec, inputs, files),
     );
@@ -98,39 +98,38 @@ sessions.add(
       PageQuery.extend({ agent_id: Reference.optional(), fleet_id: lacking("Belay has no fleets") }),
     ),
   },
-  async (c, { query }) => {
+  async ({ store, env, query }) => {
     const always = { includeArchived: false, since: 0, until: Number.MAX_SAFE_INTEGER };
     const listing = sessionListing({ ...always, agentId: query.agent_id, metadata: metadataIn(query) }, query.order);
-    const rows = await storedPage(c.var.store, { ...listing, decode: ({ id }: { id: string }) => id }, query);
+    const rows = await storedPage(store, { ...listing, decode: ({ id }: { id: string }) => id }, query);
     // The index holds too little for this protocol's view, so each session is asked.
-    const read = (id: string): Promise<AgentSession[]> =>
-      sessionObject(c.env, id)
-        .openAiRetrieve()
-        .then(
-          (session) => [session],
-          (error: unknown) => (isNotFound(error) ? [] : Promise.reject(error)),
-        );
-    return { ...rows, data: (await Promise.all(rows.data.map(read))).flat() };
+    const found = await Promise.all(
+      rows.data.map((id) => sessionObject(env, id).openAiRetrieve().catch(nullIfMissing)),
+    );
+    return { ...rows, data: found.filter((session) => session !== null) };
   },
 );
 
-sessions.add("GET /agents/sessions/{id}", "Get a session", { id: "openAiGetSession", scopes: WATCH }, (c, { params }) =>
-  sessionObject(c.env, params.id).openAiRetrieve(),
+sessions.add(
+  "GET /agents/sessions/{id}",
+  "Get a session",
+  { id: "openAiGetSession", scopes: WATCH },
+  ({ env, params }) => sessionObject(env, params.id).openAiRetrieve(),
 );
 
 sessions.add(
   "POST /agents/sessions/{id}",
   "Update a session",
   { id: "openAiUpdateSession", scopes: RUN, body: SessionUpdate },
-  (c, { params, body }) => sessionObject(c.env, params.id).openAiUpdate(body, c.var.identity),
+  ({ env, identity, params, body }) => sessionObject(env, params.id).openAiUpdate(body, identity),
 );
 
 sessions.add(
   "DELETE /agents/sessions/{id}",
   "Delete a session",
   { id: "openAiDeleteSession", scopes: ADMIN },
-  async (c, { params: { id } }): Promise<AgentSessionDeleted> => {
-    await sessionObject(c.env, id).openAiRemove();
+  async ({ env, params: { id } }): Promise<AgentSessionDeleted> => {
+    await sessionObject(env, id).openAiRemove();
     return { object: "agent.session.deleted", id, deleted: true };
   },
 );
@@ -139,9 +138,9 @@ sessions.add(
   "POST /agents/sessions/{id}/events",
   "Send a message, a cancel, a function's result or an approval",
   { id: "openAiSendEvents", scopes: SEND_OR_APPROVE, body: EventsCreate },
-  async (c, { params, body }) => {
-    requireToSend(c.var.caller, body.events);
-    await sessionObject(c.env, params.id).openAiSend(body.events, c.var.identity);
+  async ({ c, env, caller, identity, params, body }) => {
+    requireToSend(caller, body.events);
+    await sessionObject(env, params.id).openAiSend(body.events, identity);
     return c.body(null, 202);
   },
 );
@@ -154,5 +153,5 @@ sessions.add(
     scopes: WATCH,
     query: z.strictObject({ include_obfuscation: only(["false"], "events have no padding") }),
   },
-  async (c, { params }) => serveSse(await openFeed(c, params.id), c),
+  async ({ c, params }) => serveSse(await openFeed(c, params.id), c),
 );

@@ -47,35 +47,33 @@ vaults.add(
   "POST /vaults",
   "Create a vault",
   { id: "openAiCreateVault", scopes: ADMIN, body: VaultParams },
-  async (c, { body: { name, metadata } }) =>
-    vaultView(await createVault(c.var.store, { display_name: name ?? UNNAMED, metadata }, c.var.identity)),
+  async ({ store, identity, body: { name, metadata } }) =>
+    vaultView(await createVault(store, { display_name: name ?? UNNAMED, metadata }, identity)),
 );
 
 vaults.add(
   "GET /vaults",
   "List vaults",
   { id: "openAiListVaults", scopes: BROWSE, query: ListQuery },
-  async (c, { query }) =>
-    storedPage(c.var.store, { table: "vaults", conditions: conditionsOf(query), decode: vaultView }, query),
+  async ({ store, query }) =>
+    storedPage(store, { table: "vaults", conditions: conditionsOf(query), decode: vaultView }, query),
 );
 
-vaults.add("GET /vaults/{id}", "Get a vault", { id: "openAiGetVault", scopes: BROWSE }, async (c, { params }) =>
-  vaultView(await getVault(c.var.store, params.id)),
+vaults.add("GET /vaults/{id}", "Get a vault", { id: "openAiGetVault", scopes: BROWSE }, async ({ store, params }) =>
+  vaultView(await getVault(store, params.id)),
 );
 
 vaults.add(
   "POST /vaults/{id}",
   "Update a vault",
   { id: "openAiUpdateVault", scopes: ADMIN, body: VaultParams },
-  async (c, { params, body }) => {
-    const { display_name, metadata, updated_at } = await getVault(c.var.store, params.id);
+  async ({ store, identity, params, body }) => {
+    const { display_name, metadata, updated_at } = await getVault(store, params.id);
     const changes = {
       display_name: patched(display_name, body.name, UNNAMED),
       metadata: replacing(metadata, body.metadata),
     };
-    return vaultView(
-      await updateVault(c.var.store, params.id, { ...changes, belay_updated_at: updated_at }, c.var.identity),
-    );
+    return vaultView(await updateVault(store, params.id, { ...changes, belay_updated_at: updated_at }, identity));
   },
 );
 
@@ -83,8 +81,8 @@ vaults.add(
   "DELETE /vaults/{id}",
   "Delete a vault and its credentials",
   { id: "openAiDeleteVault", scopes: ADMIN },
-  async (c, { params: { id } }): Promise<VaultDeleted> => {
-    await deleteVault(c.var.store, id);
+  async ({ store, params: { id } }): Promise<VaultDeleted> => {
+    await deleteVault(store, id);
     return { object: "vault.deleted", id, deleted: true };
   },
 );
@@ -97,9 +95,9 @@ vaults.add(
     scopes: ADMIN,
     body: z.strictObject({ name: Name, auth: CredentialCreate.shape.auth, metadata: Metadata.optional() }),
   },
-  async (c, { params, body: { name, ...body } }) => {
-    const [ports, fields] = [credentials.vaultPorts(c.var.store, c.env), { ...body, display_name: name }];
-    return credentialView(await credentials.createCredential(ports, params.vault_id, fields, c.var.identity));
+  async ({ store, env, identity, params, body: { name, ...body } }) => {
+    const [ports, fields] = [credentials.vaultPorts(store, env), { ...body, display_name: name }];
+    return credentialView(await credentials.createCredential(ports, params.vault_id, fields, identity));
   },
 );
 
@@ -107,10 +105,10 @@ vaults.add(
   `GET ${CREDENTIALS}`,
   "List credentials",
   { id: "openAiListCredentials", scopes: BROWSE, query: ListQuery },
-  async (c, { params, query }) => {
-    const { id } = await getVault(c.var.store, params.vault_id);
+  async ({ store, params, query }) => {
+    const { id } = await getVault(store, params.vault_id);
     const conditions: Statement[] = [["vault_id = ?", id], ...conditionsOf(query)];
-    return storedPage(c.var.store, { table: "credentials", conditions, decode: credentialView }, query);
+    return storedPage(store, { table: "credentials", conditions, decode: credentialView }, query);
   },
 );
 
@@ -118,7 +116,7 @@ vaults.add(
   `GET ${CREDENTIALS}/{id}`,
   "Get a credential",
   { id: "openAiGetCredential", scopes: BROWSE },
-  async (c, { params }) => credentialView(await credentials.getCredential(c.var.store, params)),
+  async ({ store, params }) => credentialView(await credentials.getCredential(store, params)),
 );
 
 vaults.add(
@@ -129,11 +127,11 @@ vaults.add(
     scopes: ADMIN,
     body: z.strictObject({ auth: CredentialUpdate.shape.auth, metadata: Metadata.optional() }),
   },
-  async (c, { params, body }) => {
-    const { metadata } = await credentials.getCredential(c.var.store, params);
+  async ({ store, env, identity, params, body }) => {
+    const { metadata } = await credentials.getCredential(store, params);
     const changes = { auth: body.auth, metadata: replacing(metadata, body.metadata) };
-    const ports = credentials.vaultPorts(c.var.store, c.env);
-    return credentialView(await credentials.updateCredential(ports, params, changes, c.var.identity));
+    const ports = credentials.vaultPorts(store, env);
+    return credentialView(await credentials.updateCredential(ports, params, changes, identity));
   },
 );
 
@@ -141,8 +139,8 @@ vaults.add(
   `DELETE ${CREDENTIALS}/{id}`,
   "Delete a credential",
   { id: "openAiDeleteCredential", scopes: ADMIN },
-  async (c, { params }): Promise<CredentialDeleted> => {
-    await credentials.deleteCredential(c.var.store, params);
+  async ({ store, params }): Promise<CredentialDeleted> => {
+    await credentials.deleteCredential(store, params);
     return { object: "vault.credential.deleted", id: params.id, deleted: true };
   },
 );

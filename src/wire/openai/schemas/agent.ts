@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OutputSchema } from "../../../features/structured-output/schemas.ts";
 import { endpointUrl } from "../../../features/vaults/mcp-schemas.ts";
-import { SEARCH_PARAMS } from "../../../features/web/schemas.ts";
+import { LOCATION_FIELDS, SEARCH_PARAMS } from "../../../features/web/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
 import { Metadata, Name, notSupported, orNull, otherVariants, Reference } from "../../../store/fields.ts";
 import { lacking, only } from "./fields.ts";
@@ -41,23 +41,11 @@ const McpTool = z.strictObject({
   required: lacking("a turn goes on without a server that is out of reach"),
 });
 
-const Place = z.string().min(1).max(LIMITS.nameChars).nullish();
-
 const WebSearchTool = z.strictObject({
   type: z.literal("web_search"),
   allowed_domains: SEARCH_PARAMS.allowed_domains,
   context_size: only(["medium"], "the provider chooses how much it reads"),
-  location: z
-    .strictObject({
-      city: Place,
-      region: Place,
-      timezone: Place,
-      country: z
-        .string()
-        .regex(/^[A-Z]{2}$/, "must be a country's two capital letters, such as DE")
-        .nullish(),
-    })
-    .nullish(),
+  location: z.strictObject(LOCATION_FIELDS).nullish(),
   mode: only(["live", "disabled"], "Belay has no cache of the web"),
 });
 

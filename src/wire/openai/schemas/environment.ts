@@ -1,13 +1,8 @@
 import { z } from "zod";
 import { PackagesParams } from "../../../features/packages/schemas.ts";
 import { LIMITS } from "../../../limits.ts";
-import { HostPattern, Name, otherVariants, Reference } from "../../../store/fields.ts";
+import { HostPattern, Name, otherVariants, Reference, ShellText } from "../../../store/fields.ts";
 import { lacking } from "./fields.ts";
-
-const ShellText = z
-  .string()
-  .max(LIMITS.setupScriptChars)
-  .refine((text) => !text.includes("\0"), "must not contain a NUL character");
 
 const Path = z.string().min(1).max(LIMITS.pathBytes);
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { base64Problem } from "../../../core/media/signatures.ts";
 import { LIMITS } from "../../../limits.ts";
 import { modelNameProblem } from "../../../models/names.ts";
-import { notSupported, otherVariants, Reference } from "../../../store/fields.ts";
+import { notSupported, otherVariants, Reference, reporting } from "../../../store/fields.ts";
 
 const DATA_URL = /^data:(image\/(?:png|jpeg|gif|webp));base64,/;
 
@@ -11,17 +11,16 @@ export function parseImageUrl(url: string): { mediaType: string; data: string } 
   return head && mediaType ? { mediaType, data: url.slice(head.length) } : null;
 }
 
-const ImageUrl = z.string().superRefine((url, context) => {
+function imageUrlProblem(url: string): string | null {
   const image = parseImageUrl(url);
-  const message = image
+  return image
     ? base64Problem(image.mediaType, image.data)
     : "must be a base64 data URL of a PNG, JPEG, GIF or WebP image";
-  if (message !== null) context.addIssue({ code: "custom", message });
-});
+}
 
 const Part = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("input_text"), text: z.string() }),
-  z.strictObject({ type: z.literal("input_image"), image_url: ImageUrl }),
+  z.strictObject({ type: z.literal("input_image"), image_url: z.string().superRefine(reporting(imageUrlProblem)) }),
 ]);
 const Parts = z.array(Part).max(LIMITS.contentBlocks);
 export type Parts = z.infer<typeof Parts>;
@@ -62,10 +61,7 @@ export const SetOutcome = z.strictObject({
         .refine((parts) => criteriaIn(parts).length <= LIMITS.outcomeChars, "is too long"),
     ]),
     max_iterations: z.int().min(1).max(LIMITS.outcomeIterations),
-    model: Reference.superRefine((model, context) => {
-      const message = modelNameProblem(model);
-      if (message !== undefined) context.addIssue({ code: "custom", message });
-    }),
+    model: Reference.superRefine(reporting(modelNameProblem)),
   }),
 });
 

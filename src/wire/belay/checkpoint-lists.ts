@@ -1,11 +1,46 @@
 import { noSuchPage } from "../../core/errors.ts";
 import { eventId, parsePlace, place } from "../../core/ids.ts";
+import { timestamp } from "../../core/json.ts";
 import { foldWorkspace, WORKSPACE_FOLD } from "../../core/log/fold-sandbox.ts";
+import type { Log } from "../../core/log/log.ts";
 import { Scan, workspaceAt } from "../../core/log/read.ts";
 import { typesOf } from "../../core/log/records.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Services } from "../../runtime/parts.ts";
-import type { ChangedFiles, ChangedFilesPage, ChangesQuery } from "../../sandbox/workspace/schemas.ts";
+import type {
+  ChangedFiles,
+  ChangedFilesPage,
+  ChangesQuery,
+  Checkpoint,
+  CheckpointPage,
+  CheckpointQuery,
+} from "../../sandbox/workspace/schemas.ts";
+
+/** Those that a rewind stepped back over are listed too, as their events are. */
+export function listCheckpoints(log: Log, { order, limit, page }: CheckpointQuery): CheckpointPage {
+  const descending = order === "desc";
+  const first = descending ? log.state.seq : 1;
+  const from = page === undefined ? first : parsePlace(page)?.seq;
+  if (from === undefined) throw noSuchPage();
+  const data: Checkpoint[] = [];
+  const scan = new Scan(log, {
+    from: Math.min(from, descending ? first : Infinity),
+    descending,
+    types: ["checkpoint.saved"],
+  });
+  for (const { seq, at, record } of scan) {
+    if (record.type !== "checkpoint.saved") continue;
+    if (data.length === limit) return { data, next_page: place(seq) };
+    data.push({
+      id: record.id,
+      event_id: eventId(log.state.config.id, place(seq)),
+      created_at: timestamp(at),
+      size_bytes: record.layer.size,
+      source: record.source,
+    });
+  }
+  return { data, next_page: scan.next === null ? null : place(scan.next) };
+}
 
 /** The events at which files in /workspace changed, oldest first, with the paths. */
 export async function listChanges(
