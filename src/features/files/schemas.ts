@@ -34,7 +34,6 @@ export const FileList = FilePage.extend({
   first_id: z.string().nullable(),
   last_id: z.string().nullable().describe("Send it back as `after_id`, if not `next_page` as `page`."),
 }).meta({ id: "FileList" });
-export type FileList = z.infer<typeof FileList>;
 
 export const DeletedFile = namedObject("DeletedFile", { type: z.literal("file_deleted"), id: z.string() });
 export type DeletedFile = z.infer<typeof DeletedFile>;

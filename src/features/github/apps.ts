@@ -4,7 +4,6 @@ import { z } from "zod";
 import { isNotFound, isRefusal, RequestError } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { once } from "../../store/once.ts";
-import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { ADMIN_KEY } from "../keys/caller.ts";
@@ -15,7 +14,6 @@ import {
   type DeletedGitHubApp,
   type GitHubApp,
   type GitHubAppCreate,
-  type GitHubAppPage,
   type GitHubAppUpdate,
   isListed,
 } from "./schemas.ts";
@@ -68,7 +66,7 @@ const Registration = z.object({
 });
 type Registered = z.infer<typeof Registration> & { privateKey: string };
 
-function blaming(field: string): (error: unknown) => never {
+function namingField(field: string): (error: unknown) => never {
   return (error) => {
     throw isRefusal(error) ? new RequestError("invalid", `${field}: ${error.message}`) : error;
   };
@@ -77,7 +75,10 @@ function blaming(field: string): (error: unknown) => never {
 /** Asking GitHub who the App is also proves the key. */
 async function identify(fetch: Fetch, credentials: AppCredentials): Promise<Registered> {
   const api = await asApp(fetch, credentials);
-  return { ...(await api.get("/app", Registration).catch(blaming("private_key"))), privateKey: credentials.privateKey };
+  return {
+    ...(await api.get("/app", Registration).catch(namingField("private_key"))),
+    privateKey: credentials.privateKey,
+  };
 }
 
 async function register(
@@ -89,7 +90,7 @@ async function register(
   if (!code || number || private_key) throw new RequestError("invalid", "Give either number and private_key, or code.");
   const { pem, ...registration } = await new GitHubApi(fetch, host, null)
     .send("POST", `/app-manifests/${code}/conversions`, {}, Registration.extend({ pem: z.string() }))
-    .catch(blaming("code"));
+    .catch(namingField("code"));
   return { ...registration, privateKey: toPkcs8(pem) };
 }
 
@@ -157,11 +158,6 @@ export function updateApp(
     ];
     return { outcome, statements: [update] };
   });
-}
-
-/** Newest first. */
-export function listApps(store: Store, request: PageRequest): Promise<GitHubAppPage> {
-  return newestFirst(store, "github_apps", request);
 }
 
 export async function deleteApp(store: Store, id: string): Promise<DeletedGitHubApp> {

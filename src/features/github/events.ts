@@ -71,7 +71,7 @@ const ACTIONS = new Set([
   "check_run.completed",
 ]);
 
-export function isOfConcern(name: string, action: unknown): boolean {
+export function isRelevant(name: string, action: unknown): boolean {
   return ACTIONS.has(`${name}.${String(action)}`);
 }
 
@@ -124,7 +124,7 @@ function causeOf(name: string, payload: Payload): Cause | null {
 
 /** `name` is the header `X-GitHub-Event`. Null if it is of no concern. Throws if it is, but is not as GitHub sends it. */
 export function readEvent(name: string, json: unknown): GitHubEvent | null {
-  if (!isOfConcern(name, (Object(json) as { action?: unknown }).action)) return null;
+  if (!isRelevant(name, (Object(json) as { action?: unknown }).action)) return null;
   const payload = Payload.parse(json);
   const { repository, sender, issue, pull_request, comment, review, check_run } = payload;
   const item = issue ?? pull_request;

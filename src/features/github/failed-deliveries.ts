@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { nullIfMissing } from "../../core/errors.ts";
 import type { GitHubApi } from "./api.ts";
-import { isOfConcern } from "./events.ts";
+import { isRelevant } from "./events.ts";
 
 /** Pages of 100 failures that one look reads. Older ones are passed over. */
 const MOST_PAGES = 50;
@@ -37,7 +37,7 @@ export async function* failedDeliveries(api: GitHubApi, since: number): AsyncGen
   }
   for (const { id, delivered_at, status_code, event, action } of attempts.reverse()) {
     // An older Enterprise Server ignores the filter on the status.
-    if ((status_code >= 200 && status_code < 300) || !isOfConcern(event, action)) continue;
+    if ((status_code >= 200 && status_code < 300) || !isRelevant(event, action)) continue;
     const details = await api.get(`/app/hook/deliveries/${id}`, Details).catch(nullIfMissing);
     if (details) yield { sentAt: delivered_at, url: details.url, event, payload: details.request.payload };
   }

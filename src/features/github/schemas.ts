@@ -47,7 +47,6 @@ export const GitHubApp = namedObject("GitHubApp", {
 export type GitHubApp = z.infer<typeof GitHubApp>;
 
 export const GitHubAppPage = pageOf(GitHubApp, "GitHubAppPage");
-export type GitHubAppPage = z.infer<typeof GitHubAppPage>;
 
 export const GitHubAppCreate = namedStrictObject("GitHubAppCreate", {
   host: Host.nullish(),

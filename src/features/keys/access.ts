@@ -67,7 +67,7 @@ export function requireAccess({ key, token }: Caller, access: Access, action: st
 }
 
 /** Enforces `Access.only`. */
-export function requireStanding({ key, namespace }: NamespacedCaller, { only }: Access, action: string): void {
+export function requireServerAccess({ key, namespace }: NamespacedCaller, { only }: Access, action: string): void {
   if (only === undefined || key.id === ADMIN_KEY.id) return;
   if (only === "default_namespace" && namespace.id === DEFAULT_NAMESPACE) return;
   throw new RequestError("forbidden", `${action} is about the whole server. Use BELAY_API_KEY.`);

@@ -30,7 +30,7 @@ function isProviderKey(key: string, settings: Settings): boolean {
   );
 }
 
-function explainStranger(secrets: string[], settings: Settings): string {
+function explainUnknownKey(secrets: string[], settings: Settings): string {
   if (secrets.length === 0) {
     return "Send this server's BELAY_API_KEY, or a key made with it, as Authorization: Bearer KEY or as x-api-key: KEY.";
   }
@@ -96,7 +96,7 @@ export async function authenticate(
     return serverKeyIn(env, namespace ?? DEFAULT_NAMESPACE, needsNoD1);
 
   const secret = secrets.find((text) => text.startsWith(KEY_PREFIX) || text.startsWith(TOKEN_PREFIX));
-  if (secret === undefined) throw new RequestError("unauthenticated", explainStranger(secrets, env));
+  if (secret === undefined) throw new RequestError("unauthenticated", explainUnknownKey(secrets, env));
   const caller = await holderOfSecret(env, secret);
   if (namespace === undefined || namespace === caller.namespace.id) return caller;
   throw new RequestError(

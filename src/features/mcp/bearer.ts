@@ -3,7 +3,8 @@ import { LIMITS } from "../../limits.ts";
 import { untilAborted } from "../../util/deadline.ts";
 import { type McpSecrets, refreshOf } from "../vaults/mcp-definition.ts";
 import type { McpCredential } from "../vaults/token-store.ts";
-import { type Admit, type Refresh, unrefreshable } from "./refresh.ts";
+import type { Admit } from "./http.ts";
+import { type Refresh, unrefreshable } from "./refresh.ts";
 import type { RefreshFailure } from "./token-endpoint.ts";
 
 export interface BearerPorts {

@@ -1,5 +1,8 @@
+import type { OutboundRequest } from "../../core/log/records.ts";
 import type { Redactor } from "../../core/redactor.ts";
 import { LIMITS } from "../../limits.ts";
+import { harnessFetch } from "../../sandbox/egress/harness-fetch.ts";
+import type { Outside } from "../../sandbox/egress/route.ts";
 import { peekBody } from "../../util/peek.ts";
 import type { HttpExcerpt } from "../vaults/mcp-schemas.ts";
 
@@ -29,3 +32,12 @@ export function describeAnswer({ status_code, body }: HttpExcerpt): string {
 export function isAuthFailure(status: number | undefined): boolean {
   return status === 401 || status === 403;
 }
+
+/** Sends from the Worker, with `admit` in place of a session's gateway. */
+export function sendOutside(outside: Outside, admit: Admit): Send {
+  const fetchOutside = harnessFetch({ admitOwn: admit }, outside);
+  return (url, init) => fetchOutside(new Request(url, init));
+}
+
+/** Checks and logs the request to the token endpoint. Returns the reason to refuse it, or null. */
+export type Admit = (request: OutboundRequest) => Promise<string | null>;

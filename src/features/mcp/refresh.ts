@@ -1,20 +1,15 @@
 // A refresh token may be single-use, and reusing it may revoke the whole grant. So callers take a lease and share the
 // result, and the refresh runs in the Worker, where a kill of the caller cannot interrupt it.
-import type { OutboundRequest } from "../../core/log/records.ts";
 import type { Clock } from "../../core/ports/clock.ts";
 import { LIMITS } from "../../limits.ts";
-import { harnessFetch } from "../../sandbox/egress/harness-fetch.ts";
 import type { Outside } from "../../sandbox/egress/route.ts";
 import { refreshOf } from "../vaults/mcp-definition.ts";
 import type { IssuedTokens, McpCredential, TokenStore } from "../vaults/token-store.ts";
-import type { Send } from "./http.ts";
+import { type Admit, sendOutside } from "./http.ts";
 import { type RefreshFailure, requestTokens } from "./token-endpoint.ts";
 
 /** Tries to store refreshed tokens. */
 const SAVE_TRIES = 100;
-
-/** Checks and logs the request to the token endpoint. Returns the reason to refuse it, or null. */
-export type Admit = (request: OutboundRequest) => Promise<string | null>;
 
 export interface StaleToken {
   credentialId: string;
@@ -67,9 +62,7 @@ export async function refreshTokens(ports: RefreshPorts, stale: StaleToken, admi
     // If the lease could lapse during the request, another caller might spend the same token.
     if (!isMine || clock.now() + LIMITS.tokenRequestMs >= until) return "busy";
 
-    const fetchOutside = harnessFetch({ admitOwn: admit }, outside);
-    const send: Send = (url, init) => fetchOutside(new Request(url, init));
-    const issued = await requestTokens(send, settings, current.secrets, clock.now());
+    const issued = await requestTokens(sendOutside(outside, admit), settings, current.secrets, clock.now());
     return "status" in issued ? { failure: issued } : resultOf(await save(ports, current, issued));
   } finally {
     // A failed release is harmless, since the lease expires.

@@ -12,8 +12,7 @@ import { Bearer } from "./bearer.ts";
 import type { Connection } from "./connection.ts";
 import { Connector, storedServerSession } from "./connector.ts";
 import { Exchange } from "./exchange.ts";
-import type { Send } from "./http.ts";
-import type { Admit } from "./refresh.ts";
+import type { Admit, Send } from "./http.ts";
 
 export interface Failure {
   reason: string;

@@ -5,7 +5,8 @@ import { DEFAULT_NAMESPACE } from "../../store/namespace.ts";
 import { Store } from "../../store/store.ts";
 import { realClock } from "../../util/clock.ts";
 import { vaultAccess } from "../vaults/access.ts";
-import { type Admit, type Refresh, type RefreshResult, refreshTokens, type StaleToken } from "./refresh.ts";
+import type { Admit } from "./http.ts";
+import { type Refresh, type RefreshResult, refreshTokens, type StaleToken } from "./refresh.ts";
 
 /** Runs a refresh in an invocation of its own, which outlives a session's object and a client's request. */
 export class TokenRefresher extends WorkerEntrypoint<Env> {

@@ -1,7 +1,6 @@
 import { RequestError } from "../../core/errors.ts";
 import { Redactor } from "../../core/redactor.ts";
 import { LIMITS } from "../../limits.ts";
-import { harnessFetch } from "../../sandbox/egress/harness-fetch.ts";
 import type { Outside } from "../../sandbox/egress/route.ts";
 import { once } from "../../store/once.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
@@ -13,8 +12,8 @@ import { type McpCredential, TokenStore } from "../vaults/token-store.ts";
 import { Bearer, type BearerPorts, type Renewal } from "./bearer.ts";
 import { Connector } from "./connector.ts";
 import { Exchange } from "./exchange.ts";
-import type { Send } from "./http.ts";
-import type { Admit, Refresh } from "./refresh.ts";
+import { type Admit, type Send, sendOutside } from "./http.ts";
+import type { Refresh } from "./refresh.ts";
 
 type ProbePorts = Omit<BearerPorts, "learn"> & { send: Send };
 
@@ -59,8 +58,7 @@ export async function validateCredential(
   request: RequestIdentity,
 ): Promise<CredentialValidation> {
   const admit: Admit = async ({ refusal }) => refusal;
-  const fetchOutside = harnessFetch({ admitOwn: admit }, outside);
-  const send: Send = (url, init) => fetchOutside(new Request(url, init));
+  const send = sendOutside(outside, admit);
   const tokens = new TokenStore(store, () => keyring);
   return once(store, request, async () => {
     const { id, archived_at } = await getCredential(store, path);

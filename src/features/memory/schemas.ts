@@ -34,13 +34,11 @@ export const MemoryStore = namedObject("MemoryStore", {
 export type MemoryStore = z.infer<typeof MemoryStore>;
 
 export const MemoryStorePage = pageOf(MemoryStore, "MemoryStorePage");
-export type MemoryStorePage = z.infer<typeof MemoryStorePage>;
 
 export const DeletedMemoryStore = namedObject("DeletedMemoryStore", {
   type: z.literal("memory_store_deleted"),
   id: z.string(),
 });
-export type DeletedMemoryStore = z.infer<typeof DeletedMemoryStore>;
 
 export const MemoryStoreCreate = namedStrictObject("MemoryStoreCreate", {
   name: StoreName,
@@ -133,7 +131,6 @@ export const MemoryPage = pageOf(z.discriminatedUnion("type", [Memory, MemoryPre
 export type MemoryPage = z.infer<typeof MemoryPage>;
 
 export const DeletedMemory = namedObject("DeletedMemory", { type: z.literal("memory_deleted"), id: z.string() });
-export type DeletedMemory = z.infer<typeof DeletedMemory>;
 
 export const MemoryCreate = namedStrictObject("MemoryCreate", { path: MemoryPath, content: MemoryText.nullable() });
 export type MemoryCreate = z.infer<typeof MemoryCreate>;

@@ -52,7 +52,9 @@ export const prepared: SessionFeature = {
   deliveries: {
     // The damage may be in the base, which each later session would be given too.
     damage: {
-      deliver: async ({ platform }, build) => void (await platform.builder(build).verify().catch(nullIfMissing)),
+      async deliver({ platform }, build) {
+        await platform.builder(build).verify().catch(nullIfMissing);
+      },
     },
   },
 };

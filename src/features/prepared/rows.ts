@@ -1,9 +1,8 @@
 // The list of builds in D1. It is what makes sessions that arrive together agree on one.
 
 import { timestamp } from "../../core/json.ts";
-import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
-import type { Build, BuildPage } from "./schemas.ts";
+import type { Build } from "./schemas.ts";
 
 type Version = Pick<Build, "environment_id" | "version">;
 
@@ -49,10 +48,6 @@ export async function finishBuild(store: Store, id: string, error: string | null
 
 export async function forgetBuild(store: Store, id: string): Promise<void> {
   await store.transact([["DELETE FROM environment_builds WHERE namespace = $namespace AND id = ?", id]]);
-}
-
-export function listBuilds(store: Store, environmentId: string, query: PageRequest): Promise<BuildPage> {
-  return newestFirst(store, "environment_builds", query, [["environment_id = ?", environmentId]]);
 }
 
 export async function buildIds(store: Store): Promise<string[]> {

@@ -38,4 +38,3 @@ export const Build = namedObject("EnvironmentBuild", {
 export type Build = z.infer<typeof Build>;
 
 export const BuildPage = pageOf(Build, "EnvironmentBuildPage");
-export type BuildPage = z.infer<typeof BuildPage>;

@@ -7,7 +7,7 @@ import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store, WriteConflict } from "../../store/store.ts";
 import { archiveKey, putArchive, scheduleArchiveDeletes, sweepArchives } from "./archives.ts";
 import type { Bundle } from "./bundle.ts";
-import { LATEST, type Skill, type SkillPage, type SkillVersion, type SkillVersionPage } from "./schemas.ts";
+import { LATEST, type Skill, type SkillVersion, type SkillVersionPage } from "./schemas.ts";
 
 const noSuchSkill = (id: string): RequestError =>
   new RequestError("not_found", `There is no skill with the id ${JSON.stringify(id)}.`);
@@ -44,10 +44,6 @@ export async function findSkillNamed(store: Store, name: string): Promise<SkillV
     WHERE namespace = $namespace AND body ->> 'name' = ? ORDER BY created_at DESC LIMIT 1`;
   const [row] = await store.select<{ body: string }>(sql, name);
   return row ? (JSON.parse(row.body) as SkillVersion) : null;
-}
-
-export function listSkills(store: Store, request: PageRequest): Promise<SkillPage> {
-  return newestFirst(store, "skills", request);
 }
 
 export async function listSkillVersions(store: Store, id: string, request: PageRequest): Promise<SkillVersionPage> {

@@ -27,7 +27,6 @@ export const SkillVersion = namedObject("SkillVersion", {
 export type SkillVersion = z.infer<typeof SkillVersion>;
 
 export const SkillPage = pageOf(Skill, "SkillPage");
-export type SkillPage = z.infer<typeof SkillPage>;
 
 export const SkillVersionPage = pageOf(SkillVersion, "SkillVersionPage");
 export type SkillVersionPage = z.infer<typeof SkillVersionPage>;
@@ -37,14 +36,12 @@ export const DeletedSkill = namedObject("DeletedSkill", {
   id: z.string(),
   skill_id: z.string(),
 });
-export type DeletedSkill = z.infer<typeof DeletedSkill>;
 
 export const DeletedSkillVersion = namedObject("DeletedSkillVersion", {
   type: z.literal("skill_version_deleted"),
   id: z.string(),
   skill_version_id: z.string(),
 });
-export type DeletedSkillVersion = z.infer<typeof DeletedSkillVersion>;
 
 export const SkillDisplayName = z
   .string()

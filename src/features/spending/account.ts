@@ -27,7 +27,7 @@ declare module "../../runtime/parts.ts" {
 
 type Refusal = Extract<Grant, { type: "refusal" }>;
 
-const NO_COUNT: Refusal = {
+const D1_UNREACHABLE: Refusal = {
   type: "refusal",
   message: "The count of spending is out of reach in D1. The session goes on when that answers.",
   isHeld: true,
@@ -68,7 +68,7 @@ export class Account {
   /** Under no cap, the ceiling is infinite, and D1 has no row for it. */
   #lease: { ceilingUsd: number; until: number; isShort: boolean } | null = null;
   #returnAfter = 0;
-  #lookAt = 0;
+  #recheckAt = 0;
 
   /** What the call that is about to be made may reserve, or null if `obtain` must come first. */
   allow(session: Services, need: () => Need): number | null {
@@ -86,14 +86,14 @@ export class Account {
   /** Gets a lease for the call, or pauses the thread. It waits a while for room that others hold, and for D1. */
   async obtain(step: FeatureStep, need: () => Need): Promise<void> {
     const { log, clock, thread, signal } = step;
-    const patience = clock.now() + LIMITS.leaseWaitMs;
+    const waitUntil = clock.now() + LIMITS.leaseWaitMs;
     for (let tries = 0; ; tries++) {
-      const canWait = clock.now() < patience;
+      const canWait = clock.now() < waitUntil;
       const ask = (): Promise<Refusal | null> => this.#inTurn(() => this.#ask(step, need, canWait));
       const refusal = await untilAborted(signal, ask).catch((error: unknown) => this.#failed(step, error, signal));
       if (!refusal || signal.aborted || haltOf(threadOf(log.state, thread))) return;
       if (!refusal.isHeld || !canWait) {
-        this.#lookAgain(step, refusal);
+        this.#scheduleRecheck(step, refusal);
         const pause = { type: "limit.reached", limit: "allowance", message: refusal.message } as const;
         return void log.append([{ type: "caps.reached", need: need() }, pause], thread);
       }
@@ -102,20 +102,20 @@ export class Account {
     }
   }
 
-  /** When a lease must go back, or a paused session look for room. */
+  /** When a lease must be returned, or a paused session must check its caps again. */
   dueAt({ log }: Services): number | null {
-    const at = Math.min(this.#returnAt(log.state), isPaused(log.state) ? this.#lookAt : Infinity);
+    const at = Math.min(this.#returnAt(log.state), isPaused(log.state) ? this.#recheckAt : Infinity);
     return at === Infinity ? null : at;
   }
 
-  tend(session: Services): Promise<void> {
+  runDue(session: Services): Promise<void> {
     const { log, clock } = session;
     return this.#inTurn(async () => {
-      if (this.#returnAt(log.state) <= clock.now()) await this.#giveBack(session);
-      if (this.#lookAt <= clock.now()) await this.#look(session);
+      if (this.#returnAt(log.state) <= clock.now()) await this.#returnLease(session);
+      if (this.#recheckAt <= clock.now()) await this.#resumeIfRoom(session);
     }).catch((error: unknown) => {
       this.#failed(session, error);
-      this.#returnAfter = this.#lookAt = clock.now() + LIMITS.heldLookMs;
+      this.#returnAfter = this.#recheckAt = clock.now() + LIMITS.heldLookMs;
     });
   }
 
@@ -125,15 +125,15 @@ export class Account {
       this.#lease = null;
       // Other sessions must see what this one spent under no cap.
       if ((await this.#readCaps(session)).length > 0) await reportUsage(session);
-      if (this.#returnAt(session.log.state) < Infinity) await this.#giveBack(session);
-      await this.#look(session);
+      if (this.#returnAt(session.log.state) < Infinity) await this.#returnLease(session);
+      await this.#resumeIfRoom(session);
     });
   }
 
   /** A paused session refuses a message, so it must not do that for a cap that has been raised. */
   async beforeInput(session: Services): Promise<void> {
     if (!isPaused(session.log.state)) return;
-    const look = (): Promise<void> => this.#inTurn(() => this.#look(session));
+    const look = (): Promise<void> => this.#inTurn(() => this.#resumeIfRoom(session));
     await within({ what: "A look at the caps", ms: LIMITS.capsReadMs }, look).catch(() => undefined);
   }
 
@@ -166,7 +166,7 @@ export class Account {
     const grant = await this.#plan(step, caps, need(), canWait, now);
     if (grant.type === "refusal") {
       // Sessions that wait for each other must hold nothing meanwhile.
-      if (this.#returnAt(log.state) < Infinity) await this.#giveBack(step);
+      if (this.#returnAt(log.state) < Infinity) await this.#returnLease(step);
       return grant;
     }
     const { ceilingUsd, isShort } = grant;
@@ -210,7 +210,7 @@ export class Account {
     return Math.max(this.#returnAfter, (isInUse && this.#lease?.until) || 0);
   }
 
-  async #giveBack(session: Services): Promise<void> {
+  async #returnLease(session: Services): Promise<void> {
     const { log, platform } = session;
     if (this.#lease?.ceilingUsd !== Infinity) this.#lease = null;
     await reportUsage(session);
@@ -219,7 +219,7 @@ export class Account {
   }
 
   /** Lets a paused session go on, if there is room for the call at which it paused. */
-  async #look(session: Services): Promise<void> {
+  async #resumeIfRoom(session: Services): Promise<void> {
     const { log, clock, model } = session;
     const { need } = spendingOf(log.state);
     if (!need || !isPaused(log.state)) return;
@@ -227,17 +227,17 @@ export class Account {
     const hasGotPrice = !need.cost && (await model.terms(need.model)).price !== null;
     const isUnbound = caps.length === 0 || hasGotPrice || isFree(need);
     const grant = isUnbound ? null : await this.#plan(session, caps, need, false, clock.now());
-    if (grant?.type === "refusal") this.#lookAgain(session, grant);
+    if (grant?.type === "refusal") this.#scheduleRecheck(session, grant);
     else if (isPaused(log.state)) resumeThreads(log, clock.now());
   }
 
-  #lookAgain({ clock }: Services, { isHeld }: Refusal): void {
+  #scheduleRecheck({ clock }: Services, { isHeld }: Refusal): void {
     const now = clock.now();
-    this.#lookAt = Math.min(now + (isHeld ? LIMITS.heldLookMs : LIMITS.pausedLookMs), nextMidnight(now));
+    this.#recheckAt = Math.min(now + (isHeld ? LIMITS.heldLookMs : LIMITS.pausedLookMs), nextMidnight(now));
   }
 
   #failed({ platform }: Services, error: unknown, signal?: AbortSignal): Refusal {
     if (!signal?.aborted) logLine("warn", "The count of spending is out of reach.", { session_id: platform.id }, error);
-    return NO_COUNT;
+    return D1_UNREACHABLE;
   }
 }

@@ -30,6 +30,6 @@ export const spending: SessionFeature = {
   },
   tasks(session) {
     const account = accountOf(session.platform);
-    return { spending: { dueAt: () => account.dueAt(session), run: () => account.tend(session) } };
+    return { spending: { dueAt: () => account.dueAt(session), run: () => account.runDue(session) } };
   },
 };

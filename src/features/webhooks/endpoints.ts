@@ -5,7 +5,6 @@ import type { Settings } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
 import { tryRoute } from "../../sandbox/egress/route.ts";
 import { once } from "../../store/once.ts";
-import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { bodyColumns, type Statement, type Store } from "../../store/store.ts";
 import { Keyring } from "../vaults/keyring.ts";
@@ -15,7 +14,6 @@ import {
   type Webhook,
   type WebhookCreate,
   WebhookEventType,
-  type WebhookPage,
   type WebhookUpdate,
 } from "./schemas.ts";
 
@@ -50,11 +48,6 @@ async function getEndpoint(store: Store, id: string): Promise<Endpoint> {
 
 export async function getWebhook(store: Store, id: string): Promise<Webhook> {
   return (await getEndpoint(store, id)).webhook;
-}
-
-/** Newest first. */
-export function listWebhooks(store: Store, request: PageRequest): Promise<WebhookPage> {
-  return newestFirst(store, "webhooks", request);
 }
 
 /** The URL is checked again before each delivery, since the setting may change. */

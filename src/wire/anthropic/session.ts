@@ -2,9 +2,9 @@
 
 import { InputRefused } from "../../core/commands/accept-inputs.ts";
 import { archiveSession, archiveThread, deleteSession, refuseIfArchived } from "../../core/commands/manage-session.ts";
-import { type SessionPatch, updateSession } from "../../core/commands/update-session.ts";
+import type { SessionPatch } from "../../core/commands/update-session.ts";
 import type { SessionConfig } from "../../core/config.ts";
-import { noSuchSession, RequestError } from "../../core/errors.ts";
+import { RequestError } from "../../core/errors.ts";
 import { type SplicedJson, splitAtFiles } from "../../core/log/files.ts";
 import type { Log } from "../../core/log/log.ts";
 import { statusOf } from "../../core/log/state.ts";
@@ -21,7 +21,7 @@ import type { Services } from "../../runtime/parts.ts";
 import { type ClientOf, repeatable, sessionClient, unrepeatable } from "../../runtime/rpc.ts";
 import { patchMetadata } from "../../store/fields.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
-import { onceListed } from "../planning/listed.ts";
+import { onceListed, updateOnce } from "../planning/changes.ts";
 import { refuseClash } from "../planning/mount-paths.ts";
 import type { SessionResource } from "../planning/schemas.ts";
 import { patchedToolsets } from "./catalog/agent-definition.ts";
@@ -30,7 +30,6 @@ import { listEvents, withStandIns } from "./events/list.ts";
 import { listThreads, sessionView, threadView } from "./events/views.ts";
 import type { EventPage, EventQuery } from "./schemas/events.ts";
 import type { InputEvent } from "./schemas/inputs.ts";
-import { idOfResource } from "./schemas/resources.ts";
 import { patchSettings } from "./schemas/run-settings.ts";
 import type { Session, SessionUpdate } from "./schemas/sessions.ts";
 import type { ThreadQuery } from "./schemas/threads.ts";
@@ -40,7 +39,7 @@ import { decodeBudget, decodePlan, encodeResources, type SessionPlan } from "./t
 
 export type NewSession = SessionPlan & { initialEvents: InputEvent[] };
 
-function view({ log, clock }: Services): Session {
+export function viewNow({ log, clock }: Services): Session {
   return sessionView(log.state, clock.now());
 }
 
@@ -51,7 +50,7 @@ export const SESSION_METHODS = {
       await openSession(session, decodePlan(plan), initialEvents.map(decodeInput), tokens).catch(
         namingField(initialEvents),
       );
-      return onceListed(session, view(session));
+      return onceListed(session, viewNow(session));
     }),
     creates: true as const,
   },
@@ -59,24 +58,19 @@ export const SESSION_METHODS = {
   retrieve: repeatable((session) => {
     const { state } = session.log;
     if (statusOf(state) === "idle") session.observer?.seen(state.seq);
-    return view(session);
+    return viewNow(session);
   }),
 
   update: repeatable(async (session, params: SessionUpdate, request: RequestIdentity) => {
-    const { log, clock, model, buildPrompt } = session;
-    const { agent, budgetUsd } = log.state.config;
-    if (params.budget && budgetUsd === null) await requirePrices(agent, (id) => model.terms(id));
-    if (log.state.deleted) throw noSuchSession();
-    onceFor(session, request, () => {
-      refuseIfArchived(log.state);
-      updateSession(log, patchOf(log.state.config, params), { actor: request.actor, now: clock.now(), buildPrompt });
-    });
-    return onceListed(session, view(session));
+    const { agent, budgetUsd } = session.log.state.config;
+    if (params.budget && budgetUsd === null) await requirePrices(agent, (id) => session.model.terms(id));
+    updateOnce(session, request, (config) => patchOf(config, params));
+    return onceListed(session, viewNow(session));
   }),
 
   archive: repeatable((session, request: RequestIdentity) => {
     onceFor(session, request, () => archiveSession(session.log));
-    return onceListed(session, view(session));
+    return onceListed(session, viewNow(session));
   }),
 
   remove: unrepeatable((session) => onceListed(session, deleteSession(session.log))),
@@ -176,7 +170,8 @@ function namingField(inputs: InputEvent[]): (error: unknown) => never {
 }
 
 export function findResource(resources: readonly SessionResource[], id: string): SessionResource {
-  const found = resources.find((resource) => idOfResource(resource) === id);
+  // The SDK gives some kinds of resource no id.
+  const found = resources.find((resource) => "id" in resource && resource.id === id);
   if (!found) throw new RequestError("not_found", `The session has no resource with the id ${JSON.stringify(id)}.`);
   return found;
 }

@@ -2,10 +2,10 @@ import { RequestError } from "../../core/errors.ts";
 import { requireAbility } from "../../core/policy/abilities.ts";
 import { ADMIN, BROWSE } from "../../features/keys/access.ts";
 import { BUILD_METHODS, startBuild } from "../../features/prepared/builder.ts";
-import { listBuilds } from "../../features/prepared/rows.ts";
 import { Build, BuildPage } from "../../features/prepared/schemas.ts";
 import { isPrepared } from "../../features/prepared/version.ts";
 import { sessionClient } from "../../runtime/rpc.ts";
+import { newestFirst } from "../../store/pages.ts";
 import { getEnvironment } from "../anthropic/catalog/environments.ts";
 import { usableEnvironment } from "../anthropic/catalog/start-session.ts";
 import { PAGE_PARAMS } from "../http/list-query.ts";
@@ -33,6 +33,6 @@ buildRoutes.add(
   { id: "listEnvironmentBuilds", scopes: BROWSE, query: strictQuery(PAGE_PARAMS), answer: BuildPage },
   async ({ store, params, query }) => {
     const { id } = await getEnvironment(store, params.id);
-    return listBuilds(store, id, query);
+    return newestFirst<Build>(store, "environment_builds", query, [["environment_id = ?", id]]);
   },
 );

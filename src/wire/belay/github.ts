@@ -1,15 +1,7 @@
 import { RequestError } from "../../core/errors.ts";
 import type { Env } from "../../env.ts";
 import { fetchVia } from "../../features/github/api.ts";
-import {
-  type AppPorts,
-  createApp,
-  deleteApp,
-  listApps,
-  loadApp,
-  pointWebhook,
-  updateApp,
-} from "../../features/github/apps.ts";
+import { type AppPorts, createApp, deleteApp, loadApp, pointWebhook, updateApp } from "../../features/github/apps.ts";
 import {
   DeletedGitHubApp,
   GitHubApp,
@@ -23,6 +15,7 @@ import { configured } from "../../features/triggers/rows.ts";
 import { concealed } from "../../features/vaults/credentials.ts";
 import { Keyring } from "../../features/vaults/keyring.ts";
 import { outsideOf } from "../../runtime/gateway.ts";
+import { newestFirst } from "../../store/pages.ts";
 import type { Store } from "../../store/store.ts";
 import { loadTrigger } from "../anthropic/catalog/triggers.ts";
 import { PAGE_PARAMS } from "../http/list-query.ts";
@@ -48,7 +41,7 @@ githubRoutes.add(
   "GET /v1/belay/github_apps",
   "List GitHub Apps",
   { id: "listGitHubApps", scopes: BROWSE, query: strictQuery(PAGE_PARAMS), answer: GitHubAppPage },
-  ({ store, query }) => listApps(store, query),
+  ({ store, query }) => newestFirst<GitHubApp>(store, "github_apps", query),
 );
 
 githubRoutes.add(

@@ -66,11 +66,11 @@ async function needsAdmin(
   const isSaved = isId("env", environment.id);
   if (params.agent && (!isSaved || environment.revises))
     return "Taking an environment that is not saved to another agent";
-  if (!isSaved || (await isOnOffer(store, environment))) return null;
+  if (!isSaved || (await isUnchanged(store, environment))) return null;
   return "The session's environment has changed or gone. Forking it with no environment_id";
 }
 
-async function isOnOffer(store: Store, environment: EnvironmentSpec): Promise<boolean> {
+async function isUnchanged(store: Store, environment: EnvironmentSpec): Promise<boolean> {
   const current = await currentEnvironment(store, environment.id);
   return current !== null && digestOf(current) === (environment.revises ?? digestOf(environment));
 }

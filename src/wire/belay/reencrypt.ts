@@ -1,5 +1,5 @@
 import { appSealContext } from "../../features/github/apps.ts";
-import { DEFAULT_ADMIN, requireStanding, SERVER_KEY } from "../../features/keys/access.ts";
+import { DEFAULT_ADMIN, requireServerAccess, SERVER_KEY } from "../../features/keys/access.ts";
 import { hasOtherNamespaces } from "../../features/namespaces/namespaces.ts";
 import { providerSealContext } from "../../features/namespaces/provider-keys.ts";
 import { triggerSealContext } from "../../features/triggers/rows.ts";
@@ -104,7 +104,7 @@ reencryptRoutes.add(
   { id: "reencryptVaults", scopes: DEFAULT_ADMIN, answer: Reencryption, says: "What was moved, and what is left." },
   async ({ store, env, caller }) => {
     // The answer names what the other namespaces have stored.
-    if (await hasOtherNamespaces(store)) requireStanding(caller, SERVER_KEY, "Encrypting secrets anew");
+    if (await hasOtherNamespaces(store)) requireServerAccess(caller, SERVER_KEY, "Encrypting secrets anew");
     return reencrypt(vaultPorts(serverStore(env), env));
   },
 );

@@ -6,7 +6,7 @@ import { stopJob, stopSession } from "../../core/commands/stop.ts";
 import { formerAgent, rewind } from "../../core/commands/time-travel.ts";
 import type { SessionSpec } from "../../core/config.ts";
 import { RequestError } from "../../core/errors.ts";
-import { eventId, placeOfEvent } from "../../core/ids.ts";
+import { placeOfEvent } from "../../core/ids.ts";
 import type { Log } from "../../core/log/log.ts";
 import { workspaceAt } from "../../core/log/read.ts";
 import { authorOf } from "../../core/log/records.ts";
@@ -33,11 +33,11 @@ import type { RequestIdentity } from "../../store/receipts.ts";
 import { withinUploadTime } from "../../util/upload-time.ts";
 import { ExportedSetup, type ImportChoices, planImport } from "../anthropic/catalog/plan-import.ts";
 import { pointAfter } from "../anthropic/events/cursors.ts";
-import { sessionView } from "../anthropic/events/views.ts";
+import { viewNow } from "../anthropic/session.ts";
 import { decodeAgent } from "../anthropic/translate/agent.ts";
 import { encodePlan } from "../anthropic/translate/plan.ts";
 import { checkJsonShape, parseOrRefuse } from "../http/validation.ts";
-import { onceListed } from "../planning/listed.ts";
+import { onceListed } from "../planning/changes.ts";
 import { listChanges, listCheckpoints } from "./checkpoint-lists.ts";
 import type { CommandOutput } from "./schemas.ts";
 
@@ -96,7 +96,7 @@ export const BELAY_METHODS = {
       if (!isRepeat(session, request)) refuseUnlessIdle(log.state, "rewind it");
       await driver.betweenSteps(async () => onceFor(session, request, () => rewind(log, to, clock.now())));
       await outbox.flush("sandbox");
-      return sessionView(log.state, clock.now());
+      return viewNow(session);
     }),
   }),
 
@@ -104,12 +104,12 @@ export const BELAY_METHODS = {
     const { log, clock } = session;
     // All stops look alike, and a second one is better than one that was taken for a retry and dropped.
     onceFor(session, { ...request, retries: 0 }, () => stopSession(log, authorOf(request.actor), clock.now()));
-    return onceListed(session, sessionView(log.state, clock.now()));
+    return onceListed(session, viewNow(session));
   }),
 
   stopJob: repeatable((session, id: string, request: RequestIdentity) => {
     onceFor(session, request, () => stopJob(session.log, id));
-    return sessionView(session.log.state, session.clock.now());
+    return viewNow(session);
   }),
 
   ...needing("checkpoints", "A fork or an export", {
@@ -129,21 +129,21 @@ export const BELAY_METHODS = {
   createFork: {
     ...repeatable(async (session, spec: SessionSpec) => {
       await openSession(session, spec, [], {});
-      return onceListed(session, sessionView(session.log.state, session.clock.now()));
+      return onceListed(session, viewNow(session));
     }),
     creates: true as const,
   },
 
   importSession: {
     ...unrepeatable(async (session, caller: Caller, choices: ImportChoices, body: ReadableStream<Uint8Array>) => {
-      const { log, clock, platform, sandbox } = session;
+      const { platform, sandbox } = session;
       const plan: PlanImport = async (exported) => {
         const setup = parseOrRefuse(ExportedSetup, exported);
         const spec = await planImport({ store: platform.store, caller, tier: sandbox.tiers[0] }, setup, choices);
         return { spec, agent: formerAgent(decodeAgent(setup.agent)) };
       };
       await withinUploadTime(body, (tar) => importSession(session, tar, parseExported, plan));
-      return onceListed(session, sessionView(log.state, clock.now()));
+      return onceListed(session, viewNow(session));
     }),
     creates: true as const,
   },

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ADMIN, requireStanding, SERVER_KEY } from "../../features/keys/access.ts";
+import { ADMIN, requireServerAccess, SERVER_KEY } from "../../features/keys/access.ts";
 import { readSpending } from "../../features/spending/report.ts";
 import { Spending } from "../../features/spending/schemas.ts";
 import { readUsage } from "../../features/usage/query.ts";
@@ -35,7 +35,7 @@ usageRoutes.add(
   { id: "listUsage", scopes: ADMIN, query: UsageParams, answer: UsagePage },
   ({ store, env, caller, query: { group_by = Dimension.options, key_id, agent_id, all_namespaces, ...rest } }) => {
     const isAll = all_namespaces === "true";
-    if (isAll) requireStanding(caller, SERVER_KEY, "all_namespaces");
+    if (isAll) requireServerAccess(caller, SERVER_KEY, "all_namespaces");
     const query = { ...rest, groupBy: group_by, keyId: key_id, agentId: agent_id };
     return readUsage(isAll ? serverStore(env) : store, query);
   },

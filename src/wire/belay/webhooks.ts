@@ -1,12 +1,6 @@
 import { ADMIN } from "../../features/keys/access.ts";
 import { listDeliveries } from "../../features/webhooks/deliveries.ts";
-import {
-  createWebhook,
-  deleteWebhook,
-  getWebhook,
-  listWebhooks,
-  updateWebhook,
-} from "../../features/webhooks/endpoints.ts";
+import { createWebhook, deleteWebhook, getWebhook, updateWebhook } from "../../features/webhooks/endpoints.ts";
 import {
   DeletedWebhook,
   DeliveryStatus,
@@ -17,6 +11,7 @@ import {
   WebhookPage,
   WebhookUpdate,
 } from "../../features/webhooks/schemas.ts";
+import { newestFirst } from "../../store/pages.ts";
 import { PAGE_PARAMS } from "../http/list-query.ts";
 import { Routes, strictQuery } from "../http/router.ts";
 
@@ -39,7 +34,7 @@ webhookRoutes.add(
   "GET /v1/belay/webhooks",
   "List webhooks",
   { id: "listWebhooks", scopes: ADMIN, query: strictQuery(PAGE_PARAMS), answer: WebhookPage },
-  ({ store, query }) => listWebhooks(store, query),
+  ({ store, query }) => newestFirst<Webhook>(store, "webhooks", query),
 );
 
 webhookRoutes.add(

@@ -1,7 +1,7 @@
 import type { HonoRequest, MiddlewareHandler } from "hono";
 import { matchedRoutes } from "hono/route";
 import { RequestError } from "../../core/errors.ts";
-import { type Access, requireAccess, requireStanding } from "../../features/keys/access.ts";
+import { type Access, requireAccess, requireServerAccess } from "../../features/keys/access.ts";
 import { authenticate } from "../../features/keys/authenticate.ts";
 import { isWorker } from "../../features/keys/caller.ts";
 import { countRequest } from "../../features/keys/rate-limit.ts";
@@ -54,7 +54,7 @@ function authorize(c: ApiContext, scopes: Map<string, Access>): void {
       throw new RequestError("forbidden", `${route} is refused to all, because its definition gives it no scope.`);
     if (access.worker && isWorker(caller)) continue;
     requireAccess(caller, access, route);
-    requireStanding(caller, access, route);
+    requireServerAccess(caller, access, route);
     if (caller.token && caller.token.sessionId !== paramOf(c, path, ":id"))
       throw new RequestError("forbidden", "This token is for another session.");
   }

@@ -53,6 +53,19 @@ export async function pageOf<Item extends Identified>(
   return page(data, false);
 }
 
+/** A page of a short list that is given oldest first. `idOf` is cheap, and `view` runs only for what is shown. */
+export function pageAmong<Source, Item extends Identified>(
+  oldestFirst: Source[],
+  { after, order, limit }: PageQuery,
+  idOf: (source: Source) => string,
+  view: (source: Source) => Item,
+): Promise<Page<Item>> {
+  const sources = order === "asc" ? oldestFirst : oldestFirst.toReversed();
+  const start = sources.findIndex((source) => idOf(source) === after) + 1;
+  if (after !== undefined && start === 0) throw unknownCursor();
+  return pageOf(sources.values().drop(start).map(view), limit);
+}
+
 /** A page of a D1 table's rows, by the time of their creation. */
 export async function storedPage<Row extends Identified, Item>(
   store: Store,

@@ -26,7 +26,7 @@ export interface Choices {
 const FREE_AGENT_FIELDS = new Set(["id", "object", "model", "instructions", "reasoning", "text", "service_tier"]);
 const FREE_ENVIRONMENT_FIELDS = new Set(["type", "environment_template_id", "files"]);
 
-/** Throws a 403 if someone who is no admin would choose a session's tools or its network. */
+/** Throws a 403 if someone who is not an admin would choose a session's tools or its network. */
 export function requireToChoose(caller: Caller, { agent_id, agent = {}, environment }: Choices): void {
   if ((agent_id ?? agent.id) === undefined) requireAccess(caller, ADMIN, "A session with no agent_id");
   for (const field of Object.keys(agent))

@@ -1,21 +1,18 @@
 // The half of this protocol that runs in a session's object.
 
-import type { EnvironmentFile } from "openai/resources/beta/agents/environments/files";
-import { deleteSession, refuseIfArchived } from "../../core/commands/manage-session.ts";
-import { type SessionPatch, updateSession } from "../../core/commands/update-session.ts";
+import { deleteSession } from "../../core/commands/manage-session.ts";
+import type { SessionPatch } from "../../core/commands/update-session.ts";
 import type { SessionConfig, SessionSpec } from "../../core/config.ts";
-import { noSuchSession, RequestError } from "../../core/errors.ts";
+import { RequestError } from "../../core/errors.ts";
 import { splitAtFiles } from "../../core/log/files.ts";
+import type { Log } from "../../core/log/log.ts";
 import type { Env } from "../../env.ts";
-import { LIMITS } from "../../limits.ts";
-import { onceFor, openSession, requirePrices, RUNTIME_METHODS, sendInputs } from "../../runtime/methods.ts";
-import type { Services } from "../../runtime/parts.ts";
+import { openSession, requirePrices, RUNTIME_METHODS, sendInputs } from "../../runtime/methods.ts";
 import { type ClientOf, repeatable, sessionClient, unrepeatable } from "../../runtime/rpc.ts";
-import { comparePaths, fromText, pageAfter, pathOfPage } from "../../sandbox/workspace/paths.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
-import { onceListed } from "../planning/listed.ts";
-import { environmentId } from "./ids.ts";
+import { onceListed, updateOnce } from "../planning/changes.ts";
 import { findArtifact, listArtifacts } from "./log/artifacts.ts";
+import { type FileQuery, listFiles } from "./log/files.ts";
 import { findTurn, listItems, listSubagents, listTurns, type Owner, threadOfOwner } from "./log/lists.ts";
 import { findEvaluation, listEvaluations } from "./log/outcomes.ts";
 import { turnView } from "./log/turns.ts";
@@ -26,42 +23,30 @@ import type { SessionUpdate } from "./schemas/sessions.ts";
 import { reviseAgent } from "./translate/agent.ts";
 import { decodeBudget, decodeEvent } from "./translate/inputs.ts";
 
-export interface FileQuery {
-  path: string;
-  limit: number;
-  page?: string | undefined;
-}
-
 export const OPENAI_METHODS = {
   /** Does nothing if the session exists already. Returns it, and whether it has had a message. */
   openAiCreate: {
     ...repeatable(async (session, spec: SessionSpec, events: InputEvent[]) => {
       await openSession(session, spec, events.flatMap(decodeEvent), {});
-      const [message] = session.log.read({ from: 1, types: ["message.received"] });
-      return onceListed(session, { session: sessionView(session.log), hasBegun: message !== undefined });
+      return onceListed(session, { session: sessionView(session.log), hasBegun: hasMessage(session.log) });
     }),
     creates: true as const,
   },
 
   /** Takes a new session's first messages, once its files are in place. */
   openAiBegin: repeatable(async (session, events: InputEvent[], request: RequestIdentity) => {
-    const [message] = session.log.read({ from: 1, types: ["message.received"] });
-    if (!message && events.length > 0) await sendInputs(session, events.flatMap(decodeEvent), request);
+    if (!hasMessage(session.log) && events.length > 0) await sendInputs(session, events.flatMap(decodeEvent), request);
     return sessionView(session.log);
   }),
 
   openAiRetrieve: repeatable(({ log }) => sessionView(log)),
 
   openAiUpdate: repeatable(async (session, params: SessionUpdate, request: RequestIdentity) => {
-    const { log, clock, model, buildPrompt } = session;
+    const { log, model } = session;
     const { agent, budgetUsd } = patchOf(log.state.config, params);
     const next = { agent: agent ?? log.state.config.agent, budgetUsd: budgetUsd ?? log.state.config.budgetUsd };
     if (budgetUsd !== null && next.budgetUsd !== null) await requirePrices(next.agent, (id) => model.terms(id));
-    if (log.state.deleted) throw noSuchSession();
-    onceFor(session, request, () => {
-      refuseIfArchived(log.state);
-      updateSession(log, patchOf(log.state.config, params), { actor: request.actor, now: clock.now(), buildPrompt });
-    });
+    updateOnce(session, request, (config) => patchOf(config, params));
     return onceListed(session, sessionView(log));
   }),
 
@@ -100,6 +85,11 @@ export function sessionObject(env: Env, id: string): SessionApi {
   return sessionClient(env, id, { ...OPENAI_METHODS, readLoggedFile: RUNTIME_METHODS.readLoggedFile });
 }
 
+function hasMessage(log: Log): boolean {
+  const [message] = log.read({ from: 1, types: ["message.received"] });
+  return message !== undefined;
+}
+
 function patchOf(config: SessionConfig, { agent, metadata, spend_control, vault_ids }: SessionUpdate): SessionPatch {
   if (vault_ids !== undefined && JSON.stringify(vault_ids ?? []) !== JSON.stringify(config.vaultIds))
     throw new RequestError("invalid", "vault_ids: a change is not supported once a session exists.");
@@ -108,32 +98,4 @@ function patchOf(config: SessionConfig, { agent, metadata, spend_control, vault_
     metadata: metadata === undefined ? undefined : (metadata ?? {}),
     budgetUsd: spend_control === undefined ? undefined : decodeBudget(spend_control),
   };
-}
-
-/** The files of the newest checkpoint, in path order. */
-async function listFiles(
-  { log, workspace }: Services,
-  { path, limit, page }: FileQuery,
-): Promise<{ data: EnvironmentFile[]; has_more: boolean; next: string | null }> {
-  const environment_id = environmentId(log.state.config.id);
-  const data: EnvironmentFile[] = [];
-  let last = page === undefined ? "" : pathOfPage(page);
-  let seen = 0;
-  for await (const file of workspace.files(log.state.workspace.layers, path)) {
-    if (++seen > LIMITS.outputFiles)
-      throw new RequestError(
-        "invalid",
-        `query parameter path: holds over ${LIMITS.outputFiles} files. Name a folder in it.`,
-      );
-    if (comparePaths(fromText(file.path), last) <= 0) continue;
-    if (data.length === limit) return { data, has_more: true, next: pageAfter(last) };
-    data.push({
-      object: "agent.environment.file",
-      environment_id,
-      path: file.path.toWellFormed(),
-      size_bytes: file.size,
-    });
-    last = fromText(file.path);
-  }
-  return { data, has_more: false, next: null };
 }

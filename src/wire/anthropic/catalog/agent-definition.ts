@@ -47,7 +47,7 @@ function patchText(current: string | null, patch: string | null | undefined): st
 }
 
 /** Params whose roster is already pinned. Pinning needs the store, so the caller does it. */
-type Pinned<Params> = Omit<Params, "multiagent"> & { multiagent?: Agent["multiagent"] | undefined };
+export type Pinned<Params> = Omit<Params, "multiagent"> & { multiagent?: Agent["multiagent"] | undefined };
 
 export function defineAgent(id: string, params: Pinned<AgentCreate>, now: string): Agent {
   return checked({

@@ -9,7 +9,8 @@ import type { RequestIdentity } from "../../../store/receipts.ts";
 import { insertResource, loadResource, replaceResource } from "../../../store/resources.ts";
 import { bodyColumns, type Statement, type Store } from "../../../store/store.ts";
 import type { Agent, AgentCreate, AgentPage, AgentUpdate } from "../schemas/agents.ts";
-import { defineAgent, reviseAgent } from "./agent-definition.ts";
+import type { AgentReference } from "../schemas/multiagent.ts";
+import { defineAgent, type Pinned, reviseAgent } from "./agent-definition.ts";
 import { pinRoster } from "./roster.ts";
 
 function insertVersion(agent: Agent): Statement {
@@ -22,13 +23,22 @@ function asSeenNow(version: Agent, latest: Agent): Agent {
   return version.version === latest.version ? latest : { ...version, archived_at: latest.archived_at };
 }
 
+/** The request with its roster and its skills pinned. Throws if it names a tool that the server lacks. */
+async function pinned<Params extends AgentUpdate>(
+  store: Store,
+  params: Params,
+  self: AgentReference,
+): Promise<Pinned<Params>> {
+  const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, store));
+  const skills = params.skills && (await checkedSkills(store, "skills", params.skills));
+  checkInstalled(installedTools(), params.belay?.tools ?? [], "belay.tools");
+  return { ...params, multiagent, skills };
+}
+
 export function createAgent(store: Store, params: AgentCreate, request: RequestIdentity): Promise<Agent> {
   return once(store, request, async () => {
     const self = { type: "agent", id: newId("agent"), version: 1 } as const;
-    const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, store));
-    const skills = params.skills && (await checkedSkills(store, "skills", params.skills));
-    checkInstalled(installedTools(), params.belay?.tools ?? [], "belay.tools");
-    const agent = defineAgent(self.id, { ...params, multiagent, skills }, new Date().toISOString());
+    const agent = defineAgent(self.id, await pinned(store, params, self), new Date().toISOString());
     return { outcome: agent, statements: [insertResource(agent), insertVersion(agent)] };
   });
 }
@@ -37,10 +47,7 @@ export function updateAgent(store: Store, id: string, params: AgentUpdate, reque
   return once(store, request, async () => {
     const { resource, revision } = await loadResource(store, "agent", id);
     const self = { type: "agent", id, version: resource.version } as const;
-    const multiagent = await pinRoster(params.multiagent, self, getAgent.bind(null, store));
-    const skills = params.skills && (await checkedSkills(store, "skills", params.skills));
-    checkInstalled(installedTools(), params.belay?.tools ?? [], "belay.tools");
-    const agent = reviseAgent(resource, { ...params, multiagent, skills }, new Date().toISOString());
+    const agent = reviseAgent(resource, await pinned(store, params, self), new Date().toISOString());
     const statements = agent === resource ? [] : [replaceResource(agent, revision), insertVersion(agent)];
     return { outcome: agent, statements };
   });

@@ -18,14 +18,15 @@ import { loadResource, replaceResource, type Stored } from "../../../store/resou
 import type { Statement, Store } from "../../../store/store.ts";
 import type { Deployment, DeploymentCreate, DeploymentPage, DeploymentUpdate } from "../schemas/deployments.ts";
 import { behavesDifferently, defineDeployment, reviseDeployment } from "./deployment-definition.ts";
-import { type DeploymentPorts, pinAgent, planRun, replaceTokens, runOf, withKeptTokens } from "./plan-run.ts";
+import { type DeploymentPorts, pinAgent, planRun, runOf } from "./plan-run.ts";
+import { replaceTokens, withKeptTokens } from "./run-tokens.ts";
 
 function refuseIfArchived(deployment: Deployment): void {
   if (deployment.archived_at !== null)
     throw new RequestError("conflict", "The deployment is archived, so it can only be read.");
 }
 
-function refuseStranger({ belay }: Deployment, actor: Actor): void {
+function requireOwnerOrAdmin({ belay }: Deployment, actor: Actor): void {
   if (actor.isAdmin || actor.id === belay.key_id) return;
   throw new RequestError(
     "forbidden",
@@ -36,24 +37,22 @@ function refuseStranger({ belay }: Deployment, actor: Actor): void {
 /** What one request may ask of deployments. */
 export class DeploymentRequests {
   readonly #ports: DeploymentPorts;
-  readonly #store: Store;
   readonly #request: RequestIdentity;
 
   constructor(ports: DeploymentPorts, request: RequestIdentity) {
     this.#ports = ports;
-    this.#store = ports.sources.store;
     this.#request = request;
   }
 
   async create(params: DeploymentCreate): Promise<Deployment> {
     const id = newId("depl");
     const created = await this.#commit(id, async () => {
-      const agent = await pinAgent(this.#store, params.agent);
+      const agent = await pinAgent(this.#ports.store, params.agent);
       const deployment = defineDeployment(id, { ...params, agent }, this.#request.actor.id, Date.now());
       await planRun(this.#ports, runOf(deployment));
-      await requireApps(this.#store, this.#request.actor.id, params.resources ?? []);
+      await requireApps(this.#ports.store, this.#request.actor.id, params.resources ?? []);
       const tokens = replaceTokens(this.#ports, id, params.resources ?? []);
-      const inserts = await insertWithin(this.#store, deployment, LIMITS.deployments);
+      const inserts = await insertWithin(this.#ports.store, deployment, LIMITS.deployments);
       return { outcome: deployment, statements: [...inserts, ...tokens, announceDeployment("deployment.created", id)] };
     });
     return deploymentView(created, Date.now());
@@ -64,14 +63,14 @@ export class DeploymentRequests {
     const { resources } = params;
     const revise = async (current: Deployment): Promise<Deployment> => {
       refuseIfArchived(current);
-      const agent = params.agent === undefined ? current.agent : await pinAgent(this.#store, params.agent);
+      const agent = params.agent === undefined ? current.agent : await pinAgent(this.#ports.store, params.agent);
       const revised = reviseDeployment(current, { ...params, agent }, Date.now());
       const setsTokens = resources?.some(({ type }) => type === "github_repository");
       return setsTokens || behavesDifferently(current, revised) ? this.#takeOver(revised) : revised;
     };
     const also = async (current: Deployment): Promise<Statement[]> => {
       const given = params.belay_keep_tokens ? await withKeptTokens(this.#ports, current, resources ?? []) : resources;
-      await requireApps(this.#store, this.#request.actor.id, given ?? []);
+      await requireApps(this.#ports.store, this.#request.actor.id, given ?? []);
       const tokens = resources === undefined ? [] : replaceTokens(this.#ports, id, given ?? []);
       return [...tokens, announceDeployment("deployment.updated", id)];
     };
@@ -89,7 +88,7 @@ export class DeploymentRequests {
     return this.#change(id, async (current) => {
       refuseIfArchived(current);
       const active = unpause(current, Date.now());
-      return (await liveKey(this.#store, current.belay.key_id)) ? active : this.#takeOver(active);
+      return (await liveKey(this.#ports.store, current.belay.key_id)) ? active : this.#takeOver(active);
     });
   }
 
@@ -104,12 +103,12 @@ export class DeploymentRequests {
   /** The request only records the run. The review that follows starts it, as it would a scheduled one. */
   async run(id: string): Promise<DeploymentRun> {
     const run = await this.#commit(id, async () => {
-      const { resource: deployment, revision } = await loadDeployment(this.#store, id);
-      refuseStranger(deployment, this.#request.actor);
+      const { resource: deployment, revision } = await loadDeployment(this.#ports.store, id);
+      requireOwnerOrAdmin(deployment, this.#request.actor);
       refuseIfArchived(deployment);
       const { key_id } = deployment.belay;
-      if (!(await liveKey(this.#store, key_id))) throw new RequestError("conflict", keyRevoked(key_id));
-      if ((await openRuns(this.#store, id)).length >= LIMITS.openRuns) {
+      if (!(await liveKey(this.#ports.store, key_id))) throw new RequestError("conflict", keyRevoked(key_id));
+      if ((await openRuns(this.#ports.store, id)).length >= LIMITS.openRuns) {
         throw new RequestError(
           "rate_limited",
           `${LIMITS.openRuns} of its runs are working or waiting already, which is the limit.`,
@@ -118,7 +117,7 @@ export class DeploymentRequests {
       const fresh = newRun(deployment, { type: "manual" }, Date.now());
       return { outcome: fresh, statements: [replaceResource(deployment, revision), ...addRun(fresh)] };
     });
-    return getRun(this.#store, run.id);
+    return getRun(this.#ports.store, run.id);
   }
 
   async #takeOver(deployment: Deployment): Promise<Deployment> {
@@ -133,8 +132,8 @@ export class DeploymentRequests {
     also: (current: Deployment) => Promise<Statement[]> = async () => [],
   ): Promise<Deployment> {
     const changed = await this.#commit(id, async () => {
-      const { resource, revision } = await loadDeployment(this.#store, id);
-      refuseStranger(resource, this.#request.actor);
+      const { resource, revision } = await loadDeployment(this.#ports.store, id);
+      requireOwnerOrAdmin(resource, this.#request.actor);
       const deployment = await revise(resource);
       return {
         outcome: deployment,

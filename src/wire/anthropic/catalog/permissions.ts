@@ -22,7 +22,7 @@ export function limitsRaised(asked: Limits, agent: Limits): string[] {
   return Object.keys(asked).filter((name) => (asked[name] ?? 0) > (agent[name] ?? Infinity));
 }
 
-/** Throws a 403 if someone who is no admin would start a session with a looser policy than its agent has. */
+/** Throws a 403 if someone who is not an admin would start a session with a looser policy than its agent has. */
 export async function requireToStart(
   store: Store,
   caller: Caller,

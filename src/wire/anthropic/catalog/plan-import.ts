@@ -6,8 +6,12 @@ import { isNotFound, RequestError } from "../../../core/errors.ts";
 import { networkOf } from "../../../core/policy/network.ts";
 import { actorOf, type Caller } from "../../../features/keys/caller.ts";
 import { Packages } from "../../../features/packages/schemas.ts";
-import { cloneProblem } from "../../../features/repositories/schemas.ts";
-import { repositoriesIn, RepositoryParams, type RepositoryResource } from "../../../features/repositories/schemas.ts";
+import {
+  cloneProblem,
+  repositoriesIn,
+  RepositoryParams,
+  type RepositoryResource,
+} from "../../../features/repositories/schemas.ts";
 import { checkInstalled } from "../../../features/server-tools/index.ts";
 import { installedTools } from "../../../features/server-tools/toolbox.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -53,7 +57,7 @@ export interface ImportChoices {
   vaultIds: string[];
 }
 
-function defined({ type: _, id, version, ...definition }: ThreadAgent): Agent {
+function checkedAgent({ type: _, id, version, ...definition }: ThreadAgent): Agent {
   const { multiagent: _roster, ...params } = parseOrRefuse(AgentCreate, definition);
   const agent = defineAgent(parseOrRefuse(Id, id), params, new Date().toISOString());
   checkInstalled(installedTools(), agent.belay.tools ?? [], `agent: belay.tools of ${id}`);
@@ -61,14 +65,14 @@ function defined({ type: _, id, version, ...definition }: ThreadAgent): Agent {
 }
 
 /** Its skills are among the session's files already, so this server need not have them. */
-async function broughtAgent({ multiagent, ...own }: SessionAgent, model: string | undefined): Promise<SessionAgent> {
+async function exportedAgent({ multiagent, ...own }: SessionAgent, model: string | undefined): Promise<SessionAgent> {
   const members = membersOf(multiagent);
   if (members.length > LIMITS.rosterAgents) throw new RequestError("invalid", "multiagent: the roster is too long.");
-  const agent = freezeAgent(defined(model ? { ...own, model: { id: model, speed: "standard" } } : own), {});
-  return withRoster(agent, multiagent, async (id) => defined(members.find((member) => member.id === id) ?? own));
+  const agent = freezeAgent(checkedAgent(model ? { ...own, model: { id: model, speed: "standard" } } : own), {});
+  return withRoster(agent, multiagent, async (id) => checkedAgent(members.find((member) => member.id === id) ?? own));
 }
 
-function broughtEnvironment({
+function exportedEnvironment({
   id,
   settings,
   networking,
@@ -79,7 +83,7 @@ function broughtEnvironment({
 }
 
 /** Only an admin may define an agent or an environment, so for other keys this server must have the export's. */
-function lacking(field: string): (error: unknown) => never {
+function asForbidden(field: string): (error: unknown) => never {
   return (error) => {
     if (!isNotFound(error)) throw error;
     throw new RequestError("forbidden", `${error.message} Name another in ${field}, or import with the scope admin.`);
@@ -94,10 +98,10 @@ function agentFor(
 ): Promise<SessionAgent> {
   const [type, { model }] = ["agent_with_overrides" as const, choices];
   if (choices.agent) return planAgent(store, { type, id: choices.agent, model });
-  if (isAdmin) return broughtAgent(agent, model);
+  if (isAdmin) return exportedAgent(agent, model);
   const { id, version, system } = agent;
   const choice = parseOrRefuse(AgentChoice, { type, id, version, system, model: model ?? agent.model });
-  return planAgent(store, choice).catch(lacking("agent"));
+  return planAgent(store, choice).catch(asForbidden("agent"));
 }
 
 async function environmentFor(
@@ -107,8 +111,8 @@ async function environmentFor(
   { environment_id }: ImportChoices,
 ): Promise<SessionPlan["environment"]> {
   if (environment_id) return frozenEnvironment(await getEnvironment(store, environment_id));
-  if (isAdmin) return broughtEnvironment(environment);
-  return frozenEnvironment(await getEnvironment(store, environment.id).catch(lacking("environment_id")));
+  if (isAdmin) return exportedEnvironment(environment);
+  return frozenEnvironment(await getEnvironment(store, environment.id).catch(asForbidden("environment_id")));
 }
 
 function settingsFor(

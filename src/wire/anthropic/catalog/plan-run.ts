@@ -15,13 +15,12 @@ import { RUN_METHODS } from "../../../features/schedules/index.ts";
 import type { SchedulePorts } from "../../../features/schedules/ports.ts";
 import type { PermanentRunError, RunError } from "../../../features/schedules/schemas.ts";
 import { Keyring } from "../../../features/vaults/keyring.ts";
-import { insertToken, RepositoryTokens } from "../../../features/vaults/repository-tokens.ts";
 import { LIMITS } from "../../../limits.ts";
 import { modelTerms } from "../../../models/terms.ts";
 import { requirePrices } from "../../../runtime/methods.ts";
 import { sessionClient } from "../../../runtime/rpc.ts";
-import type { Statement, Store } from "../../../store/store.ts";
-import { type ResourceSources, tokenIn, repositoryTokensOf } from "../../planning/resources.ts";
+import type { Store } from "../../../store/store.ts";
+import { repositoryTokensOf, type ResourceSources } from "../../planning/resources.ts";
 import type { ResourceParams } from "../../planning/schemas.ts";
 import type { Deployment, DeploymentCreate } from "../schemas/deployments.ts";
 import { SessionSettings } from "../schemas/run-settings.ts";
@@ -31,6 +30,7 @@ import { decodePlan, encodeBudget, type SessionPlan } from "../translate/plan.ts
 import { getAgent } from "./agents.ts";
 import { withoutToken } from "./deployment-definition.ts";
 import { requireToStart } from "./permissions.ts";
+import { withTokens } from "./run-tokens.ts";
 import { planSession } from "./start-session.ts";
 
 export interface PlanPorts extends RunPorts {
@@ -109,7 +109,7 @@ function withAdded(own: ResourceParams[], added: RepositoryParams[]): ResourcePa
 }
 
 /** Nobody watches a run, so each gets a spending limit: in dollars if its model has prices, and otherwise in tokens. */
-async function bounded({ terms }: PlanPorts, plan: SessionPlan): Promise<SessionPlan> {
+async function withDefaultLimit({ terms }: PlanPorts, plan: SessionPlan): Promise<SessionPlan> {
   try {
     await requirePrices(decodeAgent(plan.agent), terms);
     return { ...plan, budget: plan.budget ?? encodeBudget(LIMITS.defaultRunUsd) };
@@ -129,61 +129,13 @@ export async function planRun(ports: PlanPorts, run: Run): Promise<NewSession> {
   const belay = SessionSettings.parse(run.belay);
   const params = { agent, environment_id, vault_ids, resources, budget, title, metadata, belay };
   await requireToStart(store, { key }, params);
-  const plan = await bounded(ports, await planSession(ports.sources, params));
-  checkAbilities(decodePlan(plan));
-  if (run.outcome || initialEvents.some(({ type }) => type === "user.define_outcome"))
-    requireGradable(decodePlan(plan));
+  const plan = await withDefaultLimit(ports, await planSession(ports.sources, params));
+  const spec = decodePlan(plan);
+  checkAbilities(spec);
+  if (run.outcome || initialEvents.some(({ type }) => type === "user.define_outcome")) requireGradable(spec);
   // Only a session knows the server's tiers, so this refuses only what even the strongest tier could not do.
-  for (const feature of FEATURES) feature.check?.(decodePlan(plan), plan.environment.settings.tier ?? "container");
+  for (const feature of FEATURES) feature.check?.(spec, plan.environment.settings.tier ?? "container");
   return { ...plan, deploymentId: id, keyId: key.id, initialEvents };
-}
-
-// A deployment's or a trigger's repository tokens are kept as a session's are, and so move to a new vault key with them.
-
-/** The name includes the URL, so a run that starts during an update cannot send one repository's token to another. */
-function nameOf(id: string, index: number, url: string): string {
-  return `${id} resources[${index}] ${url}`;
-}
-
-/** Replaces all of a deployment's tokens with those in `resources`. */
-export function replaceTokens({ keyring }: PlanPorts, id: string, resources: ResourceParams[]): Statement[] {
-  const inserts = resources.flatMap((resource, index) => {
-    const token = tokenIn(resource);
-    if (resource.type !== "github_repository" || token === null) return [];
-    return [insertToken(keyring(), "REPLACE", id, nameOf(id, index, resource.url), token)];
-  });
-  return [["DELETE FROM repository_tokens WHERE namespace = $namespace AND session_id = ?", id], ...inserts];
-}
-
-/** The deployment's resources as they were given. */
-function withTokens(ports: PlanPorts, { id, resources }: Run): Promise<ResourceParams[]> {
-  const tokens = new RepositoryTokens(ports.sources.store, ports.keyring);
-  return Promise.all(
-    resources.map(async (resource, index) =>
-      resource.type === "github_repository"
-        ? { ...resource, authorization_token: await tokens.read(id, nameOf(id, index, resource.url)) }
-        : resource,
-    ),
-  );
-}
-
-/** `resources`, in which a repository that says nothing of its token has the one that `current` has for its URL. */
-export async function withKeptTokens(
-  ports: PlanPorts,
-  current: Pick<Run, "id" | "resources">,
-  resources: ResourceParams[],
-): Promise<ResourceParams[]> {
-  const tokens = new RepositoryTokens(ports.sources.store, ports.keyring);
-  return Promise.all(
-    resources.map(async (resource) => {
-      if (resource.type !== "github_repository" || resource.authorization_token !== undefined) return resource;
-      const index = current.resources.findIndex((old) => "url" in old && old.url === resource.url);
-      return {
-        ...resource,
-        authorization_token: await tokens.read(current.id, nameOf(current.id, index, resource.url)),
-      };
-    }),
-  );
 }
 
 const REFUSALS: [RegExp, PermanentRunError][] = [

@@ -36,16 +36,8 @@ import { patchSettings } from "../schemas/run-settings.ts";
 import type { NewTrigger, SecretRotation, Trigger, TriggerCreate, TriggerUpdate } from "../schemas/triggers.ts";
 import { type SessionApi, sessionObject } from "../session.ts";
 import { withoutToken } from "./deployment-definition.ts";
-import {
-  pinAgent,
-  planPorts,
-  type PlanPorts,
-  planRun,
-  replaceTokens,
-  type Run,
-  startRun,
-  withKeptTokens,
-} from "./plan-run.ts";
+import { pinAgent, planPorts, type PlanPorts, planRun, type Run, startRun } from "./plan-run.ts";
+import { replaceTokens, withKeptTokens } from "./run-tokens.ts";
 
 export function triggerPorts(store: Store, env: Env): TriggerPorts {
   const ports = planPorts(store, env);

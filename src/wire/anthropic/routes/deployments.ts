@@ -13,7 +13,7 @@ import { DeploymentRequests, listDeployments, loadDeployment } from "../catalog/
 import { schedulePorts } from "../catalog/plan-run.ts";
 import { Deployment, DeploymentCreate, DeploymentPage, DeploymentUpdate } from "../schemas/deployments.ts";
 
-/** A key that is no admin may change or run only the deployments that act as it. */
+/** A key that is not an admin may change or run only the deployments that act as it. */
 export const deploymentRoutes = new Routes("Deployments");
 
 function requests(c: ApiContext, { resources }: DeploymentUpdate = {}): DeploymentRequests {

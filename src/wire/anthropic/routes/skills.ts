@@ -9,7 +9,6 @@ import {
   deleteSkillVersion,
   getSkill,
   getSkillVersion,
-  listSkills,
   listSkillVersions,
 } from "../../../features/skills/catalog.ts";
 import {
@@ -20,6 +19,7 @@ import {
   SkillVersion,
   SkillVersionPage,
 } from "../../../features/skills/schemas.ts";
+import { newestFirst } from "../../../store/pages.ts";
 import { PAGE_PARAMS } from "../../http/list-query.ts";
 import { Routes, strictQuery } from "../../http/router.ts";
 import { readSkillUpload, SkillForm, uploadBody, VersionForm } from "./skill-upload.ts";
@@ -48,10 +48,10 @@ skillRoutes.add(
     query: strictQuery({ ...PAGE_PARAMS, source: source.describe("Every skill here is `custom`.") }),
     answer: SkillPage,
   },
-  ({ store, query }) => {
-    if (query.source && query.source !== "custom") return { data: [], next_page: null };
-    return listSkills(store, query);
-  },
+  ({ store, query }) =>
+    query.source && query.source !== "custom"
+      ? { data: [], next_page: null }
+      : newestFirst<Skill>(store, "skills", query),
 );
 
 skillRoutes.add(

@@ -47,7 +47,6 @@ const McpToolset = namedObject("McpToolset", {
   default_config: ToolState,
   configs: z.array(z.object({ name: z.string(), ...ToolState.shape })),
 });
-export type McpToolset = z.infer<typeof McpToolset>;
 
 export const InputSchema = z
   .looseObject({

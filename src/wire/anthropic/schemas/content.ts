@@ -12,7 +12,6 @@ const INLINE_ONLY = otherVariants("send a base64 or text source, or over HTTP a 
 const OR_A_FILE = 'Over HTTP it may also be {"type": "file", "file_id": …}, which is replaced by that file.';
 
 export const TextBlock = namedStrictObject("TextBlock", { type: z.literal("text"), text: z.string() });
-export type TextBlock = z.infer<typeof TextBlock>;
 
 const ImageSource = z
   .strictObject({
@@ -26,7 +25,6 @@ export const ImageBlock = namedStrictObject("ImageBlock", {
   type: z.literal("image"),
   source: z.discriminatedUnion("type", [ImageSource], INLINE_ONLY).describe(OR_A_FILE),
 });
-export type ImageBlock = z.infer<typeof ImageBlock>;
 
 const PdfSource = z
   .strictObject({ type: z.literal("base64"), media_type: z.literal("application/pdf"), data: z.string() })

@@ -99,14 +99,12 @@ export const Environment = namedObject("Environment", {
 export type Environment = z.infer<typeof Environment>;
 
 export const EnvironmentPage = pageOf(Environment, "EnvironmentPage");
-export type EnvironmentPage = z.infer<typeof EnvironmentPage>;
 
 export const DeletedEnvironment = namedObject("DeletedEnvironment", {
   type: z.literal("environment_deleted"),
   id: z.string(),
   environment_id: z.string(),
 });
-export type DeletedEnvironment = z.infer<typeof DeletedEnvironment>;
 
 const NetworkingParams = z.discriminatedUnion("type", [
   Unrestricted,

@@ -12,11 +12,14 @@ import { TierName } from "./environments.ts";
 import { SessionSettings } from "./run-settings.ts";
 import { SessionAgent, SessionUsage } from "./sessions.ts";
 
-const ofThread = { session_thread_id: z.string().optional().describe("On the events of a subagent.") };
-const stamped = { id: z.string(), processed_at: z.iso.datetime(), ...ofThread };
-const aboutThread = { ...stamped, session_thread_id: z.string(), agent_name: z.string() };
+const stamped = {
+  id: z.string(),
+  processed_at: z.iso.datetime(),
+  session_thread_id: z.string().optional().describe("On the events of a subagent."),
+};
+const aboutThread = { session_thread_id: z.string(), agent_name: z.string() };
 /** A message that waits in the queue has no time yet. It is sent again, with the same id, when the model reads it. */
-const queueable = { id: z.string(), processed_at: z.iso.datetime().nullable(), ...ofThread };
+const queueable = { processed_at: z.iso.datetime().nullable() };
 const Evaluation = z.union([
   z.object({ type: z.literal("always_allow") }),
   z.object({ type: z.literal("always_ask") }),
@@ -48,7 +51,6 @@ const forWorker = {
   belay_worker: z.literal(true).optional().describe("A self-hosted environment's worker must see this event."),
 };
 const toolUse = {
-  ...stamped,
   ...forWorker,
   name: z.string(),
   input: z.record(z.string(), z.unknown()),
@@ -60,7 +62,6 @@ const toolUse = {
     .describe("Why a rule asked or denied, and the push that approving `request_network` lets through."),
 };
 const toolResult = {
-  ...stamped,
   ...forWorker,
   content: z.array(ResultBlock),
   is_error: z.boolean(),
@@ -122,17 +123,22 @@ const ModelUsage = z.object({
 });
 export type ModelUsage = z.infer<typeof ModelUsage>;
 
-const ofEvaluation = { ...stamped, outcome_id: z.string(), iteration: z.int() };
+const ofEvaluation = { outcome_id: z.string(), iteration: z.int() };
+
+function event<const Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+): z.ZodObject<{ type: z.ZodLiteral<Type> } & Omit<typeof stamped, keyof Shape> & Shape> {
+  return z.object({ type: z.literal(type), ...stamped, ...shape });
+}
 
 const VENDOR_EVENTS = [
-  z.object({ type: z.literal("user.message"), ...queueable, content: z.array(MessageBlock) }),
-  z.object({ type: z.literal("system.message"), ...queueable, content: z.array(TextBlock) }),
-  z.object({ type: z.literal("user.interrupt"), ...stamped }),
-  z.object({ type: z.literal("user.custom_tool_result"), ...toolResult, custom_tool_use_id: z.string() }),
-  z.object({ type: z.literal("user.tool_result"), ...toolResult, tool_use_id: z.string() }),
-  z.object({
-    type: z.literal("user.tool_confirmation"),
-    ...stamped,
+  event("user.message", { ...queueable, content: z.array(MessageBlock) }),
+  event("system.message", { ...queueable, content: z.array(TextBlock) }),
+  event("user.interrupt", {}),
+  event("user.custom_tool_result", { ...toolResult, custom_tool_use_id: z.string() }),
+  event("user.tool_result", { ...toolResult, tool_use_id: z.string() }),
+  event("user.tool_confirmation", {
     tool_use_id: z.string(),
     result: z.enum(["allow", "deny"]),
     deny_message: z.string().nullable(),
@@ -141,62 +147,51 @@ const VENDOR_EVENTS = [
       always: z.literal(true).optional().describe("It also allows such calls for the rest of the session."),
     }),
   }),
-  z.object({ type: z.literal("agent.message"), ...stamped, content: z.array(TextBlock) }),
-  z.object({ type: z.literal("agent.thinking"), ...stamped }),
-  z.object({ type: z.literal("agent.tool_use"), ...toolUse }),
-  z.object({ type: z.literal("agent.custom_tool_use"), ...toolUse }),
-  z.object({ type: z.literal("agent.tool_result"), ...toolResult, tool_use_id: z.string() }),
-  z.object({ type: z.literal("agent.mcp_tool_use"), ...toolUse, mcp_server_name: z.string() }),
-  z.object({ type: z.literal("agent.mcp_tool_result"), ...toolResult, mcp_tool_use_id: z.string() }),
-  z.object({ type: z.literal("agent.thread_context_compacted"), ...stamped }),
-  z.object({
-    type: z.literal("agent.thread_message_sent"),
-    ...stamped,
+  event("agent.message", { content: z.array(TextBlock) }),
+  event("agent.thinking", {}),
+  event("agent.tool_use", toolUse),
+  event("agent.custom_tool_use", toolUse),
+  event("agent.tool_result", { ...toolResult, tool_use_id: z.string() }),
+  event("agent.mcp_tool_use", { ...toolUse, mcp_server_name: z.string() }),
+  event("agent.mcp_tool_result", { ...toolResult, mcp_tool_use_id: z.string() }),
+  event("agent.thread_context_compacted", {}),
+  event("agent.thread_message_sent", {
     content: z.array(TextBlock),
     to_session_thread_id: z.string(),
     to_agent_name: z.string(),
   }),
-  z.object({
-    type: z.literal("agent.thread_message_received"),
-    ...stamped,
+  event("agent.thread_message_received", {
     content: z.array(TextBlock),
     from_session_thread_id: z.string(),
     from_agent_name: z.string(),
   }),
-  z.object({ type: z.literal("span.model_request_start"), ...stamped }),
-  z.object({
-    type: z.literal("span.model_request_end"),
-    ...stamped,
+  event("span.model_request_start", {}),
+  event("span.model_request_end", {
     model_request_start_id: z.string(),
     is_error: z.boolean(),
     model_usage: ModelUsage,
   }),
-  z.object({
-    type: z.literal("user.define_outcome"),
-    ...stamped,
+  event("user.define_outcome", {
     outcome_id: z.string(),
     description: z.string(),
     rubric: TextRubric,
     max_iterations: z.int(),
   }),
-  z.object({ type: z.literal("span.outcome_evaluation_start"), ...ofEvaluation }),
-  z.object({ type: z.literal("span.outcome_evaluation_ongoing"), ...ofEvaluation }),
-  z.object({
-    type: z.literal("span.outcome_evaluation_end"),
+  event("span.outcome_evaluation_start", ofEvaluation),
+  event("span.outcome_evaluation_ongoing", ofEvaluation),
+  event("span.outcome_evaluation_end", {
     ...ofEvaluation,
     outcome_evaluation_start_id: z.string().describe("Empty if the outcome ended while no grader was at work."),
     result: z.enum(EVALUATION_RESULTS),
     explanation: z.string(),
     usage: ModelUsage,
   }),
-  z.object({ type: z.literal("session.status_running"), ...stamped }),
-  z.object({ type: z.literal("session.status_rescheduled"), ...stamped }),
-  z.object({ type: z.literal("session.status_idle"), ...stamped, stop_reason: StopReason, stop_details: z.null() }),
-  z.object({ type: z.literal("session.status_terminated"), ...stamped }),
-  z.object({ type: z.literal("session.usage"), ...stamped, usage: SessionUsage, budget: orNull(Budget) }),
-  z.object({
-    type: z.literal("session.error"),
-    ...stamped,
+  event("session.status_running", {}),
+  event("session.status_rescheduled", {}),
+  event("session.status_idle", { stop_reason: StopReason, stop_details: z.null() }),
+  event("session.status_terminated", {}),
+  event("session.usage", { usage: SessionUsage, budget: orNull(Budget) }),
+  event("session.error", {
     error: SessionError,
     belay: z
       .object({
@@ -206,19 +201,12 @@ const VENDOR_EVENTS = [
       .optional()
       .describe("If the step will be tried again."),
   }),
-  z.object({ type: z.literal("session.thread_created"), ...aboutThread, workflow_run_id: z.null() }),
-  z.object({ type: z.literal("session.thread_status_running"), ...aboutThread }),
-  z.object({ type: z.literal("session.thread_status_rescheduled"), ...aboutThread }),
-  z.object({
-    type: z.literal("session.thread_status_idle"),
-    ...aboutThread,
-    stop_reason: StopReason,
-    stop_details: z.null(),
-  }),
-  z.object({ type: z.literal("session.thread_status_terminated"), ...aboutThread }),
-  z.object({
-    type: z.literal("session.updated"),
-    ...stamped,
+  event("session.thread_created", { ...aboutThread, workflow_run_id: z.null() }),
+  event("session.thread_status_running", aboutThread),
+  event("session.thread_status_rescheduled", aboutThread),
+  event("session.thread_status_idle", { ...aboutThread, stop_reason: StopReason, stop_details: z.null() }),
+  event("session.thread_status_terminated", aboutThread),
+  event("session.updated", {
     agent: SessionAgent.optional(),
     budget: orNull(Budget).optional(),
     title: z.string().nullable().optional(),
@@ -227,78 +215,60 @@ const VENDOR_EVENTS = [
       "The settings, if they changed, and the key.",
     ),
   }),
-  z.object({ type: z.literal("session.deleted"), ...stamped }),
+  event("session.deleted", {}),
 ] as const;
 
 /** Sent and listed only with `?include=belay`. */
 const BELAY_EVENTS = [
-  z.object({ type: z.literal("belay.reasoning"), ...stamped, text: z.string() }),
+  event("belay.reasoning", { text: z.string() }),
   /** A command that ends within one batch of live output has none of these: its result holds the output. */
-  z.object({ type: z.literal("belay.tool_output"), ...stamped, tool_use_id: z.string(), text: z.string() }),
-  z.object({
-    type: z.literal("belay.limit_reached"),
-    ...stamped,
+  event("belay.tool_output", { tool_use_id: z.string(), text: z.string() }),
+  event("belay.limit_reached", {
     limit: z.enum(["budget", "max_tokens", "max_active_s", "allowance"]),
     message: z.string(),
   }),
-  z.object({ type: z.literal("belay.warning"), ...stamped, text: z.string() }),
+  event("belay.warning", { text: z.string() }),
   /** What Belay told the model. A note with a `topic` stands until the next on that topic. */
-  z.object({ type: z.literal("belay.note"), ...stamped, topic: z.string().nullable(), text: z.string() }),
-  z.object({ type: z.literal("belay.compaction"), ...stamped, summary: z.string() }),
-  z.object({ type: z.literal("belay.sleeping"), ...stamped, tool_use_id: z.string(), until: z.iso.datetime() }),
-  z.object({
-    type: z.literal("belay.job_started"),
-    ...stamped,
+  event("belay.note", { topic: z.string().nullable(), text: z.string() }),
+  event("belay.compaction", { summary: z.string() }),
+  event("belay.sleeping", { tool_use_id: z.string(), until: z.iso.datetime() }),
+  event("belay.job_started", {
     job_id: z.string(),
     tool_use_id: z.string(),
     command: z.string().describe("Its start, on one line."),
   }),
-  z.object({ type: z.literal("belay.job_serving"), ...stamped, job_id: z.string() }),
-  z.object({
-    type: z.literal("belay.job_ended"),
-    ...stamped,
+  event("belay.job_serving", { job_id: z.string() }),
+  event("belay.job_ended", {
     job_id: z.string(),
     text: z.string().nullable().describe("The end of its output, and how it ended. Null if its sandbox ended first."),
     reported: z.boolean().describe("A `job` call tells the model, so this end starts no turn."),
   }),
-  z.object({ type: z.literal("belay.build_awaited"), ...stamped, build_id: z.string() }),
-  z.object({ type: z.literal("belay.preview_offered"), ...stamped, port: z.int(), service: z.boolean() }),
-  z.object({ type: z.literal("belay.preview_withdrawn"), ...stamped, port: z.int() }),
-  z.object({
-    type: z.literal("belay.preview_linked"),
-    ...stamped,
-    port: z.int(),
-    expires_at: z.iso.datetime(),
-    created_by: Decider,
-  }),
-  z.object({ type: z.literal("belay.preview_write"), ...stamped, text: z.string() }),
-  z.object({ type: z.literal("belay.sandbox_queued"), ...stamped, position: z.int() }),
-  z.object({ type: z.literal("belay.sandbox_started"), ...stamped, generation: z.int(), tier: TierName }),
-  z.object({
-    type: z.literal("belay.sandbox_stopped"),
-    ...stamped,
+  event("belay.build_awaited", { build_id: z.string() }),
+  event("belay.preview_offered", { port: z.int(), service: z.boolean() }),
+  event("belay.preview_withdrawn", { port: z.int() }),
+  event("belay.preview_linked", { port: z.int(), expires_at: z.iso.datetime(), created_by: Decider }),
+  event("belay.preview_write", { text: z.string() }),
+  event("belay.sandbox_queued", { position: z.int() }),
+  event("belay.sandbox_started", { generation: z.int(), tier: TierName }),
+  event("belay.sandbox_stopped", {
     generation: z.int(),
     reason: z.enum(["idle", "limit", "stopped", "lost", "rewound", "discarded"]),
     message: z.string().nullable(),
   }),
-  z.object({ type: z.literal("belay.work"), ...stamped, state: WorkState }),
-  z.object({ type: z.literal("belay.checkpoint"), ...stamped, checkpoint_id: z.string(), size_bytes: z.int() }),
-  z.object({ type: z.literal("belay.recovery"), ...stamped, message: z.string() }),
-  z.object({
-    type: z.literal("belay.egress"),
-    ...stamped,
+  event("belay.work", { state: WorkState }),
+  event("belay.checkpoint", { checkpoint_id: z.string(), size_bytes: z.int() }),
+  event("belay.recovery", { message: z.string() }),
+  event("belay.egress", {
     generation: z.int().nullable().describe("The sandbox that sent them. Null if Belay did, for a tool."),
     requests: z.array(EgressRequest),
   }),
-  z.object({
-    type: z.literal("belay.forked"),
-    ...stamped,
+  event("belay.forked", {
     parent_session_id: z.string(),
     parent_event_id: z.string(),
     imported: z.literal(true).optional().describe("The parent came as an export, so this server may not have it."),
   }),
-  z.object({ type: z.literal("belay.stopped"), ...stamped, stopped_by: Decider }),
-  z.object({ type: z.literal("belay.rewound"), ...stamped, to_event_id: z.string() }),
+  event("belay.stopped", { stopped_by: Decider }),
+  event("belay.rewound", { to_event_id: z.string() }),
 ] as const;
 
 export const SessionEvent = z

@@ -16,7 +16,6 @@ export const UserMessageInput = namedStrictObject("UserMessageInput", {
   type: z.literal("user.message"),
   content: z.array(MessageBlock).max(LIMITS.contentBlocks).refine(saysSomething, NOT_BLANK),
 });
-export type UserMessageInput = z.infer<typeof UserMessageInput>;
 
 export const SystemMessageInput = namedStrictObject("SystemMessageInput", {
   type: z.literal("system.message"),
@@ -46,7 +45,6 @@ const CustomToolResultInput = namedStrictObject("CustomToolResultInput", {
   is_error: z.boolean().nullish(),
   session_thread_id: AnyThread,
 });
-type CustomToolResultInput = z.infer<typeof CustomToolResultInput>;
 
 const ToolResultInput = CustomToolResultInput.omit({ custom_tool_use_id: true })
   .extend({ type: z.literal("user.tool_result"), tool_use_id: z.string().max(LIMITS.nameChars) })
@@ -72,7 +70,6 @@ const ToolConfirmationInput = z
     error: "goes only with the result allow",
   })
   .meta({ id: "ToolConfirmationInput" });
-type ToolConfirmationInput = z.infer<typeof ToolConfirmationInput>;
 
 /** An event that a client sends. */
 export const InputEvent = z.discriminatedUnion(
@@ -105,7 +102,6 @@ export function checkSystemMessages(inputs: InputEvent[], context: z.RefinementC
 export const SendEvents = namedStrictObject("SendEvents", {
   events: z.array(InputEvent).min(1).max(LIMITS.requestEvents).superRefine(checkSystemMessages),
 });
-export type SendEvents = z.infer<typeof SendEvents>;
 
 /** A client's frame on a WebSocket. */
 export const SocketMessage = SendEvents.extend({

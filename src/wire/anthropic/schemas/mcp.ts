@@ -3,7 +3,7 @@ import { RequestError } from "../../../core/errors.ts";
 import { endpointUrl } from "../../../features/vaults/mcp-schemas.ts";
 import { LIMITS } from "../../../limits.ts";
 import { Name, namedStrictObject } from "../../../store/fields.ts";
-import type { AgentTool, McpToolset } from "./agent-tools.ts";
+import type { AgentTool } from "./agent-tools.ts";
 
 export const McpServer = namedStrictObject("McpServer", {
   type: z.literal("url"),
@@ -19,12 +19,8 @@ export interface McpSetup {
   mcp_servers: McpServer[];
 }
 
-function mcpToolsets(tools: AgentTool[]): McpToolset[] {
-  return tools.filter((tool) => tool.type === "mcp_toolset");
-}
-
-function mcpToolset(tools: AgentTool[], server: string): McpToolset | undefined {
-  return mcpToolsets(tools).find(({ mcp_server_name }) => mcp_server_name === server);
+function mcpToolset(tools: AgentTool[], server: string): AgentTool | undefined {
+  return tools.find((tool) => tool.type === "mcp_toolset" && tool.mcp_server_name === server);
 }
 
 /** Throws a 400 unless servers and toolsets pair off. `prefix` is where the request has the two fields. */

@@ -20,9 +20,3 @@ export const DeletedResource = namedObject("DeletedResource", {
   id: z.string(),
   session_resource_id: z.string(),
 });
-export type DeletedResource = z.infer<typeof DeletedResource>;
-
-/** The SDK gives some kinds of resource no id. */
-export function idOfResource(resource: SessionResource): string | undefined {
-  return "id" in resource ? resource.id : undefined;
-}

@@ -2,6 +2,7 @@
 
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { BidirectionalPageCursorResponse, PageCursorResponse } from "@anthropic-ai/sdk/pagination";
+import type { z } from "zod";
 import type { DeletedFile, FileMetadata, FilePage } from "../../../features/files/schemas.ts";
 import type {
   DeletedMemory,
@@ -40,6 +41,7 @@ import type { DeletedSession, Session, SessionPage } from "./sessions.ts";
 import type { Thread } from "./threads.ts";
 
 type Fits<Ours extends Theirs, Theirs> = Ours;
+type Parses<Schema extends z.ZodType<Theirs>, Theirs> = Schema;
 
 type SharedEvent = Exclude<SessionEvent, { type: `belay.${string}` }>;
 
@@ -55,42 +57,42 @@ type SharedWebhookData<Type = Exclude<WebhookEvent["data"]["type"], `belay.${str
 export type Conformance = [
   Fits<Omit<WebhookEvent, "data"> & { data: SharedWebhookData }, Anthropic.Beta.BetaWebhookEvent>,
   Fits<Agent, Anthropic.Beta.BetaManagedAgentsAgent>,
-  Fits<AgentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsAgent>>,
+  Parses<typeof AgentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsAgent>>,
   Fits<Skill, Anthropic.Beta.BetaSkill>,
-  Fits<SkillPage, PageCursorResponse<Anthropic.Beta.BetaSkill>>,
-  Fits<DeletedSkill, Anthropic.Beta.BetaDeletedSkill>,
+  Parses<typeof SkillPage, PageCursorResponse<Anthropic.Beta.BetaSkill>>,
+  Parses<typeof DeletedSkill, Anthropic.Beta.BetaDeletedSkill>,
   Fits<SkillVersion, Anthropic.Beta.Skills.BetaSkillVersion>,
-  Fits<SkillVersionPage, PageCursorResponse<Anthropic.Beta.Skills.BetaSkillVersion>>,
-  Fits<DeletedSkillVersion, Anthropic.Beta.Skills.BetaDeletedSkillVersion>,
+  Parses<typeof SkillVersionPage, PageCursorResponse<Anthropic.Beta.Skills.BetaSkillVersion>>,
+  Parses<typeof DeletedSkillVersion, Anthropic.Beta.Skills.BetaDeletedSkillVersion>,
   Fits<Environment, Anthropic.Beta.BetaEnvironment>,
-  Fits<EnvironmentPage, PageCursorResponse<Anthropic.Beta.BetaEnvironment>>,
-  Fits<DeletedEnvironment, Anthropic.Beta.BetaEnvironmentDeleteResponse>,
+  Parses<typeof EnvironmentPage, PageCursorResponse<Anthropic.Beta.BetaEnvironment>>,
+  Parses<typeof DeletedEnvironment, Anthropic.Beta.BetaEnvironmentDeleteResponse>,
   Fits<Work, Anthropic.Beta.Environments.BetaSelfHostedWork>,
-  Fits<WorkPage, PageCursorResponse<Anthropic.Beta.Environments.BetaSelfHostedWork>>,
+  Parses<typeof WorkPage, PageCursorResponse<Anthropic.Beta.Environments.BetaSelfHostedWork>>,
   Fits<Heartbeat, Anthropic.Beta.Environments.BetaSelfHostedWorkHeartbeatResponse>,
   Fits<QueueStats, Anthropic.Beta.Environments.BetaSelfHostedWorkQueueStats>,
   Fits<Vault, Anthropic.Beta.BetaManagedAgentsVault>,
-  Fits<VaultPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsVault>>,
-  Fits<DeletedVault, Anthropic.Beta.BetaManagedAgentsDeletedVault>,
+  Parses<typeof VaultPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsVault>>,
+  Parses<typeof DeletedVault, Anthropic.Beta.BetaManagedAgentsDeletedVault>,
   Fits<Credential, Anthropic.Beta.Vaults.BetaManagedAgentsCredential>,
-  Fits<CredentialPage, PageCursorResponse<Anthropic.Beta.Vaults.BetaManagedAgentsCredential>>,
-  Fits<DeletedCredential, Anthropic.Beta.Vaults.BetaManagedAgentsDeletedCredential>,
+  Parses<typeof CredentialPage, PageCursorResponse<Anthropic.Beta.Vaults.BetaManagedAgentsCredential>>,
+  Parses<typeof DeletedCredential, Anthropic.Beta.Vaults.BetaManagedAgentsDeletedCredential>,
   Fits<FileMetadata, Anthropic.FileMetadata & Anthropic.Beta.BetaFileMetadata>,
-  Fits<FilePage, PageCursorResponse<Anthropic.Beta.BetaFileMetadata>>,
-  Fits<DeletedFile, Anthropic.DeletedFile & Anthropic.Beta.BetaDeletedFile>,
-  Fits<MemoryStorePage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsMemoryStore>>,
-  Fits<DeletedMemoryStore, Anthropic.Beta.BetaManagedAgentsDeletedMemoryStore>,
-  Fits<MemoryPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryListItem>>,
-  Fits<DeletedMemory, Anthropic.Beta.MemoryStores.BetaManagedAgentsDeletedMemory>,
-  Fits<MemoryVersionPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryVersion>>,
-  Fits<ResourcePage, PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionResource>>,
-  Fits<DeletedResource, Anthropic.Beta.Sessions.BetaManagedAgentsDeleteSessionResource>,
+  Parses<typeof FilePage, PageCursorResponse<Anthropic.Beta.BetaFileMetadata>>,
+  Parses<typeof DeletedFile, Anthropic.DeletedFile & Anthropic.Beta.BetaDeletedFile>,
+  Parses<typeof MemoryStorePage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsMemoryStore>>,
+  Parses<typeof DeletedMemoryStore, Anthropic.Beta.BetaManagedAgentsDeletedMemoryStore>,
+  Parses<typeof MemoryPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryListItem>>,
+  Parses<typeof DeletedMemory, Anthropic.Beta.MemoryStores.BetaManagedAgentsDeletedMemory>,
+  Parses<typeof MemoryVersionPage, PageCursorResponse<Anthropic.Beta.MemoryStores.BetaManagedAgentsMemoryVersion>>,
+  Parses<typeof ResourcePage, PageCursorResponse<Anthropic.Beta.Sessions.BetaManagedAgentsSessionResource>>,
+  Parses<typeof DeletedResource, Anthropic.Beta.Sessions.BetaManagedAgentsDeleteSessionResource>,
   Fits<CredentialValidation, Anthropic.Beta.Vaults.BetaManagedAgentsCredentialValidation>,
-  Fits<DeploymentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeployment>>,
-  Fits<DeploymentRunPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeploymentRun>>,
+  Parses<typeof DeploymentPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeployment>>,
+  Parses<typeof DeploymentRunPage, PageCursorResponse<Anthropic.Beta.BetaManagedAgentsDeploymentRun>>,
   Fits<Session, Anthropic.Beta.BetaManagedAgentsSession>,
-  Fits<SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
-  Fits<DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,
+  Parses<typeof SessionPage, BidirectionalPageCursorResponse<Anthropic.Beta.BetaManagedAgentsSession>>,
+  Parses<typeof DeletedSession, Anthropic.Beta.BetaManagedAgentsDeletedSession>,
   Fits<Thread, Anthropic.Beta.Sessions.BetaManagedAgentsSessionThread>,
   Fits<SharedEvent, Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent>,
   Fits<

@@ -80,7 +80,6 @@ export const SessionPage = namedObject("SessionPage", {
 export type SessionPage = z.infer<typeof SessionPage>;
 
 export const DeletedSession = namedObject("DeletedSession", { type: z.literal("session_deleted"), id: z.string() });
-export type DeletedSession = z.infer<typeof DeletedSession>;
 
 const agentVersion = { id: Reference, version: Version.nullish() };
 

@@ -43,20 +43,9 @@ export function decodeInput(event: InputEvent): Input {
     case "user.interrupt":
       return { type: "interrupt", threadId: event.session_thread_id ?? null };
     case "user.custom_tool_result":
-      return {
-        type: "result",
-        call: event.custom_tool_use_id,
-        content: (event.content ?? []).map(decodeBlock),
-        isError: event.is_error ?? false,
-      };
+      return { type: "result", call: event.custom_tool_use_id, ...decodeResult(event) };
     case "user.tool_result":
-      return {
-        type: "result",
-        by: "worker",
-        call: event.tool_use_id,
-        content: (event.content ?? []).map(decodeBlock),
-        isError: event.is_error ?? false,
-      };
+      return { type: "result", by: "worker", call: event.tool_use_id, ...decodeResult(event) };
     case "user.tool_confirmation":
       return {
         type: "decision",
@@ -66,4 +55,14 @@ export function decodeInput(event: InputEvent): Input {
         always: event.belay?.always ?? false,
       };
   }
+}
+
+function decodeResult({
+  content,
+  is_error,
+}: Extract<InputEvent, { type: "user.custom_tool_result" | "user.tool_result" }>): {
+  content: Content[];
+  isError: boolean;
+} {
+  return { content: (content ?? []).map(decodeBlock), isError: is_error ?? false };
 }

@@ -78,13 +78,8 @@ function fromVersion1(record: Version1): LogRecord {
     }
     case "problem.reported": {
       const { error } = record;
-      const subject =
-        "mcp_server_name" in error
-          ? error.mcp_server_name
-          : "repository_url" in error
-            ? error.repository_url
-            : undefined;
-      return reportProblem(error.type, error.message, subject);
+      if ("mcp_server_name" in error) return reportProblem(error.type, error.message, error.mcp_server_name);
+      return reportProblem(error.type, error.message, "repository_url" in error ? error.repository_url : undefined);
     }
     case "requests.made":
       return {

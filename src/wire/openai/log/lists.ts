@@ -9,7 +9,7 @@ import { type Entry, PRIMARY_THREAD } from "../../../core/log/records.ts";
 import { auxiliaryOf } from "../../../core/log/state.ts";
 import { threadNumbers } from "../../../core/log/threads.ts";
 import { placeIn, subagentId, turnId } from "../ids.ts";
-import { type Page, pageOf, type PageQuery, unknownCursor } from "../paging.ts";
+import { type Page, pageAmong, pageOf, type PageQuery, unknownCursor } from "../paging.ts";
 import { ITEM_TYPES, itemsOf } from "./items.ts";
 import { transitionAt, type Turn, turnsBackFrom, turnsFrom, turnView } from "./turns.ts";
 import { subagentView } from "./views.ts";
@@ -58,10 +58,8 @@ export function listTurns(log: Log, owner: Owner, { after, order, limit }: PageQ
   const thread = threadOfOwner(log, owner);
   const cursor = after === undefined ? undefined : placeIn("turn", log.state.config.id, after);
   if (cursor === null || (cursor && !log.get(cursor.seq))) throw unknownCursor();
-  return pageOf(
-    turnsOf(log, thread, order, cursor?.seq).map((turn) => turnView(log, turn)),
-    limit,
-  );
+  const turns = turnsOf(log, thread, order, cursor?.seq).map((turn) => turnView(log, turn));
+  return pageOf(turns, limit);
 }
 
 /** The entry that adds an item. A message or reasoning has its id from the start of its attempt. */
@@ -101,15 +99,7 @@ export function listItems(log: Log, owner: Owner, query: PageQuery): Promise<Pag
   return pageOf(itemsIn(log, owner, query), query.limit);
 }
 
-export function listSubagents(log: Log, { after, order, limit }: PageQuery): Promise<Page<Subagent>> {
-  const threads = order === "asc" ? subagentThreads(log) : subagentThreads(log).reverse();
-  const start = threads.findIndex((thread) => subagentId(log.state.config.id, thread) === after) + 1;
-  if (after !== undefined && start === 0) throw unknownCursor();
-  return pageOf(
-    threads
-      .values()
-      .drop(start)
-      .map((thread) => subagentView(log, thread)),
-    limit,
-  );
+export function listSubagents(log: Log, query: PageQuery): Promise<Page<Subagent>> {
+  const idOf = (thread: number): string => subagentId(log.state.config.id, thread);
+  return pageAmong(subagentThreads(log), query, idOf, (thread) => subagentView(log, thread));
 }

@@ -8,8 +8,8 @@ import type { Log } from "../../../core/log/log.ts";
 import { type Entry, PRIMARY_THREAD, type RecordOf } from "../../../core/log/records.ts";
 import { NOTHING_SPENT } from "../../../core/log/state.ts";
 import { openOutcome } from "../../../features/outcomes/state.ts";
-import { idAt, placeIn, turnId } from "../ids.ts";
-import { type Page, pageOf, type PageQuery, unknownCursor } from "../paging.ts";
+import { idAt, turnId } from "../ids.ts";
+import { type Page, pageAmong, type PageQuery } from "../paging.ts";
 import { turnBefore, usageView } from "./turns.ts";
 
 type Verdict = RecordOf<"outcome.evaluated">;
@@ -47,7 +47,7 @@ export function evaluationView(log: Log, { seq, record }: Start, verdict?: Verdi
     ? RESULTS[verdict.result]
     : { status: "in_progress" as const, verdict: null };
   return {
-    id: idAt("evaluation", session_id, place(seq)),
+    id: evaluationId(log, { seq }),
     session_id,
     outcome_id: record.id,
     turn_id: turnId(session_id, turnBefore(log, PRIMARY_THREAD, seq)?.seq ?? seq),
@@ -60,7 +60,7 @@ export function evaluationView(log: Log, { seq, record }: Start, verdict?: Verdi
   };
 }
 
-function presentView(log: Log, start: Start): OutcomeEvaluation {
+function currentView(log: Log, start: Start): OutcomeEvaluation {
   const [next] = log.read({ from: start.seq + 1, types: ["outcome.evaluated", "outcome.evaluating"] });
   if (next?.record.type === "outcome.evaluated" && next.record.start === start.seq)
     return evaluationView(log, start, next.record);
@@ -80,28 +80,17 @@ function evaluationsOf(log: Log, outcomeId: string): Start[] {
     .toArray();
 }
 
-function indexOf(log: Log, starts: Start[], id: string): number {
-  const seq = placeIn("evaluation", log.state.config.id, id)?.seq;
-  return starts.findIndex((start) => start.seq === seq);
+function evaluationId(log: Log, { seq }: Pick<Start, "seq">): string {
+  return idAt("evaluation", log.state.config.id, place(seq));
 }
 
 export function findEvaluation(log: Log, outcomeId: string, id: string): OutcomeEvaluation {
-  const starts = evaluationsOf(log, outcomeId);
-  const start = starts[indexOf(log, starts, id)];
+  const start = evaluationsOf(log, outcomeId).find((one) => evaluationId(log, one) === id);
   if (!start) throw new RequestError("not_found", "The outcome has no evaluation with this id.");
-  return presentView(log, start);
+  return currentView(log, start);
 }
 
-export function listEvaluations(
-  log: Log,
-  outcomeId: string,
-  { after, order, limit }: PageQuery,
-): Promise<Page<OutcomeEvaluation>> {
-  const starts = order === "asc" ? evaluationsOf(log, outcomeId) : evaluationsOf(log, outcomeId).reverse();
-  const first = after === undefined ? 0 : indexOf(log, starts, after) + 1;
-  if (after !== undefined && first === 0) throw unknownCursor();
-  return pageOf(
-    starts.slice(first).map((start) => presentView(log, start)),
-    limit,
-  );
+export function listEvaluations(log: Log, outcomeId: string, query: PageQuery): Promise<Page<OutcomeEvaluation>> {
+  const idOf = (start: Start): string => evaluationId(log, start);
+  return pageAmong(evaluationsOf(log, outcomeId), query, idOf, (start) => currentView(log, start));
 }

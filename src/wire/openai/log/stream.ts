@@ -176,7 +176,7 @@ function statusEvents(log: Log, { record, seq }: Entry, { before, open }: Transi
   return isRepeat ? [] : [sessionEvent(log, "requires_action", requiredActions(log, record.waitingCalls, seq))];
 }
 
-function lifeEvents(log: Log, { record, thread }: Entry): Draft[] {
+function lifecycleEvents(log: Log, { record, thread }: Entry): Draft[] {
   switch (record.type) {
     case "session.created":
       return [{ type: "agent.session.created", session: sessionView(log, { status: "idle", required_actions: [] }) }];
@@ -214,7 +214,7 @@ function eventsOf(log: Log, entry: Entry, transition: Transition): Draft[] {
   const isNew = open?.seq === entry.seq;
   const starts = open?.startedAt != null && (isNew || before?.startedAt === null);
   return [
-    ...lifeEvents(log, entry),
+    ...lifecycleEvents(log, entry),
     ...(ended ? [new TurnEvents(log, ended).end()] : []),
     ...outcomeEvents(log, entry),
     ...(current && isNew ? [current.status("created")] : []),

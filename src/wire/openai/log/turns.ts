@@ -118,8 +118,8 @@ function afterReply(turn: Turn, seq: number, reply: RecordOf<"model.finished">):
   return { ...turn, outputs, calls, isAnswered: callsIn(reply).length === 0 && !reply.lapse };
 }
 
-/** A turn that is still open after the entry. */
-function goOn(turn: Turn, { record, seq, at }: Entry): Turn {
+/** Folds an entry that does not end the turn. */
+function afterEntry(turn: Turn, { record, seq, at }: Entry): Turn {
   switch (record.type) {
     case "turn.running":
     case "model.started":
@@ -175,13 +175,13 @@ function advance(before: Turn | null, entry: Entry): Transition {
   const turn = { ...before, spent: spentAfter(before.spent, record) };
   // Messages that wait behind a cancel start the next turn, and the thread never idles between the two.
   const isReplaced = record.type === "messages.read" && turn.isInterrupted;
-  if (!isReplaced && !endsTurn(entry)) return { before, ended: null, open: goOn(turn, entry) };
+  if (!isReplaced && !endsTurn(entry)) return { before, ended: null, open: afterEntry(turn, entry) };
   const ended = { ...turn, ...outcomeOf(turn, entry), end: { seq, at } };
   return { before, ended, open: isReplaced ? begin(entry, at) : null };
 }
 
 /** The latest seq before `seq` after which the thread surely had no turn, or 0. */
-function lastRest(log: Log, thread: number, seq: number): number {
+function lastTurnEnd(log: Log, thread: number, seq: number): number {
   const types = ["turn.idle", "outcome.evaluating", "session.forked", "session.rewound"] as const;
   for (const entry of log.read({ from: seq - 1, descending: true, thread, types }))
     if (endsTurn(entry)) return entry.seq;
@@ -193,7 +193,7 @@ export function turnBefore(log: Log, thread: number, seq: number): Turn | null {
   const known = remembered.get(log) ?? [];
   const [nearest] = known.filter((one) => one.thread === thread && one.seq < seq).sort((a, b) => b.seq - a.seq);
   if (nearest?.seq === seq - 1) return nearest.turn;
-  const rest = nearest && seq - nearest.seq < REMEMBERED ? 0 : lastRest(log, thread, seq);
+  const rest = nearest && seq - nearest.seq < REMEMBERED ? 0 : lastTurnEnd(log, thread, seq);
   const start = nearest && nearest.seq >= rest ? nearest : { seq: rest, turn: null };
   let { turn } = start;
   for (const entry of log.read({ from: start.seq + 1, to: seq - 1, thread, types: TYPES }))
@@ -220,7 +220,7 @@ export function* turnsFrom(log: Log, thread: number, from: number): Generator<Tu
 /** The thread's turns that began before the entry `before`, newest first. */
 export function* turnsBackFrom(log: Log, thread: number, before: number): Generator<Turn, void> {
   for (let end = before; end > 1;) {
-    const rest = lastRest(log, thread, end);
+    const rest = lastTurnEnd(log, thread, end);
     const turns: Turn[] = [];
     for (const turn of turnsFrom(log, thread, rest + 1)) {
       if (turn.seq < end) turns.push(turn);

@@ -13,7 +13,7 @@ import { environmentView } from "../translate/environment.ts";
 import { outcomeView } from "./outcomes.ts";
 import { turnBefore, usageView } from "./turns.ts";
 
-type Standing = Pick<AgentSession, "status" | "required_actions">;
+type Status = Pick<AgentSession, "status" | "required_actions">;
 
 const CENTS = 100;
 
@@ -34,7 +34,7 @@ export function requiredActions(log: Log, calls: string[], seq: number): AgentSe
   });
 }
 
-function standingOf(log: Log): Standing {
+function currentStatus(log: Log): Status {
   const { state } = log;
   const primary = primaryOf(state);
   const { phase } = primary;
@@ -47,13 +47,13 @@ function standingOf(log: Log): Standing {
   return { status: isWorking ? "in_progress" : "idle", required_actions: [] };
 }
 
-/** The session as it is now. An event gives the `standing` of its own time. */
-export function sessionView(log: Log, standing = standingOf(log)): AgentSession {
+/** The session as it is now. An event gives the `status` of its own time. */
+export function sessionView(log: Log, status = currentStatus(log)): AgentSession {
   const { config, spent, createdAt, changed } = log.state;
   return {
     object: "agent.session",
     id: config.id,
-    ...standing,
+    ...status,
     error: null,
     outcome: outcomeView(log),
     agent: sessionAgentView(config),

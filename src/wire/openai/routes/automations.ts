@@ -237,19 +237,17 @@ automations.add(
   },
 );
 
-automations.add(
-  `POST ${ONE}/pause`,
-  "Pause an automation",
-  { id: "openAiPauseAutomation", scopes: RUN },
-  async ({ c, params }) => view(await schedules(c).change((await find(c, params.id)).id, "pause")),
-);
-
-automations.add(
-  `POST ${ONE}/resume`,
-  "Resume an automation",
-  { id: "openAiResumeAutomation", scopes: RUN },
-  async ({ c, params }) => view(await schedules(c).change((await find(c, params.id)).id, "unpause")),
-);
+for (const [verb, action] of [
+  ["Pause", "pause"],
+  ["Resume", "unpause"],
+] as const) {
+  automations.add(
+    `POST ${ONE}/${verb.toLowerCase() as Lowercase<typeof verb>}`,
+    `${verb} an automation`,
+    { id: `openAi${verb}Automation`, scopes: RUN },
+    async ({ c, params }) => view(await schedules(c).change((await find(c, params.id)).id, action)),
+  );
+}
 
 automations.add(
   `POST ${ONE}/invocations`,
