@@ -116,7 +116,7 @@ async function readInSubagents(file: Buffer, reply) {
   const session = await world.open(script, { roster: [{ name: "worker" }] });
   await session.turn();
   const { disk, runner } = session.host.sandbox.box;
-  await disk.writeFile(`${WORKSPACE_ROOT}/a`, file);
+  disk.writeFile(`${WORKSPACE_ROOT}/a`, file);
   const run = runner.run.bind(runner);
   const open = { now: 0, most: 0 };
   const searchesBegunAt = [];

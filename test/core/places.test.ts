@@ -12,7 +12,7 @@ it("when its directory is gone, neither a call nor the later ones of its reply r
   const session = await new World().open([bash("append f old"), say("ok"), TWO_CALLS, bash("cat f")]);
   await session.turn();
   const state = JSON.stringify({ version: 1, directory: "/tmp/build", variables: [] });
-  await session.host.sandbox.box.disk.writeFile("/var/lib/belay/shell-0.json", state);
+  session.host.sandbox.box.disk.writeFile("/var/lib/belay/shell-0.json", state);
   await session.turn();
   expect((await session.results()).slice(1)).toEqual([
     expect.stringMatching(/^Not run.*\/tmp\/build/),
@@ -25,7 +25,7 @@ it("the model is told once that /tmp is not being saved, while the sandbox still
   const writes = ["a", "b", "c"].map((name) => bash(`append f ${name}`));
   const session = await new World().open([bash("echo"), say("ok"), ...writes, say("ok")]);
   await session.turn();
-  session.host.sandbox.box.disk.writeFileSync(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
+  session.host.sandbox.box.disk.writeFile(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
   await session.turn();
   const warned = (await session.results()).map((text) => text.includes("The files in /tmp are not saved"));
   expect(warned).toEqual([false, false, true, false]);
@@ -39,7 +39,7 @@ it.each(["an idle stop", "a fork", "a kill in the call"])(
     let session = await world.open([bash("echo"), say("ok"), bash("append f old"), say("ok"), slow, bash("cat f")]);
     await session.turn();
     const { disk } = session.host.sandbox.box;
-    disk.writeFileSync(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
+    disk.writeFile(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
     const { id } = await session.turn();
     if (cause === "an idle stop") await session.rest();
     else if (cause === "a fork") session = await session.fork(id);
@@ -64,7 +64,7 @@ it("the loss of /tmp holds back one call, even if the sandbox then stops unused"
     bash("echo two"),
   ]);
   await session.turn();
-  session.host.sandbox.box.disk.writeFileSync(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
+  session.host.sandbox.box.disk.writeFile(`/tmp/${Array(17).fill("n".repeat(250)).join("/")}`, "too deep");
   for (let turn = 0; turn < 3; turn++) {
     await session.turn();
     await session.rest();

@@ -209,7 +209,7 @@ describe("large files", () => {
     const reads = calls(...Array(4).fill(["read", { file_path: "a" }]));
     const { world, session, last } = await open([bash("echo"), say("ready"), reads]);
     await session.turn();
-    await session.host.sandbox.box.disk.writeFile(`${WORKSPACE_ROOT}/a`, png({ bytes: LIMITS.imageBytes }));
+    session.host.sandbox.box.disk.writeFile(`${WORKSPACE_ROOT}/a`, png({ bytes: LIMITS.imageBytes }));
     await session.turn();
     expect(world.model.requests).toHaveLength(4);
     expect([sizesIn(last()).length, shown(last())]).toEqual([3, expect.stringContaining("too large together")]);

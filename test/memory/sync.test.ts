@@ -168,7 +168,7 @@ describe("a file that the store cannot take", () => {
       bash(`remove ${DIR}/0000; sleep 5`),
       write("late", "1"),
     ]);
-    world.onReport = ({ sandbox }) => names.forEach((name) => sandbox.box.disk.writeFileSync(`${FOLDER}/${name}`, "x"));
+    world.onReport = ({ sandbox }) => names.forEach((name) => sandbox.box.disk.writeFile(`${FOLDER}/${name}`, "x"));
     await session.turn();
     expect(await errorsOf(session)).toEqual([
       expect.stringMatching(/^"\/mnt\/memory\/notes\/2000" was not saved.*\n2 more files had a problem\.$/s),
@@ -199,8 +199,8 @@ it("keeps the session's secrets out of the store", async () => {
   world.settings = { OPENAI_API_KEY: secret };
   const session = await open([bash("report now")]);
   world.onReport = ({ sandbox: { box } }) => {
-    box.disk.writeFileSync(`${FOLDER}/a`, `key ${secret}`);
-    box.disk.writeFileSync(`${FOLDER}/${secret}`, "x");
+    box.disk.writeFile(`${FOLDER}/a`, `key ${secret}`);
+    box.disk.writeFile(`${FOLDER}/${secret}`, "x");
   };
   await session.turn();
   expect(store.history()).toEqual([`/a key ${"*".repeat(secret.length)}`]);

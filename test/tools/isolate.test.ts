@@ -117,21 +117,19 @@ test("a full disk loses nothing, and can be cleared", async () => {
   expect(await box.sh("rm -r fill; echo more >> kept; cat kept")).toBe("keptmore\n");
 });
 
-test("appending to a large file copies it each time", async () => {
+test("appending to a large file copies it each time", () => {
   const disk = new MemoryDisk();
-  await disk.writeFile("/log", new Uint8Array(1_000_000));
-  const buffers = new Set();
-  for (let count = 0; count < 1000; count++) {
-    await disk.appendFile("/log", "a line\n");
-    buffers.add((await disk.readFileBuffer("/log")).buffer);
-  }
-  expect([buffers.size, (await disk.stat("/log")).size]).toEqual([1, 1_007_000]);
+  const log = disk.writeFile("/log", new Uint8Array(1_000_000));
+  const buffers = new Set(Array.from({ length: 1000 }, () => (disk.append(log, "a line\n"), log.bytes.buffer)));
+  expect([buffers.size, log.size]).toEqual([1, 1_007_000]);
 });
 
 test("a reader keeps a large file in memory after it is replaced", async () => {
   const box = await openIsolate();
   const command = "seq 99999 > f; { read line; echo new > g; mv g f; wc -l; } < f";
-  expect(await box.error("bash", { command })).toContain("reading on in f after it was replaced is not supported");
+  expect(await box.error("bash", { command })).toContain(
+    "reading on in f after it was replaced or removed is not supported",
+  );
 });
 
 test("a program says that it is simulated, and which options it has", async () => {

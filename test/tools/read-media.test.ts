@@ -73,7 +73,7 @@ test("a PDF that read shows reaches the model", async () => {
   const world = new World();
   const session = await world.open([bash("echo"), say("ready"), calls(["read", { file_path: "a" }])]);
   await session.turn();
-  await session.host.sandbox.box.disk.writeFile("/workspace/a", pdfOf(1));
+  session.host.sandbox.box.disk.writeFile("/workspace/a", pdfOf(1));
   await session.turn();
   const [{ content }] = world.model.requests.at(-1).messages.at(-1).results;
   expect(content).toMatchObject([{ type: "document", mediaType: "application/pdf" }]);

@@ -1,14 +1,19 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { InMemoryFs } from "just-bash";
 import { describe, expect, test, vi } from "vitest";
 import { DiskVolume } from "../../container/runner/disk-volume.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { mirrorInMemory } from "../../src/sandbox/workspace/memory-mirror.ts";
+import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
+import { MemoryVolume } from "../../src/sandbox/isolate/memory-volume.ts";
 // A checkpoint is one instant of the disk, and the home folder and /tmp never keep it from being saved.
 import { PAUSED_READ_BYTES } from "../../src/sandbox/workspace/tracking/capture.ts";
+import { Mirror } from "../../src/sandbox/workspace/tracking/mirror.ts";
 import { PACK_BUFFER_BYTES } from "../../src/sandbox/workspace/tracking/pack-pipe.ts";
 import { diskSandbox, MIB, noise, Session } from "./support.ts";
+
+function inMemory(disk = new MemoryDisk()) {
+  return { disk, mirror: new Mirror(new MemoryVolume(disk)) };
+}
 
 describe("pausing", () => {
   test("much is read while the writers run, and what they change meanwhile is read again", async () => {
@@ -67,12 +72,12 @@ describe("pausing", () => {
     expect(seen).toEqual([false, true]);
   });
 
-  test("in memory, a write waits for the pause, and the pause for a move that is half done", async () => {
-    const { disk, mirror } = mirrorInMemory(new InMemoryFs());
+  test("in memory, a write waits for the pause", async () => {
+    const { disk, mirror } = inMemory();
     const session = new Session();
-    for (let at = 0; at < 50; at++) await disk.writeFile(`/workspace/0/${at}`, `${at}`);
+    for (let at = 0; at < 50; at++) disk.writeFile(`/workspace/0/${at}`, `${at}`);
     const moving = (async () => {
-      for (let at = 0; at < 40; at++) await disk.mv(`/workspace/${at}`, `/workspace/${at + 1}`);
+      for (let at = 0; at < 40; at++) await disk.change(() => disk.move(`/workspace/${at}`, `/workspace/${at + 1}`));
     })();
     for (let round = 0; round < 10; round++) {
       await session.capture(mirror);
@@ -149,9 +154,9 @@ describe("a root that cannot be saved", () => {
     sparse(sandbox.at("tmp/large"), LIMITS.isolateDiskBytes);
     for (const root of ["workspace", "home/belay"]) fs.writeFileSync(sandbox.at(`${root}/kept`), "kept");
     await session.capture(sandbox.mirror);
-    const { disk, mirror, lost } = await session.restore(mirrorInMemory(new InMemoryFs()));
+    const { disk, mirror, lost } = await session.restore(inMemory());
     expect(lost).toEqual([expect.stringContaining("/tmp are lost")]);
-    await disk.writeFile("/tmp/new", "new");
+    disk.writeFile("/tmp/new", "new");
     await session.capture(mirror);
     const next = await session.restore(diskSandbox());
     expect([next.lost, [...next.snapshot().keys()]]).toEqual([[], ["workspace/kept", "home/belay/kept", "tmp/new"]]);

@@ -1,11 +1,12 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { InMemoryFs } from "just-bash";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SandboxLost } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
+import { MemoryVolume } from "../../src/sandbox/isolate/memory-volume.ts";
 import { toStream } from "../../src/sandbox/workspace/bytes.ts";
-import { mirrorInMemory } from "../../src/sandbox/workspace/memory-mirror.ts";
+import { Mirror } from "../../src/sandbox/workspace/tracking/mirror.ts";
 import {
   bytesOf,
   diskSandbox,
@@ -178,7 +179,7 @@ describe("restoring", () => {
   test("a workspace too large for the isolate tier says so", async () => {
     const pack = await packOf([file("workspace/big", Buffer.alloc(LIMITS.isolateDiskBytes + 1))]);
     await expect(
-      mirrorInMemory(new InMemoryFs()).mirror.restore(FIRST, await throughStore([pack])),
+      new Mirror(new MemoryVolume(new MemoryDisk())).restore(FIRST, await throughStore([pack])),
     ).rejects.toMatchObject({
       retryable: false,
       message: expect.stringContaining("another tier"),

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import * as fc from "fast-check";
-import { InMemoryFs } from "just-bash";
 import { expect, test } from "vitest";
-import { mirrorInMemory } from "../../src/sandbox/workspace/memory-mirror.ts";
+import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
+import { MemoryVolume } from "../../src/sandbox/isolate/memory-volume.ts";
 import { fromText, lineageOf, ROOTS, toText } from "../../src/sandbox/workspace/paths.ts";
+import { Mirror } from "../../src/sandbox/workspace/tracking/mirror.ts";
 import { diskSandbox, noise, remove, Session, sha256 } from "./support.ts";
 
 const anyName = fc
@@ -61,21 +62,23 @@ function changeDisk({ at, snapshot }, { action, path, pick, size, mode, seconds,
 }
 
 function memorySandbox() {
-  const files = new InMemoryFs();
-  /** Without what memory cannot hold: hard links, microseconds and a symlink's own time. */
+  const files = new MemoryDisk();
+  /** Without what memory cannot hold: hard links and microseconds. */
   async function snapshot() {
     const found = new Map();
-    for (const text of files.getAllPaths()) {
-      const path = fromText(text.slice(1));
-      if (!ROOTS.some((root) => path.startsWith(`${root}/`))) continue;
-      const stat = await files.lstat(text);
-      const common = { mode: stat.mode & 0o7777, mtimeMs: stat.mtime.getTime() };
-      if (stat.isSymbolicLink) found.set(path, { target: fromText(await files.readlink(text)) });
-      else found.set(path, stat.isFile ? { ...common, sha256: sha256(await files.readFileBuffer(text)) } : common);
-    }
+    const visit = (folder) => {
+      for (const [name, { mode, modifiedMs, target, isFile, bytes }] of files.find(`/${toText(folder)}`, false)
+        ?.children ?? []) {
+        const path = `${folder}/${fromText(name)}`;
+        const common = { mode: mode & 0o7777, mtimeMs: modifiedMs };
+        found.set(path, target ? { target: fromText(target) } : isFile ? { ...common, sha256: sha256(bytes) } : common);
+        visit(path);
+      }
+    };
+    ROOTS.forEach(visit);
     return found;
   }
-  return { files, snapshot, mirror: mirrorInMemory(files).mirror };
+  return { files, snapshot, mirror: new Mirror(new MemoryVolume(files)) };
 }
 
 function coarse(diskSnapshot) {
@@ -84,20 +87,20 @@ function coarse(diskSnapshot) {
   return new Map([...diskSnapshot].map(([path, found]) => [path, describe(found)]));
 }
 
-async function changeMemory({ files }, { action, path, pick, size, mode, seconds, target }) {
+function changeMemory({ files }, { action, path, pick, size, mode, seconds, target }) {
   const at = (place) => `/${toText(place)}`;
-  const clear = (place) => files.rm(at(place), { recursive: true, force: true });
+  const clear = (place) => files.remove(at(place), { recursive: true, force: true });
   for (const parent of lineageOf(path).slice(0, -1)) {
-    if ((await files.lstat(at(parent)).catch(() => undefined))?.isDirectory) continue;
-    await clear(parent);
-    await files.mkdir(at(parent), { recursive: true });
+    if (files.find(at(parent), false)?.isFolder) continue;
+    clear(parent);
+    files.makeFolder(at(parent));
   }
-  await clear(path);
+  clear(path);
   if (action === "remove") return;
-  if (action === "symlink") return files.symlink(toText(target), at(path));
-  await (action === "folder" ? files.mkdir(at(path)) : files.writeFile(at(path), noise(size, pick)));
-  if (action === "chmod") await files.chmod(at(path), mode);
-  if (action === "touch") await files.utimes(at(path), new Date(seconds * 1000), new Date(seconds * 1000));
+  if (action === "symlink") return void files.symlink(toText(target), at(path));
+  const node = action === "folder" ? files.makeFolder(at(path)) : files.writeFile(at(path), noise(size, pick));
+  if (action === "chmod") node.mode = mode;
+  if (action === "touch") node.modifiedMs = seconds * 1000;
 }
 
 test("any changes on disk come back on disk, also from a sandbox that was itself restored, and in memory", async () => {
@@ -122,7 +125,7 @@ test("any changes in memory come back in memory and on disk", async () => {
     const session = new Session();
     let sandbox = memorySandbox();
     for (const round of changes) {
-      for (const each of round) await changeMemory(sandbox, each);
+      for (const each of round) changeMemory(sandbox, each);
       await session.capture(sandbox.mirror);
       const copy = await session.restore(memorySandbox());
       expect(await copy.snapshot()).toEqual(await sandbox.snapshot());

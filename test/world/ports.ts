@@ -11,20 +11,24 @@ export class FakePorts {
   /** The writes that its servers have carried out. */
   readonly taken: string[] = [];
 
-  constructor(readonly box) {}
+  readonly box;
+
+  constructor(box) {
+    this.box = box;
+  }
 
   /** Stands for `belay-preview`. A service whose command is `die` kills each later sandbox. */
   async command([first, ...rest]: string[], offer: (url: string) => Promise<unknown>) {
-    const { disk } = this.box;
+    const { box } = this;
     if (first !== "--restart") {
-      await disk.writeFile(serviceFile(first), rest.join(" "));
+      await box.write(serviceFile(first), rest.join(" "));
       this.open.add(Number(first));
       await offer(`http://belay.internal/previews/offer?port=${first}&service=true`);
       return;
     }
     await sleep(300);
     for (const port of rest) {
-      const command = await disk.readFile(serviceFile(port)).catch(() => null);
+      const command = box.read(serviceFile(port)) ?? null;
       if (command === "die") this.box.end();
       if (command !== null) this.open.add(Number(port));
     }
@@ -36,7 +40,8 @@ export class FakePorts {
 
   /** `?before=MS&after=MS` are the times that a write takes on each side of its change. */
   async #serve(port: number, { method, url }: Request) {
-    const { disk, life } = this.box;
+    const { box } = this;
+    const { life } = box;
     const { pathname, searchParams } = new URL(url);
     const pause = async (name: string) => {
       await sleep(Number(searchParams.get(name)), life.signal);
@@ -44,11 +49,11 @@ export class FakePorts {
     };
     await pause("before");
     if (method === "POST") {
-      await disk.appendFile(LEDGER, `${pathname.slice(1)}\n`);
+      await box.append(LEDGER, `${pathname.slice(1)}\n`);
       this.taken.push(pathname.slice(1));
     }
     await pause("after");
-    const text = await disk.readFile(LEDGER).catch(() => "");
+    const text = box.read(LEDGER) ?? "";
     return new Response(text, { headers: { "content-length": String(text.length) } });
   }
 }

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { SandboxLost } from "../../src/core/errors.ts";
 import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
 import { memoryFiles } from "../../src/sandbox/isolate/memory-files.ts";
+import { MemoryVolume } from "../../src/sandbox/isolate/memory-volume.ts";
 import { ToolRunner } from "../../src/sandbox/runner/index.ts";
-import { mirrorInMemory } from "../../src/sandbox/workspace/memory-mirror.ts";
 import { DURABLE_ROOTS, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../../src/sandbox/workspace/roots.ts";
+import { Mirror } from "../../src/sandbox/workspace/tracking/mirror.ts";
 import { FakePorts } from "./ports.ts";
 import { sleep } from "./time.ts";
 
@@ -12,10 +13,15 @@ import { sleep } from "./time.ts";
 const CLONE = "once clone; get https://site.test/clone; sleep 800; append clone files; sleep 200";
 
 /** A scan of it takes time, in which processes would write if nothing paused them. */
-class SlowDisk extends MemoryDisk {
-  override async lstat(path: string) {
-    if (path.endsWith("/juggled")) await sleep(150);
-    return super.lstat(path);
+class SlowVolume extends MemoryVolume {
+  override async list(folder: string) {
+    const found = [];
+    for (const [name] of await super.list(folder)) {
+      if (name === "juggled") await sleep(150);
+      const stat = await this.stat(`${folder}/${name}`);
+      if (stat) found.push([name, stat]);
+    }
+    return found;
   }
 }
 
@@ -24,6 +30,7 @@ class SlowDisk extends MemoryDisk {
  * separated by `;`, and all that follows a `&` runs in the background.
  */
 class Box {
+  readonly generation: number;
   readonly life = new AbortController();
   readonly disk: MemoryDisk;
   readonly runner: ToolRunner;
@@ -35,31 +42,28 @@ class Box {
   readonly #done = new Set<string>();
   readonly #commands;
 
-  constructor(
-    readonly generation: number,
-    extraCommands,
-    isSlow: boolean,
-  ) {
-    const { disk, mirror } = mirrorInMemory(isSlow ? new SlowDisk() : new MemoryDisk());
-    this.disk = disk;
-    for (const folder of DURABLE_ROOTS) disk.mkdirSync(folder, { recursive: true });
+  constructor(generation: number, extraCommands, isSlow: boolean) {
+    this.generation = generation;
+    const disk = (this.disk = new MemoryDisk(Infinity));
+    const mirror = new Mirror(isSlow ? new SlowVolume(disk) : new MemoryVolume(disk));
+    for (const folder of DURABLE_ROOTS) disk.makeFolder(folder);
     this.#commands = {
       set: () => {},
       echo: (words) => `${words.join(" ")}\n`,
-      append: ([file, line]) => disk.appendFile(`${WORKSPACE_ROOT}/${file}`, `${line}\n`),
-      fill: ([file, size]) => disk.writeFile(`${WORKSPACE_ROOT}/${file}`, noise(Number(size))),
-      remove: ([file]) => disk.rm(`${WORKSPACE_ROOT}/${file}`, { recursive: true }),
+      append: ([file, line]) => this.append(`${WORKSPACE_ROOT}/${file}`, `${line}\n`),
+      fill: ([file, size]) => this.write(`${WORKSPACE_ROOT}/${file}`, noise(Number(size))),
+      remove: ([file]) => disk.change(() => disk.remove(`${WORKSPACE_ROOT}/${file}`, { recursive: true })),
       // Makes a file, and moves it back and forth. It has just one name at every instant.
-      async juggle([file, times], signal) {
+      juggle: async ([file, times], signal) => {
         const names = ["a", "z"].map((prefix) => `${WORKSPACE_ROOT}/${prefix}-${file}`);
-        await disk.writeFile(names[0], file);
-        await disk.appendFile(`${WORKSPACE_ROOT}/juggled`, `${file}\n`);
+        await this.write(names[0], file);
+        await this.append(`${WORKSPACE_ROOT}/juggled`, `${file}\n`);
         for (let at = 0; at < Number(times); at++) {
           await sleep(at ** 2, signal);
-          await disk.mv(names[at % 2], names[1 - (at % 2)]);
+          await disk.change(() => disk.move(names[at % 2], names[1 - (at % 2)]));
         }
       },
-      cat: ([file]) => disk.readFile(`${WORKSPACE_ROOT}/${file}`).catch(() => ""),
+      cat: ([file]) => this.read(`${WORKSPACE_ROOT}/${file}`),
       sleep: ([ms], signal) => sleep(Number(ms), signal),
       once: ([word]) => assert.ok(!this.#done.has(word) && this.#done.add(word)),
       install: ([name]) => assert.ok(!this.system.includes(name) && this.system.push(name)),
@@ -76,6 +80,21 @@ class Box {
     const folders = { workspace: WORKSPACE_ROOT, shellStateFolder: SHELL_STATE_ROOT, durableFolders: DURABLE_ROOTS };
     const processes = { pathsInUse: () => [], stopAll: async () => this.#endProcesses() };
     this.runner = new ToolRunner({ files: memoryFiles(disk), shell, processes, savedOutput, ...folders }, mirror);
+  }
+
+  /** Undefined if there is no such file. */
+  read(path: string) {
+    const file = this.disk.find(path);
+    return file && new TextDecoder().decode(file.bytes);
+  }
+
+  write(path: string, content: string | Uint8Array) {
+    return this.disk.change(() => void this.disk.writeFile(path, content));
+  }
+
+  append(path: string, text: string) {
+    const { disk } = this;
+    return disk.change(() => disk.append(disk.find(path) ?? disk.writeFile(path, ""), text));
   }
 
   #endProcesses() {
@@ -143,7 +162,11 @@ export class FakeSandbox {
   readonly portsOf = new Map<number, FakePorts>();
   image = "first";
 
-  constructor(readonly extraCommands = (_box: Box) => ({})) {}
+  readonly extraCommands;
+
+  constructor(extraCommands = (_box: Box) => ({})) {
+    this.extraCommands = extraCommands;
+  }
 
   get isRunning() {
     return this.box !== null && !this.box.life.signal.aborted;
@@ -160,7 +183,7 @@ export class FakeSandbox {
   /** A snapshot's id is its content. As the real one does, taking it empties the durable folders. */
   async snapshot() {
     const { box } = this;
-    for (const folder of DURABLE_ROOTS) await box.disk.rm(folder, { recursive: true }).catch(() => {});
+    for (const folder of DURABLE_ROOTS) await box.disk.change(() => box.disk.remove(folder, { recursive: true }));
     return box.system.length > 0 ? { id: box.system.join(), image: this.image } : null;
   }
 

@@ -1,16 +1,17 @@
 import { LIMITS } from "../../limits.ts";
 import { ToolRunner } from "../runner/index.ts";
-import { mirrorInMemory } from "../workspace/memory-mirror.ts";
 import { DURABLE_ROOTS, OUTPUTS_FOLDER, SHELL_STATE_ROOT, WORKSPACE_ROOT } from "../workspace/roots.ts";
+import { Mirror } from "../workspace/tracking/mirror.ts";
 import { MemoryDisk } from "./memory-disk.ts";
 import { memoryFiles } from "./memory-files.ts";
+import { MemoryVolume } from "./memory-volume.ts";
 import type { Send } from "./network.ts";
 import { SimulatedShell } from "./simulated-shell.ts";
 
 export class IsolateRunner extends ToolRunner {
   constructor(gateway: Send) {
-    const { disk, mirror } = mirrorInMemory(new MemoryDisk());
-    for (const folder of DURABLE_ROOTS) disk.mkdirSync(folder, { recursive: true });
+    const disk = new MemoryDisk();
+    for (const folder of DURABLE_ROOTS) disk.makeFolder(folder);
     // Saved output shares the small disk with the workspace.
     const savedBytes = Math.min(LIMITS.isolateValueBytes, LIMITS.savedOutputBytes);
     super(
@@ -23,7 +24,7 @@ export class IsolateRunner extends ToolRunner {
         outputsFolder: OUTPUTS_FOLDER,
         savedOutput: { folder: "/tmp/belay-output", fileBytes: savedBytes, totalBytes: savedBytes },
       },
-      mirror,
+      new Mirror(new MemoryVolume(disk)),
     );
   }
 

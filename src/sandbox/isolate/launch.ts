@@ -16,10 +16,9 @@ const MARK = "#!simulated ";
 /** Gives scripts the files that they look for. */
 export function installPrograms(disk: MemoryDisk): void {
   for (const folder of PROGRAM_FOLDERS) {
-    for (const name of ALL_PROGRAMS.keys())
-      disk.writeFileSync(`${folder}/${name}`, `${MARK}${name}\n`, undefined, { mode: 0o755 });
+    for (const name of ALL_PROGRAMS.keys()) disk.writeFile(`${folder}/${name}`, `${MARK}${name}\n`).mode = 0o755;
   }
-  for (const path of DEVICE_PATHS) disk.writeFileSync(path, "");
+  for (const path of DEVICE_PATHS) disk.writeFile(path, "");
 }
 
 /** The program that the process's name stands for, or one that runs its interpreter. */

@@ -1,173 +1,270 @@
-import { Buffer } from "node:buffer";
-import { posix } from "node:path";
-import { type FileContent, type FsStat, InMemoryFs } from "just-bash/browser";
 import { LIMITS } from "../../limits.ts";
-import { followLinks } from "../tools/paths.ts";
-
-type Argument<Method extends "writeFile" | "mkdir" | "rm" | "createExclusive", Index extends number> = Parameters<
-  InMemoryFs[Method]
->[Index];
-
-/** Listing a folder goes through every entry of the disk, each of which costs about as much as copying this many bytes. */
-const LISTING_BYTES_PER_ENTRY = 16;
-
-/** Reads and writes between two turns of the event loop, without which no timeout or cancellation could arrive. */
-const ACCESSES_PER_TURN = 256;
+import { Gate } from "../../util/gate.ts";
+import { DiskError } from "./system/errors.ts";
+import { detached, encode } from "./system/text.ts";
 
 /** How much a growing file's buffer is larger than the file, so that few appends copy it. */
 const GROWTH = 1.125;
+/** A removed file of up to this size keeps its content for those that have it open. */
+export const KEPT_FILE_BYTES = 256 * 1024;
 
-/** What the successive contents of a file share while it is only appended to. */
-interface Lineage {
-  /** An append made the buffer, so no other file has the rest of it. */
-  ownsBuffer: boolean;
-}
+const NOTHING = new Uint8Array();
+const DEFAULT_MODES = { file: 0o644, folder: 0o755, link: 0o777 };
 
-const missing = (): undefined => undefined;
+/** A file, a folder or a symbolic link. It stays the same object when it is moved or written. */
+export class Inode {
+  readonly kind: keyof typeof DEFAULT_MODES;
+  readonly children: Map<string, Inode> | undefined;
+  /** Of a link. */
+  readonly target: string;
+  mode: number;
+  modifiedMs = Date.now();
+  /** A write replaces it, and an append writes only past its end, so it can be shared. */
+  bytes: Uint8Array = NOTHING;
+  /** An append made the buffer, so no other file will grow into the rest of it. */
+  ownsBuffer = false;
+  /** Differs after each write, and between files. */
+  version = 0;
+  isRemoved = false;
+  /** It was too large to keep after its removal. */
+  hasLostContent = false;
 
-function checkLength(path: string): void {
-  // Names are limited as on a real disk, since a checkpoint may be restored on another tier.
-  if (path.split("/").some((name) => Buffer.byteLength(name) > LIMITS.fileNameBytes)) {
-    throw new Error(`ENAMETOOLONG: a name may have ${LIMITS.fileNameBytes} bytes`);
+  constructor(kind: Inode["kind"], target = "") {
+    this.kind = kind;
+    this.children = kind === "folder" ? new Map() : undefined;
+    this.target = detached(target);
+    this.mode = DEFAULT_MODES[kind];
   }
-  if (path.length <= LIMITS.isolatePathChars) return;
-  throw new Error(`ENAMETOOLONG: the isolate tier allows ${LIMITS.isolatePathChars} characters in a path`);
+
+  get isFile(): boolean {
+    return this.kind === "file";
+  }
+
+  get isFolder(): boolean {
+    return this.kind === "folder";
+  }
+
+  get isLink(): boolean {
+    return this.kind === "link";
+  }
+
+  get size(): number {
+    return this.kind === "link" ? encode(this.target).length : this.bytes.length;
+  }
 }
+
+/** A path with its links resolved. `nodes` has the root, and then what is at each of the names. */
+interface Place {
+  names: string[];
+  nodes: (Inode | undefined)[];
+}
+
+const pathOf = ({ names }: Place): string => `/${names.join("/")}`;
+
+/** All below `top`, and itself, each with the length of its path from there. */
+function* tree(top: Inode): Generator<[Inode, number]> {
+  const pending: [Inode, number][] = [[top, 0]];
+  for (const entry of pending) {
+    yield entry;
+    for (const [name, child] of entry[0].children ?? []) pending.push([child, entry[1] + 1 + name.length]);
+  }
+}
+
+const bytesOf = (content: string | Uint8Array): Uint8Array =>
+  typeof content === "string" ? new TextEncoder().encode(content) : content;
 
 /**
- * just-bash's file system with a cap on entries, and with what it lacks of a real disk: a change goes through symbolic
- * links, a rewritten file keeps its mode, an append costs only itself, and a file cannot take the place of a folder or
- * hold other files.
+ * A file system in memory, with caps on its bytes and entries. Paths are absolute. A change that fails leaves all as it
+ * was, and one that makes an entry makes the folders above it too.
  */
-export class MemoryDisk extends InMemoryFs {
-  /** Bytes copied or listed so far: a measure of work that needs no clock. */
-  trafficBytes = 0;
-  /** An upper bound on the number of entries. Counting them exactly is too slow to do for each new one. */
-  #entries: number = LIMITS.isolateDiskEntries;
-  #hasLinks = false;
-  #accesses = 0;
-  #changes = 0;
-  readonly #lineages = new WeakMap<Uint8Array, Lineage>();
+export class MemoryDisk {
+  /** A checkpoint closes it. */
+  readonly gate = new Gate();
+  readonly #root = new Inode("folder");
+  readonly #pathChars: number;
+  #bytes = 0;
+  #entries = 0;
+  #writes = 0;
 
-  constructor() {
-    super(undefined, { maxTotalBytes: LIMITS.isolateDiskBytes });
+  constructor(pathChars: number = LIMITS.isolatePathChars) {
+    this.#pathChars = pathChars;
   }
 
-  /** Undefined if the path is not a link. */
-  async linkTarget(path: string): Promise<string | undefined> {
-    return this.#hasLinks ? super.readlink(path).catch(missing) : undefined;
+  /** Commands and tools make their changes in here, which waits for a checkpoint that is under way. */
+  change<T>(work: () => T): Promise<T> {
+    return this.gate.pass(async () => work());
   }
 
-  /** `content` is from `readFileBuffer`. */
-  lineageOf(content: Uint8Array): Lineage {
-    const lineage = this.#lineages.get(content) ?? { ownsBuffer: false };
-    this.#lineages.set(content, lineage);
-    return lineage;
+  /** Undefined if nothing is there. Without `follow`, a link at the end of the path is itself the answer. */
+  find(path: string, follow = true): Inode | undefined {
+    return this.#locate(path, follow).nodes.at(-1);
   }
 
-  override async readFileBuffer(path: string): Promise<Uint8Array> {
-    await this.#share();
-    return super.readFileBuffer(path);
+  get(path: string, follow = true): Inode {
+    return this.#existing(this.#locate(path, follow));
   }
 
-  override async writeFile(path: string, content: FileContent, options?: Argument<"writeFile", 2>): Promise<void> {
-    const [target, existing] = await this.#openForWriting(path);
-    // just-bash counts one array once, however many files have it. A checkpoint counts each file, and so must the cap.
-    const own = typeof content === "string" ? content : content.subarray();
-    this.#changes++;
-    this.writeFileSync(target, own, options, { mode: existing?.mode });
+  /** The path with its links and `..` resolved. It need not exist. */
+  real(path: string, follow = true): string {
+    return pathOf(this.#locate(path, follow));
   }
 
-  override async appendFile(path: string, content: FileContent): Promise<void> {
-    const [target, existing] = await this.#openForWriting(path);
-    const changes = this.#changes;
-    const old = (await super.readFileBuffer(target).catch(missing)) ?? new Uint8Array();
-    // Another process may have changed the file meanwhile.
-    if (changes !== this.#changes) return this.appendFile(path, content);
-    const added = typeof content === "string" ? Buffer.from(content) : content;
-    const [length, lineage] = [old.length + added.length, this.lineageOf(old)];
-    const hasRoom = lineage.ownsBuffer && length <= old.buffer.byteLength;
+  list(path: string): ReadonlyMap<string, Inode> {
+    const { children } = this.get(path);
+    if (!children) throw new DiskError("ENOTDIR");
+    return children;
+  }
+
+  read(path: string): Uint8Array {
+    const node = this.get(path);
+    if (node.children) throw new DiskError("EISDIR");
+    return node.bytes;
+  }
+
+  /** An existing file keeps its mode. */
+  writeFile(path: string, content: string | Uint8Array): Inode {
+    const [place, bytes] = [this.#locate(path, true), bytesOf(content)];
+    const old = place.nodes.at(-1);
+    if (old?.children) throw new DiskError("EISDIR");
+    this.#checkRoom(bytes.length - (old?.size ?? 0));
+    const file = old ?? this.#add(place, new Inode("file"));
+    this.#store(file, bytes, false);
+    return file;
+  }
+
+  /** `file` must not have been removed. */
+  append(file: Inode, content: string | Uint8Array): void {
+    const [old, added] = [file.bytes, bytesOf(content)];
+    this.#checkRoom(added.length);
+    const length = old.length + added.length;
+    const hasRoom = file.ownsBuffer && length <= old.buffer.byteLength;
     const grown = new Uint8Array(hasRoom ? old.buffer : new ArrayBuffer(Math.ceil(GROWTH * length)), 0, length);
     if (!hasRoom) grown.set(old);
     grown.set(added, old.length);
-    this.trafficBytes += hasRoom ? 0 : old.length / 16;
-    this.#changes++;
-    this.writeFileSync(target, grown, undefined, { mode: existing?.mode });
-    this.#lineages.set(grown, Object.assign(lineage, { ownsBuffer: true }));
+    this.#store(file, grown, true);
   }
 
-  override async mkdir(path: string, options?: Argument<"mkdir", 1>): Promise<void> {
-    await super.mkdir(await this.#admit(await this.#follow(path)), options);
+  /** A folder that is there stays as it is. */
+  makeFolder(path: string): Inode {
+    const place = this.#locate(path, true);
+    const old = place.nodes.at(-1);
+    return old?.children ? old : this.#add(place, new Inode("folder"));
   }
 
-  override async createExclusive(path: string, options: Argument<"createExclusive", 1>): Promise<void> {
-    await super.createExclusive(await this.#admit(await this.#followParent(path)), options);
+  symlink(target: string, path: string): Inode {
+    if (target === "") throw new DiskError("ENOENT");
+    this.#checkLength(target.length);
+    return this.#add(this.#locate(path, false), new Inode("link", target));
   }
 
-  override async symlink(target: string, path: string): Promise<void> {
-    checkLength(target);
-    this.#hasLinks = true;
-    await super.symlink(target, await this.#admit(await this.#followParent(path)));
+  /** Replaces a file, a link or an empty folder at `to`. */
+  move(from: string, to: string): void {
+    const [source, target] = [this.#locate(from, false), this.#locate(to, false)];
+    const [node, old, parent] = [this.#existing(source), target.nodes.at(-1), target.nodes.at(-2)];
+    if (node === old) return;
+    if (target.nodes.includes(node)) throw new DiskError("EINVAL");
+    if (!parent?.children) throw new DiskError(parent ? "ENOTDIR" : "ENOENT");
+    if (old && !old.children !== !node.children) throw new DiskError(old.children ? "EISDIR" : "ENOTDIR");
+    if (old?.children?.size) throw new DiskError("ENOTEMPTY");
+    this.#checkPath(target);
+    const { length } = pathOf(target);
+    if (length > pathOf(source).length) for (const [, below] of tree(node)) this.#checkLength(length + below);
+    if (old) this.#release(old);
+    this.#setEntry(source, undefined);
+    this.#setEntry(target, node);
   }
 
-  override async mv(source: string, path: string): Promise<void> {
-    const [from, to] = [await this.#followParent(source), await this.#admit(await this.#followParent(path), 1)];
-    this.#changes++;
-    await super.mv(from, to);
+  /** Removes a link, and not what it leads to. Nothing need be there. */
+  remove(path: string, { recursive = false } = {}): void {
+    const place = this.#locate(path, false);
+    const node = place.nodes.at(-1);
+    if (!node) return;
+    if (node === this.#root || (node.children?.size && !recursive)) throw new DiskError("ENOTEMPTY");
+    this.#release(node);
+    this.#setEntry(place, undefined);
   }
 
-  override async rm(path: string, options?: Argument<"rm", 1>): Promise<void> {
-    const target = await this.#followParent(path);
-    this.#changes++;
-    await super.rm(target, options);
-  }
-
-  override async chmod(path: string, mode: number): Promise<void> {
-    await super.chmod(await this.#follow(path), mode);
-  }
-
-  override async readlink(path: string): Promise<string> {
-    return super.readlink(await this.#followParent(path));
-  }
-
-  override async readdirWithFileTypes(path: string): ReturnType<InMemoryFs["readdirWithFileTypes"]> {
-    this.trafficBytes += this.#entries * LISTING_BYTES_PER_ENTRY;
-    return super.readdirWithFileTypes(await this.#follow(path));
-  }
-
-  async #share(): Promise<void> {
-    if (++this.#accesses % ACCESSES_PER_TURN === 0) await new Promise((resolve) => setTimeout(resolve, 0));
-  }
-
-  async #follow(path: string): Promise<string> {
-    return this.#hasLinks ? followLinks(path, (link) => this.linkTarget(link)) : posix.resolve("/", path);
-  }
-
-  async #followParent(path: string): Promise<string> {
-    return posix.join(await this.#follow(posix.dirname(path)), posix.basename(path));
-  }
-
-  async #openForWriting(path: string): Promise<[target: string, existing: FsStat | undefined]> {
-    await this.#share();
-    const target = await this.#admit(await this.#follow(path));
-    const existing = (await this.exists(target)) ? await this.stat(target) : undefined;
-    if (existing?.isDirectory) throw new Error(`EISDIR: illegal operation on a directory, write '${path}'`);
-    return [target, existing];
-  }
-
-  /** Returns `path` if it, and the folders missing above it, can be made. `freed` entries are about to go. */
-  async #admit(path: string, freed = 0): Promise<string> {
-    checkLength(path);
-    let added = 0;
-    let nearest = path;
-    for (; !(await this.exists(nearest)); nearest = posix.dirname(nearest)) added++;
-    if (added === 0) return path;
-    if (!(await this.stat(nearest)).isDirectory) throw new Error(`ENOTDIR: not a directory, '${nearest}'`);
-    if (this.#entries + added > LIMITS.isolateDiskEntries) this.#entries = this.getAllPaths().length;
-    if (this.#entries + added - freed > LIMITS.isolateDiskEntries) {
-      throw new Error(`ENOSPC: the isolate tier holds at most ${LIMITS.isolateDiskEntries} files and directories`);
+  #locate(path: string, follow: boolean): Place {
+    const ahead = path.split("/").filter(Boolean).reverse();
+    const { names, nodes }: Place = { names: [], nodes: [this.#root] };
+    for (let name, links = 0; (name = ahead.pop()) !== undefined;) {
+      const node = nodes.at(-1)?.children?.get(name);
+      if (name === "..") {
+        if (names.pop() !== undefined) nodes.pop();
+      } else if (node?.kind === "link" && (follow || ahead.length > 0)) {
+        if (++links > LIMITS.symlinkHops) throw new DiskError("ELOOP");
+        if (node.target.startsWith("/")) [names.length, nodes.length] = [0, 1];
+        ahead.push(...node.target.split("/").filter(Boolean).reverse());
+      } else if (name !== ".") {
+        names.push(name);
+        nodes.push(node);
+      }
     }
-    this.#entries += added;
-    return path;
+    return { names, nodes };
+  }
+
+  #existing({ nodes }: Place): Inode {
+    const node = nodes.at(-1);
+    if (!node) throw new DiskError(nodes.findLast(Boolean)?.children ? "ENOENT" : "ENOTDIR");
+    return node;
+  }
+
+  #add(place: Place, node: Inode): Inode {
+    const { names, nodes } = place;
+    const first = nodes.indexOf(undefined);
+    if (first < 0) throw new DiskError("EEXIST");
+    if (!nodes[first - 1]?.children) throw new DiskError("ENOTDIR");
+    this.#checkPath(place);
+    if (this.#entries + nodes.length - first > LIMITS.isolateDiskEntries)
+      throw new DiskError(
+        "ENOSPC",
+        `the isolate tier holds at most ${LIMITS.isolateDiskEntries} files and directories`,
+      );
+    for (let depth = first; depth < nodes.length; depth++) {
+      nodes[depth] = depth === names.length ? node : new Inode("folder");
+      this.#setEntry(place, nodes[depth], depth);
+      this.#entries++;
+    }
+    return node;
+  }
+
+  #setEntry({ names, nodes }: Place, node: Inode | undefined, depth = names.length): void {
+    const [parent, name = ""] = [nodes[depth - 1], names[depth - 1]];
+    if (!parent) return;
+    if (node) parent.children?.set(detached(name), node);
+    else parent.children?.delete(name);
+    parent.modifiedMs = Date.now();
+  }
+
+  #release(top: Inode): void {
+    for (const [node] of tree(top)) {
+      this.#entries--;
+      this.#bytes -= node.bytes.length;
+      node.isRemoved = true;
+      // No cap counts it any more.
+      if (node.bytes.length > KEPT_FILE_BYTES) [node.bytes, node.hasLostContent] = [NOTHING, true];
+    }
+  }
+
+  #store(file: Inode, bytes: Uint8Array, ownsBuffer: boolean): void {
+    this.#bytes += bytes.length - file.bytes.length;
+    [file.bytes, file.ownsBuffer, file.version, file.modifiedMs] = [bytes, ownsBuffer, ++this.#writes, Date.now()];
+  }
+
+  #checkRoom(addedBytes: number): void {
+    if (this.#bytes + addedBytes > LIMITS.isolateDiskBytes)
+      throw new DiskError("ENOSPC", `the isolate tier holds at most ${LIMITS.isolateDiskBytes} bytes of files`);
+  }
+
+  /** Names are limited as on a real disk, since a checkpoint may be restored on another tier. */
+  #checkPath(place: Place): void {
+    this.#checkLength(pathOf(place).length);
+    if (place.names.some((name) => encode(name).length > LIMITS.fileNameBytes))
+      throw new DiskError("ENAMETOOLONG", `a name may have ${LIMITS.fileNameBytes} bytes`);
+  }
+
+  #checkLength(chars: number): void {
+    if (chars > this.#pathChars)
+      throw new DiskError("ENAMETOOLONG", `the isolate tier allows ${this.#pathChars} characters in a path`);
   }
 }

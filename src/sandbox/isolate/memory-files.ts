@@ -1,35 +1,39 @@
 import { Buffer } from "node:buffer";
+import { sleep } from "../../util/deadline.ts";
 import type { Files } from "../tools/machine.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 
 const CHUNK_BYTES = 64 * 1024;
+/** Files read between two turns of the event loop, without which no timeout or cancellation could arrive. */
+const READS_PER_TURN = 256;
 
+/** The disk as the file tools see it. */
 export function memoryFiles(disk: MemoryDisk): Files {
+  let reads = 0;
   return {
     async stat(path) {
-      if (!(await disk.exists(path))) return undefined;
-      const { isDirectory, size, mtime } = await disk.stat(path);
-      // On this disk a write to one name of a file never shows under its other names.
-      return { kind: isDirectory ? "folder" : "file", size, modifiedMs: mtime.getTime(), hardLinked: false };
+      const node = disk.find(path);
+      if (!node) return undefined;
+      const { children, size, modifiedMs } = node;
+      return { kind: children ? "folder" : "file", size, modifiedMs, hardLinked: false };
     },
-    async list(folder) {
-      return (await disk.readdirWithFileTypes(folder)).map(({ name, isFile, isDirectory }) => ({
-        name,
-        kind: isFile ? "file" : isDirectory ? "folder" : "link",
-      }));
-    },
-    readLink: (path) => disk.linkTarget(path),
+    list: async (folder) => Array.from(disk.list(folder), ([name, { kind }]) => ({ name, kind })),
+    readLink: async (path) => disk.find(path, false)?.target || undefined,
     async *read(path, offset = 0) {
-      const bytes = await disk.readFileBuffer(path);
+      if (++reads % READS_PER_TURN === 0) await sleep(0);
+      const bytes = disk.read(path);
       for (let at = offset; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
     },
     // A copy, since a small Buffer would keep the whole pool that it came from alive.
-    write: (path, bytes) => disk.writeFile(path, new Uint8Array(bytes)),
+    write: (path, bytes) => disk.change(() => void disk.writeFile(path, new Uint8Array(bytes))),
     create(path) {
       const chunks: Uint8Array[] = [];
-      return { write: (bytes) => chunks.push(bytes), close: () => disk.writeFileSync(path, Buffer.concat(chunks)) };
+      return {
+        write: (bytes) => chunks.push(bytes),
+        close: () => void disk.writeFile(path, Buffer.concat(chunks)),
+      };
     },
-    makeFolder: (path) => disk.mkdir(path, { recursive: true }),
-    remove: (path) => disk.rm(path, { force: true }),
+    makeFolder: (path) => disk.change(() => void disk.makeFolder(path)),
+    remove: (path) => disk.change(() => disk.remove(path)),
   };
 }

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { untilAborted } from "../../../util/deadline.ts";
-import { Failure, Killed, signalOf, unsupported } from "../system/errors.ts";
-import { REASONS } from "../system/files.ts";
+import { Failure, fileFailure, Killed, signalOf, unsupported } from "../system/errors.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { join } from "../system/text.ts";
@@ -88,7 +87,7 @@ async function shopt(process: Process, shell: Shell): Promise<number> {
 async function changeDirectory(process: Process, shell: Shell, target: string, isPhysical = false): Promise<void> {
   const path = isPhysical ? await process.files.real(target) : posix.resolve(shell.directory, target);
   const stat = await process.files.stat(path);
-  if (!stat?.isDirectory) throw new Failure(`${target}: ${stat ? REASONS.ENOTDIR : REASONS.ENOENT}`);
+  if (!stat?.isFolder) throw fileFailure(target, stat ? "ENOTDIR" : "ENOENT");
   shell.assign("OLDPWD", shell.directory);
   shell.assign("PWD", (shell.directory = path));
 }

@@ -1,6 +1,6 @@
-// `test`, `[` and `[[`.
-import type { FsStat } from "just-bash/browser";
 import type { TestBinaryExpression, TestExpression } from "unbash";
+// `test`, `[` and `[[`.
+import type { Inode } from "../memory-disk.ts";
 import { Failure, unsupported } from "../system/errors.ts";
 import { checkDepth } from "../system/meter.ts";
 import { fromPosix, matchesGlob } from "../system/patterns.ts";
@@ -15,7 +15,7 @@ const UNARY = /^-[a-hknoprstuvwxzGLNORS]$/;
 const BINARY = /^(==?|!=|<|>|-(eq|ne|lt|le|gt|ge|nt|ot|ef))$/;
 
 /** The simulated user is root, who may read and write anything. */
-const FILE_TESTS: Record<string, (stat: FsStat) => boolean> = {
+const FILE_TESTS: Record<string, (stat: Inode) => boolean> = {
   e: () => true,
   a: () => true,
   r: () => true,
@@ -23,11 +23,11 @@ const FILE_TESTS: Record<string, (stat: FsStat) => boolean> = {
   O: () => true,
   G: () => true,
   f: (stat) => stat.isFile,
-  d: (stat) => stat.isDirectory,
-  s: (stat) => stat.isDirectory || stat.size > 0,
-  L: (stat) => stat.isSymbolicLink,
-  h: (stat) => stat.isSymbolicLink,
-  x: (stat) => stat.isDirectory || (stat.mode & 0o111) > 0,
+  d: (stat) => stat.isFolder,
+  s: (stat) => stat.isFolder || stat.size > 0,
+  L: (stat) => stat.isLink,
+  h: (stat) => stat.isLink,
+  x: (stat) => stat.isFolder || (stat.mode & 0o111) > 0,
   u: (stat) => (stat.mode & 0o4000) > 0,
   g: (stat) => (stat.mode & 0o2000) > 0,
   k: (stat) => (stat.mode & 0o1000) > 0,
@@ -78,7 +78,7 @@ async function binary(
   const [a, b] = [await files.stat(left), await files.stat(right)];
   if (operator === "-ef") return a !== undefined && (await files.real(left)) === (await files.real(right));
   const [newer, older] = operator === "-nt" ? [a, b] : [b, a];
-  return (newer?.mtime.getTime() ?? -Infinity) > (older?.mtime.getTime() ?? -Infinity);
+  return (newer?.modifiedMs ?? -Infinity) > (older?.modifiedMs ?? -Infinity);
 }
 
 async function matches({ left, operator, right }: TestBinaryExpression, expansion: Expansion): Promise<boolean> {

@@ -34,8 +34,7 @@ export async function matchPaths(
       if (!matchesGlob(regexes, segment, name, options.has("nocaseglob"))) continue;
       const path = folder === "" ? name : childPath(folder, name);
       if (isLast) found.push(meter.keep(path));
-      if (isDeep ? (await files.existing(path)).isDirectory : !isLast)
-        await visit(`${path}/`, isDeep ? index : index + 1);
+      if (isDeep ? (await files.existing(path)).isFolder : !isLast) await visit(`${path}/`, isDeep ? index : index + 1);
     }
   }
 

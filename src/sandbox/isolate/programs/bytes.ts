@@ -161,7 +161,7 @@ const gzip =
       if (!options.has("f") && (await files.stat(target)))
         throw new Failure(`${target} already exists; not overwritten`, 2);
       await files.write(target, decode(result));
-      if (!options.has("k")) await files.use(path, (disk, absolute) => disk.rm(absolute));
+      if (!options.has("k")) await files.remove(path);
     });
   };
 
@@ -226,7 +226,17 @@ async function cmp(process: Process): Promise<number> {
   return 1;
 }
 
+async function strings(process: Process): Promise<void> {
+  const options = new Options(process, "n|bytes= a|all", { number: "n" });
+  const shortest = options.count("n") ?? 4;
+  await process.forEachInput(options.operands, async (input) => {
+    for (const [run] of (await readBytes(process, input)).toString("latin1").matchAll(/[\t -~]+/g))
+      await process.print(run.length >= shortest ? `${run}\n` : "");
+  });
+}
+
 export const BYTE_PROGRAMS: Record<string, Program> = {
+  strings,
   tr,
   base64,
   od,

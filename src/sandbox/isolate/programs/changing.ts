@@ -1,21 +1,15 @@
 // Programs that make, change and remove files.
 import { posix } from "node:path";
-import { Failure, unsupported } from "../system/errors.ts";
-import { childPath, FileFailure, REASONS } from "../system/files.ts";
+import type { Inode } from "../memory-disk.ts";
+import { Failure, fileFailure, unsupported } from "../system/errors.ts";
+import { childPath } from "../system/files.ts";
 import { Options } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
 import { trimEnd } from "../system/text.ts";
 import { checkZone, parseTime } from "../system/time.ts";
-import { type Visited, walk } from "./walk.ts";
+import { walk } from "./walk.ts";
 
 const UMASK = 0o022;
-
-const remove = ({ files }: Process, path: string): Promise<void> =>
-  files.use(path, (disk, absolute) => disk.rm(absolute));
-const setMode = ({ files }: Process, path: string, mode: number): Promise<void> =>
-  files.use(path, (disk, absolute) => disk.chmod(absolute, mode));
-const setTime = ({ files }: Process, path: string, time: Date): Promise<void> =>
-  files.use(path, (disk, absolute) => disk.utimes(absolute, time, time));
 
 function changedMode(mode: number, change: string, isFolder: boolean): number {
   if (/^[0-7]{1,5}$/.test(change)) return parseInt(change, 8);
@@ -46,7 +40,7 @@ async function forEachPair(
   const target = options.get("t") ?? sources.pop();
   if (target === undefined || sources.length === 0) throw new Failure("missing file operand");
   const stat = await process.files.stat(target, { follow: !options.has("no-dereference") });
-  const isInto = stat?.isDirectory && !options.has("T");
+  const isInto = stat?.isFolder && !options.has("T");
   if (!isInto && (sources.length > 1 || options.has("t"))) throw new Failure(`target '${target}' is not a directory`);
   await process.forEach(sources, async (source) => {
     const to = isInto ? childPath(target, posix.basename(source)) : target;
@@ -56,20 +50,23 @@ async function forEachPair(
 
 /** Fails where `source` cannot take the place of `target`. False if it is not to. */
 async function mayReplace(
-  { files }: Process,
+  { name, files }: Process,
   options: Options,
   source: string,
   target: string,
-  isFolder: boolean,
+  { isFolder, isLink }: Inode,
 ): Promise<boolean> {
-  const existing = await files.stat(target);
-  const [from, to] = [await files.real(source), await files.real(target)];
+  // `cp` writes a file through a link. Otherwise the link itself is replaced.
+  const follow = name === "cp" && !isLink;
+  const existing = await files.stat(target, { follow });
+  const [from, to] = [await files.real(source, { follow }), await files.real(target, { follow })];
   if (existing && !isFolder && options.has("n")) return false;
-  if (from === to) throw new Failure(`'${source}' and '${target}' are the same file`);
+  if (from === to || (isLink && existing?.isFile && existing === (await files.stat(source))))
+    throw new Failure(`'${source}' and '${target}' are the same file`);
   if (isFolder && to.startsWith(childPath(from, "")))
     throw new Failure(`cannot put the directory '${source}' into itself`);
-  if (existing ? existing.isDirectory !== isFolder : target.endsWith("/") && !isFolder)
-    throw new FileFailure(target, existing?.isDirectory ? REASONS.EISDIR : REASONS.ENOTDIR);
+  if (existing ? existing.isFolder !== isFolder : target.endsWith("/") && !isFolder)
+    throw fileFailure(target, existing?.isFolder ? "EISDIR" : "ENOTDIR");
   return true;
 }
 
@@ -84,32 +81,26 @@ async function cp(process: Process): Promise<void> {
   async function copy(source: string, target: string): Promise<boolean> {
     if (files.isDevice(source) || files.isDevice(target))
       return files.write(target, await files.read(source)).then(() => true);
-    const stat = await files.existing(isRecursive || !(await files.stat(source)) ? source : await files.real(source));
-    if (stat.isDirectory && !isRecursive) throw new Failure(`-r not specified; omitting directory '${source}'`);
-    const existing = await files.stat(target, { follow: !stat.isSymbolicLink });
-    if (stat.isSymbolicLink) {
-      if (existing && options.has("n")) return false;
-      const link = await files.use(source, (disk, absolute) => disk.readlink(absolute));
-      if (existing && !existing.isDirectory) await remove(process, target);
-      return files.create(target, (disk, absolute) => disk.symlink(link, absolute)).then(() => true);
+    const stat = await files.existing(source, { follow: !isRecursive });
+    if (stat.isFolder && !isRecursive) throw new Failure(`-r not specified; omitting directory '${source}'`);
+    const existing = await files.stat(target, { follow: !stat.isLink });
+    if (!(await mayReplace(process, options, source, target, stat))) return false;
+    if (stat.isLink) {
+      await files.remove(target);
+      return files.symlink(stat.target, target).then(() => true);
     }
-    if (!(await mayReplace(process, options, source, target, stat.isDirectory))) return false;
-    if (options.has("u") && existing?.isFile && existing.mtime >= stat.mtime) return false;
-    if (stat.isDirectory) {
-      if (!existing) await files.create(target, (disk, absolute) => disk.mkdir(absolute));
-      if (!existing) await report(process, options, source, target);
-      for (const name of await files.list(source)) {
-        const [from, to] = [childPath(source, name), childPath(target, name)];
-        await process.attempt(async () => (await copy(from, to)) && report(process, options, from, to));
-      }
-    } else {
-      const bytes = await files.use(source, (disk, absolute) => disk.readFileBuffer(absolute));
-      await files.create(target, (disk, absolute) => disk.writeFile(absolute, bytes));
+    if (options.has("u") && existing?.isFile && existing.modifiedMs >= stat.modifiedMs) return false;
+    const made = stat.isFolder
+      ? (existing ?? (await files.makeFolder(target)))
+      : await files.writeBytes(target, stat.bytes);
+    if (stat.isFolder && !existing) await report(process, options, source, target);
+    for (const name of stat.isFolder ? await files.list(source) : []) {
+      const [from, to] = [childPath(source, name), childPath(target, name)];
+      await process.attempt(async () => (await copy(from, to)) && report(process, options, from, to));
     }
-    if (options.has("p", "a") || !existing)
-      await setMode(process, target, options.has("p", "a") ? stat.mode : stat.mode & ~UMASK);
-    if (options.has("p", "a")) await setTime(process, target, stat.mtime);
-    return !stat.isDirectory;
+    if (options.has("p", "a")) await files.setAttributes(made, { mode: stat.mode, modifiedMs: stat.modifiedMs });
+    else if (!existing) await files.setAttributes(made, { mode: stat.mode & ~UMASK });
+    return !stat.isFolder;
   }
 
   await forEachPair(process, options, copy);
@@ -119,21 +110,10 @@ async function mv(process: Process): Promise<void> {
   const { files } = process;
   const options = new Options(process, "f|force n|no-clobber v|verbose t|target-directory= T|no-target-directory");
   await forEachPair(process, options, async (source, target) => {
-    const stat = await files.existing(source);
-    if (!(await mayReplace(process, options, source, target, stat.isDirectory))) return false;
-    if (stat.isDirectory && (await files.stat(target))) await remove(process, target);
-    const from = await files.use(source, async (_, absolute) => absolute);
-    // The disk makes new folders for those that it moves.
-    const folders: Visited[] = [];
-    await walk(process, from, { leave: async (entry) => entry.stat.isDirectory && folders.push(entry) });
-    await files.create(target, (disk, to) => disk.mv(from, to));
-    for (const {
-      path,
-      stat: { mode, mtime },
-    } of folders) {
-      await setMode(process, target + path.slice(from.length), mode);
-      await setTime(process, target + path.slice(from.length), mtime);
-    }
+    if (source.endsWith("/") && (await files.existing(trimEnd(source, "/"))).isLink)
+      throw fileFailure(source, "ENOTDIR");
+    if (!(await mayReplace(process, options, source, target, await files.existing(source)))) return false;
+    await files.move(source, target);
     return true;
   });
 }
@@ -144,9 +124,9 @@ async function ln(process: Process): Promise<void> {
   if (!options.has("s")) throw unsupported("a hard link");
   if (options.operands.length === 1) options.operands.push(".");
   await forEachPair(process, options, async (source, target) => {
-    if (options.has("f") && (await files.stat(target, { follow: false }))?.isDirectory === false)
-      await remove(process, target);
-    return files.create(target, (disk, absolute) => disk.symlink(source, absolute)).then(() => true);
+    if (options.has("f") && (await files.stat(target, { follow: false }))?.isFolder === false)
+      await files.remove(target);
+    return files.symlink(source, target).then(() => true);
   });
 }
 
@@ -156,15 +136,15 @@ async function rm(process: Process): Promise<void> {
   await process.forEach(options.operands, async (root) => {
     const stat = await process.files.stat(root, { follow: false });
     if (!stat && options.has("f")) return;
-    if (stat?.isDirectory && !options.has("r", "d")) throw new FileFailure(`cannot remove '${root}'`, REASONS.EISDIR);
-    if (root.endsWith("/") && (await process.files.stat(trimEnd(root, "/"), { follow: false }))?.isSymbolicLink)
+    if (stat?.isFolder && !options.has("r", "d")) throw fileFailure(`cannot remove '${root}'`, "EISDIR");
+    if (root.endsWith("/") && (await process.files.stat(trimEnd(root, "/"), { follow: false }))?.isLink)
       throw unsupported("rm of a link with a slash after it");
     if (/(^|\/)\.\.?\/*$|^\/+$/.test(root)) throw new Failure(`refusing to remove '${root}'`);
     await walk(process, root, {
       enter: async () => options.has("r"),
-      async leave({ path, stat: { isDirectory } }) {
-        await remove(process, path);
-        if (options.has("v")) await process.print(`removed ${isDirectory ? "directory " : ""}'${path}'\n`);
+      async leave({ path, stat: { isFolder } }) {
+        await process.files.remove(path);
+        if (options.has("v")) await process.print(`removed ${isFolder ? "directory " : ""}'${path}'\n`);
       },
     });
   });
@@ -184,18 +164,13 @@ async function touch(process: Process): Promise<void> {
     options.get("r"),
   ];
   if (date !== undefined) checkZone(process.setting.environment.get("TZ"));
-  const time =
-    date !== undefined
-      ? parseTime(date)
-      : reference !== undefined
-        ? (await files.existing(reference)).mtime
-        : new Date();
+  const base = reference === undefined ? Date.now() : (await files.existing(reference, { follow: true })).modifiedMs;
+  if (date !== undefined && reference !== undefined) throw unsupported("touch with both a date and a reference");
+  const modifiedMs = date === undefined ? base : parseTime(date).getTime();
   await process.forEach(options.operands, async (path) => {
-    if (!(await files.stat(path))) {
-      if (options.has("c")) return;
-      await files.write(path, "");
-    }
-    await setTime(process, path, time);
+    const node =
+      (await files.stat(path)) ?? (options.has("c") ? undefined : await files.writeBytes(path, new Uint8Array()));
+    if (node) await files.setAttributes(node, { modifiedMs });
   });
 }
 
@@ -216,19 +191,18 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
         at = posix.dirname(at)
       )
         made.unshift(at);
-      await process.files[options.has("p") ? "use" : "create"](path, (disk, absolute) =>
-        disk.mkdir(absolute, { recursive: options.has("p") }),
-      );
-      if (mode) await setMode(process, path, changedMode(0o777, mode, true));
-      for (const folder of made) await process.print(`mkdir: created directory '${folder}'\n`);
+      const isNew = !(await process.files.stat(path));
+      const folder = await process.files.makeFolder(path, { parents: options.has("p") });
+      if (mode && isNew) await process.files.setAttributes(folder, { mode: changedMode(0o777, mode, true) });
+      for (const name of made) await process.print(`mkdir: created directory '${name}'\n`);
     });
   },
   async rmdir(process) {
     const options = new Options(process, "p|parents");
     await process.forEach(options.operands, async (path) => {
       do {
-        if (!(await process.files.existing(path)).isDirectory) throw new FileFailure(path, REASONS.ENOTDIR);
-        await remove(process, path);
+        if (!(await process.files.existing(path)).isFolder) throw fileFailure(path, "ENOTDIR");
+        await process.files.remove(path);
         path = posix.dirname(path);
       } while (options.has("p") && path !== posix.dirname(path));
     });
@@ -239,9 +213,9 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     const [change = "", ...roots] = options.operands;
     await process.forEach(roots, async (root) =>
       walk(process, await process.files.real(root), {
-        async enter({ path, stat }) {
-          if (!stat.isSymbolicLink)
-            await setMode(process, path, changedMode(stat.mode, change.replace("\0", "-"), stat.isDirectory));
+        async enter({ stat }) {
+          const mode = changedMode(stat.mode, change.replace("\0", "-"), stat.isFolder);
+          if (!stat.isLink) await process.files.setAttributes(stat, { mode });
           return options.has("R");
         },
       }),
@@ -258,11 +232,12 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     const path =
       (options.operands.length === 0 || options.has("t", "p", "tmpdir") ? childPath(folder, name) : name) +
       (options.get("suffix") ?? "");
-    const directory = options.has("d");
-    if (!options.has("u"))
-      await process.files.create(path, (disk, absolute) =>
-        disk.createExclusive(absolute, { directory, mode: directory ? 0o700 : 0o600 }),
-      );
+    const { files } = process;
+    if (await files.stat(path, { follow: false })) throw fileFailure(path, "EEXIST");
+    if (!options.has("u")) {
+      const made = await (options.has("d") ? files.makeFolder(path) : files.writeBytes(path, new Uint8Array()));
+      await files.setAttributes(made, { mode: made.isFolder ? 0o700 : 0o600 });
+    }
     await process.print(`${path}\n`);
   },
 };

@@ -116,7 +116,7 @@ export async function diff(process: Process): Promise<void> {
     if (options.has("q") || oldText.includes("\0") || freshText.includes("\0"))
       return report(`${options.has("q") ? "Files" : "Binary files"} ${a} and ${b} differ\n`);
     const label = async (path: string, side: number): Promise<string> => {
-      const time = (await isAbsent(path)) ? new Date(0) : ((await files.stat(path))?.mtime ?? new Date());
+      const time = new Date((await isAbsent(path)) ? 0 : ((await files.stat(path))?.modifiedMs ?? Date.now()));
       return options.all("label")[side] ?? `${path}\t${formatTime("%F %T.%N %z", time)}`;
     };
     const isUnified = options.has("u", "U");

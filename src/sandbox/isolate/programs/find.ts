@@ -142,7 +142,7 @@ class Finder {
         if (!/^[fdlbcps](,[fdlbcps])*$/.test(operand)) throw new Failure(`Unknown argument to -type: ${operand}`);
         return ({ stat }) => operand.includes(typeLetter(stat));
       case "-empty":
-        return async ({ path, stat }) => (stat.isDirectory ? (await files.list(path)).length === 0 : stat.size === 0);
+        return async ({ path, stat }) => (stat.isFolder ? (await files.list(path)).length === 0 : stat.size === 0);
       case "-executable":
         return ({ stat }) => (stat.mode & 0o111) > 0;
       case "-size": {
@@ -157,12 +157,12 @@ class Finder {
         const holds = comparison(operand);
         const round = word === "-mmin" && !operand.startsWith("-") ? Math.ceil : Math.floor;
         return ({ stat }) =>
-          holds(round((Date.now() - stat.mtime.getTime()) / (word === "-mmin" ? MINUTE_MS : 24 * 60 * MINUTE_MS)));
+          holds(round((Date.now() - stat.modifiedMs) / (word === "-mmin" ? MINUTE_MS : 24 * 60 * MINUTE_MS)));
       }
       case "-newer":
       case "-newermt": {
-        const since = word === "-newer" ? (await files.existing(operand)).mtime : parseTime(operand);
-        return ({ stat }) => stat.mtime > since;
+        const since = word === "-newer" ? (await files.existing(operand)).modifiedMs : parseTime(operand).getTime();
+        return ({ stat }) => stat.modifiedMs > since;
       }
       case "-perm": {
         const [, kind, digits] = /^([-/]?)([0-7]+)$/.exec(operand) ?? [];
@@ -197,10 +197,7 @@ class Finder {
     if (word === "-exec") return this.#exec();
     if (word === "-delete") {
       this.#isContentFirst = true;
-      return async ({ path }) => (
-        path === "." || (await process.attempt(() => process.files.use(path, (disk, absolute) => disk.rm(absolute)))),
-        true
-      );
+      return async ({ path }) => (path === "." || (await process.attempt(() => process.files.remove(path))), true);
     }
     const template =
       word === "-printf"
@@ -233,14 +230,14 @@ class Finder {
         case "M":
           return modeText(stat);
         case "T@":
-          return `${(stat.mtime.getTime() / 1000).toFixed(3)}0000000`;
+          return `${(stat.modifiedMs / 1000).toFixed(3)}0000000`;
         case "u":
         case "g":
           return "root";
         default:
           if (!/^T[-+a-zA-Z]$/.test(letter) || /^T[STX]$/.test(letter)) throw unsupported(`find -printf %${letter}`);
           this.#process.meter.charge(2000);
-          return formatTime(letter === "T+" ? "%F+%T.%N0" : `%${letter.charAt(1)}`, stat.mtime);
+          return formatTime(letter === "T+" ? "%F+%T.%N0" : `%${letter.charAt(1)}`, new Date(stat.modifiedMs));
       }
     });
   }

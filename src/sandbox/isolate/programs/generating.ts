@@ -77,7 +77,11 @@ async function date(process: Process): Promise<void> {
   if (text !== undefined && !/^@|:\d\d ?(z|utc|gmt|[-+]\d\d:?\d\d)$/i.test(text)) checkZone(zone);
   await process.meter.step(200 * format.length + (isUtc(zone) ? 0 : ZONE_COST));
   const time =
-    text !== undefined ? parseTime(text) : file !== undefined ? (await process.files.existing(file)).mtime : new Date();
+    text !== undefined
+      ? parseTime(text)
+      : file !== undefined
+        ? new Date((await process.files.existing(file, { follow: true })).modifiedMs)
+        : new Date();
   await process.print(`${formatTime(format, time, isUtc(zone) ? undefined : zoneAt(time, zone))}\n`);
 }
 

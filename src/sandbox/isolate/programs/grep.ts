@@ -52,7 +52,7 @@ async function grep(process: Process, defaultSyntax: string): Promise<number> {
   const searchTree = (root: string): Promise<void> =>
     walk(process, childPath(root, ""), {
       async enter({ path, stat, depth }) {
-        if (stat.isSymbolicLink && options.has("R")) throw unsupported(`grep -R through the link ${path}`);
+        if (stat.isLink && options.has("R")) throw unsupported(`grep -R through the link ${path}`);
         if (stat.isFile) await searchFile(path, operands.length > 0 ? path : path.slice("./".length));
         return (
           (depth === 0 && operands.length === 0) || !options.all("exclude-dir").some((glob) => matches(glob, path))

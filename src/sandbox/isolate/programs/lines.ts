@@ -6,7 +6,6 @@ import { unescape } from "../system/format.ts";
 import { CHAR_BYTES, checkLength, ITEM_BYTES } from "../system/meter.ts";
 import { Options, parseCount } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
-import { escapeRegex } from "../system/regex.ts";
 import type { Stream } from "../system/streams.ts";
 import {
   chomp,
@@ -19,7 +18,6 @@ import {
   replaceEach,
   split,
   toBytes,
-  tokens,
 } from "../system/text.ts";
 
 async function cat(process: Process): Promise<void> {
@@ -274,36 +272,6 @@ async function comm(process: Process): Promise<void> {
   if (isUnsorted) throw new Failure("input is not in sorted order");
 }
 
-const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\p{Emoji_Presentation}]/gu;
-
-/** The columns that `text` takes on a terminal. */
-const widthOf = (text: string): number => countChars(text.replace(/[\p{Mn}\p{Cf}\p{Cc}]/gu, "").replace(WIDE, "xx"));
-
-async function column(process: Process): Promise<void> {
-  const { meter } = process;
-  const options = new Options(process, "t|table s|separator= o|output-separator=");
-  if (!options.has("t")) throw unsupported("column without -t");
-  const [separators, gap = "  "] = [options.get("s"), options.get("o")];
-  const separator = separators && new RegExp(`[${escapeRegex(separators).replaceAll("-", "\\-")}]`, "gu");
-  const rows: string[][] = [];
-  const widths: number[] = [];
-  await process.forEachInput(options.operands, async (input) => {
-    for await (const line of process.lines(input)) {
-      if (line.trim() === "") continue;
-      meter.charge(10 * line.length);
-      const cells = separator ? split(chomp(line).replace(separator, "\n"), "\n", meter) : tokens(line, /\S+/g, meter);
-      for (const [at, cell] of cells.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(meter.keep(cell)));
-      rows.push(cells);
-    }
-  });
-  for (const cells of rows) {
-    for (const [at, width] of widths.entries()) {
-      const cell = cells[at] ?? "";
-      await process.print(at === widths.length - 1 ? `${cell}\n` : cell + " ".repeat(width - widthOf(cell)) + gap);
-    }
-  }
-}
-
 async function splitFile(process: Process): Promise<void> {
   const options = new Options(process, "l|lines= b|bytes= d|numeric-suffixes a|suffix-length= additional-suffix=");
   const [path = "-", prefix = "x"] = options.operands;
@@ -344,7 +312,6 @@ export const LINE_PROGRAMS: Record<string, Program> = {
   cut,
   paste,
   comm,
-  column,
   split: splitFile,
   head: (process) => headOrTail(process, true),
   tail: (process) => headOrTail(process, false),

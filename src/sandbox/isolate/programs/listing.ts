@@ -1,8 +1,8 @@
 // Programs that describe files.
 import { posix } from "node:path";
-import type { FsStat } from "just-bash/browser";
-import { Failure, unsupported } from "../system/errors.ts";
-import { childPath, REASONS } from "../system/files.ts";
+import type { Inode } from "../memory-disk.ts";
+import { Failure, fileFailure, unsupported } from "../system/errors.ts";
+import { childPath } from "../system/files.ts";
 import { pad, unescape } from "../system/format.ts";
 import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
@@ -16,12 +16,11 @@ import { walk } from "./walk.ts";
 const BLOCK_BYTES = 4096;
 const HALF_YEAR_MS = 15_778_476_000;
 
-export const typeLetter = (stat: FsStat): string => (stat.isSymbolicLink ? "l" : stat.isDirectory ? "d" : "f");
-export const sizeOf = (stat: FsStat): number => (stat.isDirectory ? BLOCK_BYTES : stat.size);
-const usedBytes = (stat: FsStat): number =>
-  stat.isSymbolicLink ? 0 : Math.ceil(sizeOf(stat) / BLOCK_BYTES) * BLOCK_BYTES;
+export const typeLetter = (stat: Inode): string => (stat.isLink ? "l" : stat.isFolder ? "d" : "f");
+export const sizeOf = (stat: Inode): number => (stat.isFolder ? BLOCK_BYTES : stat.size);
+const usedBytes = (stat: Inode): number => (stat.isLink ? 0 : Math.ceil(sizeOf(stat) / BLOCK_BYTES) * BLOCK_BYTES);
 
-export const modeText = (stat: FsStat): string =>
+export const modeText = (stat: Inode): string =>
   typeLetter(stat).replace("f", "-") +
   Array.from("rwxrwxrwx", (letter, at) => (stat.mode & (0o400 >> at) ? letter : "-")).join("");
 
@@ -37,13 +36,10 @@ function readable(bytes: number): string {
   return (value <= 9.9 ? (Math.ceil(10 * value) / 10).toFixed(1) : String(Math.ceil(value))) + unit;
 }
 
-const linkTarget = ({ files }: Process, path: string): Promise<string> =>
-  files.use(path, (disk, absolute) => disk.readlink(absolute));
-
 interface Named {
   name: string;
   path: string;
-  stat: FsStat;
+  stat: Inode;
 }
 
 async function ls(process: Process): Promise<void> {
@@ -55,28 +51,28 @@ async function ls(process: Process): Promise<void> {
   );
   if (/^(always)?$/.test(options.get("color") ?? "never")) throw unsupported("ls --color");
   const size = (bytes: number, unit = 1): string => (options.has("h") ? readable(bytes) : String(bytes / unit));
-  const weight = { S: sizeOf, t: (stat: FsStat) => stat.mtime.getTime() }[options.last("S", "t") ?? ""] ?? (() => 0);
+  const weight = { S: sizeOf, t: (stat: Inode) => stat.modifiedMs }[options.last("S", "t") ?? ""] ?? (() => 0);
   const sorted = (entries: Named[]): Named[] =>
     entries.sort(
       (a, b) => (weight(b.stat) - weight(a.stat) || compareText(a.name, b.name)) * (options.has("r") ? -1 : 1),
     );
-  const mark = (stat: FsStat): string => {
-    if (stat.isDirectory || !options.has("F")) return stat.isDirectory && options.has("F", "p") ? "/" : "";
-    return stat.isSymbolicLink ? "@" : stat.mode & 0o111 ? "*" : "";
+  const mark = (stat: Inode): string => {
+    if (stat.isFolder || !options.has("F")) return stat.isFolder && options.has("F", "p") ? "/" : "";
+    return stat.isLink ? "@" : stat.mode & 0o111 ? "*" : "";
   };
   let hasPrinted = false;
 
   async function printEntries(entries: Named[]): Promise<void> {
     const width = entries.reduce((most, { stat }) => Math.max(most, size(sizeOf(stat)).length), 0);
-    for (const { name, path, stat } of entries) {
+    for (const { name, stat } of entries) {
       hasPrinted = true;
       if (!options.has("l")) {
         await process.print(`${name}${mark(stat)}\n`);
         continue;
       }
-      const age = Date.now() - stat.mtime.getTime();
-      const time = formatTime(age >= 0 && age < HALF_YEAR_MS ? "%b %e %H:%M" : "%b %e  %Y", stat.mtime);
-      const ending = stat.isSymbolicLink ? ` -> ${await linkTarget(process, path)}` : mark(stat);
+      const age = Date.now() - stat.modifiedMs;
+      const time = formatTime(age >= 0 && age < HALF_YEAR_MS ? "%b %e %H:%M" : "%b %e  %Y", new Date(stat.modifiedMs));
+      const ending = stat.isLink ? ` -> ${stat.target}` : mark(stat);
       await process.meter.step(1000);
       await process.print(
         `${modeText(stat)} 1 root root ${size(sizeOf(stat)).padStart(width)} ${time} ${name}${ending}\n`,
@@ -102,17 +98,17 @@ async function ls(process: Process): Promise<void> {
       );
     await printEntries(sorted(entries));
     for (const { name, path, stat } of entries)
-      if (options.has("R") && stat.isDirectory && !/^\.\.?$/.test(name)) await printFolder(path);
+      if (options.has("R") && stat.isFolder && !/^\.\.?$/.test(name)) await printFolder(path);
   }
 
   const given: Named[] = [];
   await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (path) => {
     const stat =
       (await files.stat(path, { follow: !options.has("l", "d", "F") })) ?? (await files.stat(path, { follow: false }));
-    if (!stat) throw new Failure(`cannot access '${path}': ${REASONS.ENOENT}`);
+    if (!stat) throw fileFailure(`cannot access '${path}'`, "ENOENT");
     given.push({ name: path, path, stat });
   });
-  const isOpened = ({ stat }: Named): boolean => stat.isDirectory && !options.has("d");
+  const isOpened = ({ stat }: Named): boolean => stat.isFolder && !options.has("d");
   await printEntries(sorted(given).filter((entry) => !isOpened(entry)));
   for (const { path } of given.filter(isOpened)) await printFolder(path);
 }
@@ -123,7 +119,7 @@ async function stat(process: Process): Promise<void> {
     ? unescape(options.get("printf") ?? "", "format", process.meter)
     : `${options.get("c") ?? "  File: %n\n  Size: %s\t%F\nAccess: (0%a/%A)\nModify: %y"}\n`;
   await process.forEach(options.operands, async (path) => {
-    const found = await process.files.existing(options.has("L") ? await process.files.real(path) : path);
+    const found = await process.files.existing(path, { follow: options.has("L") });
     const fields = new Map(
       Object.entries({
         n: path,
@@ -135,15 +131,15 @@ async function stat(process: Process): Promise<void> {
         u: 0,
         g: 0,
 
-        F: found.isSymbolicLink
+        F: found.isLink
           ? "symbolic link"
-          : found.isDirectory
+          : found.isFolder
             ? "directory"
             : found.size > 0
               ? "regular file"
               : "regular empty file",
-        Y: formatTime("%s", found.mtime),
-        y: formatTime("%F %T.%N %z", found.mtime),
+        Y: formatTime("%s", new Date(found.modifiedMs)),
+        y: formatTime("%F %T.%N %z", new Date(found.modifiedMs)),
       }),
     );
     await process.print(
@@ -168,9 +164,9 @@ async function du(process: Process): Promise<void> {
         totalsBefore.push(total);
         total += options.has("b") ? sizeOf(entry.stat) : usedBytes(entry.stat);
       },
-      async leave({ path, depth, stat: { isDirectory } }) {
+      async leave({ path, depth, stat: { isFolder } }) {
         const bytes = total - (totalsBefore.pop() ?? 0);
-        if (depth <= deepest && (isDirectory || depth === 0 || options.has("a"))) await report(bytes, path);
+        if (depth <= deepest && (isFolder || depth === 0 || options.has("a"))) await report(bytes, path);
       },
     }),
   );
@@ -188,22 +184,16 @@ async function tree(process: Process): Promise<void> {
       const isHidden =
         (name.startsWith(".") && !options.has("a")) ||
         options.all("I").some((glob) => matchesGlob(regexes, `@(${glob})`, name));
-      if (!isHidden && (entry.stat.isDirectory || !options.has("d"))) entries.push(entry);
+      if (!isHidden && (entry.stat.isFolder || !options.has("d"))) entries.push(entry);
     }
-    for (const [
-      at,
-      {
-        name,
-        path,
-        stat: { isDirectory, isSymbolicLink },
-      },
-    ] of entries.entries()) {
+    for (const [at, { name, path, stat }] of entries.entries()) {
+      const { isFolder, isLink, target } = stat;
       const isLast = at === entries.length - 1;
-      counts[isDirectory ? "folders" : "files"]++;
+      counts[isFolder ? "folders" : "files"]++;
       await process.print(
-        `${indent}${isLast ? "└" : "├"}── ${options.has("f") ? path : name}${isSymbolicLink ? ` -> ${await linkTarget(process, path)}` : ""}\n`,
+        `${indent}${isLast ? "└" : "├"}── ${options.has("f") ? path : name}${isLink ? ` -> ${target}` : ""}\n`,
       );
-      if (isDirectory) await printBelow(path, `${indent}${isLast ? " " : "│"}   `, depth + 1);
+      if (isFolder) await printBelow(path, `${indent}${isLast ? " " : "│"}   `, depth + 1);
     }
   }
   await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (root) => {
@@ -236,8 +226,8 @@ export const LISTING_PROGRAMS: Record<string, Program> = {
     const options = new Options(process, "f|canonicalize e m");
     if (options.has("f", "e", "m")) return realpath(process, options);
     await process.forEach(options.operands, async (path) => {
-      if ((await process.files.stat(path, { follow: false }))?.isSymbolicLink)
-        await process.print(`${await linkTarget(process, path)}\n`);
+      const link = await process.files.stat(path, { follow: false });
+      if (link?.isLink) await process.print(`${link.target}\n`);
       else process.status = 1;
     });
   },

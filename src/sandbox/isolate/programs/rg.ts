@@ -172,7 +172,7 @@ export async function rg(process: Process): Promise<number> {
     if (!(await files.isFolder(root))) return visit(root, root === "-" ? "<stdin>" : root, false);
     await walk(process, childPath(root, ""), {
       async enter({ path, stat, depth }) {
-        const isIncluded = !search.isDone && (depth === 0 || (await selection.includes(path, stat.isDirectory)));
+        const isIncluded = !search.isDone && (depth === 0 || (await selection.includes(path, stat.isFolder)));
         if (isIncluded && stat.isFile) await visit(path, operands.length > 0 ? path : path.slice("./".length), true);
         return isIncluded && depth < (options.count("d") ?? Infinity);
       },

@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import { Failure, unsupported } from "../system/errors.ts";
+import { childPath } from "../system/files.ts";
 import { unescape } from "../system/format.ts";
 import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
@@ -6,7 +8,7 @@ import { bracket, fromPosix } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import type { Match, Regex } from "../system/regex.ts";
 import { Capture, type Stream } from "../system/streams.ts";
-import { chomp, concat, hasRawBytes, join, replaceEach, toBytes, tokens, upperCase } from "../system/text.ts";
+import { chomp, concat, encode, hasRawBytes, join, replaceEach, toBytes, tokens, upperCase } from "../system/text.ts";
 import { Scanner } from "./scanner.ts";
 
 interface Search {
@@ -435,15 +437,15 @@ export async function sed(process: Process): Promise<void> {
   await process.forEach(operands, async (path) => {
     if (editor.hasQuit) return;
     if (suffix === undefined) return editor.edit([path]);
-    await files.openToRead(path);
-    const mode = (await files.stat(path))?.mode ?? 0;
+    const { mode, isFile } = await files.existing(path, { follow: true });
+    if (!isFile) throw new Failure(`couldn't edit ${path}: not a regular file`, 4);
     const held = meter.part();
     const capture = new Capture(held);
     await editor.edit([path], capture.stream).finally(() => held.close());
-    // The result is a new file, even where there was a link.
-    if (suffix) await files.use(path, (disk, absolute) => disk.mv(absolute, absolute + suffix));
-    else if ((await files.existing(path)).isSymbolicLink) await files.use(path, (disk, absolute) => disk.rm(absolute));
-    await files.write(path, capture.text);
-    await files.use(path, (disk, absolute) => disk.chmod(absolute, mode));
+    // The result is a new file, even where there was a link. It is written first, so that a full disk loses nothing.
+    const fresh = childPath(posix.dirname(path), `sed${crypto.randomUUID()}`);
+    await files.setAttributes(await files.writeBytes(fresh, new Uint8Array(encode(capture.text))), { mode });
+    if (suffix) await files.move(path, path + suffix);
+    await files.move(fresh, path);
   });
 }

@@ -19,6 +19,30 @@ export class Failure extends Error {
   }
 }
 
+export const REASONS = {
+  ENOENT: "No such file or directory",
+  EEXIST: "File exists",
+  EISDIR: "Is a directory",
+  ENOTDIR: "Not a directory",
+  ENOTEMPTY: "Directory not empty",
+  ELOOP: "Too many levels of symbolic links",
+  EINVAL: "Invalid argument",
+  ENAMETOOLONG: "File name too long",
+  ENOSPC: "No space left on device",
+};
+
+export class DiskError extends Error {
+  readonly code: keyof typeof REASONS;
+
+  constructor(code: keyof typeof REASONS, detail = REASONS[code]) {
+    super(`${code}: ${detail}`);
+    this.code = code;
+  }
+}
+
+export const fileFailure = (path: string, code: keyof typeof REASONS): Failure =>
+  new Failure(`${path}: ${REASONS[code]}`);
+
 export const SIGNALS = { HUP: 1, INT: 2, QUIT: 3, KILL: 9, PIPE: 13, TERM: 15 };
 
 export function signalOf(text: string): [name: string, number: number] {

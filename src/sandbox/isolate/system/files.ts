@@ -1,38 +1,12 @@
 import { posix } from "node:path";
-import type { FsStat } from "just-bash/browser";
-import { messageOf } from "../../../core/errors.ts";
 import { LIMITS } from "../../../limits.ts";
-import { followLinks } from "../../tools/paths.ts";
-import type { MemoryDisk } from "../memory-disk.ts";
-import { Failure, overLimit, unsupported } from "./errors.ts";
+import { type Inode, KEPT_FILE_BYTES, type MemoryDisk } from "../memory-disk.ts";
+import { DiskError, fileFailure, overLimit, unsupported } from "./errors.ts";
 import { COST, type Meter } from "./meter.ts";
 import { CHUNK_CHARS, Stream } from "./streams.ts";
 import { compareText, decode, encode } from "./text.ts";
 
 export type Descriptors = Map<number, Stream>;
-
-export const REASONS = {
-  ENOENT: "No such file or directory",
-  EEXIST: "File exists",
-  EISDIR: "Is a directory",
-  ENOTDIR: "Not a directory",
-  ENOTEMPTY: "Directory not empty",
-  ELOOP: "Too many levels of symbolic links",
-  EINVAL: "Invalid argument",
-  ENAMETOOLONG: "File name too long",
-};
-
-export class FileFailure extends Failure {
-  readonly reason: string;
-
-  constructor(path: string, reason: string) {
-    super(`${path}: ${reason}`);
-    this.reason = reason;
-  }
-}
-
-/** A reader keeps a file of this size alive, and so can finish it after it was replaced or removed. */
-const KEPT_FILE_BYTES = 8 * CHUNK_CHARS;
 
 /** The memory that an open stream may keep. */
 export const bytesKeptBy = ({ size = 0 }: Stream): number => Math.min(size, KEPT_FILE_BYTES + 2 * CHUNK_CHARS);
@@ -53,8 +27,15 @@ export const DEVICE_PATHS = [...STANDARD_STREAMS, ...DEVICES.keys()];
 
 export const childPath = (folder: string, name: string): string => `${folder}${folder.endsWith("/") ? "" : "/"}${name}`;
 
+/** Single bytes may make up characters. */
+function asName(text: string): string {
+  const name = text.isWellFormed() ? text : decode(encode(text));
+  if (!name.isWellFormed()) throw unsupported("a file name that is not UTF-8");
+  return name;
+}
+
 function chunkEnd(bytes: Uint8Array, start: number): number {
-  let end = start + CHUNK_CHARS;
+  let end = Math.min(bytes.length, start + CHUNK_CHARS);
   for (let extra = 0; extra < 3 && (bytes[end] ?? 0) >> 6 === 2; extra++) end++;
   return end;
 }
@@ -73,66 +54,36 @@ export class Files {
     this.#meter = meter;
   }
 
-  /** Every use of the disk goes through here, which counts it and words its errors. */
-  async use<T>(
-    path: string,
-    action: (disk: MemoryDisk, absolute: string) => Promise<T>,
-    meter = this.#meter,
-  ): Promise<T> {
-    await meter.step(COST.diskAccess + 8 * path.length);
-    const before = this.#disk.trafficBytes;
-    try {
-      return await action(this.#disk, await this.#resolve(path));
-    } catch (error) {
-      const message = messageOf(error);
-      if (message.startsWith("ENOSPC")) throw overLimit(`${path}: ${message}`);
-      const reason = Object.entries(REASONS).find(([code]) => message.startsWith(code))?.[1];
-      throw reason ? new FileFailure(path, reason) : error;
-    } finally {
-      meter.charge((this.#disk.trafficBytes - before) / 2);
-    }
-  }
-
-  /** Like `use`, for a path that is about to be made: the disk itself would make missing folders. */
-  create<T>(path: string, action: (disk: MemoryDisk, absolute: string) => Promise<T>): Promise<T> {
-    return this.use(path, async (disk, absolute) => {
-      if (!(await disk.stat(posix.dirname(absolute))).isDirectory) throw new Error("ENOTDIR");
-      return action(disk, absolute);
-    });
-  }
-
   /** Undefined if nothing is there. */
-  async stat(path: string, { follow = true } = {}): Promise<FsStat | undefined> {
-    const namesFolder = path.endsWith("/");
-    const stat = await this.use(path, async (disk, absolute) => {
-      if (follow || namesFolder) return (await disk.exists(absolute)) ? disk.stat(absolute) : undefined;
-      return disk.lstat(absolute);
-    }).catch((error: unknown) => {
-      if (!(error instanceof Failure)) throw error;
+  stat(path: string, { follow = true } = {}): Promise<Inode | undefined> {
+    return this.#use(path, () => {
+      try {
+        return this.#get(path, follow);
+      } catch (error) {
+        if (error instanceof DiskError) return undefined;
+        throw error;
+      }
     });
-    return stat && (stat.isDirectory || !namesFolder) ? stat : undefined;
   }
 
-  /** Like `lstat`, but throws if nothing is there. */
-  async existing(path: string): Promise<FsStat> {
-    const stat = await this.stat(path, { follow: false });
-    if (!stat) throw new FileFailure(path, REASONS.ENOENT);
-    return stat;
+  /** Fails if nothing is there. A link is itself the answer, unless it is to be followed. */
+  existing(path: string, { follow = false } = {}): Promise<Inode> {
+    return this.#use(path, () => this.#get(path, follow));
   }
 
   async isFolder(path: string): Promise<boolean> {
-    return (await this.stat(path))?.isDirectory ?? false;
+    return (await this.stat(path))?.isFolder ?? false;
   }
 
   async list(folder: string): Promise<string[]> {
-    const names = await this.use(folder, (disk, absolute) => disk.readdir(absolute));
+    const names = await this.#use(folder, () => [...this.#disk.list(this.#absolute(folder)).keys()]);
     this.#meter.charge(names.length * COST.line);
     return names.sort(compareText);
   }
 
-  /** The path with all symlinks resolved. It need not exist. */
-  real(path: string): Promise<string> {
-    return this.use(path, (disk, absolute) => followLinks(absolute, (link) => disk.linkTarget(link)));
+  /** The path with its links resolved. It need not exist. */
+  real(path: string, { follow = true } = {}): Promise<string> {
+    return this.#use(path, () => this.#disk.real(this.#absolute(path), follow));
   }
 
   isDevice(path: string): boolean {
@@ -140,35 +91,29 @@ export class Files {
   }
 
   async openToRead(path: string): Promise<Stream> {
-    const real = await this.real(path);
-    const device = this.#device(real);
+    const device = this.#device(await this.real(path));
     if (device) return device;
-    const stat = await this.stat(path);
-    if (!stat || stat.isDirectory) throw new FileFailure(path, stat ? REASONS.EISDIR : REASONS.ENOENT);
-    let kept: Uint8Array | undefined;
-    let lineage: object | undefined;
+    const file = await this.existing(path, { follow: true });
+    if (file.isFolder) throw fileFailure(path, "EISDIR");
     let at = 0;
-    const pull = async (meter: Meter): Promise<string | undefined> => {
-      // Read lazily, so that `sort <f >f` finds the file empty as it would in bash.
-      const bytes = kept ?? (await this.#whileOpen(path, meter, (disk, absolute) => disk.readFileBuffer(absolute)));
-      if (!lineage && bytes.length <= KEPT_FILE_BYTES) kept = bytes;
-      lineage ??= this.#disk.lineageOf(bytes);
-      if (lineage !== this.#disk.lineageOf(bytes)) throw unsupported(`reading on in ${path} after it was replaced`);
+    const pull = async (): Promise<string | undefined> => {
+      const { bytes, hasLostContent } = file;
+      if (hasLostContent) throw unsupported(`reading on in ${path} after it was replaced or removed`);
       return at < bytes.length ? decode(bytes.subarray(at, (at = chunkEnd(bytes, at)))) : undefined;
     };
-    return new Stream({ pull, size: stat.size, path: real });
+    return new Stream({ pull, size: file.size, file });
   }
 
   async openToWrite(path: string, { append = false } = {}): Promise<Stream> {
-    const real = await this.real(path);
-    const device = this.#device(real);
+    const device = this.#device(await this.real(path));
     if (device) return device;
-    if (path.endsWith("/")) throw new FileFailure(path, REASONS.EISDIR);
-    if (!append || !(await this.stat(path))?.isFile) await this.create(path, (disk, to) => disk.writeFile(to, ""));
-    return new Stream({
-      push: (text, meter) => this.#whileOpen(path, meter, (disk, to) => disk.appendFile(to, encode(text))),
-      path: real,
-    });
+    const old = append ? await this.stat(path) : undefined;
+    const file = old?.isFile ? old : await this.writeBytes(path, new Uint8Array());
+    const add = (text: string): void => {
+      if (file.isRemoved) throw unsupported(`writing to the open file ${path} after it was removed`);
+      this.#disk.append(file, encode(text));
+    };
+    return new Stream({ push: (text, meter) => this.#change(path, () => add(text), meter), file });
   }
 
   async read(path: string): Promise<string> {
@@ -177,19 +122,74 @@ export class Files {
 
   /** A full disk leaves the file as it was. */
   async write(path: string, text: string): Promise<void> {
-    const device = this.#device(path);
-    if (device) return device.write(text, this.#meter);
-    await this.create(path, (disk, to) => disk.writeFile(to, new Uint8Array(encode(text))));
+    const device = this.#device(await this.real(path));
+    // A copy, since a small Buffer would keep the whole pool that it came from alive.
+    await (device ? device.write(text, this.#meter) : this.writeBytes(path, new Uint8Array(encode(text))));
   }
 
-  /** There are no inodes here, so an open file that was moved or removed cannot be reached. */
-  #whileOpen<T>(path: string, meter: Meter, action: (disk: MemoryDisk, absolute: string) => Promise<T>): Promise<T> {
-    const checked = async (disk: MemoryDisk, absolute: string): Promise<T> => {
-      if (!(await disk.exists(absolute)))
-        throw unsupported(`using the open file ${path} after it was moved or removed`);
-      return action(disk, absolute);
-    };
-    return this.use(path, checked, meter);
+  writeBytes(path: string, bytes: Uint8Array): Promise<Inode> {
+    // Files can share their bytes, and then the first append copies them.
+    this.#meter.charge(bytes.length / 32);
+    return this.#change(path, () => {
+      if (path.endsWith("/")) throw new DiskError("EISDIR");
+      return this.#disk.writeFile(this.#inFolder(path, true), bytes);
+    });
+  }
+
+  makeFolder(path: string, { parents = false } = {}): Promise<Inode> {
+    return this.#change(path, () => {
+      const absolute = this.#absolute(path);
+      if (this.#disk.find(absolute, false) && !(parents && this.#disk.find(absolute)?.isFolder))
+        throw new DiskError("EEXIST");
+      return this.#disk.makeFolder(parents ? absolute : this.#inFolder(path, false));
+    });
+  }
+
+  async symlink(target: string, path: string): Promise<void> {
+    await this.#change(path, () => this.#disk.symlink(asName(target), this.#inFolder(path, false)));
+  }
+
+  move(from: string, to: string): Promise<void> {
+    return this.#change(to, () => this.#disk.move(this.#absolute(from), this.#absolute(to)));
+  }
+
+  /** A file, a link or an empty folder, if it is there. */
+  remove(path: string): Promise<void> {
+    return this.#change(path, () => this.#disk.remove(this.#absolute(path)));
+  }
+
+  setAttributes(node: Inode, attributes: Partial<Pick<Inode, "mode" | "modifiedMs">>): Promise<void> {
+    return this.#change("", () => void Object.assign(node, attributes));
+  }
+
+  /** Every use of the disk goes through here, which counts it and words its errors. */
+  async #use<T>(path: string, action: () => T | Promise<T>, meter = this.#meter): Promise<T> {
+    await meter.step(COST.diskAccess + 8 * path.length);
+    try {
+      return await action();
+    } catch (error) {
+      if (!(error instanceof DiskError)) throw error;
+      throw error.code === "ENOSPC" ? overLimit(`${path}: ${error.message}`) : fileFailure(path, error.code);
+    }
+  }
+
+  #change<T>(path: string, action: () => T, meter?: Meter): Promise<T> {
+    return this.#use(path, () => this.#disk.change(action), meter);
+  }
+
+  /** A path that ends in a slash names a folder, or a link to one. */
+  #get(path: string, follow: boolean): Inode {
+    const namesFolder = path.endsWith("/");
+    const node = this.#disk.get(this.#absolute(path), follow || namesFolder);
+    if (namesFolder && !node.isFolder) throw new DiskError("ENOTDIR");
+    return node;
+  }
+
+  /** The real path of what is about to be made. The disk itself would make missing folders. */
+  #inFolder(path: string, follow: boolean): string {
+    const real = this.#disk.real(this.#absolute(path), follow);
+    this.#disk.list(posix.dirname(real));
+    return real;
   }
 
   #device(path: string): Stream | undefined {
@@ -199,17 +199,9 @@ export class Files {
     return this.#descriptors.get(Number(/^\/dev\/fd\/(\d+)$/.exec(path)?.[1] ?? STANDARD_STREAMS.indexOf(path)));
   }
 
-  /** `..` goes up from where a link leads. */
-  async #resolve(path: string): Promise<string> {
-    if (path === "" || path.includes("\0")) throw new Error("ENOENT");
-    if (path.length > 4 * LIMITS.isolatePathChars) throw new Error("ENAMETOOLONG");
-    if (!path.isWellFormed()) throw unsupported("a file name that is not UTF-8");
-    const upwards = /^(?:.*\/)?\.\.(?=\/|$)/s.exec(path)?.[0];
-    if (upwards === undefined) return posix.resolve(this.#directory, path);
-    const start = upwards.startsWith("/") ? upwards : `${this.#directory}/${upwards}`;
-    return posix.resolve(
-      await followLinks(start, (link) => this.#disk.linkTarget(link)),
-      `.${path.slice(upwards.length)}`,
-    );
+  #absolute(path: string): string {
+    if (path === "" || path.includes("\0")) throw new DiskError("ENOENT");
+    if (path.length > LIMITS.pathBytes) throw new DiskError("ENAMETOOLONG");
+    return asName(path.startsWith("/") ? path : `${this.#directory}/${path}`);
   }
 }

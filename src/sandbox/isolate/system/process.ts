@@ -114,8 +114,8 @@ export class Process {
   }
 
   /** `cat` and `grep` refuse to read what they are writing. */
-  checkIsNotOutput({ path, size }: Stream, name: string): void {
-    if (size && path === this.stream(1).path) throw new Failure(`${name}: input file is output file`);
+  checkIsNotOutput({ file, size }: Stream, name: string): void {
+    if (size && file === this.stream(1).file) throw new Failure(`${name}: input file is output file`);
   }
 
   /** With no paths, reads standard input. */

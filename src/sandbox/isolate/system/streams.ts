@@ -1,4 +1,5 @@
 import { untilAborted } from "../../../util/deadline.ts";
+import type { Inode } from "../memory-disk.ts";
 import { Failure, Killed, SIGNALS } from "./errors.ts";
 import { COST, type Meter } from "./meter.ts";
 import { concat, nextChar } from "./text.ts";
@@ -12,21 +13,20 @@ interface Ends {
   push?: (text: string, meter: Meter) => Promise<void>;
   /** Only a regular file that is open for reading has one. */
   size?: number;
-  /** The real path, for a regular file. */
-  path?: string;
+  file?: Inode;
 }
 
 /** What a file descriptor points at. Processes that share one share its position. */
 export class Stream {
   readonly size: number | undefined;
-  readonly path: string | undefined;
+  readonly file: Inode | undefined;
   readonly #ends: Ends;
   #buffer = "";
 
   constructor(ends: Ends) {
     this.#ends = ends;
     this.size = ends.size;
-    this.path = ends.path;
+    this.file = ends.file;
   }
 
   static of(text: string): Stream {
