@@ -3,7 +3,7 @@ import type { Env, Settings } from "../env.ts";
 import { causeOf, type Fault, streamError } from "./fault.ts";
 import type { AttemptMonitor } from "./monitor.ts";
 import { modelNameProblem, parseModelName } from "./names.ts";
-import { bridgeResults, toPrompt } from "./prompt.ts";
+import { toPrompt } from "./prompt.ts";
 import type { Provider, Quirks } from "./provider.ts";
 import type { ReplyBuilder } from "./reply.ts";
 import type { RequestFiles } from "./request-files.ts";
@@ -58,7 +58,7 @@ async function connect(
   const id = behind.provider === name.provider && HAS_DEPLOYMENTS.has(name.provider) ? behind.id : name.id;
   const target = {
     id,
-    replay: quirks.replay,
+    quirks,
     effort,
     cacheKey,
     search,
@@ -86,8 +86,7 @@ async function connect(
 async function stream(request: ModelRequest, attempt: AttemptContext): Promise<ModelReply | Fault> {
   const { monitor, reply } = attempt;
   const provider = await connect(request, attempt);
-  const plain = toPrompt(request, provider.dialect);
-  const prompt = attempt.quirks.bridges ? bridgeResults(plain) : plain;
+  const prompt = toPrompt(request, provider.dialect);
   provider.finishPrompt?.(prompt);
   const own = provider.searchTool ? [{ type: "provider", name: "web_search", ...provider.searchTool } as const] : [];
   const tools = [...request.tools.map((tool) => toTool(tool, provider.dialect)), ...own];

@@ -1,6 +1,3 @@
-// Text that is made anew for each request is made with `join`. One string from `+` or a template sends the whole request
-// down the slow path of V8's `JSON.stringify`.
-
 import type {
   LanguageModelV4FilePart,
   LanguageModelV4Message,
@@ -13,6 +10,7 @@ import { standIn } from "../core/log/files.ts";
 import { PDF } from "../core/media/signatures.ts";
 import type { CallPart, ModelContent, ModelMessage, ModelRequest, TextPart, ToolResult } from "../core/ports/model.ts";
 import { aliasOf } from "./aliases.ts";
+import { withReasoningFields } from "./chat-reasoning.ts";
 import type { Fault } from "./fault.ts";
 import { replayedType } from "./provider-data.ts";
 import type { Dialect } from "./provider.ts";
@@ -40,7 +38,7 @@ function joinTexts(parts: ContentPart[]): ContentPart[] {
   for (const part of parts) {
     const last = joined.at(-1);
     if (part.type === "text" && last?.type === "text")
-      joined[joined.length - 1] = textPart([last.text, part.text].join("\n\n"));
+      joined[joined.length - 1] = textPart(`${last.text}\n\n${part.text}`);
     else joined.push(part);
   }
   return joined;
@@ -70,7 +68,7 @@ const BRIDGE = "I have the results.";
  * Mistral's templates reject a user message straight after a tool result, so this inserts an assistant message. It is
  * used only for servers that need it.
  */
-export function bridgeResults(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
+function bridgeResults(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
   return prompt.flatMap((message, index): LanguageModelV4Prompt => {
     const needsBridge = message.role === "user" && prompt[index - 1]?.role === "tool";
     return needsBridge ? [{ role: "assistant", content: [textPart(BRIDGE)] }, message] : [message];
@@ -81,7 +79,6 @@ export function asksForBridges(fault: Fault): boolean {
   return fault.type === "provider" && /roles must alternate|role 'user' after role 'tool'/i.test(fault.body);
 }
 
-type Step = Extract<ModelMessage, { role: "assistant" | "tool" }>;
 type AssistantPart = Extract<LanguageModelV4Message, { role: "assistant" }>["content"][number];
 
 function toAssistantPart(part: TextPart | CallPart): AssistantPart {
@@ -130,30 +127,58 @@ function joinSystemMessages(messages: ModelMessage[]): ModelMessage[] {
   for (const message of messages) {
     const last = joined.at(-1);
     if (message.role === "system" && last?.role === "system") {
-      joined[joined.length - 1] = { role: "system", text: [last.text, message.text].join("\n\n") };
+      joined[joined.length - 1] = { role: "system", text: `${last.text}\n\n${message.text}` };
     } else joined.push(message);
   }
   return joined;
 }
 
 function markedAsSystem(text: string): LanguageModelV4Message {
-  return { role: "user", content: [textPart(["<system-message>", text, "</system-message>"].join("\n"))] };
+  return { role: "user", content: [textPart(`<system-message>\n${text}\n</system-message>`)] };
+}
+
+function toMessages(messages: ModelMessage[], dialect: Dialect): LanguageModelV4Prompt {
+  const plain = joinSystemMessages(messages).flatMap((message, index, history): LanguageModelV4Prompt => {
+    if (message.role === "user") return [{ role: "user", content: toContent(message.content, dialect.mediaTypes) }];
+    if (message.role === "assistant") return [{ role: "assistant", content: message.parts.map(toAssistantPart) }];
+    if (message.role === "tool") return toResultMessages(message.results, dialect);
+    const native = takesSystemMessage(dialect, history[index - 1], history[index + 1]);
+    return [native ? { role: "system", content: message.text } : markedAsSystem(message.text)];
+  });
+  const joined = dialect.joinsUserMessages ? joinUserMessages(plain) : plain;
+  const { quirks } = dialect;
+  if (!quirks) return joined;
+  return (quirks.bridges ? bridgeResults(joined) : joined).map((one) => withReasoningFields(one, quirks.replay));
+}
+
+/** A history up to its latest reply. Nothing is joined across the start of a reply, so the rest converts by itself. */
+interface Prefix {
+  dialectKey: string;
+  messages: ModelMessage[];
+  prompt: LanguageModelV4Prompt;
 }
 
 /**
- * Every request repeats the history, so each step is converted once and cached for as long as the step is in memory.
+ * Every request repeats the history, so it is converted once, and kept while its first message is in memory. That also
+ * keeps the SDKs' `JSON.stringify` on V8's fast path, which one newly joined string would leave.
  */
-const convertedSteps = new WeakMap<Step, { dialectKey: string; messages: LanguageModelV4Message[] }>();
+const prefixes = new WeakMap<ModelMessage, Prefix>();
 
-function toStepMessages(step: Step, dialect: Dialect, dialectKey: string): LanguageModelV4Message[] {
-  const known = convertedSteps.get(step);
-  if (known?.dialectKey === dialectKey) return known.messages;
-  const messages: LanguageModelV4Message[] =
-    step.role === "tool"
-      ? toResultMessages(step.results, dialect)
-      : [{ role: "assistant", content: step.parts.map(toAssistantPart) }];
-  convertedSteps.set(step, { dialectKey, messages });
-  return messages;
+function prefixOf(history: ModelMessage[], dialect: Dialect): Prefix {
+  const [first] = history;
+  const dialectKey = JSON.stringify(dialect);
+  const known = first && prefixes.get(first);
+  const holds =
+    known?.dialectKey === dialectKey &&
+    history[known.messages.length]?.role === "assistant" &&
+    known.messages.every((message, index) => message === history[index]);
+  const prefix = holds ? known : { dialectKey, messages: [], prompt: [] };
+  const latestReply = history.findLastIndex(({ role }) => role === "assistant");
+  const added = history.slice(prefix.messages.length, Math.max(0, latestReply));
+  prefix.messages = prefix.messages.concat(added);
+  prefix.prompt = prefix.prompt.concat(toMessages(added, dialect));
+  if (first) prefixes.set(first, prefix);
+  return prefix;
 }
 
 /**
@@ -161,23 +186,7 @@ function toStepMessages(step: Step, dialect: Dialect, dialectKey: string): Langu
  * must replace a message and never mutate it.
  */
 export function toPrompt({ system, messages }: ModelRequest, dialect: Dialect): LanguageModelV4Prompt {
-  const prompt: LanguageModelV4Prompt = /\S/.test(system) ? [{ role: "system", content: system }] : [];
-  const dialectKey = JSON.stringify(dialect);
-  const history = joinSystemMessages(messages);
-  for (const [index, message] of history.entries()) {
-    switch (message.role) {
-      case "user":
-        prompt.push({ role: "user", content: toContent(message.content, dialect.mediaTypes) });
-        break;
-      case "assistant":
-      case "tool":
-        prompt.push(...toStepMessages(message, dialect, dialectKey));
-        break;
-      case "system": {
-        const native = takesSystemMessage(dialect, history[index - 1], history[index + 1]);
-        prompt.push(native ? { role: "system", content: message.text } : markedAsSystem(message.text));
-      }
-    }
-  }
-  return dialect.joinsUserMessages ? joinUserMessages(prompt) : prompt;
+  const start: LanguageModelV4Prompt = /\S/.test(system) ? [{ role: "system", content: system }] : [];
+  const prefix = prefixOf(messages, dialect);
+  return start.concat(prefix.prompt, toMessages(messages.slice(prefix.messages.length), dialect));
 }

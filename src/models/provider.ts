@@ -22,6 +22,8 @@ export interface Dialect {
   joinsUserMessages?: boolean;
   /** Whether the server may turn tool schemas into a grammar for its sampler. */
   compilesSchemas?: boolean;
+  /** Only a compatible server has these. */
+  quirks?: Quirks;
 }
 
 /** What a compatible server has turned out to need, judging by the requests that it rejected. */
@@ -38,7 +40,7 @@ export interface Target {
   cacheKey: string;
   maxOutputTokens?: number;
   search?: SearchOptions;
-  replay: Replay;
+  quirks: Quirks;
 }
 
 export interface Connection extends Endpoint {

@@ -1,4 +1,5 @@
 // Every request repeats the history, so whatever reads all of it again makes a long turn's time grow as its square.
+import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { NO_USAGE } from "../../src/core/log/state.ts";
 import { toPrompt } from "../../src/models/prompt.ts";
@@ -6,13 +7,45 @@ import { CHAT_DIALECT } from "../../src/models/provider.ts";
 import { windowShown } from "../../src/models/server-window.ts";
 import { toTool } from "../../src/models/tools.ts";
 
-it("converts each step of a history once", () => {
-  const messages = [
-    { role: "assistant", parts: [{ type: "call", id: "a", name: "bash", input: {} }] },
-    { role: "tool", results: [{ callId: "a", name: "bash", content: [], isError: false }] },
-  ];
-  const [first, second] = [1, 2].map(() => toPrompt({ system: "", tools: [], messages }, CHAT_DIALECT));
-  expect(first.map((message, index) => message === second[index])).toEqual([true, true]);
+const said = (text) => ({ role: "user", content: [{ type: "text", text }] });
+const MESSAGES = {
+  user: said,
+  system: (text) => ({ role: "system", text }),
+  assistant: (text) => ({
+    role: "assistant",
+    parts: [
+      { type: "reasoning", text },
+      { type: "text", text },
+    ],
+  }),
+  tool: (text) => ({ role: "tool", results: [{ callId: text, name: "bash", content: [], isError: false }] }),
+};
+const promptOf = (messages, dialect = CHAT_DIALECT) => toPrompt({ system: "", tools: [], messages }, dialect);
+
+it("converts all before a history's latest reply once", () => {
+  const messages = ["user", "system", "assistant", "tool", "assistant"].map((role) => MESSAGES[role]("a"));
+  const [first, second] = [promptOf(messages), promptOf([...messages, said("b")])];
+  expect(first.slice(0, 3).map((message, index) => message === second[index])).toEqual([true, true, true]);
+});
+
+it("gives the same prompt whatever it converted before", () => {
+  const dialects = fc.record({
+    systemMessages: fc.constantFrom("anywhere", "before_reply", "nowhere"),
+    joinsUserMessages: fc.boolean(),
+    quirks: fc.record({ bridges: fc.boolean(), replay: fc.constantFrom("as_received", "always") }),
+  });
+  // Each change drops some messages from the end, as an omission does, and adds one.
+  const change = fc.tuple(fc.constantFrom(0, 0, 0, 1, 3), fc.constantFrom(...Object.keys(MESSAGES)));
+  fc.assert(
+    fc.property(dialects, fc.array(change, { maxLength: 30, size: "max" }), (own, changes) => {
+      const dialect = { ...CHAT_DIALECT, ...own };
+      let messages = [said("Go.")];
+      for (const [index, [dropped, role]] of changes.entries()) {
+        messages = [...messages.slice(0, Math.max(1, messages.length - dropped)), MESSAGES[role](`m${index}`)];
+        expect(promptOf(messages, dialect)).toEqual(promptOf(structuredClone(messages), dialect));
+      }
+    }),
+  );
 });
 
 it("converts each tool once, and again for a model that takes another form", () => {

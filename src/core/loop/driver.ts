@@ -185,7 +185,8 @@ async function takeStep(work: Work, step: StepContext, context: ThreadContext): 
     else if (error instanceof StepFailed) recordFailure(step, error.message, error.retryable);
     else if (!step.signal.aborted || !LENGTHY.includes(work.type)) throw error;
   } finally {
-    done.abort();
+    // With no reason, each step would pay for an error and its stack.
+    done.abort("The step is over.");
   }
   return null;
 }

@@ -1,6 +1,5 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV4 } from "@ai-sdk/provider";
-import { withReasoningFields } from "../chat-reasoning.ts";
 import { CHAT_DIALECT, chatEffort, type Connection, type Provider, type Target } from "../provider.ts";
 
 /**
@@ -27,13 +26,10 @@ function modelFor(id: string, { fetch: transport, signal, ...endpoint }: Connect
   return latest.model;
 }
 
-export function connect({ id, effort, maxOutputTokens, replay }: Target, connection: Connection): Provider {
+export function connect({ id, effort, maxOutputTokens, quirks }: Target, connection: Connection): Provider {
   return {
     model: modelFor(id, connection),
-    dialect: CHAT_DIALECT,
+    dialect: { ...CHAT_DIALECT, quirks },
     options: { maxOutputTokens, reasoning: chatEffort(effort), includeRawChunks: true },
-    finishPrompt(prompt) {
-      for (const [index, message] of prompt.entries()) prompt[index] = withReasoningFields(message, replay);
-    },
   };
 }
