@@ -28,7 +28,7 @@ it("converts all before a history's latest reply once", () => {
   expect(first.slice(0, 3).map((message, index) => message === second[index])).toEqual([true, true, true]);
 });
 
-it("gives the same prompt whatever it converted before", () => {
+it("gives the same prompt whatever it converted before", async () => {
   const dialects = fc.record({
     systemMessages: fc.constantFrom("anywhere", "before_reply", "nowhere"),
     joinsUserMessages: fc.boolean(),
@@ -36,7 +36,7 @@ it("gives the same prompt whatever it converted before", () => {
   });
   // Each change drops some messages from the end, as an omission does, and adds one.
   const change = fc.tuple(fc.constantFrom(0, 0, 0, 1, 3), fc.constantFrom(...Object.keys(MESSAGES)));
-  fc.assert(
+  await fc.assert(
     fc.property(dialects, fc.array(change, { maxLength: 30, size: "max" }), (own, changes) => {
       const dialect = { ...CHAT_DIALECT, ...own };
       let messages = [said("Go.")];
