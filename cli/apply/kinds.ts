@@ -2,6 +2,7 @@
 import type { z } from "zod";
 import { MemoryStoreCreate } from "../../src/features/memory/schemas.ts";
 import { checkSchedule } from "../../src/features/schedules/cron.ts";
+import { SourceParams } from "../../src/features/triggers/sources/schemas.ts";
 import { VaultCreate } from "../../src/features/vaults/schemas.ts";
 import { defineAgent } from "../../src/wire/anthropic/catalog/agent-definition.ts";
 import { defineEnvironment } from "../../src/wire/anthropic/catalog/environment-definition.ts";
@@ -10,6 +11,7 @@ import { DeploymentCreate } from "../../src/wire/anthropic/schemas/deployments.t
 import { EnvironmentCreate } from "../../src/wire/anthropic/schemas/environments.ts";
 import { TriggerCreate } from "../../src/wire/anthropic/schemas/triggers.ts";
 import { parseOrRefuse } from "../../src/wire/http/validation.ts";
+import { sourceSchemaFor } from "./secrets.ts";
 import type { Body } from "./tree.ts";
 
 /** Each comes after those that it can refer to. A kind's folder is its plural. */
@@ -66,10 +68,10 @@ export const FORMATS: Record<FileKind, Format> = {
     },
   },
   trigger: {
-    schema: TriggerCreate,
+    schema: TriggerCreate.extend({ source: SourceParams }),
     prose: "instructions",
     references: RUN_REFERENCES,
-    check: (body) => parseOrRefuse(TriggerCreate, body),
+    check: (body) => parseOrRefuse(TriggerCreate.extend({ source: sourceSchemaFor(body.source) }), body),
   },
 };
 

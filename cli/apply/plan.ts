@@ -4,6 +4,7 @@ import { type Kind, nameField } from "./kinds.ts";
 import type { LockEntry } from "./lock.ts";
 import type { Declared, Source } from "./project.ts";
 import { type Remote, stampOf, versionOf } from "./remote.ts";
+import { variableDigests } from "./secrets.ts";
 import { type Body, bodyOf } from "./tree.ts";
 
 /** Which resource a file stands for. */
@@ -69,9 +70,12 @@ export function stepFor({ source, entry, remote, drift }: Match, targets: Target
       ? { files: source.digest, display_name: source.name }
       : bodyOf(source.tree, ({ path, part }) => targets.get(path)?.[part]);
   const sent = Object.fromEntries(Object.entries(body).map(([field, value]) => [field, digestOf(value)]));
+  if (source.kind === "trigger") Object.assign(sent, variableDigests(body));
   if (!remote) return { action: "create", body, sent, fields: [] };
   const before = entry?.id === remote.id ? entry.sent : undefined;
-  const fields = Object.keys({ ...sent, ...before }).filter((field) => before && sent[field] !== before[field]);
+  // A variable that is not set here counts as unchanged.
+  const compared = Object.keys({ ...sent, ...before }).filter((field) => field in sent || !field.startsWith("$"));
+  const fields = compared.filter((field) => before && sent[field] !== before[field]);
   const isSettled = before && fields.length === 0 && !drift && !entry?.pending;
   return { action: isSettled ? "unchanged" : "update", body, sent, fields };
 }

@@ -124,8 +124,20 @@ const scheduled = (expression: string) =>
   `---\nagent: ../agents/a.md\nenvironment_id: e\nschedule:\n  type: cron\n  timezone: UTC\n  expression: ${expression}\n---\nGo.`;
 const ENVIRONMENT = { "agents/a.md": agent(), "deployments/e": "" };
 const withId = (text: string) => text.replace("id: e", `id: env_${"a".repeat(24)}`);
+const triggered = (source: string) => ({
+  ...ENVIRONMENT,
+  "triggers/t.md": withId(`---\nagent: ../agents/a.md\nenvironment_id: e\nsource: {${source}}\n---\nGo.`),
+});
+
+test("a trigger's source is spelled as the API does, and its variables need not be set", () => {
+  const { source } = read(triggered("type: Slack, botToken: $UNSET"))["triggers/t.md"];
+  expect(source).toEqual({ type: "slack", bot_token: "$UNSET" });
+});
 
 test.each([
+  ["t.md:4: source.type: ", triggered("type: slak")],
+  ["t.md:4: source.thread_pointer: must be a JSON Pointer", triggered("type: webhook, thread_pointer: id")],
+  ["t.md:4: source.bot_tokn: is not a known field", triggered("type: slack, bot_tokn: $TOKEN")],
   ["a.md:3: tols: is not a known field", { "agents/a.md": agent("tols: []") }],
   ["a.md:3: Model: is given twice", { "agents/a.md": agent("Model: demo") }],
   ["a.md:3: model: is not valid YAML", { "agents/a.md": agent("model: demo") }],

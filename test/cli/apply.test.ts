@@ -75,9 +75,16 @@ Look into this alert.
 `,
   });
   expect((await belay("apply", dir)).stderr).toContain("Set the variable POINTER");
-  vi.stubEnv("POINTER", "/incident");
+  vi.stubEnv("POINTER", "/old");
   const { id, url, secret } = (await apply(dir)).trigger;
-  expect((await apply(dir)).trigger).toMatchObject({ action: "unchanged" });
+  for (const [value, action] of [
+    ["/old", "unchanged"],
+    ["", "unchanged"],
+    ["/rotated", "update"],
+  ]) {
+    vi.stubEnv("POINTER", value);
+    expect((await apply(dir)).trigger).toMatchObject({ action });
+  }
   expect(JSON.stringify(contentsOf(dir))).not.toContain(secret);
 
   edit(dir, file, "max_daily_sessions: 5\n", "");

@@ -1,22 +1,15 @@
 // Any sender that signs as Standard Webhooks say: https://www.standardwebhooks.com
 
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
-import { z } from "zod";
 import { messageOf, RequestError } from "../../../core/errors.ts";
 import { fitsDepth, type Json } from "../../../core/json.ts";
 import { LIMITS } from "../../../limits.ts";
 import { parseKeepingIds } from "../../../util/parse-json.ts";
 import { fitted } from "../quote.ts";
 import type { Source } from "../source.ts";
+import { FIELDS } from "./schemas.ts";
 
-const settings = {
-  thread_pointer: z
-    .string()
-    .max(LIMITS.nameChars)
-    .regex(/^(\/([^~/]|~[01])*)+$/, "must be a JSON Pointer such as /incident/id")
-    .nullish()
-    .describe("A JSON Pointer to the value that picks the session. Without one, each delivery has its own."),
-};
+const { settings } = FIELDS.webhook;
 
 function verify(headers: Headers, body: string, secrets: string[]): void {
   let problem = "";

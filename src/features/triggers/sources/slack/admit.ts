@@ -5,10 +5,10 @@ import type { JsonObject } from "../../../../core/json.ts";
 import { LIMITS } from "../../../../limits.ts";
 import { OUTPUTS_FOLDER } from "../../../../sandbox/workspace/roots.ts";
 import type { Admission } from "../../source.ts";
-import { call, messagesIn } from "./api.ts";
+import { call, messagesIn, type Context } from "./api.ts";
 import { download } from "./files.ts";
 import { type SlackMessage, textOf } from "./receive.ts";
-import type { Address, Click, Context, Data, Said } from "./schemas.ts";
+import type { Address, Click, Data, Said } from "./schemas.ts";
 
 const GUIDANCE =
   "This is a message in a Slack thread. Your last message is posted there, so keep it short. It may use Markdown, " +

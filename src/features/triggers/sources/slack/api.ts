@@ -1,10 +1,13 @@
 // Slack's Web API. Nothing is tried again here, since the trigger's outbox does that durably.
 
+import type { z } from "zod";
 import { RequestError } from "../../../../core/errors.ts";
 import { LIMITS } from "../../../../limits.ts";
-import { RetryLater } from "../../source.ts";
+import { RetryLater, type SourceContext } from "../../source.ts";
 import { SlackMessage } from "./receive.ts";
-import type { Context, Thread } from "./schemas.ts";
+import type { secrets, settings, Thread } from "./schemas.ts";
+
+export type Context = SourceContext<z.output<z.ZodObject<typeof settings>>, z.output<z.ZodObject<typeof secrets>>>;
 
 const PAGE_MESSAGES = 200;
 

@@ -5,8 +5,8 @@ import { LIMITS } from "../../../../limits.ts";
 import { within } from "../../../../util/deadline.ts";
 import type { FileMetadata } from "../../../files/schemas.ts";
 import { type Attachment, RetryLater } from "../../source.ts";
-import { call, tokenOf, unlessBusy } from "./api.ts";
-import type { Context, Thread } from "./schemas.ts";
+import { call, tokenOf, unlessBusy, type Context } from "./api.ts";
+import type { Thread } from "./schemas.ts";
 
 const FILE_HOST = "files.slack.com";
 /** Where a download may be sent on to. They get no token. */

@@ -2,11 +2,11 @@
 
 import { isRefusal, RequestError } from "../../../../core/errors.ts";
 import type { Reply, Settlement, Stamp } from "../../source.ts";
-import { call, messagesIn } from "./api.ts";
+import { call, messagesIn, type Context } from "./api.ts";
 import { markOf, postsOf, verdictOf } from "./blocks.ts";
 import { newOutputs, share } from "./files.ts";
 import { SKEW_S, type SlackMessage } from "./receive.ts";
-import type { Address, Context } from "./schemas.ts";
+import type { Address } from "./schemas.ts";
 
 const QUIET = { parse: "none", link_names: false } as const;
 

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { LIMITS } from "../../../../limits.ts";
-import type { SourceContext } from "../../source.ts";
 
 const MemberId = z.string().regex(/^[UW][A-Z\d]{2,20}$/, "must be a Slack member ID such as U012AB3CD");
 const Caller = z.string().regex(/^(\*|[UW][A-Z\d]{2,20})$/, "must be a Slack member ID such as U012AB3CD, or *");
@@ -29,8 +28,6 @@ export const secrets = {
     .regex(/^xoxb-[\w-]{1,250}$/, "must be the Bot User OAuth Token, which starts with xoxb-")
     .optional(),
 };
-
-export type Context = SourceContext<z.output<z.ZodObject<typeof settings>>, z.output<z.ZodObject<typeof secrets>>>;
 
 export type Thread = { channel: string; thread_ts: string };
 
