@@ -53,7 +53,7 @@ describe("a worker", () => {
   it("that was lost with only the environment's key never shares an item with a later one", async () => {
     const { world, session } = await waiting(["a", "b", "c", "d"].map((command) => bash(command)));
     const lost = await nextWorker(world, session, { by: "key" });
-    const connect = (worker) => statusOf(worker.admit("calls", "key_stream").then(() => 200));
+    const connect = (worker) => statusOf(worker.admit("calls", { isStream: true }).then(() => 200));
     expect([await connect(lost), await connect(lost)]).toEqual([200, 200]);
 
     const withToken = await nextWorker(world, session);
@@ -70,12 +70,21 @@ describe("a worker", () => {
     expect([await connect(lost), await statusOf(late.runnable())]).toEqual([200, 403]);
   });
 
+  it("that was lost while it only listed events with the key is never shown another call", async () => {
+    const { world, session } = await waiting([bash("a"), bash("b")]);
+    const lost = await nextWorker(world, session, { by: "key" });
+    expect(await finish(lost.runnable())).toHaveLength(1);
+    const next = await nextWorker(world, session, { beats: false });
+    for (const isStream of [true, false]) expect(await statusOf(lost.admit("calls", { isStream }))).toBe(403);
+    expect(await finish(next.runnable())).toMatchObject([{ input: { command: "b" } }]);
+  });
+
   it("with only the key may connect again, if the one before it left by itself", async () => {
     const { world, session } = await waiting([bash("a"), bash("b")]);
     await finish((await nextWorker(world, session, { by: "key" })).stop());
     const next = await nextWorker(world, session, { by: "key" });
     for (let streams = 0; streams < 2; streams++)
-      expect(await finish(next.admit("calls", "key_stream"))).toBe(next.workId);
+      expect(await finish(next.admit("calls", { isStream: true }))).toBe(next.workId);
   });
 
   it("is shown no call that would overtake one which Belay runs", async () => {

@@ -19,8 +19,8 @@ export const resultFor = (call: string, text = "ran") => ({
 /** One worker's stay with a session. It makes the calls that the routes make for it, again if the object dies. */
 export function stay(host, workId: string, by = "token") {
   const address = { environmentId: ENVIRONMENT, workId };
-  const admit = (reach: string, as = by) =>
-    host.insist("admitWorker", { workId: by === "token" ? workId : undefined, reach, id: host.id, by: as });
+  const admit = (reach: string, more = {}) =>
+    host.insist("admitWorker", { workId: by === "token" ? workId : undefined, reach, id: host.id, by, ...more });
   return {
     workId,
     admit,

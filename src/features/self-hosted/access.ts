@@ -48,7 +48,7 @@ export async function admitWorker(
   const session = sessionClient(env, sessionId, WORK_METHODS);
   const by: Approach = token ? "token" : "key";
   const admission = { reach, id, by, environmentId: key.environment_id, workId: token?.workId };
-  const workId = await session.admitWorker(path.isStream && !token ? { ...admission, by: "key_stream" } : admission);
+  const workId = await session.admitWorker({ ...admission, isStream: path.isStream });
   return () => session.admitWorker({ ...admission, workId });
 }
 

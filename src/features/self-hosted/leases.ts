@@ -6,7 +6,7 @@ import { callerOf } from "../../core/log/read.ts";
 import { type OpenCall, type SessionState, statusOf } from "../../core/log/state.ts";
 import { closedByBelay } from "../../core/notices.ts";
 import { awaitsResult } from "../../core/policy/approvals.ts";
-import { type Approach, isSelfHosted, type Item } from "./state.ts";
+import { type Approach, isSelfHosted, type Item, type Read } from "./state.ts";
 
 /** Keeps a worker that gives up each item at once from spinning. */
 const REQUEUE_MS = 1000;
@@ -49,16 +49,20 @@ export function nextChange(state: SessionState): Change | null {
 
 /**
  * Whether this could be a second worker on the item. A request with the key names no worker, but the SDKs' workers open
- * a stream before they read any call, and give up if it is refused. So after a rival, the first to come is the only one.
+ * a stream before they read any call, and give up if it is refused. So after such a rival, the first to come is the
+ * only one. Nothing gives away a rival that only lists events, so after that the key reads no more calls.
  */
-export function mayBeSecondWorker({ hasRival, openedBy }: Item, by: Approach): boolean {
-  if (!hasRival) return false;
-  if (by === "token") return openedBy.some((earlier) => earlier !== "token");
-  return openedBy.includes("token") || (by === "key_stream" && openedBy.includes(by));
+export function mayBeSecondWorker({ rival, openedBy, reads }: Item, by: Approach, read: Read): boolean {
+  if (!rival) return false;
+  if (by === "token") return rival === "stream" && openedBy.includes("key");
+  return (
+    rival === "list" || openedBy.includes("token") || (read === "stream" ? reads.includes(read) : reads.length === 0)
+  );
 }
 
-export function open(log: Log, item: Item, by: Approach): void {
-  if (!item.openedBy.includes(by)) log.append([{ type: "work.opened", by }]);
+export function open(log: Log, item: Item, by: Approach, read?: Read): void {
+  const isNew = !item.openedBy.includes(by) || (read !== undefined && !item.reads.includes(read));
+  if (isNew) log.append([{ type: "work.opened", by, read }]);
 }
 
 /** Asks the item's worker to leave. An item that no worker has just ends. */

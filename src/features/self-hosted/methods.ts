@@ -30,6 +30,7 @@ export interface Admission extends Partial<WorkAddress> {
   reach: WorkerReach;
   id: string;
   by: Approach;
+  isStream?: boolean;
 }
 
 export function noSuchWork(): RequestError {
@@ -106,7 +107,7 @@ export const WORK_METHODS = {
   }),
 
   /** Throws unless the worker may have that now. Returns the id of the item that lets it. */
-  admitWorker: repeatable(({ log, clock }, { environmentId, workId: claimed, reach, id, by }: Admission) => {
+  admitWorker: repeatable(({ log, clock }, { environmentId, workId: claimed, reach, id, by, isStream }: Admission) => {
     const { config } = log.state;
     if (!isSelfHosted(config) || (environmentId ?? config.environment.id) !== config.environment.id)
       throw noSuchSession();
@@ -128,8 +129,9 @@ export const WORK_METHODS = {
     }[reach as string];
     if (problem) throw new RequestError("forbidden", problem);
     if (reach !== "calls") return held;
-    if (mayBeSecondWorker(item, by)) throw new RequestError("forbidden", SECOND_WORKER);
-    open(log, item, by);
+    const read = isStream ? "stream" : "list";
+    if (mayBeSecondWorker(item, by, read)) throw new RequestError("forbidden", SECOND_WORKER);
+    open(log, item, by, read);
     return held;
   }),
 };

@@ -9,13 +9,16 @@ import { LIMITS } from "../../limits.ts";
 import { SELF_HOSTED, type Work, type WorkState } from "./schemas.ts";
 
 /** How a worker came to an item. A token names its item, but the environment's key could be any worker's. */
-export type Approach = "token" | "key" | "key_stream";
+export type Approach = "token" | "key";
+
+/** How a worker reads the session's events. */
+export type Read = "list" | "stream";
 
 export const WORK_RECORDS = {
   "work.queued": local(),
   "work.acknowledged": local(),
   /** A worker has sent a heartbeat, or is about to read the session's calls. */
-  "work.opened": local<{ by: Approach }>(),
+  "work.opened": local<{ by: Approach; read?: Read }>(),
   /** `beat` names this heartbeat, and `after` the one that its sender knew of. */
   "work.renewed": local<{ ttlMs: number; beat: string; after: string | null; isFirst: boolean }>(),
   "work.labelled": local<{ metadata: Record<string, string> }>(),
@@ -43,8 +46,10 @@ export interface Item {
   lease?: { ttlMs: number; until: number; beat?: string; after?: string | null };
   /** Empty until its worker may have seen calls. */
   openedBy: Approach[];
-  /** An earlier item's worker used the environment's key, and may still be running. */
-  hasRival: boolean;
+  /** In the order in which each was first used. */
+  reads: Read[];
+  /** Set if an earlier item's worker used the environment's key and may still be running, to how it begins to read. */
+  rival?: Read;
   /** Once it is stopping: the only calls that its worker may have seen. */
   calls?: string[];
   /** The session was stopped, which ends this item too. */
@@ -67,7 +72,11 @@ const FOLD: Handlers<Item> = {
     acknowledgedAt: at,
     lease: { ttlMs: LIMITS.workLeaseMs, until: at + LIMITS.workLeaseMs },
   }),
-  "work.opened": (item, { record }) => ({ ...item, openedBy: [...item.openedBy, record.by] }),
+  "work.opened": (item, { record: { by, read } }) => ({
+    ...item,
+    openedBy: [...item.openedBy, by],
+    reads: read ? [...item.reads, read] : item.reads,
+  }),
   "work.renewed": (item, { at, record: { ttlMs, beat, after } }) => ({
     ...item,
     state: "active",
@@ -80,17 +89,17 @@ const FOLD: Handlers<Item> = {
     ...item,
     state: "stopped",
     stoppedAt: at,
-    hasRival: item.hasRival || (!record.hasLeft && item.openedBy.some((by) => by !== "token")),
+    rival: record.hasLeft || !item.openedBy.includes("key") ? item.rival : (item.rival ?? item.reads[0] ?? "stream"),
   }),
 };
 
-function queued({ seq, at }: Entry, hasRival = false): Item {
-  return { seq, state: "queued", metadata: {}, queuedAt: at, openedBy: [], hasRival };
+function queued({ seq, at }: Entry, rival?: Read): Item {
+  return { seq, state: "queued", metadata: {}, queuedAt: at, openedBy: [], reads: [], rival };
 }
 
 export function foldWork({ work }: SessionState, entry: Entry): Partial<SessionState> {
   const { type } = entry.record;
-  if (type === "work.queued") return { work: queued(entry, work?.hasRival) };
+  if (type === "work.queued") return { work: queued(entry, work?.rival) };
   if (!work) return {};
   if (type === "session.stopped") return { work: { ...work, isDismissed: true, isCalledFor: undefined } };
   if (type === "message.received" && work.state === "stopped") return { work: { ...work, isCalledFor: true } };
