@@ -1,4 +1,3 @@
-import type { z } from "zod";
 import { type ToolChoice, toolsetsOf } from "../../core/agent.ts";
 import { answer, type ToolOutput } from "../../core/content.ts";
 import { messageOf, RequestError, StepFailed } from "../../core/errors.ts";
@@ -31,21 +30,9 @@ function fitted(text: string): string {
   return head === text ? text : withNotes(head, ["The result is too large, so the rest was left out."]);
 }
 
-/** The input is first tried as it is, since a schema may want the nulls that `parseInput` drops. */
-async function parse(schema: z.ZodObject, input: JsonObject): Promise<ReturnType<typeof parseInput<z.ZodObject>>> {
-  const exact = await schema.safeParseAsync(input);
-  if (exact.success) return { data: exact.data };
-  try {
-    return parseInput(schema, input);
-  } catch {
-    // The schema has an asynchronous check, which `parseInput` cannot wait for.
-    return { problems: exact.error.issues.map(({ path, message }) => `${path.join(".")} ${message}`.trim()) };
-  }
-}
-
 async function run(tool: ServerTool, input: JsonObject, context: ToolContext): Promise<ToolText> {
-  const parsed = await parse(tool.input, input);
-  if ("problems" in parsed) return [`Nothing was done: ${parsed.problems.join("; ")}.`, true];
+  const parsed = await parseInput(tool.input, input);
+  if ("problem" in parsed) return [parsed.problem, true];
   context.signal.throwIfAborted();
   return [show(await tool.run(parsed.data, context)), false];
 }

@@ -31,7 +31,7 @@ export async function runWebTool<Schema extends z.ZodType>(
   input: JsonObject,
   run: (input: z.output<Schema>) => Promise<ToolOutput>,
 ): Promise<ToolOutput> {
-  const parsed = parseInput(schema, input);
-  if ("problems" in parsed) return answer(`Nothing was done: ${parsed.problems.join("; ")}.`, true);
+  const parsed = await parseInput(schema, input);
+  if ("problem" in parsed) return answer(parsed.problem, true);
   return run(parsed.data).catch((error: unknown) => answer(messageOf(error), true));
 }

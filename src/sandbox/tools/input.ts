@@ -21,7 +21,7 @@ function mustBe(comparison: string, bound: number | bigint, origin: string): str
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "invalid_type":
-      return issue.input === undefined ? "is required" : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
+      return issue.input == null ? "is required" : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
     case "too_small":
       if (issue.exact) return mustBe("exactly", issue.minimum, issue.origin);
       if (issue.origin in UNITS && issue.minimum === 1) return "must not be empty";
@@ -36,31 +36,15 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-function unquoted(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-/**
- * Forgives two common model mistakes: null for an omitted field, and a number, boolean or array written as a string.
- */
-export function parseInput<Schema extends z.ZodType>(
+/** `problem` is written for the model. The loop has already forgiven the slips that `mendInput` knows. */
+export async function parseInput<Schema extends z.ZodType>(
   schema: Schema,
   input: JsonObject,
-): { data: z.output<Schema> } | { problems: string[] } {
-  const given = new Map<PropertyKey, unknown>(Object.entries(input).filter(([, value]) => value !== null));
-  for (const { code, path } of schema.safeParse(Object.fromEntries(given)).error?.issues ?? []) {
-    const [field = ""] = path;
-    const value = given.get(field);
-    if (code === "invalid_type" && typeof value === "string") given.set(field, unquoted(value));
-  }
-
-  const parsed = schema.safeParse(Object.fromEntries(given), { error: explain });
+): Promise<{ data: z.output<Schema> } | { problem: string }> {
+  const parsed = await schema.safeParseAsync(input, { error: explain });
   if (parsed.success) return { data: parsed.data };
   // A value of the wrong type fails the later checks too, for reasons that would mislead.
   const byField = Map.groupBy(parsed.error.issues, ({ path }) => path.join("."));
-  return { problems: Array.from(byField, ([field, [first]]) => `${field} ${first?.message}`.trim()) };
+  const problems = Array.from(byField, ([field, [first]]) => `${field} ${first?.message}`.trim());
+  return { problem: `Nothing was done: ${problems.join("; ")}.` };
 }

@@ -66,10 +66,10 @@ export function defineTool<Shape extends z.ZodRawShape>(definition: ToolDefiniti
   return {
     spec: { name, kind, description, inputSchema: inputSchemaOf(schema) },
     async run(input, context) {
-      const parsed = parseInput(schema, input);
+      const parsed = await parseInput(schema, input);
       if ("data" in parsed) return definition.run(parsed.data, context);
       const fields = Object.keys(definition.input).join(", ");
-      return failure(`Nothing was done: ${parsed.problems.join("; ")}. The ${name} tool takes ${fields}.`);
+      return failure(`${parsed.problem} The ${name} tool takes ${fields}.`);
     },
   };
 }
