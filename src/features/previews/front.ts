@@ -6,8 +6,8 @@ import { logLine } from "../../logging.ts";
 import { reachSession } from "../../runtime/rpc.ts";
 import { inNamespace } from "../../store/namespace.ts";
 import { VISIT_HEADER } from "./door.ts";
-import { handOver, NO_POPUPS, TAB_COUNTER_PATH, tabCounter } from "./handover.ts";
-import { headersForApp, headersForVisitor, isFromElsewhere, tokenCookie, tokenIn } from "./headers.ts";
+import { handOver, TAB_COUNTER_PATH, tabCounter } from "./handover.ts";
+import { headersForApp, isFromElsewhere, tokenCookie, tokenIn } from "./headers.ts";
 import { findLink, type Link, OPEN_PATH } from "./links.ts";
 import { MAYBE_WRITTEN, notice } from "./notice.ts";
 import { isOwnHost, labelOf } from "./origins.ts";
@@ -65,20 +65,12 @@ async function openLink(request: Request, url: URL, env: Env): Promise<Response>
   return new Response(null, { status: 303, headers });
 }
 
-async function forward(request: Request, url: URL, env: Env, link: Link): Promise<Response> {
+function forward(request: Request, url: URL, env: Env, link: Link): Promise<Response> {
   const sent = headersForApp(request.headers, url, link.port);
   sent.set(VISIT_HEADER, JSON.stringify(link));
   const body = ["GET", "HEAD"].includes(request.method) ? null : request.body;
   if (body === null) sent.delete("content-length");
   const init = { method: request.method, headers: sent, body, redirect: "manual" } as const;
   const mayRepeat = !isWrite(request) && body === null;
-  const answer = await reachSession(inNamespace(env, link.namespace), link.sessionId, mayRepeat, (stub) =>
-    stub.fetch(url, init),
-  );
-  const headers = headersForVisitor(answer.headers, url, link.port);
-  if (!isOwnHost(url)) {
-    headers.set("cache-control", "no-store");
-    headers.append("content-security-policy", NO_POPUPS);
-  }
-  return new Response(answer.body, { status: answer.status, headers, webSocket: answer.webSocket });
+  return reachSession(inNamespace(env, link.namespace), link.sessionId, mayRepeat, (stub) => stub.fetch(url, init));
 }
