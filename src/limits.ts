@@ -419,6 +419,8 @@ export const LIMITS = {
   jobGraceMs: 30 * MINUTE,
   /** Jobs that run at a time in one sandbox. */
   runningJobs: 16,
+  /** Turns in a row that the ends of jobs may start with no message between them. */
+  jobTurns: 1000,
   /** Ended jobs whose output a sandbox keeps. */
   endedJobs: 32,
   /** A wait for a job with no `timeout_ms`. */

@@ -81,6 +81,16 @@ describe("a budget", () => {
     expect([assumed_cost_usd > 1, assumed_cost_usd === 0]).toEqual([isAssumed, !isAssumed]);
   });
 
+  it("is not needed for a call that a kill cut off to be counted", async () => {
+    const world = new World();
+    const session = await world.open([]);
+    world.once("after model.call", (host) => host.kill());
+    await session.turn();
+    const { assumed_cost_usd, assumed_tokens } = await costOf(session);
+    expect(assumed_tokens).toBeGreaterThan(100);
+    expect(assumed_cost_usd).toBe(world.model.price({ ...USAGE, input: assumed_tokens, output: 0 }));
+  });
+
   it("is refused for a model with no price, and pauses if the price goes away", async () => {
     const world = new World();
     const session = await world.open([], { budget: budgetOf(1000) });

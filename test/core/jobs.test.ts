@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { StepFailed } from "../../src/core/errors.ts";
 import { runProgress } from "../../src/features/schedules/index.ts";
 import { traceSteps } from "../../src/features/trace/fold.ts";
@@ -99,6 +99,20 @@ describe("a job", () => {
     expect(JSON.stringify(world.model.requests.at(-1).messages.at(-1))).toContain("How is it going?");
     await session.rest();
     expect(await news()).toEqual([expect.stringMatching(/exit code 0 after 50 min/)]);
+  });
+
+  it("starts only so many turns in a row, and a message lets it go on", async () => {
+    const { jobTurns } = LIMITS;
+    onTestFinished(() => void Object.assign(LIMITS, { jobTurns }));
+    Object.assign(LIMITS, { jobTurns: 2 });
+    const world = new World();
+    const session = await world.open(() => (world.model.requests.length % 2 ? background("sleep 5000") : DONE));
+    for (const requests of [6, 12]) {
+      await session.turn();
+      await session.rest();
+      expect(world.model.requests).toHaveLength(requests);
+    }
+    expect((await session.saw("session.error")).error.message).toContain("Jobs have started 2 turns");
   });
 
   it("ends a sleep", async () => {

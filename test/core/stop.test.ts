@@ -229,7 +229,7 @@ describe("a stop of one job", () => {
     ]);
     await expect(session.call("stopJob", spender, requestWith())).rejects.toMatchObject({ status: 404 });
     await session.turn();
-    expect(await notes(session)).toContain("was stopped by the user");
+    expect(await notes(session)).toContain("was stopped from outside");
   });
 
   it("ends a sandbox whose runner will not kill it", async () => {

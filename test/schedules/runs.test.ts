@@ -39,6 +39,20 @@ describe("a slot that comes while a run is working", () => {
     expect(second.error?.message).toBe(second.session_id ? undefined : `The run ${first.id} was still going.`);
   });
 
+  it("runs if the run has only left a server, which is stopped when idle", async () => {
+    const rig = new Schedules();
+    rig.world.model.script = [calls(["bash", { command: `sleep ${5 * HOUR}`, background: true }])];
+    const schedule = await rig.create();
+    await rig.wait(HOUR + MINUTE);
+    const { parts, sandbox } = rig.world.hosts.get(schedule.runs()[0].session_id);
+    expect(schedule.statuses()).toEqual(["running"]);
+    parts.log.append([{ type: "job.serving", job: parts.log.state.tasks[0].id }]);
+    await rig.wait(MINUTE);
+    expect([schedule.statuses(), parts.log.state.tasks.length]).toEqual([["succeeded"], 1]);
+    await rig.wait(15 * MINUTE);
+    expect([sandbox.isRunning, rig.world.model.requests.length]).toEqual([false, 2]);
+  });
+
   it("is skipped all the same once too many are, and so is running now", async () => {
     const rig = new Schedules();
     rig.world.model.script = () => HANG;

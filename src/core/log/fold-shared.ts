@@ -117,7 +117,7 @@ function afterJobEnded(
     const text = `[${about} ${lostJobNotice(effectsAfter(state.sandbox.effects, job.settledEffects))}]`;
     return notified(thread, { text, wakes });
   }
-  const fate = job.stoppingSince === undefined ? "has ended" : "was stopped by the user";
+  const fate = job.stoppingSince === undefined ? "has ended" : "was stopped from outside";
   const ended = { text: `[${about} ${fate}. The end of its output follows.]\n${record.text}`, wakes };
   if (!record.reported) return notified(thread, ended);
   // The call that reports the end has no result in the log yet, and may never have.

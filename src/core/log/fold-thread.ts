@@ -38,6 +38,7 @@ export function blankThread({ origin, createdAt, changedAt, archivedAt, spent, a
     phase: { type: "idle" },
     queue: [],
     notifications: [],
+    unaskedTurns: 0,
     attempt: null,
     calls: [],
     context: EMPTY_CONTEXT,
@@ -88,7 +89,11 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
   switch (record.type) {
     case "message.received":
       // Steps that follow a new message repeat none of those before it.
-      return record.queued ? { ...thread, queue: [...thread.queue, seq] } : { ...thread, recentSteps: NO_STEPS };
+      return {
+        ...thread,
+        unaskedTurns: 0,
+        ...(record.queued ? { queue: [...thread.queue, seq] } : { recentSteps: NO_STEPS }),
+      };
     case "messages.read": {
       // Messages that follow a final answer or an interrupt start a turn of their own. Others steer this one.
       const startsTurn = !owesReply(phase) || phase.type === "halting";
@@ -97,7 +102,7 @@ function foldTurn(thread: ThreadState, { record, seq, at }: Entry): ThreadState 
     case "messages.dropped":
       return { ...thread, queue: [] };
     case "news.told":
-      return { ...thread, notifications: [] };
+      return { ...thread, notifications: [], unaskedTurns: thread.unaskedTurns + Number(!owesReply(phase)) };
     case "setup.finished":
       if (record.problem === null || record.endsTurn) return thread;
       return notified(thread, { text: `[${record.problem}]`, wakes: false });

@@ -127,6 +127,8 @@ export interface ThreadState extends ThreadLife, TurnCounts {
   /** The seqs of messages that the model has not read. */
   queue: number[];
   notifications: Notification[];
+  /** The turns that notifications have started since the last message. */
+  unaskedTurns: number;
   /** The model attempt that is open. */
   attempt: { start: number; reserved: Charge | null } | null;
   calls: OpenCall[];

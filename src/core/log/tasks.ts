@@ -40,6 +40,11 @@ export function jobsOf({ tasks }: Pick<SessionState, "tasks">): Job[] {
   return tasks.filter((task) => task.kind === "job");
 }
 
+/** Whether a job runs that is expected to end. A server is not. */
+export function awaitsJob(state: Pick<SessionState, "tasks">): boolean {
+  return jobsOf(state).some(({ serves }) => !serves);
+}
+
 export function subagentsOf({ tasks }: Pick<SessionState, "tasks">): Subagent[] {
   return tasks.filter((task) => task.kind === "subagent");
 }

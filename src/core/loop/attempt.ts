@@ -1,10 +1,10 @@
 // One model call, whatever it is for: reserved against the budget, logged before it is made, and billed.
 
 import { LIMITS } from "../../limits.ts";
-import { mostPromptTokens } from "../context/prompt-size.ts";
+import { likelyPromptTokens, mostPromptTokens } from "../context/prompt-size.ts";
 import { type Detour } from "../feature.ts";
 import { haltOf } from "../log/phase.ts";
-import type { Bill, LogRecord, RecordOf } from "../log/records.ts";
+import type { Bill, Charge, LogRecord, RecordOf } from "../log/records.ts";
 import { NO_USAGE, type SessionState, threadOf, tokensOf } from "../log/state.ts";
 import {
   type Demand,
@@ -65,7 +65,7 @@ export async function attemptModel(
     return null;
   }
 
-  const reserved = plan?.charge ?? null;
+  const reserved = plan?.charge ?? promptCharge(request, options);
   const start = log.append([{ type: "model.started", reserved, purpose }], thread);
   await log.sync();
   const capped = plan ? { ...request, outputTokens: plan.outputTokens } : request;
@@ -83,8 +83,16 @@ export async function attemptModel(
   if (outcome.type === "reply") show(pieces.end());
 
   const usage = outcome.usage ?? NO_USAGE;
-  const isAccounted = outcome.type === "reply" ? tokensOf(usage) > 0 : !outcome.mayHaveCost;
+  const isReported = tokensOf(usage) > 0;
+  // What a broken stream reported is better than an estimate, but a limit must allow for the worst.
+  const isAccounted = outcome.type === "reply" ? isReported : !outcome.mayHaveCost || (isReported && !plan);
   return { outcome, announced, ending: { start, ...billFor(usage, terms, isAccounted ? null : reserved) } };
+}
+
+/** With no limit to reserve against, a call whose usage never arrives is charged an estimate of its prompt. */
+function promptCharge(request: ModelRequest, { terms, measuredTokens = null }: AttemptOptions): Charge {
+  const tokens = Math.ceil(likelyPromptTokens(request, measuredTokens));
+  return { tokens, usd: terms.price?.({ ...NO_USAGE, input: tokens }) ?? 0 };
 }
 
 /** What a call would reserve now, or the limit that stops it. Null if the session's spending has no limit. */

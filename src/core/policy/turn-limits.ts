@@ -22,6 +22,10 @@ export function beforeModelCall(config: SessionConfig, thread: ThreadState): Log
     const message = `The turn reached its limit of ${maxSteps} steps. Raise belay.limits.max_steps, or send a message, to go on.`;
     return finalFailure("tool_use_limit_reached_error", message);
   }
+  if (thread.unaskedTurns > LIMITS.jobTurns) {
+    const message = `Jobs have started ${LIMITS.jobTurns} turns in a row, which is the limit. Send a message to go on.`;
+    return finalFailure("unknown_error", message);
+  }
   if (thread.cutOffs >= LIMITS.cutOffReplies) {
     const message = `${thread.cutOffs} replies in a row hit the output limit. Raise max_output_tokens in BELAY_MODELS.`;
     return finalFailure("model_request_failed_error", message);

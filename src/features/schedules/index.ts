@@ -4,7 +4,7 @@ import { needsHigherLimit, threadStatus, wasCutShort } from "../../core/log/phas
 import { PRIMARY_THREAD } from "../../core/log/records.ts";
 import { awaitsOnlyWorker } from "../../core/log/standing.ts";
 import { primaryOf } from "../../core/log/state.ts";
-import { jobsOf } from "../../core/log/tasks.ts";
+import { awaitsJob } from "../../core/log/tasks.ts";
 import { awaitingClient } from "../../core/policy/approvals.ts";
 import { repeatable } from "../../runtime/rpc.ts";
 import { whyUnmet } from "../outcomes/state.ts";
@@ -70,7 +70,7 @@ export function runProgress(log: Log): RunProgress {
     }
   }
   // The end of a job starts another turn.
-  const goesOn = jobsOf(log.state).length > 0 || notifications.some(({ wakes }) => wakes);
+  const goesOn = awaitsJob(log.state) || notifications.some(({ wakes }) => wakes);
   if (goesOn && !isCutShort && log.state.archivedAt === null) return { status: "working" };
   const unmet = whyUnmet(log.state);
   return { status: unmet === null ? "succeeded" : "failed", message: unmet };

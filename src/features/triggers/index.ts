@@ -18,7 +18,7 @@ import type { FileResource } from "../files/schemas.ts";
 import { defineOutcome } from "../outcomes/define.ts";
 import { definitionOf, type Grading } from "../outcomes/schemas.ts";
 import { evaluated, GRADER, interruptions, openOutcome } from "../outcomes/state.ts";
-import { reportRun } from "../runs/index.ts";
+import { leftServers, reportRun } from "../runs/index.ts";
 import { answerIn, decisionsOn, newsAfter, type SessionNews, UNGRADED } from "./news.ts";
 import type { TriggerDeliveryStatus } from "./schemas.ts";
 import type { Decision, Settlement } from "./source.ts";
@@ -50,7 +50,7 @@ function isReported(entry: Entry): boolean {
 
 function isWorking(state: SessionState): boolean {
   const { activity } = standingOf(state);
-  return activity === "running" || activity === "retrying";
+  return (activity === "running" || activity === "retrying") && leftServers(state).length === 0;
 }
 
 export const triggers: SessionFeature = {
