@@ -4,28 +4,11 @@ import path from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-workers";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, parseCLI, type TestSpecification } from "vitest/node";
+import { inNode, timeouts } from "./test/support/settings.ts";
+import { BUNDLE_PATTERN, bundleForWorkerd } from "./test/support/workerd-bundle.ts";
 
-// No test may see a real key or a provider's address.
-for (const name of Object.keys(process.env)) {
-  if (/^(ANTHROPIC|OPENAI|GEMINI|GOOGLE|CLAUDE|CLOUDFLARE|BELAY)_/.test(name)) delete process.env[name];
-}
-process.env.WRANGLER_SEND_METRICS = "false";
-process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
-// Tests start the `belay` command many times, and each start would strip and compile the same source.
-process.env.NODE_COMPILE_CACHE ??= path.join(import.meta.dirname, "node_modules/.cache/node");
-
-/** These only end a test that hangs, so they leave room for a busy machine. */
-const timeouts = { testTimeout: 180_000, hookTimeout: 300_000 };
-
-const inNode = {
-  setupFiles: ["test/support/seed.ts", "test/support/tidy.ts"],
-  // Loading the source afresh for each file would take longer than the tests do.
-  isolate: false,
-  ...timeouts,
-};
-
-/** These replace modules, so they share none with other tests. */
-const MOCKING = ["test/docs/api.test.ts"];
+/** These need Vite: they import JSX, or replace modules or their exports. */
+const ON_VITE = ["test/console/*.test.ts", "test/docs/api.test.ts", "test/simulation/sabotage.test.ts"];
 
 const STARTS_SERVER = /\b(launchBelay|useBelay|useSharedBelay|startServer|dev)\(|cli\/main\.ts/;
 
@@ -38,16 +21,23 @@ const END_TO_END = globSync("test/**/*.test.ts", { exclude: ["test/browser/**", 
 const { filter, options } = parseCLI(["vitest", ...process.argv.slice(2)], { allowUnknownOptions: true });
 const hasEndToEnd = filter.length > 0 || options.project !== undefined;
 
-/** These start programs by the hundred. A start costs ten times as much once other tests have grown the process. */
-const SPAWNING = /\/(cli\/(git-work|real-git|upload|write-back)|tools\/(bash|calls|jobs|pause|processes))\./;
+/** These start programs by the hundred, so they get new processes: a start costs ten times as much in one that has grown. */
+const SPAWNING = [
+  "test/cli/{git-work,upload,write-back}.test.ts",
+  "test/tools/{bash,calls,jobs,pause,processes}.test.ts",
+  "test/{deploy/dry-run,dev/launcher,e2e/kills,sandbox/local-host}.test.ts",
+];
 
+/** A process serves one project, so each project's files run together. */
+const PROJECT_ORDER = ["workerd", "vite", "spawning", "e2e", "node"];
 /** A run ends soonest if its longest files start first. A checkout with no timings yet would go by their sizes. */
-const LONGEST = [/simulation\.test|api\.workerd/, /\.workerd\./, SPAWNING, /\/(e2e|simulation|sandbox|dev|upgrade)\//];
+const LONGEST =
+  /(simulation|sabotage|kills|dry-run|faults|browser|contract|prepared|real-programs|issue-to-pr|api\.workerd)\.test/;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number =>
-      [...LONGEST, /./].findIndex((pattern) => pattern.test(path.relative(import.meta.dirname, moduleId)));
+    const rank = ({ project, moduleId }: TestSpecification): number =>
+      2 * PROJECT_ORDER.indexOf(project.name) + (LONGEST.test(moduleId) ? 0 : 1);
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }
@@ -62,14 +52,16 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/**/*.workerd.test.ts", "test/browser/**", ...MOCKING, ...END_TO_END],
+          exclude: ["test/**/*.workerd.test.ts", "test/browser/**", ...ON_VITE, ...SPAWNING, ...END_TO_END],
           ...inNode,
         },
       },
+      { test: { name: "spawning", include: SPAWNING, ...inNode } },
       { test: { name: "e2e", include: hasEndToEnd ? END_TO_END : [], ...inNode } },
-      { test: { name: "mocking", include: MOCKING, ...timeouts } },
+      { test: { name: "vite", include: ON_VITE, isolate: false, ...timeouts } },
       {
         plugins: [
+          bundleForWorkerd(),
           cloudflareTest(async () => ({
             main: "src/worker.ts",
             miniflare: {
@@ -83,7 +75,7 @@ export default defineConfig({
               },
               d1Databases: ["DB", "EMPTY_DB"],
               r2Buckets: ["BUCKET"],
-              modulesRules: [{ type: "Text", include: ["**/*.sql"] }],
+              modulesRules: [{ type: "ESModule", include: [BUNDLE_PATTERN] }],
               bindings: {
                 BELAY_API_KEY: "test-key-0123456789abcdef0123456789abcdef",
                 BELAY_VAULT_KEY: "test-vault-key-0123456789abcdef0123456789",
@@ -97,7 +89,6 @@ export default defineConfig({
           // With the cache, the pool sends all of a test's modules in one WebSocket message, which may hold only 32 MiB.
           fsModuleCache: false,
           include: ["test/**/*.workerd.test.ts"],
-          setupFiles: ["test/support/load-shell.ts"],
           ...timeouts,
         },
       },

@@ -1,5 +1,5 @@
 import { builtinModules } from "node:module";
-import { build, type Plugin } from "esbuild";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { cached, type Made } from "../disk/cache.ts";
 import { projectPath } from "./project.ts";
 import type { WorkerEntry } from "./worker-entry.ts";
@@ -32,25 +32,30 @@ function aliases(alias: WorkerEntry["alias"]): Plugin {
   };
 }
 
-/** With the settings that `wrangler deploy` gives esbuild. */
+/** The settings that `wrangler deploy` gives esbuild. */
+export const WORKER_BUILD = {
+  absWorkingDir: projectPath(),
+  bundle: true,
+  format: "esm",
+  target: "es2024",
+  supported: { using: true },
+  conditions: ["workerd", "worker", "browser"],
+  external: ["cloudflare:*"],
+  loader: { ".sql": "text", ".txt": "text", ".html": "text" },
+  define: { "process.env.NODE_ENV": '"production"', "navigator.userAgent": '"Cloudflare-Workers"' },
+  plugins: [nodeModules],
+  logLevel: "silent",
+} satisfies BuildOptions;
+
 async function bundle({ main, alias, minify = true, keep_names = false }: WorkerEntry): Promise<Made<string>> {
   const { outputFiles, metafile } = await build({
-    absWorkingDir: projectPath(),
+    ...WORKER_BUILD,
     entryPoints: [main],
-    bundle: true,
     write: false,
     metafile: true,
-    format: "esm",
-    target: "es2024",
-    supported: { using: true },
     minify,
     keepNames: keep_names,
-    conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*"],
-    loader: { ".sql": "text", ".txt": "text", ".html": "text" },
-    define: { "process.env.NODE_ENV": '"production"', "navigator.userAgent": '"Cloudflare-Workers"' },
-    plugins: [nodeModules, aliases(alias)],
-    logLevel: "silent",
+    plugins: [...WORKER_BUILD.plugins, aliases(alias)],
   });
   const inputs = [import.meta.filename, "package.json", "tsconfig.json", ...Object.keys(metafile.inputs)];
   return {

@@ -41,11 +41,12 @@ class ScheduleHost {
     () => this.#awake.background,
   );
   #life = null;
+  readonly rig: Schedules;
+  readonly id: string;
 
-  constructor(
-    readonly rig: Schedules,
-    readonly id: string,
-  ) {
+  constructor(rig: Schedules, id: string) {
+    this.rig = rig;
+    this.id = id;
     this.database.query(ALARM_TABLE);
   }
 

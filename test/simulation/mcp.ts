@@ -12,11 +12,10 @@ const isUnique = (items: string[]) => new Set(items).size === items.length;
 
 export class Desk {
   readonly #server: TestServer;
+  readonly world: World;
 
-  constructor(
-    readonly world: World,
-    kind: TestServer["kind"],
-  ) {
+  constructor(world: World, kind: TestServer["kind"]) {
+    this.world = world;
     this.#server = new TestServer(kind);
     // The worst moment for a kill is rare by chance: the call has left, and its answer has not come.
     this.#server.intercept = (_request, method) => {

@@ -12,8 +12,11 @@ export class Memory {
   params;
   /** As a session holds it. */
   resource;
+  readonly world: World;
 
-  constructor(readonly world: World) {}
+  constructor(world: World) {
+    this.world = world;
+  }
 
   async prepare() {
     const { store } = this.world;

@@ -15,8 +15,10 @@ export class Receivers {
   readonly #hooks = new Set<string>();
   readonly #spanIds = new Set<string>();
   #failureRate = 0.15;
+  readonly world: World;
 
-  constructor(readonly world: World) {
+  constructor(world: World) {
+    this.world = world;
     Object.assign(world.settings, {
       OTEL_EXPORTER_OTLP_ENDPOINT: COLLECTOR,
       OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true",

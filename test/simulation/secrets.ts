@@ -21,8 +21,10 @@ const VARIABLE = {
 export class Secrets {
   vaultId: string;
   readonly #serverLog: string[] = [];
+  readonly world: World;
 
-  constructor(readonly world: World) {
+  constructor(world: World) {
+    this.world = world;
     const errors = vi.spyOn(console, "error");
     onTestFinished(() => errors.mockRestore());
     for (const spy of [errors, vi.mocked(console.warn)]) spy.mockImplementation((line) => this.#serverLog.push(line));

@@ -6,6 +6,8 @@ import { randomFaults, scheduleFaults } from "./faults.ts";
 import { Scene, type Variety } from "./scene.ts";
 import { calmModel } from "./workload.ts";
 
+/** Any change to the code moves the faults of every seed, so a test that waits for something plays up to this many more. */
+export const SPARE_RUNS = 100;
 const STEPS = 40;
 /** Enough time for all that is left to do once the faults have stopped. */
 const CALM = { seconds: 100_000, cents: 100_000 };

@@ -13,8 +13,10 @@ export class Chat {
   /** Each was acknowledged. */
   readonly #sent: [thread: string, text: string][] = [];
   #trigger;
+  readonly rig: Schedules;
 
-  constructor(readonly rig: Schedules) {
+  constructor(rig: Schedules) {
+    this.rig = rig;
     this.#triggers = new Triggers(rig);
   }
 

@@ -18,8 +18,11 @@ const storeOf = ({ world, database, id }) => createWorkspaceStore({ bucket: worl
 export class Visitors {
   /** The model's own tokens stay far below this. */
   #tokens = 1_000_000;
+  readonly random: () => number;
 
-  constructor(readonly random: () => number) {}
+  constructor(random: () => number) {
+    this.random = random;
+  }
 
   /** A few requests in a row. As a browser would, it sends none again. */
   async visit(witness: Witness) {

@@ -29,11 +29,13 @@ export class Witness {
   #checkedEvents = 0;
   #checkedLog?: Log;
   #checkedLayer?: string;
+  readonly host;
+  readonly parent?: Witness;
 
-  constructor(
-    readonly host,
-    readonly parent?: Witness,
-  ) {}
+  constructor(host, parent?: Witness) {
+    this.host = host;
+    this.parent = parent;
+  }
 
   get log(): Log {
     return this.host.storedLog;

@@ -20,11 +20,12 @@ class TriggerHost {
     () => this.#awake.background,
   );
   #life = null;
+  readonly triggers: Triggers;
+  readonly id: string;
 
-  constructor(
-    readonly triggers: Triggers,
-    readonly id: string,
-  ) {
+  constructor(triggers: Triggers, id: string) {
+    this.triggers = triggers;
+    this.id = id;
     this.database.query(ALARM_TABLE);
   }
 
@@ -131,11 +132,13 @@ export class Triggers {
   readonly started = new Set<string>();
   /** Answers what a source sends. */
   web = (request: Request): Response | Promise<Response> => this.chat(request);
+  readonly rig: Schedules;
+  readonly sources;
 
-  constructor(
-    readonly rig: Schedules,
-    readonly sources = [webhook, chat],
-  ) {}
+  constructor(rig: Schedules, sources = [webhook, chat]) {
+    this.rig = rig;
+    this.sources = sources;
+  }
 
   async chat(request: Request) {
     if (request.method === "POST") this.posts.push(await request.json());

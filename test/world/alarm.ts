@@ -9,10 +9,13 @@ export class FakeAlarm {
   #timer;
 
   /** `wake` starts the object if need be, and returns its `BackgroundWork`. */
-  constructor(
-    readonly database: () => { query },
-    readonly wake: () => { ring(): void },
-  ) {}
+  readonly database: () => { query };
+  readonly wake: () => { ring(): void };
+
+  constructor(database: () => { query }, wake: () => { ring(): void }) {
+    this.database = database;
+    this.wake = wake;
+  }
 
   get at(): number | null {
     return this.database().query("SELECT at FROM alarm")[0]?.at ?? null;

@@ -5,8 +5,11 @@ import { memoryDatabase } from "../support/database.ts";
 export class FakeCapacity {
   readonly database = memoryDatabase("capacity");
   #claims = new Claims(this.database, 1000);
+  readonly world;
 
-  constructor(readonly world) {}
+  constructor(world) {
+    this.world = world;
+  }
 
   limitTo(most: number) {
     this.#claims = new Claims(this.database, most);

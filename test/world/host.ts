@@ -64,11 +64,13 @@ export class Host {
     () => this.#awake.session.background,
   );
   #held = [];
+  readonly world;
+  readonly id: string;
 
-  constructor(
-    readonly world,
-    readonly id: string,
-  ) {}
+  constructor(world, id: string) {
+    this.world = world;
+    this.id = id;
+  }
 
   get parts() {
     if (this.#life && !this.#life.session.parts) this.kill();
