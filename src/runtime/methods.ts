@@ -89,7 +89,7 @@ export async function sendInputs(session: SessionCall, inputs: Input[], request:
   if (interrupts === 0) for (const feature of features) await feature.beforeInput?.(session);
   if (log.state.deleted) throw noSuchSession();
   if (inputs.some(({ type }) => type === "message"))
-    refuseDoubtfulRetry(platform.database, log, { id: callId, ...request }, clock.now());
+    refuseDoubtfulRetry(platform.database, { id: callId, ...request }, clock.now());
   // All interrupts look alike, and a second one is better than one that was taken for a retry and dropped.
   const identity = interrupts === inputs.length ? { ...request, retries: 0 } : request;
   return onceFor(session, identity, () => accept(session, inputs, request.actor)).flatMap((seq) => log.get(seq) ?? []);

@@ -1,6 +1,4 @@
 import { RequestError } from "../core/errors.ts";
-import type { Log } from "../core/log/log.ts";
-import { PRIMARY_THREAD } from "../core/log/records.ts";
 import { LIMITS } from "../limits.ts";
 import { receiptFor, receiptName, repeats, type RequestIdentity } from "../store/receipts.ts";
 import type { Database } from "../store/sqlite.ts";
@@ -19,17 +17,15 @@ function receiptOf(database: Database, request: RequestIdentity): Row | undefine
 }
 
 /**
- * People send "continue" twice, and the SDK's retry does not say which of the two it belongs to. If it comes after the
- * first was answered, or later than a lost response explains, it may well be the second, which a 200 would drop.
+ * People send "continue" twice. If the SDK's retry comes later than a lost answer explains, it may well belong to such
+ * a second message, which a 200 would drop without a word.
  */
-export function refuseDoubtfulRetry(database: Database, log: Log, request: RequestIdentity, now: number): void {
+export function refuseDoubtfulRetry(database: Database, request: RequestIdentity, now: number): void {
   const earlier = request.key === null && request.retries > 0 ? receiptOf(database, request) : undefined;
   if (!earlier || earlier.id === request.id || !repeats(request, earlier, now)) return;
-  const [from = log.state.seq] = JSON.parse(earlier.seqs) as number[];
-  const [answered] = log.read({ from, types: ["turn.idle"], thread: PRIMARY_THREAD });
   const ageMs = now - (earlier.expiresAt - LIMITS.sdkRetryWindowMs);
   const waitsMs = Math.min(SDK_BACKOFF_MS.first * 2 ** request.retries, SDK_BACKOFF_MS.longest * request.retries);
-  if (!answered && ageMs <= waitsMs + LOSS_MS) return;
+  if (ageMs <= waitsMs + LOSS_MS) return;
   const problem = `The same message was taken ${Math.round(ageMs / 1000)} s ago, and this may be a retry of it`;
   throw new RequestError("conflict", `${problem}. If it is a new one, send it again. An Idempotency-Key avoids this.`);
 }

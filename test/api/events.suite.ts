@@ -124,7 +124,7 @@ describe("repeated sends", () => {
   });
 
   it("recognises the SDK's retry of a send whose answer was lost, but not a second send", async () => {
-    const id = await busySession();
+    const id = await newSession();
     let tries = 0;
     const fetch = async (url, init) => {
       const response = await call(url, init);
@@ -132,10 +132,10 @@ describe("repeated sends", () => {
     };
     const { events } = clientWith({ fetch, maxRetries: 1 }).beta.sessions;
     await events.send(id, { events: [message("continue")] });
+    expect([tries, await userTexts(id)]).toEqual([2, ["continue"]]);
     await events.send(id, { events: [message("continue")] });
-    await send(id, INTERRUPT);
     await untilIdle(id);
-    expect([tries, (await userTexts(id)).slice(1)]).toEqual([3, ["continue", "continue"]]);
+    expect(await userTexts(id)).toEqual(["continue", "continue"]);
   });
 });
 

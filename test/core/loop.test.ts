@@ -322,19 +322,15 @@ describe("a kill of the object", () => {
     ]);
   });
 
-  it.each([
-    ["too late to be sure of", 60_000, 20_000],
-    ["after the first was answered", 1000, 2000],
-  ])("refuses a keyless retry that comes %s, and does not drop it", async (_, replyMs, waitMs) => {
-    const session = await new World().open(() => sleep(replyMs).then(() => say("done")));
+  it("refuses a keyless retry that comes too late to be sure of, and does not drop it", async () => {
+    const session = await new World().open(() => say("done"));
     const send = (id, retries) =>
       session.call("send", [message("more")], { ...requestWith("same"), key: null, id, retries });
     await send("first", 0);
     await send("its retry", 1);
-    await finish(sleep(waitMs));
+    await finish(sleep(20_000));
     await expect(send("late", 1)).rejects.toThrow("send it again");
     await send("again", 0);
-    await session.rest();
     expect(await session.events("user.message")).toHaveLength(2);
   });
 
