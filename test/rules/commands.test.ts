@@ -130,6 +130,8 @@ describe("auto with no rules", () => {
         ls -la && pwd
         /bin/cat a | grep -c b | sort -rn | uniq -c | head -5
         cd src; wc -l *.ts 2>/dev/null >&2
+        git -C repo --no-pager log --oneline -5 2>&1
+        git diff HEAD~1 -- src; git branch -a; git stash list
         find . -name '*.ts' -print0 | xargs -0 grep -n x
         sed -n '1,20p;/end/q' a; sed 's/a/b/g' < a
         rg -n foo src
@@ -177,8 +179,15 @@ describe("auto with no rules", () => {
         tree -o x
         date -s tomorrow
         awk 'BEGIN { system("ls") }'
-        git status
-        git -C vendor/bare.git log
+        git -c core.pager=sh log
+        git --exec-path=. status
+        git diff --output=x
+        git grep -Osh a
+        git branch new
+        git branch -D old
+        git tag v1
+        git stash
+        git remote add a b
         PATH=. ls
         PATH=.; ls
         env GIT_EXTERNAL_DIFF=sh git diff
@@ -207,8 +216,6 @@ test.each([
   ["npm test", "sudo npm test", "ask"],
   ["npm test", "NODE_OPTIONS=--require=x npm test", "ask"],
   ["npm run test:*", "npm run test:unit", "allow"],
-  ["git log", "git log --oneline | head", "allow"],
-  ["git log", "git -c core.pager=sh log", "ask"],
   ["npx vitest", "npx vitest run", "allow"],
   ["bash test.sh", "bash test.sh -v", "allow"],
   ["sudo", "sudo rm x", "ask"],

@@ -72,7 +72,6 @@ describe("paths in commands", () => {
       ],
       allow: [
         "cat config/prod.yml",
-        "git diff config/prod.yml",
         "cp config/prod.yml /tmp/copy",
         "cat src/*.ts",
         'cat "$dir/notes.md"',

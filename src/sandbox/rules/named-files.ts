@@ -1,6 +1,6 @@
 // Which arguments of a command name files, and what it does with them.
 
-import { gitOptions, hasOption } from "./options.ts";
+import { hasOption } from "./options.ts";
 import { isReadOnly } from "./read-only.ts";
 import { baseName, GAP, isOption, type Word } from "./words.ts";
 
@@ -13,11 +13,6 @@ export interface NamedFile {
 const NO_FILES = /^(echo|printf|basename|dirname|seq|sleep|expr|tr|date|which|type|exit|set|read|export|printenv|:)$/;
 const PATTERN_FIRST = /^([ef]?grep|rg|sed|jq)$/;
 const WRITERS = /^(touch|tee|mkdir|rmdir|truncate|chmod|chown|unlink|shred)$/;
-const GIT_READERS = /^(status|diff|log|show|blame|shortlog|grep|ls-files|ls-tree|cat-file|rev-list|rev-parse)$/;
-
-function isGitReader(program: string, args: Word[]): boolean {
-  return program === "git" && GIT_READERS.test(gitOptions(args)?.rest[0]?.text ?? "") && !hasOption(args, "--output");
-}
 
 function used(access: NamedFile["access"], paths: Word[]): NamedFile[] {
   return paths.map((path) => ({ path, access }));
@@ -45,7 +40,7 @@ export function namedFiles(words: Word[]): NamedFile[] {
   const program = baseName(first?.text ?? "");
   if (NO_FILES.test(program)) return [];
   const operands = operandsOf(program, args);
-  if (isReadOnly(words) || isGitReader(program, args)) return used("read", [...operands, ...embeddedPaths(args)]);
+  if (isReadOnly(words)) return used("read", [...operands, ...embeddedPaths(args)]);
   if (program === "rm") return used("remove", operands);
   if (WRITERS.test(program) || (program === "sed" && hasOption(args, "-i --in-place"))) return used("write", operands);
 

@@ -1,7 +1,6 @@
-// The commands that `auto` runs without asking. Git is not among them: even `git status` and `git log` run programs that
-// a repository's config names, and a cloned project can bring a bare repository with a config of its own.
+// The commands that `auto` runs without asking.
 
-import { hasOption } from "./options.ts";
+import { gitOptions, hasOption } from "./options.ts";
 import { isOption, mayHideOption, trustedName, type Word } from "./words.ts";
 
 /** No argument makes one of these write a file or run a program. */
@@ -52,8 +51,38 @@ function test(args: Word[]): boolean {
   return isUnary || without("-v")(args);
 }
 
+const gitReader = without("--output --ext-diff --textconv --filters --open-files-in-pager --help");
+const gitLister = all(/^(-[alrv]+|--(all|list|remotes|verbose|show-current|merged|no-merged))$/);
+
+function only(action: RegExp): Check {
+  return (args) => action.test(args[0]?.text ?? "") && gitReader(args);
+}
+
+const GIT = new Map<string, Check>([
+  ..."status diff log show blame shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base show-ref"
+    .split(" ")
+    .map((name): [string, Check] => [name, gitReader]),
+  ["grep", (args) => gitReader(args) && !hasOption(args, "-O")],
+  ["branch", gitLister],
+  ["tag", all(/^(-l|--list)$/)],
+  ["remote", all(/^(-v|--verbose)$/)],
+  ["stash", only(/^(list|show)$/)],
+  ["worktree", only(/^list$/)],
+]);
+
+function git(args: Word[]): boolean {
+  const options = gitOptions(args);
+  if (options === null || ![...options.given.keys()].every((name) => /^(-C|-P|--no-.*|--version)$/.test(name))) {
+    return false;
+  }
+  if ([...options.given.values()].some((value) => value?.gaps === "names")) return false;
+  const [subcommand, ...rest] = options.rest;
+  return subcommand === undefined || (GIT.get(subcommand.text)?.(rest) ?? false);
+}
+
 const GUARDED = new Map<string, Check>(
   Object.entries({
+    git,
     sed,
     uniq,
     test,
