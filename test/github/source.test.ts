@@ -3,6 +3,7 @@ import { sign } from "@octokit/webhooks-methods";
 import { marked } from "marked";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
 import { createApp } from "../../src/features/github/apps.ts";
+import { manifestFor, registrationLink } from "../../src/features/github/manifest.ts";
 import { defused, mentions } from "../../src/features/github/text.ts";
 import { RetryLater } from "../../src/features/triggers/source.ts";
 import { github as source } from "../../src/features/triggers/sources/github/index.ts";
@@ -338,4 +339,10 @@ describe("a reply", () => {
     expect(await failureAfter(403, "Unable to create comment because issue is locked.")).toBe("invalid");
     expect(await failureAfter(502, "Bad Gateway")).toBe("unavailable");
   });
+});
+
+it("gives a new App the console's page as its homepage", () => {
+  const server = "https://belay.example";
+  expect(manifestFor(server, "http://127.0.0.1/").url).toBe(`${server}/`);
+  expect(new URL(registrationLink(server, "github.com")).searchParams.get("url")).toBe(`${server}/`);
 });

@@ -33,7 +33,7 @@ function unconnectedUrl(serverUrl: string): string {
 
 export function manifestFor(serverUrl: string, redirectUrl: string): object {
   return {
-    url: new URL("/console/", serverUrl).href,
+    url: new URL("/", serverUrl).href,
     redirect_url: redirectUrl,
     public: false,
     default_permissions: { ...TOKEN_PERMISSIONS.write, metadata: "read" },
@@ -49,7 +49,7 @@ export function registrationUrl(host: string, organization?: string): string {
 
 /** The manifest's settings as a plain link, for a page that may not post a form to GitHub. */
 export function registrationLink(serverUrl: string, host: string, organization?: string): string {
-  const home = new URL("/console/", serverUrl).href;
+  const home = new URL("/", serverUrl).href;
   const query = new URLSearchParams({ url: home, public: "false", ...TOKEN_PERMISSIONS.write });
   if (canReceiveEvents(serverUrl)) {
     query.set("webhook_active", "true");
