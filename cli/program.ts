@@ -1,13 +1,10 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { applyCommand, initCommand } from "./usage/agent-folders.ts";
-import { buildsCommand } from "./usage/builds.ts";
+import { approvalsCommand, keysCommand } from "./usage/access.ts";
+import { applyCommand, buildsCommand, initCommand } from "./usage/agent-folders.ts";
 import { devCommand } from "./usage/dev.ts";
 import { archiveCommand, deleteCommand, sessionsCommand, stopCommand } from "./usage/fleet.ts";
 import { githubCommand } from "./usage/github.ts";
-import { namespacesCommand } from "./usage/namespaces.ts";
-import { deployCommand, doctorCommand } from "./usage/operations.ts";
-import { approvalsCommand, keysCommand } from "./usage/oversight.ts";
 import {
   diffCommand,
   exportCommand,
@@ -17,10 +14,11 @@ import {
   importCommand,
   rewindCommand,
   traceCommand,
-} from "./usage/past.ts";
-import { previewCommand } from "./usage/previews.ts";
+} from "./usage/history.ts";
+import { namespacesCommand } from "./usage/namespaces.ts";
+import { deployCommand, doctorCommand, drillCommand } from "./usage/operations.ts";
 import { schedulesCommand } from "./usage/schedules.ts";
-import { attachCommand, chatCommand, drillCommand, runCommand } from "./usage/sessions.ts";
+import { attachCommand, chatCommand, previewCommand, runCommand } from "./usage/sessions.ts";
 import { usageCommand } from "./usage/spending.ts";
 import { triggersCommand } from "./usage/triggers.ts";
 

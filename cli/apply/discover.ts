@@ -1,8 +1,8 @@
-// Which files declare something, and of what kind.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+// Which files declare something, and of what kind.
 import path from "node:path";
 import { LIMITS } from "../../src/limits.ts";
-import { decodeText } from "../disk/text-file.ts";
+import { decodeText } from "../disk/files.ts";
 import { isData, isMarkdown, readDocument, shown } from "./document.ts";
 import { type FileKind, type Kind, KINDS } from "./kinds.ts";
 import { fieldOf, folded, Mistake, textOf } from "./tree.ts";

@@ -1,11 +1,11 @@
 // Reads a YAML, JSON or Markdown file.
 import { readFileSync, statSync } from "node:fs";
-import path from "node:path";
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
 import { showBytes, showPath } from "../../src/client/text.ts";
 import { CUT_VALUE, cutValues } from "../../src/features/skills/cut-values.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { decodeText, garbledLine } from "../disk/text-file.ts";
+import { decodeText, garbledLine } from "../disk/files.ts";
+import { shortPath } from "../disk/paths.ts";
 import { mappingAt, mistakeAt, type Scalar, scalarAt, type SourceLocation, type Tree } from "./tree.ts";
 
 export interface Document {
@@ -29,8 +29,7 @@ export const isData = (file: string): boolean => /\.(ya?ml|json)$/i.test(file);
 
 /** A path as the user would type it. */
 export function shown(file: string): string {
-  const relative = path.relative(process.cwd(), file);
-  return showPath(relative.startsWith("..") ? file : relative || ".");
+  return showPath(shortPath(file));
 }
 
 export function readText(file: string): string {

@@ -1,7 +1,6 @@
 // The server's side: what it has, and the requests that change that.
 import { LIMITS } from "../../src/limits.ts";
 import type { Api } from "../client/api.ts";
-import { itemsOf } from "../client/pages.ts";
 import { digestOf } from "./digest.ts";
 import { FORMATS, type Kind, routeOf } from "./kinds.ts";
 import type { Source } from "./project.ts";
@@ -36,11 +35,7 @@ export function stampOf(remote: Remote): string {
 export async function listRemotes(api: Api, kinds: Kind[]): Promise<Map<string, Remote>> {
   const remotes = new Map<string, Remote>();
   for (const kind of new Set(kinds)) {
-    for await (const remote of itemsOf<Remote>(
-      api,
-      routeOf(kind),
-      kind === "skill" ? {} : { include_archived: true },
-    )) {
+    for await (const remote of api.list<Remote>(routeOf(kind), kind === "skill" ? {} : { include_archived: true })) {
       remotes.set(remote.id, remote);
       if (remotes.size > LIMITS.applyResources)
         throw new Error(`The server has over ${LIMITS.applyResources} resources.`);

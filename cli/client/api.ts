@@ -4,11 +4,17 @@ import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
 import { delayAfter } from "../../src/client/retry.ts";
 import { messageOf } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
+import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import type { Server } from "./server.ts";
 
 export function rootCause(error: unknown): string {
   if (error instanceof AggregateError) return rootCause(error.errors[0]);
   return error instanceof Error && error.cause !== undefined ? rootCause(error.cause) : messageOf(error);
+}
+
+/** A template tag for a request's path, which escapes each value. */
+export function route(parts: TemplateStringsArray, ...values: string[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
 /** The official SDK, pointed at a Belay server, with retries that outlast a restart and that the user can see. */
@@ -49,12 +55,27 @@ export class Api {
     }
   }
 
-  get<T>(route: string, query?: object): Promise<T> {
-    return this.call(() => this.sdk.get<T>(route, { query }));
+  get<T>(path: string, query?: object): Promise<T> {
+    return this.call(() => this.sdk.get<T>(path, { query }));
   }
 
-  post<T = object>(route: string, body?: object): Promise<T> {
-    return this.call((once) => this.sdk.post<T>(route, { ...once, body }));
+  post<T = object>(path: string, body?: object): Promise<T> {
+    return this.call((once) => this.sdk.post<T>(path, { ...once, body }));
+  }
+
+  /** Every item of a list, with each page retried by itself. */
+  async *list<Item>(path: string, filter: object = {}): AsyncGenerator<Item> {
+    let page: string | undefined;
+    do {
+      const query = { limit: LIMITS.pageItems, ...filter, page };
+      const { data, next_page } = await this.get<{ data: Item[]; next_page: string | null }>(path, query);
+      yield* data;
+      page = next_page ?? undefined;
+    } while (page !== undefined);
+  }
+
+  session(id: string): Promise<Session> {
+    return this.get(route`/v1/sessions/${id}`);
   }
 
   /** Makes a handler for one run of failures. It waits before the next try, or rethrows the error to give up. */

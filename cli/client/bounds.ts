@@ -1,6 +1,5 @@
 import type { Budget } from "../../src/wire/anthropic/schemas/budget.ts";
 import type { SessionSettingsParams } from "../../src/wire/anthropic/schemas/run-settings.ts";
-import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import type { Api } from "./api.ts";
 
 /** The bounds that pause a session, and what it may reach beyond its environment's network. */
@@ -23,14 +22,12 @@ export function paramsOf(bounds: Bounds): { budget?: Budget; belay?: SessionSett
   return { ...(budget && { budget }), ...(Object.keys(belay).length > 0 && { belay }) };
 }
 
-async function hostsOf(api: Api, sessionId: string): Promise<string[]> {
-  const session = await api.get<Session>(`/v1/sessions/${encodeURIComponent(sessionId)}`);
-  return session.belay.allowed_hosts ?? [];
-}
-
 /** A session that a bound had paused goes on by itself once that is raised. Hosts are added to those that it has. */
 export async function changeBounds(api: Api, sessionId: string, bounds: Bounds): Promise<void> {
-  const allowHost = bounds.allowHost && [...(await hostsOf(api, sessionId)), ...bounds.allowHost];
+  const allowHost = bounds.allowHost && [
+    ...((await api.session(sessionId)).belay.allowed_hosts ?? []),
+    ...bounds.allowHost,
+  ];
   const params = paramsOf({ ...bounds, allowHost });
   if (Object.keys(params).length > 0) await api.call((once) => api.sdk.beta.sessions.update(sessionId, params, once));
 }

@@ -1,12 +1,10 @@
 import type { Checkpoint } from "../../src/sandbox/workspace/schemas.ts";
-import type { SessionEvent } from "../../src/wire/anthropic/schemas/events.ts";
 import { scratchFile, scratchFolder } from "../folder/archive.ts";
 import { Blobs } from "../folder/blobs.ts";
 import { type Comparison, Snapshot } from "../folder/snapshot.ts";
 import type { Api } from "./api.ts";
 import { discardedPaths } from "./discards.ts";
-import { newestEvent } from "./events.ts";
-import { itemsOf } from "./pages.ts";
+import { newestEvent, storedEvents } from "./events.ts";
 import { download, sessionRoute } from "./workspace.ts";
 
 /**
@@ -14,15 +12,14 @@ import { download, sessionRoute } from "./workspace.ts";
  * the agent cannot alter it. Before any call, it is the newest event, if there is one.
  */
 export async function baselineOf(api: Api, sessionId: string): Promise<string | undefined> {
-  const route = `/v1/sessions/${encodeURIComponent(sessionId)}/events`;
-  const query = { types: ["span.model_request_start"], order: "asc", limit: 1 };
-  for await (const event of itemsOf<SessionEvent>(api, route, query)) return event.id;
+  for await (const event of storedEvents(api, sessionId, { types: ["span.model_request_start"], limit: 1 }))
+    return event.id;
   return (await newestEvent(api, sessionId))?.id;
 }
 
 /** Newest first. */
 export async function checkpointIds(api: Api, sessionId: string): Promise<string[]> {
-  const checkpoints = itemsOf<Checkpoint>(api, sessionRoute(sessionId, "checkpoints"), { order: "desc" });
+  const checkpoints = api.list<Checkpoint>(sessionRoute(sessionId, "checkpoints"), { order: "desc" });
   return Array.fromAsync(checkpoints, ({ id }) => id);
 }
 

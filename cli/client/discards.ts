@@ -4,7 +4,6 @@
 import type { ChangedFiles, FileChange } from "../../src/sandbox/workspace/schemas.ts";
 import type { Api } from "./api.ts";
 import { storedEvents } from "./events.ts";
-import { itemsOf } from "./pages.ts";
 import { sessionRoute } from "./workspace.ts";
 
 const GIT = /\bgit(?:\s+(?:-[Cc]\s+(?:"[^"]*"|'[^']*'|[^\s"']\S*)|--?[a-bd-z]\S*))*\s+([a-z][^\n;&|]*)/g;
@@ -23,7 +22,7 @@ export function mayDiscard(command: string): boolean {
 
 /** The events at which a repository's index was written, as it is by a reset, a checkout or a stash. */
 async function indexWrites(api: Api, sessionId: string): Promise<Set<string>> {
-  const changes = itemsOf<ChangedFiles>(api, sessionRoute(sessionId, "changes"), { contains: ".git/index" });
+  const changes = api.list<ChangedFiles>(sessionRoute(sessionId, "changes"), { contains: ".git/index" });
   return new Set(await Array.fromAsync(changes, ({ event_id }) => event_id));
 }
 
@@ -57,7 +56,7 @@ async function spansOf(api: Api, sessionId: string, last?: string): Promise<{ fr
 export async function discardedPaths(api: Api, sessionId: string, last?: string): Promise<Set<string>> {
   const removed = new Map<string, string | null | undefined>();
   for (const span of await spansOf(api, sessionId, last)) {
-    for await (const { path, before, after } of itemsOf<FileChange>(api, sessionRoute(sessionId, "diff"), span)) {
+    for await (const { path, before, after } of api.list<FileChange>(sessionRoute(sessionId, "diff"), span)) {
       if (!removed.has(path)) removed.set(path, before?.sha256);
       else if (removed.get(path) === after?.sha256) removed.delete(path);
     }

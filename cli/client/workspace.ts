@@ -2,14 +2,14 @@ import type { FileHandle } from "node:fs/promises";
 import { withStallTimeout } from "../../src/client/retry.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { FileQuery, WorkspaceListing } from "../../src/sandbox/workspace/schemas.ts";
-import type { Api } from "./api.ts";
+import { type Api, route } from "./api.ts";
 
 /** The files of a full workspace, and as much again for their headers. */
 const DOWNLOAD_BYTES = 2 * LIMITS.workspaceBytes;
 
 /** One of Belay's own routes, for which the SDK has no method. */
 export function sessionRoute(sessionId: string, name: string): string {
-  return `/v1/belay/sessions/${encodeURIComponent(sessionId)}/${name}`;
+  return route`/v1/belay/sessions/${sessionId}/` + name;
 }
 
 /** Takes a path as the agent sees it, or relative to /workspace. */

@@ -2,7 +2,6 @@ import { NotFoundError } from "@anthropic-ai/sdk";
 import { showAge, showDuration } from "../../src/client/text.ts";
 import type { Approval } from "../../src/wire/anthropic/schemas/approvals.ts";
 import { confirm, inputOf } from "../client/approvals.ts";
-import { itemsOf } from "../client/pages.ts";
 import { type Answer, howToAnswer, showCall } from "../output/approval.ts";
 import type { Context } from "./context.ts";
 
@@ -16,7 +15,7 @@ function describeWait({ requested_at, expires_at }: Approval): string {
 /** Each call is shown whole, so that nobody gets its id from a summary and approves what they have not seen. */
 export async function listApprovals({ api, terminal }: Context): Promise<void> {
   let count = 0;
-  for await (const approval of itemsOf<Approval>(api, "/v1/belay/approvals")) {
+  for await (const approval of api.list<Approval>("/v1/belay/approvals")) {
     const input = await inputOf(api, approval).catch((error: unknown) => {
       // The list may trail the deletion of a session.
       if (!(error instanceof NotFoundError)) throw error;

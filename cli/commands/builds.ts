@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { showAge } from "../../src/client/text.ts";
 import type { Build } from "../../src/features/prepared/schemas.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
 import { printList } from "../output/table.ts";
 import { resolveId } from "./choose.ts";
 import type { Context } from "./context.ts";
@@ -10,12 +10,12 @@ const POLL_MS = 1000;
 
 export async function builds(context: Context, environment: string, options: { new?: true }): Promise<void> {
   const id = (await resolveId(context, "environment", environment)) ?? environment;
-  const route = `/v1/belay/environments/${encodeURIComponent(id)}/builds`;
-  return options.new ? buildNow(context, route) : list(context, route);
+  const path = route`/v1/belay/environments/${id}/builds`;
+  return options.new ? buildNow(context, path) : list(context, path);
 }
 
-async function list({ api, terminal }: Context, route: string): Promise<void> {
-  const [newest] = await printList(terminal, itemsOf<Build>(api, route), {
+async function list({ api, terminal }: Context, path: string): Promise<void> {
+  const [newest] = await printList(terminal, api.list<Build>(path), {
     cells: {
       BUILD: (b) => b.id,
       STATUS: (b) => b.status,
@@ -27,13 +27,13 @@ async function list({ api, terminal }: Context, route: string): Promise<void> {
   if (newest?.error) terminal.note(newest.error, "yellow");
 }
 
-async function buildNow({ api, terminal }: Context, route: string): Promise<void> {
-  let build = await api.post<Build>(route);
+async function buildNow({ api, terminal }: Context, path: string): Promise<void> {
+  let build = await api.post<Build>(path);
   const { id } = build;
   terminal.note(`Waiting for ${id}. It goes on if you leave.`);
   while (build.status === "building") {
     await sleep(POLL_MS);
-    const found = (await Array.fromAsync(itemsOf<Build>(api, route))).find((listed) => listed.id === id);
+    const found = (await Array.fromAsync(api.list<Build>(path))).find((listed) => listed.id === id);
     if (!found) throw new Error(`${id} has been deleted.`);
     build = found;
   }

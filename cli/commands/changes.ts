@@ -7,6 +7,7 @@ import { bringBack, type Pending, pendingFor, type Written } from "../folder/bri
 import { Folder } from "../folder/folder.ts";
 import { kindOf } from "../folder/plan.ts";
 import { BELAY } from "../output/invocation.ts";
+import { printSome } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
 import { bringCommits, listCommits } from "./commits.ts";
 import type { Context } from "./context.ts";
@@ -47,14 +48,12 @@ function reportsOf({ changes, withheld }: Pending, result: Written | undefined):
   return result === undefined ? reports : [...reports, ...refusals];
 }
 
-function list(terminal: Terminal, heading: string, files: FileReport[], most: number = LIMITS.cliListedFiles): void {
-  if (files.length === 0) return;
-  terminal.line(`\n${heading}`, "bold");
-  for (const { path, change, conflict } of files.slice(0, most)) {
+function list(terminal: Terminal, heading: string, files: FileReport[], most?: number): void {
+  const show = ({ path, change, conflict }: FileReport): void => {
     terminal.write(`  ${change.padEnd(9)}`, STYLES[change]);
     terminal.write(` ${showPath(path)}${conflict === null ? "" : `: ${conflict}`}\n`);
-  }
-  if (files.length > most) terminal.line(`  … and ${files.length - most} more`, "dim");
+  };
+  printSome(terminal, heading, files, show, most);
 }
 
 function listFiles(terminal: Terminal, files: FileReport[], { dir = "", write }: FolderOptions): void {
@@ -84,7 +83,7 @@ export async function reportChanges(
   const { api, terminal } = context;
   const { dir, write = false } = options;
   // A self-hosted environment's files stay on its worker. Asking for them in a folder is refused below.
-  if (dir === undefined && "belay_work" in (await api.call(() => api.sdk.beta.sessions.retrieve(sessionId)))) return [];
+  if (dir === undefined && "belay_work" in (await api.session(sessionId))) return [];
   const points = [...(await checkpointIds(api, sessionId)), sessionId];
   await using comparison = await compare(api, sessionId, await baselineOf(api, sessionId));
   const source = { ...comparison, sessionId, points };

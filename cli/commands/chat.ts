@@ -3,8 +3,7 @@ import { Conversation, INTERRUPT, message } from "../client/conversation.ts";
 import type { Outcome } from "../client/turn.ts";
 import { beginSession, checkFolderOptions, type StartOptions } from "./begin.ts";
 import { type FileReport, reportChanges } from "./changes.ts";
-import type { Context } from "./context.ts";
-import { EXIT } from "./exit.ts";
+import { type Context, EXIT } from "./context.ts";
 import { awaitTurn, conclude, type Ending, isFinished, verdictOf } from "./follow.ts";
 import { Lines } from "./lines.ts";
 

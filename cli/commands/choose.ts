@@ -51,6 +51,17 @@ export async function resolveId(context: Context, kind: Kind, given: string | un
   return given === undefined ? undefined : (await lookUp(context, kind, given))[0];
 }
 
+/** What a fork or an import goes on with, in place of the original's. */
+export type Replacements = Choices & { model?: string };
+
+export async function replacementsOf(context: Context, { agent, model, environment }: Replacements): Promise<object> {
+  return {
+    agent: await resolveId(context, "agent", agent),
+    model,
+    environment_id: await resolveId(context, "environment", environment),
+  };
+}
+
 /** As ids. An agent's folder also supplies the environment, if it has just one. */
 export async function resolveChoices(context: Context, { agent, environment }: Choices): Promise<Choices> {
   const [agentId, environments = []] = agent === undefined ? [] : await lookUp(context, "agent", agent);

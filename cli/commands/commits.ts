@@ -1,10 +1,10 @@
 import { showPath } from "../../src/client/text.ts";
 import { messageOf } from "../../src/core/errors.ts";
-import { LIMITS } from "../../src/limits.ts";
 import type { Source } from "../folder/bring-back.ts";
 import type { Folder } from "../folder/folder.ts";
 import { childOf } from "../folder/paths.ts";
 import { fetchTips, hasTip, newTips, refOf } from "../folder/refs.ts";
+import { printSome } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
 
 interface RefReport {
@@ -45,12 +45,10 @@ export function bringCommits(
 export function listCommits(terminal: Terminal, refs: RefReport[]): void {
   for (const report of refs) terminal.value({ type: "cli.ref", ...report });
   for (const [isWritten, group] of Map.groupBy(refs, ({ ref }) => ref !== null)) {
-    terminal.line(isWritten ? "\nFetched the agent's commits" : "\nThe agent's commits are in the session", "bold");
-    for (const { repository, name, object, ref } of group.slice(0, LIMITS.cliListedFiles)) {
+    const heading = isWritten ? "Fetched the agent's commits" : "The agent's commits are in the session";
+    printSome(terminal, heading, group, ({ repository, name, object, ref }) => {
       const place = repository === "" ? "" : ` in ${showPath(repository)}`;
       terminal.line(`  ${object.slice(0, 8)}  ${showPath(ref ?? name)}${place}`);
-    }
-    if (group.length > LIMITS.cliListedFiles)
-      terminal.line(`  … and ${group.length - LIMITS.cliListedFiles} more`, "dim");
+    });
   }
 }

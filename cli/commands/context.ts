@@ -4,7 +4,6 @@ import { Api } from "../client/api.ts";
 import { chooseServer, type Server } from "../client/server.ts";
 import { type Demand, findOrStartServer } from "../dev/on-demand.ts";
 import { Terminal } from "../output/terminal.ts";
-import { EXIT } from "./exit.ts";
 
 export interface Context {
   api: Api;
@@ -56,3 +55,5 @@ export function withContext(
   };
   return withTerminal(json, connected, (error) => api?.explain(error) ?? messageOf(error));
 }
+
+export const EXIT = { ok: 0, failed: 1, interrupted: 130, brokenPipe: 141 } as const;

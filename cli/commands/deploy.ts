@@ -11,7 +11,7 @@ import { dockerProblem } from "../dev/docker.ts";
 import { printFinding } from "../output/findings.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { EXIT } from "./exit.ts";
+import { EXIT } from "./context.ts";
 
 export interface DeployOptions extends ImageOptions {
   all?: true;

@@ -2,7 +2,6 @@ import { pipeline } from "node:stream/promises";
 import { showPath } from "../../src/client/text.ts";
 import type { FileChange } from "../../src/sandbox/workspace/schemas.ts";
 import { baselineOf, compare } from "../client/comparison.ts";
-import { itemsOf } from "../client/pages.ts";
 import { relativePath, sessionRoute } from "../client/workspace.ts";
 import { isText } from "../folder/merge.ts";
 import { patchOf, prefixIn } from "../folder/patch.ts";
@@ -54,7 +53,7 @@ export async function diff(context: Context, sessionId: string, path = "", optio
   if (changes.length === 0) terminal.note("No file differs.");
   else if (terminal.json) {
     const paths = new Set(changes.map(({ path }) => path));
-    const files = itemsOf<FileChange>(api, sessionRoute(sessionId, "diff"), { from, to: options.to, path: top });
+    const files = api.list<FileChange>(sessionRoute(sessionId, "diff"), { from, to: options.to, path: top });
     for await (const file of files) if (paths.has(file.path)) terminal.value(file);
   } else if (options.summary) {
     for (const change of changes) terminal.line(`${kindOf(change)} ${showPath(change.path)}`);

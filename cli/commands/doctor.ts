@@ -20,7 +20,7 @@ import { findBrowser, localSandboxProblem } from "../local-sandbox/index.ts";
 import { printFinding, skipped, type Verdict } from "../output/findings.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { EXIT } from "./exit.ts";
+import { EXIT } from "./context.ts";
 
 export interface DoctorOptions extends LiveOptions {
   login?: true;

@@ -8,8 +8,7 @@ import { type Evidence, judge, showSpread, spreadOf, verdictRows } from "../dril
 import { type Kill, runWorkload } from "../drill/workload.ts";
 import { table } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
-import type { Context } from "./context.ts";
-import { EXIT } from "./exit.ts";
+import { type Context, EXIT } from "./context.ts";
 
 interface DrillOptions {
   kills: number;

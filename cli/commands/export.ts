@@ -8,15 +8,10 @@ import { LIMITS } from "../../src/limits.ts";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import { sessionRoute } from "../client/workspace.ts";
 import { BELAY } from "../output/invocation.ts";
-import { resolveId } from "./choose.ts";
+import { type Replacements, replacementsOf } from "./choose.ts";
 import type { Context } from "./context.ts";
 
-interface ImportOptions {
-  agent?: string;
-  model?: string;
-  environment?: string;
-  vault?: string[];
-}
+type ImportOptions = Replacements & { vault?: string[] };
 
 /** The last member's header and content, and the two empty blocks that end a tar. */
 const TAIL_BYTES = 4 * 512;
@@ -49,12 +44,7 @@ export async function exportSession({ api, terminal }: Context, sessionId: strin
 export async function importSession(context: Context, file: string, options: ImportOptions): Promise<void> {
   const { api, terminal } = context;
   if (!(await stat(file).catch(() => null))?.isFile()) throw new Error(`${showPath(file)} is not a file.`);
-  const query = {
-    agent: await resolveId(context, "agent", options.agent),
-    model: options.model,
-    environment_id: await resolveId(context, "environment", options.environment),
-    vault_ids: options.vault,
-  };
+  const query = { ...(await replacementsOf(context, options)), vault_ids: options.vault };
   const body = await openAsBlob(file);
   const session = await api.call((once) => {
     const headers = { ...once.headers, "content-type": "application/x-tar" };

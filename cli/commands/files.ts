@@ -11,10 +11,9 @@ import { touchesGit } from "../folder/paths.ts";
 import { changesOf } from "../folder/plan.ts";
 import { Snapshot } from "../folder/snapshot.ts";
 import { writeEach } from "../folder/write-back.ts";
-import { printTable } from "../output/table.ts";
+import { printList } from "../output/table.ts";
 import type { Terminal } from "../output/terminal.ts";
-import type { Context } from "./context.ts";
-import { EXIT } from "./exit.ts";
+import { type Context, EXIT } from "./context.ts";
 import { downloadOutput, outputsOf, pathOf } from "./outputs.ts";
 
 interface FilesOptions {
@@ -23,9 +22,8 @@ interface FilesOptions {
   tar?: true;
 }
 
-function rowOf({ name, type, mode, size, modified_at, target }: WorkspaceEntry): string[] {
-  const suffix = type === "directory" ? "/" : target === null ? "" : ` -> ${showPath(target)}`;
-  return [mode.toString(8), size === null ? "" : showBytes(size), showAge(modified_at), showPath(name) + suffix];
+function nameOf({ name, type, target }: WorkspaceEntry): string {
+  return showPath(name) + (type === "directory" ? "/" : target === null ? "" : ` -> ${showPath(target)}`);
 }
 
 /** A pipe or a file gets the exact bytes. A terminal gets only what it can safely show. */
@@ -86,14 +84,15 @@ async function outputs(
     await downloadOutput(api, found[0], file);
     return await print(terminal, file).then(() => EXIT.ok);
   }
-  for (const output of found) terminal.value(output);
-  const rows = found.map((output) => [
-    showBytes(output.size_bytes),
-    showAge(output.created_at),
-    showPath(pathOf(output)),
-  ]);
-  if (rows.length > 0) printTable(terminal, ["SIZE", "AGE", "NAME"], rows, Infinity);
-  else terminal.note("The session has no outputs.");
+  await printList(terminal, found, {
+    cells: {
+      SIZE: ({ size_bytes }) => showBytes(size_bytes),
+      AGE: ({ created_at }) => showAge(created_at),
+      NAME: (output) => showPath(pathOf(output)),
+    },
+    empty: "The session has no outputs.",
+    isWhole: true,
+  });
   return EXIT.ok;
 }
 
@@ -114,8 +113,15 @@ export async function files(context: Context, sessionId: string, path = "", opti
     listing = await download(api, sessionId, { ...query, page: listing.next_page }, file);
     entries.push(...(listing?.data ?? []));
   }
-  for (const entry of entries) terminal.value(entry);
-  if (entries.length > 0) printTable(terminal, ["MODE", "SIZE", "AGE", "NAME"], entries.map(rowOf), Infinity);
-  else terminal.note("The folder is empty.");
+  await printList(terminal, entries, {
+    cells: {
+      MODE: ({ mode }) => mode.toString(8),
+      SIZE: ({ size }) => (size === null ? "" : showBytes(size)),
+      AGE: ({ modified_at }) => showAge(modified_at),
+      NAME: nameOf,
+    },
+    empty: "The folder is empty.",
+    isWhole: true,
+  });
   return EXIT.ok;
 }

@@ -8,8 +8,7 @@ import type { Outcome } from "../client/turn.ts";
 import { BELAY } from "../output/invocation.ts";
 import type { Terminal } from "../output/terminal.ts";
 import type { FileReport } from "./changes.ts";
-import type { Context } from "./context.ts";
-import { EXIT } from "./exit.ts";
+import { type Context, EXIT } from "./context.ts";
 
 export interface JobOptions {
   leaveJobs?: true;
@@ -111,7 +110,7 @@ export async function conclude(
   { outcome, cancelled, limit }: Ending,
   files: FileReport[],
 ): Promise<number> {
-  const session = await api.get<Session>(`/v1/sessions/${encodeURIComponent(sessionId)}`);
+  const session = await api.session(sessionId);
   const { usage } = session;
   terminal.line("");
   terminal.write(verdictOf(outcome), outcome === "end_turn" ? "green" : "red");

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { canReceiveEvents, manifestFor, registrationUrl } from "../../src/features/github/manifest.ts";
 import { type GitHubApp, GitHubAppCreate } from "../../src/features/github/schemas.ts";
 import { within } from "../../src/util/deadline.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
 import { printList } from "../output/table.ts";
 import type { Context } from "./context.ts";
 
@@ -19,7 +19,7 @@ interface CreateOptions {
 }
 
 export async function listApps({ api, terminal }: Context): Promise<void> {
-  await printList(terminal, itemsOf<GitHubApp>(api, APPS), {
+  await printList(terminal, api.list<GitHubApp>(APPS), {
     cells: { APP: (app) => app.id, MENTION: (app) => `@${app.slug}`, "INSTALL AT": (app) => app.install_url },
     empty: "No GitHub Apps yet. Make one with `belay github create`.",
   });
@@ -82,8 +82,7 @@ export async function createApp(context: Context, options: CreateOptions): Promi
 }
 
 export async function connect({ api, terminal }: Context, trigger: string): Promise<void> {
-  const route = `/v1/belay/triggers/${encodeURIComponent(trigger)}/connect_github`;
-  const app = await api.post<GitHubApp>(route);
+  const app = await api.post<GitHubApp>(route`/v1/belay/triggers/${trigger}/connect_github`);
   terminal.value(app);
   terminal.line(`The events of @${app.slug} now go to ${trigger}.`);
 }

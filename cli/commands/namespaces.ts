@@ -1,14 +1,12 @@
 import { showAge } from "../../src/client/text.ts";
 import type { Namespace, NamespaceUpdate } from "../../src/features/namespaces/schemas.ts";
 import type { SpendLimit } from "../../src/features/spending/schemas.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
 import { BELAY } from "../output/invocation.ts";
 import { printList } from "../output/table.ts";
 import type { Context } from "./context.ts";
 
 const NAMESPACES = "/v1/belay/namespaces";
-
-const pathOf = (id: string): string => `${NAMESPACES}/${encodeURIComponent(id)}`;
 
 /** `false` removes a cap. */
 interface CapOptions {
@@ -29,7 +27,7 @@ function paramsOf({ name, maxSandboxes, requestsPerMinute, spendLimit }: CapOpti
 }
 
 export async function listNamespaces({ api, terminal }: Context): Promise<void> {
-  await printList(terminal, itemsOf<Namespace>(api, NAMESPACES), {
+  await printList(terminal, api.list<Namespace>(NAMESPACES), {
     cells: {
       NAMESPACE: ({ id }) => id,
       AGE: ({ created_at }) => showAge(created_at),
@@ -49,12 +47,12 @@ export async function createNamespace({ api, terminal }: Context, name: string, 
 }
 
 export async function updateNamespace({ api, terminal }: Context, id: string, options: CapOptions): Promise<void> {
-  const namespace = await api.post<Namespace>(pathOf(id), paramsOf(options));
+  const namespace = await api.post<Namespace>(route`/v1/belay/namespaces/${id}`, paramsOf(options));
   terminal.line(`Changed ${namespace.id} (${namespace.name}).`);
   terminal.value(namespace);
 }
 
 export async function deleteNamespace({ api, terminal }: Context, id: string): Promise<void> {
-  terminal.value(await api.call(() => api.sdk.delete<object>(pathOf(id))));
+  terminal.value(await api.call(() => api.sdk.delete<object>(route`/v1/belay/namespaces/${id}`)));
   terminal.line(`Deleted ${id}. Its keys no longer work, and all that it stored is being erased.`);
 }

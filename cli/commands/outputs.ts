@@ -7,22 +7,22 @@ import { counted, showBytes, showPath } from "../../src/client/text.ts";
 import type { FileMetadata } from "../../src/features/files/schemas.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { OUTPUTS_FOLDER } from "../../src/sandbox/workspace/roots.ts";
-import type { Api } from "../client/api.ts";
-import { itemsOf } from "../client/pages.ts";
+import { type Api, route } from "../client/api.ts";
 import { BELAY } from "../output/invocation.ts";
+import { printSome } from "../output/table.ts";
 import type { Context } from "./context.ts";
 
 /** From the outputs folder. */
 export const pathOf = (output: FileMetadata): string => output.belay.path ?? output.filename;
 
 export function outputsOf(api: Api, sessionId: string): AsyncGenerator<FileMetadata> {
-  return itemsOf(api, "/v1/files", { scope_id: sessionId, belay_only: "outputs" });
+  return api.list("/v1/files", { scope_id: sessionId, belay_only: "outputs" });
 }
 
 /** Replaces what `file`, open for appending, holds. */
 export function downloadOutput(api: Api, { id }: FileMetadata, file: FileHandle): Promise<void> {
   return api.call(async () => {
-    const response = await api.sdk.get(`/v1/files/${encodeURIComponent(id)}/content`).asResponse();
+    const response = await api.sdk.get(route`/v1/files/${id}/content`).asResponse();
     await file.truncate();
     for await (const chunk of withStallTimeout(response, api)) await file.appendFile(chunk);
   });
@@ -40,9 +40,8 @@ export async function listOutputs({ api, terminal }: Context, sessionId: string)
   for (const output of outputs) {
     terminal.value({ type: "cli.output", path: pathOf(output), file_id: output.id, size_bytes: output.size_bytes });
   }
-  terminal.line(`\nThe agent left ${counted(outputs.length, "output")}`, "bold");
-  const shown = outputs.slice(0, LIMITS.cliListedFiles);
-  for (const output of shown) terminal.line(`  ${showPath(pathOf(output))} (${showBytes(output.size_bytes)})`);
-  if (outputs.length > shown.length) terminal.line(`  … and ${outputs.length - shown.length} more`, "dim");
+  printSome(terminal, `The agent left ${counted(outputs.length, "output")}`, outputs, (output) =>
+    terminal.line(`  ${showPath(pathOf(output))} (${showBytes(output.size_bytes)})`),
+  );
   terminal.line(`To save them: ${BELAY} files ${sessionId} ${OUTPUTS_FOLDER} --save FOLDER`);
 }

@@ -1,21 +1,17 @@
 import { showAge } from "../../src/client/text.ts";
 import type { DeploymentRun } from "../../src/features/schedules/schemas.ts";
 import type { Deployment } from "../../src/wire/anthropic/schemas/deployments.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
 import { BELAY } from "../output/invocation.ts";
 import { type LimitOptions, printList } from "../output/table.ts";
 import type { Context } from "./context.ts";
-
-const DEPLOYMENTS = "/v1/deployments";
-
-const pathOf = (id: string, action: string): string => `${DEPLOYMENTS}/${encodeURIComponent(id)}/${action}`;
 
 function showSlot(time: string | null): string {
   return time === null ? "-" : `${time.slice(0, "YYYY-MM-DDThh:mm".length)}Z`;
 }
 
 export async function list({ api, terminal }: Context): Promise<void> {
-  const deployments = await printList(terminal, itemsOf<Deployment>(api, DEPLOYMENTS), {
+  const deployments = await printList(terminal, api.list<Deployment>("/v1/deployments"), {
     cells: {
       DEPLOYMENT: ({ id }) => id,
       STATUS: ({ status }) => status,
@@ -32,7 +28,7 @@ export async function list({ api, terminal }: Context): Promise<void> {
 export async function runs({ api, terminal }: Context, id: string | undefined, options: LimitOptions): Promise<void> {
   // The list would answer a mistyped id with no runs.
   if (id !== undefined) await api.call(() => api.sdk.beta.deployments.retrieve(id));
-  await printList(terminal, itemsOf<DeploymentRun>(api, "/v1/deployment_runs", { deployment_id: id }), {
+  await printList(terminal, api.list<DeploymentRun>("/v1/deployment_runs", { deployment_id: id }), {
     ...options,
     cells: {
       DEPLOYMENT: ({ deployment_id }) => (id === undefined ? deployment_id : ""),
@@ -49,13 +45,13 @@ export async function runs({ api, terminal }: Context, id: string | undefined, o
 }
 
 export async function pause({ api, terminal }: Context, id: string): Promise<void> {
-  const deployment = await api.post<Deployment>(pathOf(id, "pause"));
+  const deployment = await api.post<Deployment>(route`/v1/deployments/${id}/pause`);
   terminal.value(deployment);
   terminal.line(`Paused ${deployment.id} (${deployment.name}).`);
 }
 
 export async function unpause({ api, terminal }: Context, id: string): Promise<void> {
-  const deployment = await api.post<Deployment>(pathOf(id, "unpause"));
+  const deployment = await api.post<Deployment>(route`/v1/deployments/${id}/unpause`);
   const next = deployment.belay.next_slot_at;
   terminal.value(deployment);
   const when = next === null ? "It runs only on request." : `It runs next at ${showSlot(next)}.`;
@@ -63,7 +59,7 @@ export async function unpause({ api, terminal }: Context, id: string): Promise<v
 }
 
 export async function run({ api, terminal }: Context, id: string): Promise<void> {
-  const started = await api.post<DeploymentRun>(pathOf(id, "run"));
+  const started = await api.post<DeploymentRun>(route`/v1/deployments/${id}/run`);
   terminal.value(started);
   if (started.session_id === null) throw new Error(`The run did not start. ${started.belay.message}`);
   if (started.belay.status === "starting") terminal.note("The run is on record, but its session does not exist yet.");

@@ -1,8 +1,9 @@
-import { showAge } from "../../src/client/text.ts";
+import { counted, showAge } from "../../src/client/text.ts";
 import type { Activity } from "../../src/core/log/standing.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
+import { sessionRoute } from "../client/workspace.ts";
 import { BELAY } from "../output/invocation.ts";
 import { type LimitOptions, printList } from "../output/table.ts";
 import type { Context } from "./context.ts";
@@ -21,7 +22,7 @@ interface StopOptions extends FilterOptions {
 
 function stateOf({ archived_at, belay_status: { state, running_jobs: jobs } }: Session): string {
   if (archived_at) return "archived";
-  return jobs === 0 ? state : `${state}, ${jobs} ${jobs === 1 ? "job" : "jobs"}`;
+  return jobs === 0 ? state : `${state}, ${counted(jobs, "job")}`;
 }
 
 /** By the names that the list and a stop both take. */
@@ -40,7 +41,7 @@ export async function sessions(
   // One more than is shown tells whether there are more.
   const query = { ...filters, limit: Math.min(all ? Infinity : limit + 1, LIMITS.pageItems), include_archived: all };
   const isFiltered = Object.keys(filters).length > 0;
-  await printList(terminal, itemsOf<Session>(api, "/v1/sessions", query), {
+  await printList(terminal, api.list<Session>("/v1/sessions", query), {
     ...options,
     cells: {
       SESSION: ({ id }) => id,
@@ -66,8 +67,9 @@ export async function stop({ api, terminal }: Context, id: string | undefined, o
     terminal.note(`The server is stopping them. See what is left with: ${BELAY} sessions --state running`);
     return;
   }
-  const job = options.job === undefined ? "" : `/jobs/${encodeURIComponent(options.job)}`;
-  terminal.value(await api.post(`/v1/belay/sessions/${encodeURIComponent(id)}${job}/stop`));
+  terminal.value(
+    await api.post(sessionRoute(id, options.job === undefined ? "stop" : route`jobs/${options.job}/stop`)),
+  );
   terminal.note(
     options.job ? `Stopped ${options.job}.` : `Stopped ${id}. Its files are kept, and a message starts it again.`,
   );

@@ -2,28 +2,16 @@ import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import { newestEvent } from "../client/events.ts";
 import { sessionRoute } from "../client/workspace.ts";
 import { BELAY } from "../output/invocation.ts";
-import { resolveId } from "./choose.ts";
+import { type Replacements, replacementsOf } from "./choose.ts";
 import type { Context } from "./context.ts";
 
-interface ForkOptions {
-  at?: string;
-  agent?: string;
-  system?: string;
-  model?: string;
-  environment?: string;
-}
+type ForkOptions = Replacements & { at?: string; system?: string };
 
 export async function fork(context: Context, sessionId: string, options: ForkOptions): Promise<void> {
   const { api, terminal } = context;
   const at = options.at ?? (await newestEvent(api, sessionId))?.id;
   if (at === undefined) throw new Error("Nothing has happened in this session yet, so there is nothing to fork.");
-  const body = {
-    at,
-    agent: await resolveId(context, "agent", options.agent),
-    system: options.system,
-    model: options.model,
-    environment_id: await resolveId(context, "environment", options.environment),
-  };
+  const body = { at, system: options.system, ...(await replacementsOf(context, options)) };
   const forked = await api.post<Session>(sessionRoute(sessionId, "fork"), body);
   terminal.value(forked);
   terminal.line(forked.id);
@@ -32,8 +20,7 @@ export async function fork(context: Context, sessionId: string, options: ForkOpt
 
 export async function rewind({ api, terminal }: Context, sessionId: string, to: string): Promise<void> {
   const before = await newestEvent(api, sessionId);
-  const route = sessionRoute(sessionId, "rewind");
-  terminal.value(await api.post<Session>(route, { to }));
+  terminal.value(await api.post(sessionRoute(sessionId, "rewind"), { to }));
   terminal.line(`The conversation and the files are as they were just after ${to}.`);
   if (before !== undefined) terminal.note(`To undo this: ${BELAY} rewind ${sessionId} ${before.id}`);
 }

@@ -2,17 +2,13 @@ import { slackAppLink, slackManifest } from "../../src/client/slack-app.ts";
 import { showAge } from "../../src/client/text.ts";
 import type { TriggerDelivery } from "../../src/features/triggers/schemas.ts";
 import type { NewTrigger, Trigger } from "../../src/wire/anthropic/schemas/triggers.ts";
-import { itemsOf } from "../client/pages.ts";
+import { route } from "../client/api.ts";
 import { BELAY } from "../output/invocation.ts";
 import { type LimitOptions, printList } from "../output/table.ts";
 import type { Context } from "./context.ts";
 
-const TRIGGERS = "/v1/belay/triggers";
-
-const pathOf = (id: string, rest: string): string => `${TRIGGERS}/${encodeURIComponent(id)}/${rest}`;
-
 export async function list({ api, terminal }: Context): Promise<void> {
-  const triggers = await printList(terminal, itemsOf<Trigger>(api, TRIGGERS), {
+  const triggers = await printList(terminal, api.list<Trigger>("/v1/belay/triggers"), {
     cells: {
       TRIGGER: ({ id }) => id,
       STATUS: ({ status }) => status,
@@ -32,7 +28,8 @@ export async function deliveries(
   id: string,
   options: LimitOptions & { status?: string },
 ): Promise<void> {
-  await printList(terminal, itemsOf<TriggerDelivery>(api, pathOf(id, "deliveries"), { status: options.status }), {
+  const items = api.list<TriggerDelivery>(route`/v1/belay/triggers/${id}/deliveries`, { status: options.status });
+  await printList(terminal, items, {
     ...options,
     cells: {
       DELIVERY: ({ outside_id }) => outside_id,
@@ -48,7 +45,7 @@ export async function deliveries(
 }
 
 async function change({ api, terminal }: Context, id: string, action: "pause" | "unpause"): Promise<void> {
-  const trigger = await api.post<Trigger>(pathOf(id, action));
+  const trigger = await api.post<Trigger>(route`/v1/belay/triggers/${id}/${action}`);
   terminal.value(trigger);
   terminal.line(`${action === "pause" ? "Paused" : "Unpaused"} ${trigger.id} (${trigger.name}).`);
 }
@@ -57,15 +54,14 @@ export const pause = (context: Context, id: string): Promise<void> => change(con
 export const unpause = (context: Context, id: string): Promise<void> => change(context, id, "unpause");
 
 export async function rotate({ api, terminal }: Context, id: string, { overlap }: { overlap?: number }): Promise<void> {
-  const body = { overlap_s: overlap };
-  const trigger = await api.post<NewTrigger>(pathOf(id, "rotate_secret"), body);
+  const trigger = await api.post<NewTrigger>(route`/v1/belay/triggers/${id}/rotate_secret`, { overlap_s: overlap });
   if (trigger.secret === null) throw new Error("The secret was replaced, but lost on the way. Rotate it again.");
   terminal.value(trigger);
   terminal.line(trigger.secret);
 }
 
 export async function slackApp({ api, terminal }: Context, id: string): Promise<void> {
-  const trigger = await api.get<Trigger>(`${TRIGGERS}/${encodeURIComponent(id)}`);
+  const trigger = await api.get<Trigger>(route`/v1/belay/triggers/${id}`);
   if (trigger.source.type !== "slack") throw new Error(`The source of ${id} is ${trigger.source.type}, not slack.`);
   terminal.value(slackManifest(trigger));
   terminal.line(slackAppLink(trigger));

@@ -6,14 +6,14 @@ import { failed, passed, warned } from "../../src/features/diagnostics/findings.
 import type { Finding } from "../../src/features/diagnostics/schemas.ts";
 import { checkSettings } from "../../src/features/diagnostics/settings.ts";
 import { vaultKeyProblem } from "../../src/features/vaults/keyring.ts";
-import { accountsOf } from "../deploy/cloudflare.ts";
-import { checkDockerfile } from "../deploy/plan.ts";
-import { readKeys, readSettings } from "../deploy/secrets.ts";
-import { readRecord, type Tenant } from "../deploy/tenant.ts";
-import type { Wrangler } from "../deploy/wrangler.ts";
+import { readDevSettings } from "../dev/settings.ts";
 import type { TierProbes } from "../dev/tier.ts";
-import { readDevSettings } from "../dev/variables.ts";
 import { type findBrowser, HOW_TO_GET_BROWSER } from "../local-sandbox/index.ts";
+import { accountsOf } from "./cloudflare.ts";
+import { checkDockerfile } from "./plan.ts";
+import { readKeys, readSettings } from "./secrets.ts";
+import { readRecord, type Tenant } from "./tenant.ts";
+import type { Wrangler } from "./wrangler.ts";
 
 /** A missing tier is not an error, since the isolate tier always works. */
 export async function checkSandboxes(probes: TierProbes): Promise<Finding[]> {

@@ -2,7 +2,7 @@
 import path from "node:path";
 import { isSetting } from "../dev/settings.ts";
 import { workerEntry } from "../dev/worker-entry.ts";
-import { replaceFile } from "../disk/replace-file.ts";
+import { replaceFile } from "../disk/files.ts";
 import { accountsOf, Cloudflare } from "./cloudflare.ts";
 import { type BaseConfig, previewConfig, tenantConfig } from "./config.ts";
 import { awaitHealth, type Health, type HealthPorts } from "./health.ts";
@@ -49,10 +49,13 @@ async function readPlan(ports: DeployPorts, tenant: Tenant, options: ImageOption
   return { record, settings };
 }
 
-async function configure(ports: DeployPorts, tenant: Tenant, record: TenantRecord, file: string): Promise<Cloudflare> {
-  const config = tenantConfig(ports.base, await workerEntry(tenant.project), tenant, record);
+async function writeConfig({ wrangler }: DeployPorts, file: string, config: object): Promise<Cloudflare> {
   await replaceFile(file, `${JSON.stringify(config, null, 2)}\n`);
-  return new Cloudflare(ports.wrangler, file);
+  return new Cloudflare(wrangler, file);
+}
+
+async function configure(ports: DeployPorts, tenant: Tenant, record: TenantRecord, file: string): Promise<Cloudflare> {
+  return writeConfig(ports, file, tenantConfig(ports.base, await workerEntry(tenant.project), tenant, record));
 }
 
 /** The Worker that gives previews an origin. Null if the tenant has its own address for them, or no sandbox with ports. */
@@ -63,9 +66,7 @@ async function configurePreviews(
   file: string,
 ): Promise<Cloudflare | null> {
   if (!record.containers || settings.BELAY_PREVIEW_URL) return null;
-  const configFile = path.join(tenant.folder, file);
-  await replaceFile(configFile, `${JSON.stringify(previewConfig(ports.base, tenant, record), null, 2)}\n`);
-  return new Cloudflare(ports.wrangler, configFile);
+  return writeConfig(ports, path.join(tenant.folder, file), previewConfig(ports.base, tenant, record));
 }
 
 /** Reaches no account, and leaves the tenant's record and keys as they are. */
@@ -74,9 +75,8 @@ export async function rehearse(ports: DeployPorts, tenant: Tenant, options: Imag
   const { record, settings } = await readPlan(ports, tenant, options);
   const configFile = path.join(tenant.folder, "wrangler.dry-run.json");
   await (await configure(ports, tenant, record, configFile)).rehearse(true);
-  await (
-    await configurePreviews(ports, tenant, { record, settings }, "wrangler.previews.dry-run.json")
-  )?.rehearse(true);
+  const previews = await configurePreviews(ports, tenant, { record, settings }, "wrangler.previews.dry-run.json");
+  await previews?.rehearse(true);
   return { configFile, record, settings: Object.keys(settings) };
 }
 

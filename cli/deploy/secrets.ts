@@ -7,9 +7,7 @@ import { settingProblems } from "../../src/settings.ts";
 import { isForTools, isSetting, readVariables } from "../dev/settings.ts";
 import { newKey } from "../dev/state.ts";
 import { hasConfig } from "../dev/worker-entry.ts";
-import { ifMissing } from "../disk/errors.ts";
-import { replaceFile } from "../disk/replace-file.ts";
-import { decodeText } from "../disk/text-file.ts";
+import { decodeText, ifMissing, replaceFile } from "../disk/files.ts";
 import type { Tenant } from "./tenant.ts";
 
 export const KEY_NAMES = ["BELAY_API_KEY", "BELAY_VAULT_KEY"] as const;

@@ -1,14 +1,12 @@
-// A tenant on this machine is the folder `tenants/NAME`. Only its record is meant for git.
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readdir, readFile } from "node:fs/promises";
+// A tenant on this machine is the folder `tenants/NAME`. Only its record is meant for git.
 import path from "node:path";
 import { z } from "zod";
-import { messageOf } from "../../src/core/errors.ts";
-import { NewerData, refuseNewerJson } from "../../src/core/errors.ts";
+import { messageOf, NewerData, refuseNewerJson } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing, replaceFile } from "../disk/files.ts";
 import { tryLock } from "../disk/lock.ts";
-import { replaceFile } from "../disk/replace-file.ts";
 
 export const TenantRecord = z.strictObject({
   version: z.literal(1),

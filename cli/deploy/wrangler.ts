@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { stripVTControlCharacters } from "node:util";
 import { tether } from "../../bin/tether.js";
 import { LIMITS } from "../../src/limits.ts";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing } from "../disk/files.ts";
 
 export interface WranglerCall {
   args: string[];

@@ -1,13 +1,12 @@
-// Each `belay dev` keeps a record in a folder of the user's, and holds a lock beside it for as long as it lives.
 import { randomBytes } from "node:crypto";
 import { mkdir, mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
+// Each `belay dev` keeps a record in a folder of the user's, and holds a lock beside it for as long as it lives.
 import path from "node:path";
 import { z } from "zod";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing, replaceFile } from "../disk/files.ts";
 import { isLocked, tryLock } from "../disk/lock.ts";
-import { replaceFile } from "../disk/replace-file.ts";
-import { userState } from "../disk/user-state.ts";
+import { userState } from "../disk/paths.ts";
 
 const LocalServer = z.object({ url: z.string(), apiKey: z.string() });
 type LocalServer = z.infer<typeof LocalServer>;

@@ -8,7 +8,7 @@ import { buildRunner } from "../../container/build.ts";
 import { messageOf } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "../../src/util/error-code.ts";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing } from "../disk/files.ts";
 import { projectPath } from "./project.ts";
 
 /** The sidecar that workerd puts beside each container. Miniflare neither pulls nor exports its default. */

@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../../src/core/errors.ts";
 import { CREATE_MIGRATIONS_TABLE } from "../../src/store/migration-sql.ts";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing } from "../disk/files.ts";
 import type { WorkerConfig } from "./config.ts";
 import { startRuntime } from "./runtime.ts";
 

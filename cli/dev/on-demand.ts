@@ -1,15 +1,15 @@
-// The server that a client command starts when none is running. It is a process of its own, so that commands can share
-// it and a turn outlives its command. It runs in a folder of the user's and never in the current one, which may be a
-// stranger's repository: a `.dev.vars` there could send the user's key elsewhere, and a `belay.config.ts` is code.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, open, readFile } from "node:fs/promises";
+// The server that a client command starts when none is running. It is a process of its own, so that commands can share
+// it and a turn outlives its command. It runs in a folder of the user's and never in the current one, which may be a
+// stranger's repository: a `.dev.vars` there could send the user's key elsewhere, and a `belay.config.ts` is code.
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../src/limits.ts";
 import type { Server } from "../client/server.ts";
 import { tryLock, trySharedLock } from "../disk/lock.ts";
-import { userState } from "../disk/user-state.ts";
+import { userState } from "../disk/paths.ts";
 import { findLocalServer } from "./discovery.ts";
 import { projectPath } from "./project.ts";
 

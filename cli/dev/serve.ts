@@ -1,17 +1,17 @@
 import { constants } from "node:os";
-import path from "node:path";
 import { messageOf } from "../../src/core/errors.ts";
 import { vaultKeyProblem } from "../../src/features/vaults/keyring.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { Server } from "../client/server.ts";
+import { shortPath } from "../disk/paths.ts";
 import { BELAY } from "../output/invocation.ts";
 import { banner, shortBanner } from "./banner.ts";
 import { SignInLinks } from "./console.ts";
 import { beginRun, type Run } from "./discovery.ts";
 import { startServer } from "./server.ts";
+import { readDevSettings } from "./settings.ts";
 import { keptApiKey, keptVaultKey, keyPath } from "./state.ts";
 import { chooseTier, type SandboxFlag, type TierProbes } from "./tier.ts";
-import { readDevSettings } from "./variables.ts";
 import { workerEntry } from "./worker-entry.ts";
 
 export interface DevOptions {
@@ -56,12 +56,6 @@ function stopSignal(): Promise<undefined> {
   });
 }
 
-/** A path as short as it can be given from the current folder. */
-function display(file: string): string {
-  const relative = path.relative(process.cwd(), file);
-  return relative === "" || relative.startsWith("..") ? path.resolve(file) : relative;
-}
-
 /** Resolves once the server and its sandboxes have stopped: at a signal, or when `untilUnused` resolves. */
 export async function serve(
   { port, state, sandbox }: DevOptions,
@@ -103,10 +97,10 @@ export async function serve(
           ...choice,
           url: server.url,
           link: links.issue(server.url),
-          state: display(state),
+          state: shortPath(state),
           settings,
-          settingsFile: display(file),
-          keyFile: settings.BELAY_API_KEY ? undefined : display(keyPath(state)),
+          settingsFile: shortPath(file),
+          keyFile: settings.BELAY_API_KEY ? undefined : shortPath(keyPath(state)),
           command: BELAY,
         }),
       );

@@ -1,8 +1,11 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import path from "node:path";
 import { parseEnv } from "node:util";
 import { SETTING_NAMES, type SettingName } from "../../src/settings.ts";
-import { ifMissing } from "../disk/errors.ts";
-import { decodeText, garbledLine } from "../disk/text-file.ts";
+import { decodeText, garbledLine, ifMissing } from "../disk/files.ts";
+import { projectPath } from "./project.ts";
+import { hasConfig } from "./worker-entry.ts";
 
 /** Nothing else of the user's environment reaches the Worker. */
 export type Settings = Partial<Record<SettingName, string>>;
@@ -68,4 +71,34 @@ export function resolveSettings(environment: Variables, file: Variables): Settin
 /** Likely typing mistakes. What does not look like a name may be part of a secret, and is left out. */
 export function unknownNames(file: Variables): string[] {
   return Object.keys(file).filter((name) => /^[A-Z][A-Z_]*$/.test(name) && !isSetting(name));
+}
+
+const VARIABLES_FILE = ".dev.vars";
+
+interface DevSettings {
+  file: string;
+  /** With the variables for the team's own tools. */
+  settings: Settings;
+  /** The lines of the file that do not do what they seem to. */
+  warnings: string[];
+}
+
+/** The folder's own. A checkout of Belay may have one that serves every folder without. */
+function variablesFile(folder: string): string {
+  const own = path.resolve(folder, VARIABLES_FILE);
+  return existsSync(own) || !existsSync(projectPath(VARIABLES_FILE)) ? own : projectPath(VARIABLES_FILE);
+}
+
+/** What `belay dev` starts with in `folder`. */
+export async function readDevSettings(folder: string, environment: NodeJS.ProcessEnv): Promise<DevSettings> {
+  const file = variablesFile(folder);
+  const warnings: string[] = [];
+  const variables = await readVariables(file, (mistake) => warnings.push(mistake));
+  const forTools = Object.fromEntries(
+    Object.entries(hasConfig(folder) ? variables : {}).filter(([name]) => isForTools(name)),
+  );
+  for (const name of unknownNames(variables)) {
+    if (!(name in forTools)) warnings.push(`${name} in ${file} is not a setting, and is ignored.`);
+  }
+  return { file, settings: { ...forTools, ...resolveSettings(environment, variables) }, warnings };
 }

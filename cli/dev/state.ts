@@ -4,7 +4,7 @@ import { link, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises"
 import path from "node:path";
 import { messageOf } from "../../src/core/errors.ts";
 import { hasCode } from "../../src/util/error-code.ts";
-import { ifMissing } from "../disk/errors.ts";
+import { ifMissing } from "../disk/files.ts";
 import { isLocked, tryLock } from "../disk/lock.ts";
 
 /** The wait for a server that is stopping to release the state folder. */

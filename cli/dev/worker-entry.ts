@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import path from "node:path";
-import { replaceFile } from "../disk/replace-file.ts";
+import { replaceFile } from "../disk/files.ts";
 import { projectPath } from "./project.ts";
 
 export const CONFIG_FILE = "belay.config.ts";

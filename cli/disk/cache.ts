@@ -1,10 +1,10 @@
-// What is slow to make at a start is kept for the next one, until a file that it was made from changes.
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { mkdir, readFile } from "node:fs/promises";
+// What is slow to make at a start is kept for the next one, until a file that it was made from changes.
 import path from "node:path";
 import { IS_CHECKOUT, ROOT, userCache } from "../../bin/root.js";
-import { replaceFile } from "./replace-file.ts";
+import { replaceFile } from "./files.ts";
 
 const FOLDER = IS_CHECKOUT ? path.join(ROOT, "node_modules/.cache/belay") : userCache("dev");
 /** The clock that stamps files moves in ticks. */

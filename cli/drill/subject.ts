@@ -35,7 +35,7 @@ export async function discard(api: Api, sessionId: string): Promise<void> {
 }
 
 /** A session on the demo model, and all that its client has been told. */
-export class Subject {
+export class DrillSession {
   readonly seen: SessionEvent[] = [];
   /** When each tool result arrived. */
   readonly resultTimes: number[] = [];

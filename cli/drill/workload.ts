@@ -4,7 +4,7 @@ import type { Api } from "../client/api.ts";
 import { storedEvents } from "../client/events.ts";
 import { workspaceRoute } from "../client/workspace.ts";
 import { dealt, seededRandom } from "./random.ts";
-import { kill, Subject, type Target, TARGETS } from "./subject.ts";
+import { kill, DrillSession, type Target, TARGETS } from "./subject.ts";
 import type { Evidence } from "./verdict.ts";
 
 /** Run in a new sandbox, it shows what a restore really brings back. */
@@ -46,12 +46,12 @@ export async function runWorkload(
   { stop, onKill }: { stop: AbortController; onKill: (kill: Kill) => void },
 ): Promise<Evidence> {
   const random = seededRandom(plan.seed);
-  const subject = new Subject(api, sessionId, stop);
+  const session = new DrillSession(api, sessionId, stop);
   const acknowledged: string[] = [];
   let steps = 0;
 
   async function step(): Promise<string | Error> {
-    const outcome = await subject.run(stepCommand(++steps));
+    const outcome = await session.run(stepCommand(++steps));
     if (typeof outcome === "string") acknowledged.push(outcome.split("\n")[0] ?? "");
     return outcome;
   }
@@ -73,13 +73,13 @@ export async function runWorkload(
     await undisturbed(step());
     const [killedAt] = await Promise.all([killAfter(random() * (performance.now() - startedAt), target), step()]);
     await undisturbed(step());
-    const resumedAt = subject.resultTimes.find((time) => time > killedAt) ?? performance.now();
+    const resumedAt = session.resultTimes.find((time) => time > killedAt) ?? performance.now();
     onKill({ target, resume_ms: Math.round(resumedAt - killedAt) });
   }
 
   for (const target of TARGETS) await kill(api, sessionId, target);
-  await undisturbed(subject.run(`mkdir -p ledger; touch ledger/steps; ${COLLECT}`));
+  await undisturbed(session.run(`mkdir -p ledger; touch ledger/steps; ${COLLECT}`));
   const kept = await Array.fromAsync(storedEvents(api, sessionId));
-  const events = { seen: identities(subject.seen), kept: identities(kept) };
+  const events = { seen: identities(session.seen), kept: identities(kept) };
   return { acknowledged, recovered: await readCollected(api, sessionId), events };
 }

@@ -1,4 +1,5 @@
 import { oneLine } from "../../src/client/text.ts";
+import { LIMITS } from "../../src/limits.ts";
 import type { Terminal } from "./terminal.ts";
 
 const GAP = "  ";
@@ -62,4 +63,18 @@ export async function printList<Item extends object>(
   else terminal.note(empty);
   if (hasMore) terminal.note("There are more. See them with --limit or --all.");
   return shown;
+}
+
+/** Prints a heading and the first items, unless there are none, and counts the rest. */
+export function printSome<Item>(
+  terminal: Terminal,
+  heading: string,
+  items: Item[],
+  show: (item: Item) => void,
+  most: number = LIMITS.cliListedFiles,
+): void {
+  if (items.length === 0) return;
+  terminal.line(`\n${heading}`, "bold");
+  for (const item of items.slice(0, most)) show(item);
+  if (items.length > most) terminal.line(`  … and ${items.length - most} more`, "dim");
 }

@@ -34,3 +34,16 @@ It is safe to run again, also after it failed or was killed.`;
     .option("-y, --yes", "accepted for scripts written for ant; nothing is ever asked")
     .action(performOnRunning(() => import("../commands/apply.ts"), "apply"));
 }
+
+export function buildsCommand(): Command {
+  const help = `
+Examples:
+  belay builds ENVIRONMENT
+  belay builds environments/app.yaml --new
+
+A build installs an environment's packages and repositories, and runs its belay.prepare, once for all its sessions.`;
+  return clientCommand("builds", "List an environment's builds, or make a new one.", help)
+    .argument("<environment>", "its id, or its file in an applied folder", notBlank)
+    .option("--new", "build now and wait for the end; this needs an admin key")
+    .action(performOnRunning(() => import("../commands/builds.ts"), "builds"));
+}

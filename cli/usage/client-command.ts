@@ -65,3 +65,10 @@ export function clientCommand(name: string, summary: string, help = ""): Command
 export function sessionCommand(name: string, summary: string, help = ""): Command {
   return clientCommand(name, summary, help).argument("<session>", "the session's id, from `belay sessions`", notBlank);
 }
+
+/** A command with subcommands, of which the first is the default. */
+export function commandGroup(name: string, summary: string, help: string, commands: Command[]): Command {
+  const group = new Command(name).description(summary).addHelpText("after", help);
+  for (const [index, command] of commands.entries()) group.addCommand(command, { isDefault: index === 0 });
+  return group;
+}

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../../src/core/errors.ts";
 import type { DevOptions } from "../dev/serve.ts";
 import { SANDBOX_FLAGS } from "../dev/tier.ts";
+import { notBlank } from "./client-command.ts";
 
 const EXAMPLES = `
 Examples:
@@ -16,17 +17,12 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
-function parseFolder(text: string): string {
-  if (text === "") throw new InvalidArgumentError("Name a folder.");
-  return text;
-}
-
 export function devCommand(): Command {
   const sandbox = new Option("--sandbox <tier>", "where tools run (default: the strongest that works here)");
   return new Command("dev")
     .description("Run Belay on this machine.")
     .option("--port <n>", "the port on 127.0.0.1; 0 picks a free one", parsePort, 8787)
-    .option("--state <dir>", "the folder that holds sessions, files and the API key", parseFolder, ".belay")
+    .option("--state <dir>", "the folder that holds sessions, files and the API key", notBlank, ".belay")
     .addOption(sandbox.choices(Object.keys(SANDBOX_FLAGS)))
     .addHelpText("after", EXAMPLES)
     .action(async (options: DevOptions) => {

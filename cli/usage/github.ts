@@ -1,5 +1,5 @@
-import { Command } from "commander";
-import { clientCommand, notBlank, performOnRunning } from "./client-command.ts";
+import type { Command } from "commander";
+import { clientCommand, commandGroup, notBlank, performOnRunning } from "./client-command.ts";
 
 const HELP = `
 Examples:
@@ -20,10 +20,5 @@ export function githubCommand(): Command {
   const connect = clientCommand("connect", "Send an App's events to a trigger, in place of any other.")
     .argument("<trigger>", "its id", notBlank)
     .action(performOnRunning(load, "connect"));
-  return new Command("github")
-    .description("Make a GitHub App, and connect it to a trigger.")
-    .addHelpText("after", HELP)
-    .addCommand(list, { isDefault: true })
-    .addCommand(create)
-    .addCommand(connect);
+  return commandGroup("github", "Make a GitHub App, and connect it to a trigger.", HELP, [list, create, connect]);
 }

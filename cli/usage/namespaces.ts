@@ -1,5 +1,5 @@
-import { Command } from "commander";
-import { clientCommand, notBlank, performOnRunning, positiveInteger } from "./client-command.ts";
+import type { Command } from "commander";
+import { clientCommand, commandGroup, notBlank, performOnRunning, positiveInteger } from "./client-command.ts";
 import { parseSpendLimit } from "./spending.ts";
 
 const load = (): Promise<typeof import("../commands/namespaces.ts")> => import("../commands/namespaces.ts");
@@ -36,11 +36,10 @@ These need the server's own BELAY_API_KEY.`;
   const remove = clientCommand("delete", "Delete a namespace for good, with all that it stored.")
     .argument(...id)
     .action(performOnRunning(load, "deleteNamespace"));
-  return new Command("namespaces")
-    .description("Create, list, change and delete the namespaces that keep customers apart.")
-    .addHelpText("after", help)
-    .addCommand(list, { isDefault: true })
-    .addCommand(create)
-    .addCommand(update)
-    .addCommand(remove);
+  return commandGroup("namespaces", "Create, list, change and delete the namespaces that keep customers apart.", help, [
+    list,
+    create,
+    update,
+    remove,
+  ]);
 }

@@ -1,11 +1,12 @@
 // The commands of whoever runs Belay for others.
 
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Tier } from "../../src/core/config.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { DeployOptions } from "../commands/deploy.ts";
 import type { DoctorOptions } from "../commands/doctor.ts";
 import type { Terminal } from "../output/terminal.ts";
-import { clientCommand, integerUpTo, notBlank } from "./client-command.ts";
+import { clientCommand, integerUpTo, notBlank, performOnRunning, positiveInteger } from "./client-command.ts";
 
 async function operate(options: { json?: true }, action: (terminal: Terminal) => Promise<number>): Promise<void> {
   const { withTerminal } = await import("../commands/context.ts");
@@ -72,4 +73,23 @@ Exits with 1 if it finds an error, and with 0 for warnings alone.`;
     .action((name: string | undefined, options: DoctorOptions & { json?: true }) =>
       operate(options, async (terminal) => (await import("../commands/doctor.ts")).doctor(terminal, name, options)),
     );
+}
+
+const TIERS: Tier[] = ["container", "local", "isolate"];
+const DEFAULT_KILLS = 10;
+
+export function drillCommand(): Command {
+  const help = `
+Examples:
+  belay drill
+  BELAY_URL=https://belay.example.com BELAY_API_KEY=… belay drill --kills 50
+
+It needs no model key. It kills only within a session of its own, which it deletes at the end.
+Exits with 1 if anything acknowledged was lost or repeated, or if the work did not resume.`;
+  return clientCommand("drill", "Kill the harness and the sandbox at random, and check that no work is lost.", help)
+    .option("--kills <count>", "how many kills", integerUpTo(LIMITS.drillKills), DEFAULT_KILLS)
+    .option("--seed <number>", "make the same kills as an earlier drill", positiveInteger)
+    .addOption(new Option("--tier <tier>", "the kind of sandbox (default: the server's strongest)").choices(TIERS))
+    .addOption(new Option("--environment <id>", "use this environment").argParser(notBlank).conflicts("tier"))
+    .action(performOnRunning(() => import("../commands/drill.ts"), "drill"));
 }

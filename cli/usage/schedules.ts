@@ -1,5 +1,5 @@
-import { Command } from "commander";
-import { clientCommand, notBlank, performOnRunning, withLimit } from "./client-command.ts";
+import type { Command } from "commander";
+import { clientCommand, commandGroup, notBlank, performOnRunning, withLimit } from "./client-command.ts";
 
 const HELP = `
 Examples:
@@ -23,12 +23,11 @@ export function schedulesCommand(): Command {
   const runs = withLimit(clientCommand("runs", "List runs and skipped slots, newest first."), "every run")
     .argument("[deployment]", "only those of this schedule", notBlank)
     .action(performOnRunning(load, "runs"));
-  return new Command("schedules")
-    .description("List, pause and run scheduled agents.")
-    .addHelpText("after", HELP)
-    .addCommand(list, { isDefault: true })
-    .addCommand(runs)
-    .addCommand(actionCommand("pause", "Start no more runs. One that is going goes on."))
-    .addCommand(actionCommand("unpause", "Go on from the next slot."))
-    .addCommand(actionCommand("run", "Start a run now, and print its session's id."));
+  return commandGroup("schedules", "List, pause and run scheduled agents.", HELP, [
+    list,
+    runs,
+    actionCommand("pause", "Start no more runs. One that is going goes on."),
+    actionCommand("unpause", "Go on from the next slot."),
+    actionCommand("run", "Start a run now, and print its session's id."),
+  ]);
 }

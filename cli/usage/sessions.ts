@@ -1,7 +1,6 @@
-// The commands that start, follow and list sessions.
+// The commands that start and follow sessions.
 
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Tier } from "../../src/core/config.ts";
 import { LIMITS } from "../../src/limits.ts";
 import type { Budget } from "../../src/wire/anthropic/schemas/budget.ts";
 import type { Permissions } from "../client/start.ts";
@@ -10,17 +9,13 @@ import {
   integerUpTo,
   notBlank,
   perform,
-  performOnRunning,
   performTask,
   positiveInteger,
   sessionCommand,
 } from "./client-command.ts";
-
-const TIERS: Tier[] = ["container", "local", "isolate"];
 const PERMISSIONS: Permissions[] = ["allow", "auto", "ask"];
 const LEAVE_JOBS = ["--leave-jobs", "return when the turn ends, even if a job still runs"] as const;
 const WAIT_JOBS = ["--wait-jobs <seconds>", "how long to wait for jobs after a turn"] as const;
-const DEFAULT_KILLS = 10;
 
 export function budgetOf(text: string): Budget {
   const cents = /^(\d{1,10}(\.\d\d?)?|\.\d\d?)$/.test(text) ? Math.round(Number(text) * 100) : 0;
@@ -117,18 +112,15 @@ Exits as \`belay run\` does, by how the session's last turn ended.`;
     .action(perform(() => import("../commands/attach.ts"), "attach"));
 }
 
-export function drillCommand(): Command {
+export function previewCommand(): Command {
   const help = `
 Examples:
-  belay drill
-  BELAY_URL=https://belay.example.com BELAY_API_KEY=… belay drill --kills 50
+  belay preview SESSION                  a link to each port that the agent has offered
+  belay preview SESSION 5173 --for 600
 
-It needs no model key. It kills only within a session of its own, which it deletes at the end.
-Exits with 1 if anything acknowledged was lost or repeated, or if the work did not resume.`;
-  return clientCommand("drill", "Kill the harness and the sandbox at random, and check that no work is lost.", help)
-    .option("--kills <count>", "how many kills", integerUpTo(LIMITS.drillKills), DEFAULT_KILLS)
-    .option("--seed <number>", "make the same kills as an earlier drill", positiveInteger)
-    .addOption(new Option("--tier <tier>", "the kind of sandbox (default: the server's strongest)").choices(TIERS))
-    .addOption(new Option("--environment <id>", "use this environment").argParser(notBlank).conflicts("tier"))
-    .action(performOnRunning(() => import("../commands/drill.ts"), "drill"));
+Whoever has a link can use the server on that port.`;
+  return sessionCommand("preview", "Print a link that opens a port of a session's sandbox in a browser.", help)
+    .argument("[port]", "a port on which a server in the sandbox listens", positiveInteger)
+    .option("--for <seconds>", "the link's life, by default an hour", positiveInteger)
+    .action(perform(() => import("../commands/preview.ts"), "preview"));
 }

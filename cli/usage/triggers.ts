@@ -1,5 +1,12 @@
-import { Command, Option } from "commander";
-import { clientCommand, notBlank, performOnRunning, positiveInteger, withLimit } from "./client-command.ts";
+import { type Command, Option } from "commander";
+import {
+  clientCommand,
+  commandGroup,
+  notBlank,
+  performOnRunning,
+  positiveInteger,
+  withLimit,
+} from "./client-command.ts";
 
 const HELP = `
 Examples:
@@ -36,13 +43,12 @@ export function triggersCommand(): Command {
     "slack-app",
     "Print the link that makes its Slack app. With --json, the manifest.",
   ).action(performOnRunning(load, "slackApp"));
-  return new Command("triggers")
-    .description("List and pause triggers, and see what they received.")
-    .addHelpText("after", HELP)
-    .addCommand(list, { isDefault: true })
-    .addCommand(deliveries)
-    .addCommand(actionCommand("pause", "Ignore its deliveries. Sessions that are working go on."))
-    .addCommand(actionCommand("unpause", "Act on its deliveries again."))
-    .addCommand(rotate)
-    .addCommand(slackApp);
+  return commandGroup("triggers", "List and pause triggers, and see what they received.", HELP, [
+    list,
+    deliveries,
+    actionCommand("pause", "Ignore its deliveries. Sessions that are working go on."),
+    actionCommand("unpause", "Act on its deliveries again."),
+    rotate,
+    slackApp,
+  ]);
 }

@@ -103,7 +103,7 @@ export class UnknownOutcome extends Error {
     this.write = write;
   }
 
-  /** The same write is a new wish from now on. Under the old key, the server would only repeat its old answer. */
+  /** From now on, the same write is a new request. Under the old key, the server would only repeat its old answer. */
   forget(): void {
     unsettled.delete(this.write);
   }
@@ -153,11 +153,15 @@ export async function postForm<Body>(path: string, body: FormData): Promise<Body
   return (await (await write(path, init, JSON.stringify(parts))).json()) as Body;
 }
 
+/** For `catch`. */
+export function nullIfGone(error: unknown): null {
+  if (error instanceof ApiError && error.status === 404) return null;
+  throw error;
+}
+
 /** What is gone already counts as removed: an earlier try may have done it. */
 export async function remove(path: string): Promise<void> {
-  await write(path, { method: "DELETE" }).catch((error: unknown) => {
-    if (!(error instanceof ApiError && error.status === 404)) throw error;
-  });
+  await write(path, { method: "DELETE" }).catch(nullIfGone);
 }
 
 export async function send(sessionId: string, ...events: object[]): Promise<void> {

@@ -1,7 +1,7 @@
 // TanStack Query cannot queue a reload behind the one in flight: it joins it and misses a write, or starts another each time.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { sleep } from "../../src/util/deadline.ts";
-import { list, type Page, type Params, problemOf, withParams, writes } from "./api.ts";
+import { get, list, type Page, type Params, problemOf, withParams, writes } from "./api.ts";
 
 /** How often a visible list is fetched again. */
 const POLL_MS = 4000;
@@ -72,6 +72,11 @@ export function useQuery<Data>(
   useLayoutEffect(() => reload.current(), [key, polls, revision]);
 
   return { ...(state.key === key && state), reload: () => reload.current() };
+}
+
+/** One object of the API. */
+export function useResource<Data>(path: string, freshness?: Freshness): Query<Data> {
+  return useQuery(path, () => get<Data>(path), freshness);
 }
 
 export interface ListQuery<Item> extends Query<Page<Item>> {

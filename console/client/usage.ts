@@ -58,13 +58,6 @@ export async function loadUsage({ by, from, to }: UsageRange): Promise<Usage[]> 
   return by === "day" ? rows.toReversed() : rows.toSorted((a, b) => b.amounts.cost_usd - a.amounts.cost_usd);
 }
 
-export function totalOf([first, ...rest]: [Usage, ...Usage[]]): Amounts {
-  const total = { ...first.amounts };
-  for (const { amounts } of rest)
-    for (const name of Object.keys(total) as (keyof Amounts)[]) total[name] += amounts[name];
-  return total;
-}
-
 /** The columns of `belay usage --csv`, with a name after an id. */
 export function usageCsv(by: Dimension, rows: [Usage, ...Usage[]]): string {
   const { field, list: source } = NAMINGS[by];

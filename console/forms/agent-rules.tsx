@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { counted } from "../../src/client/text.ts";
 import type { AgentSettings } from "../../src/wire/anthropic/schemas/run-settings.ts";
-import { Choice, Input, type Options } from "../ui/field.tsx";
+import { Choice, Input } from "../ui/field.tsx";
 import { Rows, Section } from "../ui/fields.tsx";
 
 type Rule = NonNullable<AgentSettings["rules"]>[number];
@@ -12,8 +12,8 @@ const SUBJECTS = [
   { field: "host", label: "A host", example: "*.example.com" },
 ] as const;
 
-const ACTIONS = Object.entries({ deny: "Deny", ask: "Ask", allow: "Allow" });
-const ACCESSES: Options = Object.entries({ "": "Any", read: "Reading", write: "Writing" });
+const ACTIONS = { deny: "Deny", ask: "Ask", allow: "Allow" };
+const ACCESSES = { "": "Any", read: "Reading", write: "Writing" };
 
 function wordsIn(text: string): string[] | undefined {
   return text.match(/[^\s,]+/g) ?? undefined;
@@ -26,12 +26,7 @@ function ruleFields(rule: Rule, set: (changes: Partial<Rule>) => void): VNode {
   const narrow = (access: string): void => set({ access: (access || undefined) as Rule["access"] });
   return (
     <>
-      <Choice
-        label="Action"
-        options={ACTIONS}
-        value={rule.action}
-        set={(action) => set({ action: action as Rule["action"] })}
-      />
+      <Choice label="Action" options={ACTIONS} value={rule.action} set={(action) => set({ action })} />
       <Choice
         label="Applies to"
         options={SUBJECTS.map((subject) => [subject.field, subject.label])}

@@ -5,20 +5,20 @@ import { WEB_TOOLS } from "../../src/features/web/names.ts";
 import { SANDBOX_TOOLS } from "../../src/sandbox/tools/names.ts";
 import type { BuiltInToolset, ToolConfig, ToolState } from "../../src/wire/anthropic/schemas/agent-tools.ts";
 import type { Agent } from "../../src/wire/anthropic/schemas/agents.ts";
-import { Choice, Input, type Options, Select } from "../ui/field.tsx";
+import { Choice, Input, Select } from "../ui/field.tsx";
 import { List, parseJson, Rows, rowsOf, Section } from "../ui/fields.tsx";
 import type { Values } from "../ui/values.ts";
 
 const TOOLSET = "agent_toolset_20260401";
 
 /** An agent, or a session's copy of one. */
-type Tooled = Pick<Agent, "tools" | "mcp_servers">;
+type WithTools = Pick<Agent, "tools" | "mcp_servers">;
 
 export const POLICIES = { always_allow: "Allow", auto: "Ask unless it only reads", always_ask: "Ask for every call" };
-const USES: Options = [...Object.entries(POLICIES), ["off", "Off"]];
+const SETTINGS = { ...POLICIES, off: "Off" };
 
 /** A tool's policy, or `off`. */
-function useOf(state: ToolState | undefined): string {
+function settingOf(state: ToolState | undefined): string {
   return state === undefined ? "" : state.enabled ? state.permission_policy.type : "off";
 }
 
@@ -28,11 +28,11 @@ function stateOf(use: string, before?: ToolState): ToolState {
   return { enabled: true, permission_policy: { type: use } as ToolState["permission_policy"] };
 }
 
-export function toolsetOf(agent: Tooled | undefined): BuiltInToolset | undefined {
+export function toolsetOf(agent: WithTools | undefined): BuiltInToolset | undefined {
   return agent?.tools.find((tool) => tool.type === TOOLSET);
 }
 
-function configOf(agent: Tooled | undefined, name: string): ToolConfig | undefined {
+function configOf(agent: WithTools | undefined, name: string): ToolConfig | undefined {
   return toolsetOf(agent)?.configs.find((config) => config.name === name);
 }
 
@@ -51,8 +51,8 @@ function WebFields({ name, config }: { name: string; config: ToolConfig | undefi
       <Select
         label={name}
         name={`tools.${name}.use`}
-        options={[["", "As under Approvals, if online"], ...USES]}
-        initial={useOf(config)}
+        options={{ "": "As under Approvals, if online", ...SETTINGS }}
+        initial={settingOf(config)}
       />
       <Input
         label={`Other options of ${name}`}
@@ -86,7 +86,7 @@ function configFrom({ changed, text, words }: Values, name: string, before: Tool
   return [{ ...others, name, ...stateOf(use, before), ...filters }];
 }
 
-function toolsetFrom(values: Values, agent: Tooled | undefined): object[] {
+function toolsetFrom(values: Values, agent: WithTools | undefined): object[] {
   const names = new Set([...(toolsetOf(agent)?.configs ?? []).map(({ name }) => name), ...SANDBOX_TOOLS, ...WEB_TOOLS]);
   const configs = [...names].flatMap((name) => configFrom(values, name, configOf(agent, name)));
   const use = values.text("tools.default") ?? "off";
@@ -101,7 +101,7 @@ function namedState(tool: NamedState, set: (changes: Partial<NamedState>) => voi
   return (
     <>
       <Input label="Tool" required initial={tool.name} set={(name) => set({ name: name.trim() })} />
-      <Choice label="Calls" options={USES} value={useOf(tool)} set={(use) => set(stateOf(use, tool))} />
+      <Choice label="Calls" options={SETTINGS} value={settingOf(tool)} set={(use) => set(stateOf(use, tool))} />
     </>
   );
 }
@@ -115,14 +115,14 @@ interface Server {
 
 const ASK = stateOf("always_ask");
 
-function serversOf({ mcp_servers, tools }: Tooled): Server[] {
+function serversOf({ mcp_servers, tools }: WithTools): Server[] {
   return mcp_servers.map(({ name, url }) => {
     const toolset = tools.filter((tool) => tool.type === "mcp_toolset").find((tool) => tool.mcp_server_name === name);
     return { name, url, default_config: toolset?.default_config ?? ASK, configs: toolset?.configs ?? [] };
   });
 }
 
-export function McpSection({ agent }: { agent: Tooled | undefined }): VNode {
+export function McpSection({ agent }: { agent: WithTools | undefined }): VNode {
   const blank = { name: "", url: "", default_config: ASK, configs: [] };
   const hint = "A server's token goes in a vault, and its host must be one that the environment allows.";
   return (
@@ -140,8 +140,8 @@ export function McpSection({ agent }: { agent: Tooled | undefined }): VNode {
             <Input label="URL" required initial={url} set={(text) => set({ url: text.trim() })} />
             <Choice
               label="Its tools"
-              options={USES}
-              value={useOf(default_config)}
+              options={SETTINGS}
+              value={settingOf(default_config)}
               set={(use) => set({ default_config: stateOf(use, default_config) })}
             />
             <List noun="exception" blank={{ name: "", ...ASK }} items={configs} set={(next) => set({ configs: next })}>
@@ -161,7 +161,7 @@ interface Custom {
   policy: string;
 }
 
-function customToolsOf({ tools }: Tooled): Custom[] {
+function customToolsOf({ tools }: WithTools): Custom[] {
   return tools
     .filter((tool) => tool.type === "custom")
     .map(({ name, description, input_schema, permission_policy }) => ({
@@ -172,7 +172,7 @@ function customToolsOf({ tools }: Tooled): Custom[] {
     }));
 }
 
-function CustomTools({ agent }: { agent: Tooled | undefined }): VNode {
+function CustomTools({ agent }: { agent: WithTools | undefined }): VNode {
   const blank = { name: "", description: "", schema: '{ "type": "object" }', policy: "" };
   const hint = "Your own program answers their calls.";
   return (
@@ -188,7 +188,7 @@ function CustomTools({ agent }: { agent: Tooled | undefined }): VNode {
           <Input label="Tool" required initial={tool.name} set={(name) => set({ name: name.trim() })} />
           <Choice
             label="Calls"
-            options={[["", "No policy"], ...Object.entries(POLICIES)]}
+            options={{ "": "No policy", ...POLICIES }}
             value={tool.policy}
             set={(policy) => set({ policy })}
           />
@@ -200,14 +200,14 @@ function CustomTools({ agent }: { agent: Tooled | undefined }): VNode {
   );
 }
 
-export function ApprovalsField({ agent }: { agent: Tooled | undefined }): VNode {
-  const initial = agent && (useOf(toolsetOf(agent)?.default_config) || "off");
+export function ApprovalsField({ agent }: { agent: WithTools | undefined }): VNode {
+  const initial = agent && (settingOf(toolsetOf(agent)?.default_config) || "off");
   return (
     <Select
       label="Approvals"
       hint="For each built-in tool that has no setting of its own."
       name="tools.default"
-      options={USES}
+      options={SETTINGS}
       initial={initial}
     />
   );
@@ -229,7 +229,13 @@ function ServerTools({ tools }: { tools: NamedState[] }): VNode {
 }
 
 /** A session's server tools cannot change, so its form gives none. */
-export function ToolsSection({ agent, serverTools }: { agent: Tooled | undefined; serverTools?: NamedState[] }): VNode {
+export function ToolsSection({
+  agent,
+  serverTools,
+}: {
+  agent: WithTools | undefined;
+  serverTools?: NamedState[];
+}): VNode {
   const own = [toolsetOf(agent)?.configs, agent && customToolsOf(agent), serverTools].flatMap(
     (tools): object[] => tools ?? [],
   );
@@ -241,8 +247,8 @@ export function ToolsSection({ agent, serverTools }: { agent: Tooled | undefined
             key={name}
             label={name}
             name={`tools.${name}.use`}
-            options={[["", "As under Approvals"], ...USES]}
-            initial={useOf(configOf(agent, name))}
+            options={{ "": "As under Approvals", ...SETTINGS }}
+            initial={settingOf(configOf(agent, name))}
           />
         ))}
       </div>
@@ -261,7 +267,7 @@ function identityOf(tool: object): string {
 }
 
 /** The request's `tools` and `mcp_servers`, which must agree. Those tools that stay keep their order. */
-export function toolsFrom(values: Values, agent: Tooled | undefined): object {
+export function toolsFrom(values: Values, agent: WithTools | undefined): object {
   if (!values.changed("tools") && !values.changed("mcp_servers")) return {};
   const servers = rowsOf<Server>(values, "mcp_servers");
   const tools = [

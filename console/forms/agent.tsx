@@ -14,14 +14,14 @@ import { ApprovalsField, McpSection, toolsFrom, ToolsSection } from "./agent-too
 import { useAgentVersions, useChoices, useSkillVersions } from "./choices.ts";
 import { LimitFields, limitReaders } from "./limits.tsx";
 
-const EFFORTS = Object.entries({
+const EFFORTS = {
   "": "The provider's default",
   low: "Low",
   medium: "Medium",
   high: "High",
   xhigh: "Extra high",
   max: "Maximum",
-});
+};
 
 function SkillVersion({ skill, set }: { skill: AgentSkill; set: (version: string) => void }): VNode {
   return <Reference label="Version" among={useSkillVersions(skill.skill_id)} value={skill.version} set={set} />;

@@ -82,13 +82,7 @@ function VariableFields({ auth }: { auth: VariableAuth | undefined }): VNode {
         stored={auth?.secret_name}
       />
       <Secret label="Secret" name="auth.secret_value" isStored={auth !== undefined} />
-      <Choice
-        label="Sent to"
-        name="auth.networking.type"
-        options={Object.entries(REACHES)}
-        value={reach}
-        set={setReach}
-      />
+      <Choice label="Sent to" name="auth.networking.type" options={REACHES} value={reach} set={setReach} />
       <div hidden={reach !== "limited"}>
         <Input
           label="Hosts"
@@ -159,12 +153,7 @@ function McpFields({ kind, auth }: { kind: Kind; auth: McpAuth | undefined }): V
             initial={oauth?.expires_at?.slice(0, 16)}
           />
           {!auth && (
-            <Choice
-              label="Refresh it"
-              options={Object.entries({ no: "No", yes: "Yes" })}
-              value={refreshes}
-              set={setRefreshes}
-            />
+            <Choice label="Refresh it" options={{ no: "No", yes: "Yes" }} value={refreshes} set={setRefreshes} />
           )}
           {refreshes === "yes" && <RefreshFields refresh={oauth?.refresh ?? undefined} />}
         </>
@@ -179,15 +168,7 @@ function CredentialFields({ credential }: { credential?: Credential }): VNode {
   return (
     <>
       {credential && <Dependents of={credential.vault_id} effect="These use its vault, and get the change:" />}
-      {!auth && (
-        <Choice
-          label="Kind"
-          name="auth.type"
-          options={Object.entries(KINDS)}
-          value={kind}
-          set={(next) => setKind(next as Kind)}
-        />
-      )}
+      {!auth && <Choice label="Kind" name="auth.type" options={KINDS} value={kind} set={setKind} />}
       {kind === "environment_variable" ? (
         <VariableFields auth={auth?.type === kind ? auth : undefined} />
       ) : (
@@ -255,35 +236,6 @@ export function EditCredential({ of }: { of: Credential }): VNode {
       guard={unlessUpdated}
     >
       {(credential) => <CredentialFields credential={credential} />}
-    </EditDialog>
-  );
-}
-
-function VaultFields({ vault }: { vault?: Vault }): VNode {
-  return (
-    <>
-      <Input label="Name" name="display_name" required initial={vault?.display_name} />
-      <MetadataRows of={vault} />
-    </>
-  );
-}
-
-function vaultFrom(values: Values, vault?: Vault): object {
-  return values.patch({ display_name: values.text, metadata: () => metadataFrom(values, vault) });
-}
-
-export function NewVault(): VNode {
-  return (
-    <FormDialog title="New vault" verb="Create" submit={(values) => post("/v1/vaults", vaultFrom(values))}>
-      <VaultFields />
-    </FormDialog>
-  );
-}
-
-export function EditVault({ id }: { id: string }): VNode {
-  return (
-    <EditDialog<Vault> title="Edit the vault" path={`/v1/vaults/${id}`} changes={vaultFrom} guard={unlessUpdated}>
-      {(vault) => <VaultFields vault={vault} />}
     </EditDialog>
   );
 }

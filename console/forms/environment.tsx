@@ -23,13 +23,7 @@ function NetworkFields({ networking }: { networking: Networking | undefined }): 
   const limited = networking?.type === "limited" ? networking : undefined;
   return (
     <>
-      <Choice
-        label="Network"
-        name="config.networking.type"
-        options={Object.entries(NETWORKS)}
-        value={type}
-        set={setType}
-      />
+      <Choice label="Network" name="config.networking.type" options={NETWORKS} value={type} set={setType} />
       <div class="stack" hidden={type !== "limited"}>
         <Input
           label="Allowed hosts"
@@ -54,6 +48,9 @@ function NetworkFields({ networking }: { networking: Networking | undefined }): 
   );
 }
 
+/** The attributes of an `Input` for a shell script. */
+const SCRIPT = { class: "script", rows: 6, spellcheck: false };
+
 function PreparedSection({ belay }: { belay: Environment["belay"] | undefined }): VNode {
   const isPrepared = Boolean(belay?.prepare || belay?.repositories?.length);
   return (
@@ -62,9 +59,7 @@ function PreparedSection({ belay }: { belay: Environment["belay"] | undefined })
         label="Prepare script"
         hint="Bash. It runs once, and every session starts from the files that it leaves."
         name="belay.prepare"
-        class="script"
-        rows={6}
-        spellcheck={false}
+        {...SCRIPT}
         initial={belay?.prepare}
       />
       <Rows<Repository>
@@ -93,7 +88,7 @@ function SandboxFields({ environment }: { environment: Environment | undefined }
   const config = environment?.config.type === "cloud" ? environment.config : undefined;
   return (
     <>
-      <Select label="Sandbox" name="belay.tier" options={Object.entries(TIERS)} initial={belay?.tier ?? ""} />
+      <Select label="Sandbox" name="belay.tier" options={TIERS} initial={belay?.tier ?? ""} />
       <NetworkFields networking={config?.networking} />
       <div>
         <Section title="Packages" note={MANAGERS.filter((manager) => config?.packages[manager].length).join(", ")}>
@@ -115,9 +110,7 @@ function SandboxFields({ environment }: { environment: Environment | undefined }
             label="Setup script"
             hint="Bash. It runs in each new sandbox, after the packages and repositories."
             name="belay.setup"
-            class="script"
-            rows={6}
-            spellcheck={false}
+            {...SCRIPT}
             initial={belay?.setup}
           />
         </Section>
@@ -163,9 +156,7 @@ function EnvironmentFields({ environment }: { environment?: Environment }): VNod
         <Dependents of={environment.id} effect="New sessions get the change, and so do the next runs of:" />
       )}
       <Input label="Name" name="name" required initial={environment?.name} />
-      {!environment && (
-        <Choice label="Tools run" name="config.type" options={Object.entries(PLACES)} value={type} set={setType} />
-      )}
+      {!environment && <Choice label="Tools run" name="config.type" options={PLACES} value={type} set={setType} />}
       {type === "cloud" ? (
         <SandboxFields environment={environment} />
       ) : (

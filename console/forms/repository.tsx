@@ -27,10 +27,10 @@ export function RepositoryFields({ resource, set }: Props<Repository>): VNode {
   const ref = checkout?.type === "commit" ? checkout.sha : (checkout?.name ?? "");
   const checkOut = (type: string, text: string): void =>
     set({ checkout: type === "commit" ? { type, sha: text } : type === "branch" ? { type, name: text } : undefined });
-  const refs = Object.entries({ "": "The default branch", branch: "A branch", commit: "A commit" });
+  const refs = { "": "The default branch", branch: "A branch", commit: "A commit" };
   // Only a row that was loaded can have a stored token.
   const [isStored] = useState(token === undefined);
-  const tokens = Object.entries({ kept: "As stored for this URL", new: "A new one", none: "None" });
+  const tokens = { kept: "As stored for this URL", new: "A new one", none: "None" };
   const choose = (choice: string): void => set({ authorization_token: { new: "", none: null }[choice] });
   return (
     <>

@@ -22,7 +22,7 @@ const BLANKS: Record<string, ResourceParams> = {
 };
 
 function MemoryStore({ resource, set }: Props<"memory_store">): VNode {
-  const accesses = Object.entries({ read_write: "Read and write", read_only: "Read only" });
+  const accesses = { read_write: "Read and write", read_only: "Read only" };
   return (
     <>
       <Reference
@@ -35,7 +35,7 @@ function MemoryStore({ resource, set }: Props<"memory_store">): VNode {
         label="Access"
         options={accesses}
         value={resource.access ?? "read_write"}
-        set={(access) => set({ access: access === "read_only" ? access : "read_write" })}
+        set={(access) => set({ access })}
       />
       <Input
         label="Instructions"
@@ -68,7 +68,7 @@ export function ResourcesSection({ resources = [] }: { resources?: ResourceParam
       <>
         <Choice
           label="Kind"
-          options={Object.entries(KINDS)}
+          options={KINDS}
           value={resource.type}
           set={(type) => set({ ...cleared, ...BLANKS[type] })}
         />

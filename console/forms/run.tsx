@@ -11,9 +11,8 @@ import type { Query } from "../client/query.ts";
 import { Check, Input, type Options, Reference } from "../ui/field.tsx";
 import { Rows, rowsOf } from "../ui/fields.tsx";
 import type { Readers, Values } from "../ui/values.ts";
-import { BudgetField, budgetFrom, capOf } from "./budget.tsx";
 import { useAgentVersions, useChoices } from "./choices.ts";
-import { limitReaders } from "./limits.tsx";
+import { BudgetField, budgetFrom, capOf, limitReaders } from "./limits.tsx";
 
 type Run = Pick<Trigger, "agent" | "environment_id" | "vault_ids" | "budget" | "belay">;
 type Noun = "run" | "session";

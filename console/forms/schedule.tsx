@@ -116,7 +116,7 @@ function ScheduleFields({ deployment }: { deployment?: Deployment }): VNode {
           <Select
             label="While an earlier run still works"
             name="belay.overlap"
-            options={Object.entries(OVERLAPS)}
+            options={OVERLAPS}
             initial={deployment?.belay.overlap}
           />
           <LimitFields limits={deployment?.belay.limits} />

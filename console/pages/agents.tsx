@@ -11,7 +11,7 @@ import { Dependents } from "../ui/dependents.tsx";
 import { Confirm, openDialog } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 
 const COLUMNS: Column<Agent>[] = [
@@ -36,23 +36,19 @@ const COLUMNS: Column<Agent>[] = [
   },
   { title: "Version", kind: "minor", cell: ({ version }) => version },
   { title: "Updated", kind: "minor", cell: (agent) => <Time at={agent.updated_at} /> },
-  {
-    title: "Actions",
-    kind: "buttons",
-    cell: (agent) => (
-      <Can need="admin">
-        <button onClick={() => openDialog(<EditAgent id={agent.id} />)}>Edit</button>
-        <Confirm
-          verb="Archive"
-          what={agent.name}
-          effect="No new session can use it, for good. Its sessions go on."
-          act={() => post(`/v1/agents/${agent.id}/archive`)}
-        >
-          <Dependents of={agent.id} />
-        </Confirm>
-      </Can>
-    ),
-  },
+  buttonsColumn((agent) => (
+    <Can need="admin">
+      <button onClick={() => openDialog(<EditAgent id={agent.id} />)}>Edit</button>
+      <Confirm
+        verb="Archive"
+        what={agent.name}
+        effect="No new session can use it, for good. Its sessions go on."
+        act={() => post(`/v1/agents/${agent.id}/archive`)}
+      >
+        <Dependents of={agent.id} />
+      </Confirm>
+    </Can>
+  )),
 ];
 
 export function AgentsPage(): VNode {

@@ -10,7 +10,7 @@ import { titleOf } from "../session/summary.tsx";
 import { ApprovalCard } from "../ui/approval.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { More } from "../ui/table.tsx";
+import { Listed } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 
 /** The list leaves a large input out, and nobody should approve what they have not seen. */
@@ -43,12 +43,7 @@ function Item({ approval, place }: { approval: Approval; place: number }): VNode
           place={place}
         >
           <a href={href("sessions", session_id)}>{titleOf(session)}</a> · <Time at={requested_at} />
-          {expires_at !== null && (
-            <>
-              {" · expires "}
-              <Time at={expires_at} />
-            </>
-          )}
+          {expires_at !== null && [" · expires ", <Time at={expires_at} />]}
         </ApprovalCard>
       )}
     </Loaded>
@@ -64,14 +59,9 @@ export function ApprovalsPage(): VNode {
   );
   return (
     <Page title="Approvals" about="Calls that wait in any session, oldest first.">
-      <Loaded query={query}>
-        {({ data }) =>
-          data.length === 0
-            ? none
-            : data.map((item, index) => <Item key={item.tool_use_id} approval={item} place={index} />)
-        }
-      </Loaded>
-      <More query={query} />
+      <Listed query={query} empty={none}>
+        {(items) => items.map((item, index) => <Item key={item.tool_use_id} approval={item} place={index} />)}
+      </Listed>
     </Page>
   );
 }

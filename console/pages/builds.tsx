@@ -1,19 +1,19 @@
 import type { VNode } from "preact";
 import type { Build } from "../../src/features/prepared/schemas.ts";
 import type { Environment } from "../../src/wire/anthropic/schemas/environments.ts";
-import { get, post } from "../client/api.ts";
-import { useList, useQuery } from "../client/query.ts";
+import { post } from "../client/api.ts";
+import { useList, useResource } from "../client/query.ts";
 import { ActionButton } from "../ui/action.tsx";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { badgeOf, type Statuses } from "../ui/badge.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 
-const STATUSES: Record<Build["status"], { label: string; tone: Tone }> = {
-  building: { label: "Building", tone: "warn" },
-  ready: { label: "Ready", tone: "good" },
-  failed: { label: "Failed", tone: "bad" },
+const STATUSES: Statuses<Build["status"]> = {
+  building: ["Building", "warn"],
+  ready: ["Ready", "good"],
+  failed: ["Failed", "bad"],
 };
 
 const COLUMNS: Column<Build>[] = [
@@ -32,7 +32,7 @@ const COLUMNS: Column<Build>[] = [
       </>
     ),
   },
-  { title: "Status", cell: ({ status }) => <Badge tone={STATUSES[status].tone}>{STATUSES[status].label}</Badge> },
+  { title: "Status", cell: ({ status }) => badgeOf(STATUSES[status]) },
   { title: "Version", kind: "minor", cell: ({ version }) => <code>{version}</code> },
   { title: "Finished", kind: "minor", cell: ({ finished_at }) => finished_at && <Time at={finished_at} /> },
 ];
@@ -45,7 +45,7 @@ export function hasBuilds({ belay, config }: Environment): boolean {
 
 export function BuildsPage({ id }: { id: string }): VNode {
   const path = `/v1/belay/environments/${id}/builds`;
-  const environment = useQuery(id, () => get<Environment>(`/v1/environments/${id}`));
+  const environment = useResource<Environment>(`/v1/environments/${id}`);
   const builds = useList<Build>(path, {}, true);
   const { data } = environment;
   const actions = data && hasBuilds(data) && data.archived_at === null && (

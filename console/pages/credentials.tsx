@@ -2,13 +2,14 @@ import type { VNode } from "preact";
 import type { Credential, Vault } from "../../src/features/vaults/schemas.ts";
 import { remove } from "../client/api.ts";
 import { useList } from "../client/query.ts";
-import { EditCredential, EditVault, nameOf, NewCredential, NewVault, pathOf } from "../forms/credential.tsx";
+import { EditCredential, nameOf, NewCredential, pathOf } from "../forms/credential.tsx";
+import { EditVault, NewVault } from "../forms/vault.tsx";
 import { Can } from "../ui/action.tsx";
 import { Dependents } from "../ui/dependents.tsx";
 import { Confirm, openDialog } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
-import { type Column, More, Named, Table } from "../ui/table.tsx";
+import { Empty } from "../ui/states.tsx";
+import { buttonsColumn, type Column, Listed, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 
 function targetOf({ auth }: Credential): string {
@@ -20,23 +21,19 @@ const COLUMNS: Column<Credential>[] = [
   { title: "Credential", cell: (item) => <Named id={item.id}>{nameOf(item)}</Named> },
   { title: "Sent to", cell: targetOf },
   { title: "Updated", kind: "minor", cell: (item) => <Time at={item.updated_at} /> },
-  {
-    title: "Actions",
-    kind: "buttons",
-    cell: (item) => (
-      <Can need="admin">
-        <button onClick={() => openDialog(<EditCredential of={item} />)}>Edit</button>
-        <Confirm
-          verb="Delete"
-          what={nameOf(item)}
-          effect="No session can use it any more."
-          act={() => remove(pathOf(item))}
-        >
-          <Dependents of={item.vault_id} effect="These use its vault, and go on without it:" />
-        </Confirm>
-      </Can>
-    ),
-  },
+  buttonsColumn((item) => (
+    <Can need="admin">
+      <button onClick={() => openDialog(<EditCredential of={item} />)}>Edit</button>
+      <Confirm
+        verb="Delete"
+        what={nameOf(item)}
+        effect="No session can use it any more."
+        act={() => remove(pathOf(item))}
+      >
+        <Dependents of={item.vault_id} effect="These use its vault, and go on without it:" />
+      </Confirm>
+    </Can>
+  )),
 ];
 
 function VaultSection({ vault }: { vault: Vault }): VNode {
@@ -62,7 +59,7 @@ function VaultSection({ vault }: { vault: Vault }): VNode {
           </div>
         </Can>
       </header>
-      <Table query={query} columns={COLUMNS} empty={<p class="muted">This vault is empty.</p>} />
+      <Table query={query} columns={COLUMNS} empty="This vault is empty." />
     </section>
   );
 }
@@ -80,10 +77,9 @@ export function CredentialsPage(): VNode {
       about="Secrets that an agent can use, and that nobody can read."
       create={{ need: "admin", label: "New vault", form: <NewVault /> }}
     >
-      <Loaded query={query}>
-        {({ data }) => (data.length === 0 ? none : data.map((vault) => <VaultSection key={vault.id} vault={vault} />))}
-      </Loaded>
-      <More query={query} />
+      <Listed query={query} empty={none}>
+        {(vaults) => vaults.map((vault) => <VaultSection key={vault.id} vault={vault} />)}
+      </Listed>
     </Page>
   );
 }

@@ -4,14 +4,14 @@ import { post } from "../client/api.ts";
 import { useList } from "../client/query.ts";
 import { href } from "../client/route.ts";
 import { EditEnvironment, NETWORKS, NewEnvironment, TIERS } from "../forms/environment.tsx";
-import { NewWorkerKey } from "../forms/worker-key.tsx";
+import { NewWorkerKey } from "../forms/key.tsx";
 import { Can } from "../ui/action.tsx";
 import { Definition } from "../ui/definition.tsx";
 import { Dependents } from "../ui/dependents.tsx";
 import { Confirm, openDialog } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import { hasBuilds } from "./builds.tsx";
 
@@ -45,26 +45,22 @@ const COLUMNS: Column<Environment>[] = [
     cell: (environment) => hasBuilds(environment) && <a href={href("environments", environment.id)}>Builds</a>,
   },
   { title: "Updated", kind: "minor", cell: (environment) => <Time at={environment.updated_at} /> },
-  {
-    title: "Actions",
-    kind: "buttons",
-    cell: (environment) => (
-      <Can need="admin">
-        {environment.config.type === "self_hosted" && (
-          <button onClick={() => openDialog(<NewWorkerKey {...environment} />)}>Worker key</button>
-        )}
-        <button onClick={() => openDialog(<EditEnvironment id={environment.id} />)}>Edit</button>
-        <Confirm
-          verb="Archive"
-          what={environment.name}
-          effect="No new session can use it, for good. Its sessions go on."
-          act={() => post(`/v1/environments/${environment.id}/archive`)}
-        >
-          <Dependents of={environment.id} />
-        </Confirm>
-      </Can>
-    ),
-  },
+  buttonsColumn((environment) => (
+    <Can need="admin">
+      {environment.config.type === "self_hosted" && (
+        <button onClick={() => openDialog(<NewWorkerKey {...environment} />)}>Worker key</button>
+      )}
+      <button onClick={() => openDialog(<EditEnvironment id={environment.id} />)}>Edit</button>
+      <Confirm
+        verb="Archive"
+        what={environment.name}
+        effect="No new session can use it, for good. Its sessions go on."
+        act={() => post(`/v1/environments/${environment.id}/archive`)}
+      >
+        <Dependents of={environment.id} />
+      </Confirm>
+    </Can>
+  )),
 ];
 
 export function EnvironmentsPage(): VNode {

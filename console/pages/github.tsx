@@ -10,7 +10,7 @@ import { EditDialog } from "../ui/edit.tsx";
 import { Input } from "../ui/field.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import type { Values } from "../ui/values.ts";
 
 const APPS = "/v1/belay/github_apps";
@@ -90,7 +90,7 @@ const COLUMNS: Column<GitHubApp>[] = [
     ),
   },
   { title: "For run keys", kind: "minor", cell: ({ run_repositories }) => run_repositories.join(", ") || "None" },
-  { title: "Actions", kind: "buttons", cell: (app) => <Buttons {...app} /> },
+  buttonsColumn((app) => <Buttons {...app} />),
 ];
 
 export function GitHubPage(): VNode {

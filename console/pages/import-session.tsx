@@ -8,7 +8,7 @@ import { FormDialog } from "../ui/dialog.tsx";
 import { Field, Input } from "../ui/field.tsx";
 import type { Values } from "../ui/values.ts";
 
-/** It is tried once, because every try makes a session. */
+/** It is tried once: it sends no idempotency key, so every try makes a session. */
 async function importSession(tar: File | undefined, values: Values): Promise<void> {
   const query = new URLSearchParams(vaultsFrom(values).map((id) => ["vault_ids[]", id]));
   for (const name of ["agent", "environment_id", "model"]) {

@@ -9,18 +9,19 @@ import { caller, can } from "../client/access.ts";
 import { get, list, post } from "../client/api.ts";
 import { useList, useQuery } from "../client/query.ts";
 import { hrefWith } from "../client/route.ts";
-import { createKey } from "../forms/worker-key.tsx";
+import { createKey } from "../forms/key.tsx";
 import { Badge } from "../ui/badge.tsx";
+import { SpendLimitFields, spendLimitFrom } from "../ui/caps.tsx";
 import { Dependents } from "../ui/dependents.tsx";
 import { FormDialog, openDialog } from "../ui/dialog.tsx";
 import { EditDialog } from "../ui/edit.tsx";
 import { Input } from "../ui/field.tsx";
 import { Page } from "../ui/page.tsx";
-import { SpendLimitFields, spendLimitFrom } from "../ui/spend-limit.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Values } from "../ui/values.ts";
+import { showCap } from "./spending.tsx";
 
 const KEYS = "/v1/belay/keys";
 
@@ -143,10 +144,8 @@ async function loadNamespace(): Promise<Namespace | null> {
 }
 
 function SharedLimits({ name, spend_limit, requests_per_minute }: Namespace): VNode | null {
-  const limits = [
-    ...(spend_limit ? [`${showUsd(spend_limit.usd)} a ${spend_limit.period}`] : []),
-    ...(requests_per_minute ? [`${requests_per_minute} requests a minute`] : []),
-  ];
+  const rate = requests_per_minute && `${requests_per_minute} requests a minute`;
+  const limits = [spend_limit && showCap(spend_limit), rate].filter(Boolean);
   if (limits.length === 0) return null;
   return (
     <p class="notice">
@@ -168,7 +167,7 @@ export function KeysPage(): VNode {
     },
     { title: "Spent", cell: (key) => <Spent apiKey={key} spending={spending.data} /> },
     { title: "Created", kind: "minor", cell: (key) => <Time at={key.created_at} /> },
-    { title: "Actions", kind: "buttons", cell: (key) => <KeyButtons {...key} /> },
+    buttonsColumn((key) => <KeyButtons {...key} />),
   ];
   const named = namespace?.id === "default" ? undefined : namespace?.name;
   const none = (

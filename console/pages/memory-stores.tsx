@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { showBytes } from "../../src/client/text.ts";
 import type { Memory, MemoryStore } from "../../src/features/memory/schemas.ts";
-import { get, post, remove } from "../client/api.ts";
-import { useList, useQuery } from "../client/query.ts";
+import { post, remove } from "../client/api.ts";
+import { useList, useResource } from "../client/query.ts";
 import { go, routeParams, setRouteParams } from "../client/route.ts";
 import { useStore } from "../client/store.ts";
 import { Can } from "../ui/action.tsx";
@@ -102,7 +102,7 @@ const MEMORY_COLUMNS: Column<Memory>[] = [
 
 function Memories({ storeId }: { storeId: string }): VNode {
   const query = useList<Memory>(`${STORES}/${storeId}/memories`, {}, true);
-  return <Table query={query} columns={MEMORY_COLUMNS} empty={<p class="muted">It holds nothing yet.</p>} />;
+  return <Table query={query} columns={MEMORY_COLUMNS} empty="It holds nothing yet." />;
 }
 
 function StoreButtons({ id, name, archived_at }: MemoryStore): VNode {
@@ -150,7 +150,7 @@ function StoreButtons({ id, name, archived_at }: MemoryStore): VNode {
 const VIEWS = { "": "Memories", changes: "Changes" };
 
 function MemoryStorePage({ id }: { id: string }): VNode {
-  const query = useQuery(id, () => get<MemoryStore>(`${STORES}/${id}`));
+  const query = useResource<MemoryStore>(`${STORES}/${id}`);
   const view = useStore(routeParams).view === "changes" ? "changes" : "";
   const store = query.data;
   return (

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { Memory, MemoryActor, MemoryStore, MemoryVersion } from "../../src/features/memory/schemas.ts";
 import { can } from "../client/access.ts";
-import { ApiError, get, post, remove, withParams } from "../client/api.ts";
-import { useList, useQuery } from "../client/query.ts";
+import { get, nullIfGone, post, remove, withParams } from "../client/api.ts";
+import { useList, useQuery, useResource } from "../client/query.ts";
 import { go, href } from "../client/route.ts";
 import { Can } from "../ui/action.tsx";
 import { Badge } from "../ui/badge.tsx";
@@ -13,7 +13,7 @@ import { Facts } from "../ui/facts.tsx";
 import { Input } from "../ui/field.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Values } from "../ui/values.ts";
 
@@ -75,7 +75,7 @@ const VERSION_COLUMNS: Column<MemoryVersion>[] = [
 /** The versions of all a store's memories, which is also the way to those that were deleted. */
 export function Changes({ storeId }: { storeId: string }): VNode {
   const query = useList<MemoryVersion>(`${STORES}/${storeId}/memory_versions`, {}, true);
-  return <Table query={query} columns={VERSION_COLUMNS} empty={<p class="muted">Nothing has been written yet.</p>} />;
+  return <Table query={query} columns={VERSION_COLUMNS} empty="Nothing has been written yet." />;
 }
 
 interface Subject {
@@ -85,7 +85,7 @@ interface Subject {
 }
 
 function VersionText({ version }: { version: MemoryVersion }): VNode {
-  const query = useQuery(version.id, () => get<MemoryVersion>(versionPathOf(version)));
+  const query = useResource<MemoryVersion>(versionPathOf(version));
   return (
     <ViewDialog title="An earlier version">
       <Loaded query={query}>{({ content }) => <Code id={version.id} lines={fileLines(content ?? "")} />}</Loaded>
@@ -135,11 +135,7 @@ function VersionButtons(props: Subject & { version: MemoryVersion }): VNode | nu
 
 function Details({ id, store, memory }: Subject & { id: string }): VNode {
   const versions = useList<MemoryVersion>(`${STORES}/${store.id}/memory_versions`, { memory_id: id }, true);
-  const buttons: Column<MemoryVersion> = {
-    title: "Actions",
-    kind: "buttons",
-    cell: (version) => <VersionButtons {...{ version, store, memory }} />,
-  };
+  const buttons = buttonsColumn<MemoryVersion>((version) => <VersionButtons {...{ version, store, memory }} />);
   return (
     <>
       <Facts facts={[["Store", <a href={href("memory", store.id)}>{store.name}</a>]]} />
@@ -152,11 +148,7 @@ function Details({ id, store, memory }: Subject & { id: string }): VNode {
       </section>
       <section class="group">
         <h2>Versions</h2>
-        <Table
-          query={versions}
-          columns={[...VERSION_COLUMNS, buttons]}
-          empty={<p class="muted">None is on record.</p>}
-        />
+        <Table query={versions} columns={[...VERSION_COLUMNS, buttons]} empty="None is on record." />
       </section>
     </>
   );
@@ -186,10 +178,7 @@ function MemoryButtons({ store, memory }: Subject): VNode | null {
 async function loadSubject(storeId: string, id: string): Promise<Subject> {
   const [store, memory] = await Promise.all([
     get<MemoryStore>(`${STORES}/${storeId}`),
-    get<Memory>(`${STORES}/${storeId}/memories/${id}`).catch((error: unknown) => {
-      if (error instanceof ApiError && error.status === 404) return null;
-      throw error;
-    }),
+    get<Memory>(`${STORES}/${storeId}/memories/${id}`).catch(nullIfGone),
   ]);
   return { store, memory };
 }

@@ -6,14 +6,13 @@ import { post, remove } from "../client/api.ts";
 import { useList } from "../client/query.ts";
 import { chooseNamespace } from "../client/sign-in.ts";
 import { Badge } from "../ui/badge.tsx";
-import { CapField } from "../ui/caps.tsx";
+import { CapField, SpendLimitFields, spendLimitFrom } from "../ui/caps.tsx";
 import { FormDialog, openDialog } from "../ui/dialog.tsx";
 import { EditDialog } from "../ui/edit.tsx";
 import { Input } from "../ui/field.tsx";
 import { metadataFrom, MetadataRows } from "../ui/fields.tsx";
 import { Page } from "../ui/page.tsx";
-import { SpendLimitFields, spendLimitFrom } from "../ui/spend-limit.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import type { Values } from "../ui/values.ts";
 import { showCap } from "./spending.tsx";
 
@@ -49,15 +48,8 @@ function paramsFrom(values: Values, item?: Namespace): object {
   };
 }
 
-function ProviderKeyField({
-  provider,
-  label,
-  isStored,
-}: {
-  provider: string;
-  label: string;
-  isStored: boolean;
-}): VNode {
+function ProviderKeyField(props: { provider: string; label: string; isStored: boolean }): VNode {
+  const { provider, label, isStored } = props;
   return (
     <div>
       <Input
@@ -185,7 +177,7 @@ const COLUMNS: Column<Namespace>[] = [
     kind: "minor",
     cell: ({ providers }) => providers.map((provider) => PROVIDERS[provider]).join(", ") || "The server's",
   },
-  { title: "Actions", kind: "buttons", cell: (item) => <Buttons {...item} /> },
+  buttonsColumn((item) => <Buttons {...item} />),
 ];
 
 export function NamespacesPage(): VNode {

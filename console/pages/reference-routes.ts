@@ -89,13 +89,12 @@ export function scopeOf({ "x-belay-scopes": access }: Route): string {
 
 /** The errors that follow from the route's shape, with those that it describes itself. */
 export function errorsOf(route: Route): [status: string, cause: string][] {
-  const { method, path, operationId, requestBody, responses } = route;
+  const { method, path, requestBody, responses } = route;
   if (!route["x-belay-scopes"]) return [];
-  const isIdempotent = method === "post" && operationId !== "importSession";
   const example = JSON.stringify(requestBody?.content?.["application/json"]?.example ?? {});
   const conflicts = [
     responses[409]?.description,
-    isIdempotent && "The `Idempotency-Key` was used for another request.",
+    method === "post" && "The `Idempotency-Key` was used for another request.",
   ];
   const causes = {
     400: `A ${requestBody ? "field or a " : ""}parameter is unknown, invalid or not supported. The message names it.`,

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { get } from "../client/api.ts";
-import { useQuery } from "../client/query.ts";
+import { useResource } from "../client/query.ts";
 import { routeParams, setRouteParams } from "../client/route.ts";
 import { useStore } from "../client/store.ts";
 import { CopyButton } from "../ui/copy.tsx";
@@ -113,7 +112,7 @@ function Routes({ document, query }: { document: OpenApi; query: string }): VNod
 
 export function ReferencePage(): VNode {
   const { q = "" } = useStore(routeParams);
-  const loaded = useQuery("openapi", () => get<OpenApi>("/openapi.json"));
+  const loaded = useResource<OpenApi>("/openapi.json");
   const about = "Send a key as x-api-key, or as a bearer token. In an example, $NAME stands for a value of yours.";
   return (
     <Page title="API reference" about={about} actions={<a href="/openapi.json">openapi.json</a>}>

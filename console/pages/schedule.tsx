@@ -12,7 +12,7 @@ import { showBudget } from "../forms/run.tsx";
 import { EditSchedule, OVERLAPS } from "../forms/schedule.tsx";
 import { textOf } from "../session/rows.ts";
 import { ActionButton } from "../ui/action.tsx";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { badgeOf, type Statuses } from "../ui/badge.tsx";
 import { Confirm, openDialog } from "../ui/dialog.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Page } from "../ui/page.tsx";
@@ -21,7 +21,7 @@ import { type Column, Table } from "../ui/table.tsx";
 import { showMs, showTime, Time } from "../ui/time.tsx";
 import { canRun, loadUses, nameAmong, OldVersion, setupFacts, Status, type Uses, whyNot } from "./unattended.tsx";
 
-const RUN_STATUSES: Record<RunStatus, [label: string, Tone]> = {
+const RUN_STATUSES: Statuses<RunStatus> = {
   starting: ["Starting", "plain"],
   running: ["Running", "plain"],
   succeeded: ["Succeeded", "good"],
@@ -78,8 +78,7 @@ const COLUMNS: Column<DeploymentRun>[] = [
     title: "Outcome",
     cell: ({ belay: { status, message }, error }) => (
       <>
-        <Badge tone={RUN_STATUSES[status][1]}>{RUN_STATUSES[status][0]}</Badge>{" "}
-        {inWords(message ?? error?.message ?? "")}
+        {badgeOf(RUN_STATUSES[status])} {inWords(message ?? error?.message ?? "")}
       </>
     ),
   },
@@ -98,7 +97,7 @@ async function loadDetails(path: string): Promise<Details> {
   return { deployment, ...(await loadUses(deployment)) };
 }
 
-/** A key that is no admin may change only the schedules that act as it. */
+/** A key that is not an admin may change only the schedules that act as it. */
 function canChange({ archived_at, belay }: Deployment): boolean {
   return archived_at === null && (can("admin") || (can("run") && caller.value?.key.id === belay.key_id));
 }
@@ -167,7 +166,7 @@ export function SchedulePage({ id }: { id: string }): VNode {
       <ScheduleFacts {...details} />
       <section class="group">
         <h2>Runs</h2>
-        <Table query={runs} columns={COLUMNS} empty={<p class="muted">It has not run yet.</p>} />
+        <Table query={runs} columns={COLUMNS} empty="It has not run yet." />
       </section>
     </>
   );

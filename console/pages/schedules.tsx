@@ -2,10 +2,11 @@ import type { VNode } from "preact";
 import type { Dependency } from "../../src/wire/anthropic/schemas/dependencies.ts";
 import type { Deployment } from "../../src/wire/anthropic/schemas/deployments.ts";
 import { useList } from "../client/query.ts";
+import { href } from "../client/route.ts";
 import { NewSchedule } from "../forms/schedule.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Problem } from "../ui/states.tsx";
-import { type Column, Named, RowLink, Table } from "../ui/table.tsx";
+import { type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import { Cron, upcomingOf } from "./schedule.tsx";
 import { Status, useGone } from "./unattended.tsx";
@@ -15,8 +16,8 @@ const columnsWith = (gone: Dependency[] | undefined): Column<Deployment>[] => [
   {
     title: "Schedule",
     cell: ({ id, name }) => (
-      <Named id={id}>
-        <RowLink to={["schedules", id]}>{name}</RowLink>
+      <Named id={id} href={href("schedules", id)}>
+        {name}
       </Named>
     ),
   },

@@ -3,9 +3,9 @@ import { useState } from "preact/hooks";
 import { counted, showBytes } from "../../src/client/text.ts";
 import type { Skill, SkillVersion } from "../../src/features/skills/schemas.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { get, postForm, remove } from "../client/api.ts";
-import { useList, useQuery } from "../client/query.ts";
-import { go } from "../client/route.ts";
+import { postForm, remove } from "../client/api.ts";
+import { useList, useResource } from "../client/query.ts";
+import { go, href } from "../client/route.ts";
 import { download } from "../client/transfer.ts";
 import { ActionButton, Can } from "../ui/action.tsx";
 import { Badge } from "../ui/badge.tsx";
@@ -16,7 +16,7 @@ import { Field, Input } from "../ui/field.tsx";
 import { Segments } from "../ui/filter.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { type Column, Named, RowLink, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Values } from "../ui/values.ts";
 
@@ -69,8 +69,8 @@ const COLUMNS: Column<Skill>[] = [
   {
     title: "Skill",
     cell: ({ id, display_name }) => (
-      <Named id={id}>
-        <RowLink to={["skills", id]}>{display_name}</RowLink>
+      <Named id={id} href={href("skills", id)}>
+        {display_name}
       </Named>
     ),
   },
@@ -134,11 +134,7 @@ function Versions({ skill }: { skill: Skill }): VNode {
       ),
     },
     { title: "Description", cell: ({ description }) => description },
-    {
-      title: "Actions",
-      kind: "buttons",
-      cell: (version) => <VersionButtons version={version} isOnly={versions.length === 1} />,
-    },
+    buttonsColumn((version) => <VersionButtons version={version} isOnly={versions.length === 1} />),
   ];
   return (
     <>
@@ -158,7 +154,7 @@ function Versions({ skill }: { skill: Skill }): VNode {
 
 export function SkillPage({ id }: { id: string }): VNode {
   const path = `${SKILLS}/${id}`;
-  const query = useQuery(path, () => get<Skill>(path));
+  const query = useResource<Skill>(path);
   const skill = query.data;
   const actions = skill && (
     <Can need="admin">

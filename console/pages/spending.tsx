@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
 import { showUsd } from "../../src/client/text.ts";
 import type { Spender, Spending, SpendLimit } from "../../src/features/spending/schemas.ts";
-import { get } from "../client/api.ts";
-import { useQuery } from "../client/query.ts";
+import { useResource } from "../client/query.ts";
 import { href, routeParams, setRouteParams } from "../client/route.ts";
 import { useStore } from "../client/store.ts";
 import { type Bar, BarChart } from "../ui/chart.tsx";
@@ -66,7 +65,7 @@ function Report({ days, data }: Spending): VNode {
 }
 
 export function SpendingReport(): VNode {
-  const query = useQuery("spending", () => get<Spending>("/v1/belay/spending"), { polls: true });
+  const query = useResource<Spending>("/v1/belay/spending", { polls: true });
   return (
     <section class="group" aria-label="Spending">
       <div class="toolbar">

@@ -5,38 +5,30 @@ import type { NewTrigger, Trigger } from "../../src/wire/anthropic/schemas/trigg
 import { can } from "../client/access.ts";
 import { get, post } from "../client/api.ts";
 import { useList, useQuery } from "../client/query.ts";
-import { hrefWith } from "../client/route.ts";
+import { href, hrefWith } from "../client/route.ts";
 import { inWords } from "../client/wording.ts";
 import { showBudget } from "../forms/run.tsx";
 import { SOURCE_FORMS } from "../forms/sources/index.ts";
 import { EditTrigger, NewTriggerForm, showSecret, TRIGGERS } from "../forms/trigger.tsx";
 import { ActionButton } from "../ui/action.tsx";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { badgeOf, type Statuses } from "../ui/badge.tsx";
 import { Deliveries } from "../ui/deliveries.tsx";
 import { Confirm, FormDialog, openDialog } from "../ui/dialog.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Select } from "../ui/field.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Problem } from "../ui/states.tsx";
-import { type Column, Named, RowLink, Table } from "../ui/table.tsx";
+import { type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Values } from "../ui/values.ts";
 import { loadUses, OldVersion, setupFacts, Status, useGone, type Uses, whyNot } from "./unattended.tsx";
 
-const FILTERS: Record<TriggerDeliveryStatus, string> = {
-  waiting: "Waiting",
-  delivered: "Delivered",
-  ignored: "Ignored",
-  cancelled: "Cancelled",
-  failed: "Failed",
-};
-
-const TONES: Record<TriggerDeliveryStatus, Tone> = {
-  waiting: "warn",
-  delivered: "good",
-  ignored: "plain",
-  cancelled: "warn",
-  failed: "bad",
+const STATUSES: Statuses<TriggerDeliveryStatus> = {
+  waiting: ["Waiting", "warn"],
+  delivered: ["Delivered", "good"],
+  ignored: ["Ignored", "plain"],
+  cancelled: ["Cancelled", "warn"],
+  failed: ["Failed", "bad"],
 };
 
 const sourceLabel = ({ source: { type } }: Trigger): string => SOURCE_FORMS[type]?.label ?? type;
@@ -45,8 +37,8 @@ const columnsWith = (gone: Dependency[] | undefined): Column<Trigger>[] => [
   {
     title: "Trigger",
     cell: ({ id, name }) => (
-      <Named id={id}>
-        <RowLink to={["triggers", id]}>{name}</RowLink>
+      <Named id={id} href={href("triggers", id)}>
+        {name}
       </Named>
     ),
   },
@@ -79,8 +71,8 @@ const DELIVERY_COLUMNS: Column<TriggerDelivery>[] = [
   {
     title: "Event",
     cell: ({ outside_id, summary, session_id }) => (
-      <Named id={outside_id}>
-        {session_id ? <RowLink to={["sessions", session_id]}>{summary || "Empty"}</RowLink> : summary}
+      <Named id={outside_id} href={session_id && href("sessions", session_id)}>
+        {summary || (session_id && "Empty")}
       </Named>
     ),
   },
@@ -89,7 +81,7 @@ const DELIVERY_COLUMNS: Column<TriggerDelivery>[] = [
     title: "Outcome",
     cell: ({ status, reason, reply_error }) => (
       <>
-        <Badge tone={TONES[status]}>{FILTERS[status]}</Badge> {reason}{" "}
+        {badgeOf(STATUSES[status])} {reason}{" "}
         {reply_error && <span class="warn">A reply is not posted: {reply_error}</span>}
       </>
     ),
@@ -97,11 +89,8 @@ const DELIVERY_COLUMNS: Column<TriggerDelivery>[] = [
   { title: "Received", kind: "number", cell: ({ received_at }) => <Time at={received_at} /> },
 ];
 
-const OVERLAPS: [seconds: string, label: string][] = [
-  ["0", "Stops working now"],
-  ["3600", "Works for another hour"],
-  ["86400", "Works for another day"],
-];
+/** By seconds. */
+const OVERLAPS = { 0: "Stops working now", 3600: "Works for another hour", 86400: "Works for another day" };
 
 function Rotate({ path }: { path: string }): VNode {
   const rotate = async ({ number }: Values): Promise<void> =>
@@ -186,7 +175,7 @@ export function TriggerPage({ id }: { id: string }): VNode {
             <TriggerFacts trigger={trigger} uses={uses} />
             <Deliveries
               path={path}
-              statuses={FILTERS}
+              statuses={STATUSES}
               columns={DELIVERY_COLUMNS}
               idOf={(delivery) => delivery.id}
               empty="Nothing has arrived lately."

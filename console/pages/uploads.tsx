@@ -10,7 +10,7 @@ import { Confirm, openDialog, ViewDialog } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
 import { FilePanel, storedFile } from "../ui/preview.tsx";
 import { Empty } from "../ui/states.tsx";
-import { type Column, Named, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 
 const FILES = "/v1/files";
@@ -52,7 +52,7 @@ const COLUMNS: Column<FileMetadata>[] = [
   { title: "Size", cell: ({ size_bytes }) => showBytes(size_bytes) },
   { title: "Uploaded", kind: "minor", cell: ({ created_at }) => <Time at={created_at} /> },
   { title: "Expiry", kind: "minor", cell: ({ expires_at }) => (expires_at ? <Time at={expires_at} /> : "Never") },
-  { title: "Actions", kind: "buttons", cell: (file) => <Delete {...file} /> },
+  buttonsColumn((file) => <Delete {...file} />),
 ];
 
 export function UploadsPage(): VNode {

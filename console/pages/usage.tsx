@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { showDuration, showUsd } from "../../src/client/text.ts";
+import { showUsd } from "../../src/client/text.ts";
+import { FIGURES, totalOf } from "../../src/client/usage.ts";
 import type { Amounts, Dimension } from "../../src/features/usage/schemas.ts";
 import { can } from "../client/access.ts";
 import { useQuery } from "../client/query.ts";
 import { hrefWith, routeParams, setRouteParams } from "../client/route.ts";
 import { useStore } from "../client/store.ts";
 import { save } from "../client/transfer.ts";
-import { loadUsage, totalOf, type Usage, usageCsv } from "../client/usage.ts";
+import { loadUsage, type Usage, usageCsv } from "../client/usage.ts";
 import { Segments } from "../ui/filter.tsx";
 import { Gauge } from "../ui/gauge.tsx";
 import { Page } from "../ui/page.tsx";
@@ -25,15 +26,6 @@ const DIMENSIONS: Record<Dimension, string> = {
 /** The filter of the list of sessions that finds a row's sessions. */
 const SESSION_FILTERS: Partial<Record<Dimension, string>> = { agent: "agent_id", key: "belay_key_id" };
 
-const showTokens = (count: number): string => count.toLocaleString("en-US");
-
-const FIGURES: [title: string, show: (amounts: Amounts) => string][] = [
-  ["Cost", ({ cost_usd, unpriced_calls }) => showUsd(cost_usd) + (unpriced_calls > 0 ? "+" : "")],
-  ["Tokens in", (amounts) => showTokens(amounts.input_tokens + amounts.cache_read_tokens + amounts.cache_write_tokens)],
-  ["Tokens out", ({ output_tokens }) => showTokens(output_tokens)],
-  ["Sandbox", ({ sandbox_seconds }) => showDuration(sandbox_seconds)],
-];
-
 const isFilled = <Item,>(items: Item[]): items is [Item, ...Item[]] => items.length > 0;
 
 function Figures({ amounts }: { amounts: Amounts }): VNode {
@@ -50,19 +42,15 @@ function Figures({ amounts }: { amounts: Amounts }): VNode {
 
 function Subject({ by, id, name }: { by: Dimension } & Usage): VNode {
   const filter = SESSION_FILTERS[by];
-  const label =
-    filter && id ? (
-      <a class="row-link" href={hrefWith({ [filter]: id }, "sessions")}>
-        {name}
-      </a>
-    ) : (
-      name
-    );
-  return <Named id={id === name ? "" : id}>{label}</Named>;
+  return (
+    <Named id={id === name ? "" : id} href={filter && id && hrefWith({ [filter]: id }, "sessions")}>
+      {name}
+    </Named>
+  );
 }
 
 function UsageTable({ by, rows }: { by: Dimension; rows: [Usage, ...Usage[]] }): VNode {
-  const total = totalOf(rows);
+  const total = totalOf(rows.map(({ amounts }) => amounts));
   return (
     <>
       <table class="list usage">

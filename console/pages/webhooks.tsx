@@ -7,10 +7,10 @@ import type {
   WebhookEvent,
   WebhookEventType,
 } from "../../src/features/webhooks/schemas.ts";
-import { get, post, remove } from "../client/api.ts";
-import { useList, useQuery } from "../client/query.ts";
+import { post, remove } from "../client/api.ts";
+import { useList, useResource } from "../client/query.ts";
 import { go, href } from "../client/route.ts";
-import { Badge, type Tone } from "../ui/badge.tsx";
+import { badgeOf, type Statuses } from "../ui/badge.tsx";
 import { Code, fileLines } from "../ui/code.tsx";
 import { Deliveries } from "../ui/deliveries.tsx";
 import { Confirm, FormDialog, openDialog, ViewDialog } from "../ui/dialog.tsx";
@@ -20,7 +20,7 @@ import { Input } from "../ui/field.tsx";
 import { Page } from "../ui/page.tsx";
 import { SecretDialog } from "../ui/secret.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { type Column, Named, RowLink, Table } from "../ui/table.tsx";
+import { buttonsColumn, type Column, Named, Table } from "../ui/table.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Values } from "../ui/values.ts";
 
@@ -42,7 +42,7 @@ const EVENTS: Record<WebhookEventType, string> = {
   "deployment_run.failed": "A schedule's run fails",
 };
 
-const STATUSES: Record<WebhookDelivery["status"], [label: string, tone: Tone]> = {
+const STATUSES: Statuses<WebhookDelivery["status"]> = {
   delivered: ["Delivered", "good"],
   retrying: ["Retrying", "warn"],
   failed: ["Failed", "bad"],
@@ -86,18 +86,13 @@ async function create(values: Values): Promise<void> {
   openDialog(<SecretDialog title="The secret that signs its requests" secret={secret} />);
 }
 
-function DeliveryBadge({ status }: WebhookDelivery): VNode {
-  const [label, tone] = STATUSES[status];
-  return <Badge tone={tone}>{label}</Badge>;
-}
-
 function LastDelivery({ id }: Webhook): VNode | null {
   const { data, problem } = useList<WebhookDelivery>(`${WEBHOOKS}/${id}/deliveries`, { limit: 1 });
   const [last] = data?.data ?? [];
   if (!last) return <span class="muted">{data ? "Nothing sent yet" : problem}</span>;
   return (
     <>
-      <DeliveryBadge {...last} /> <Time at={last.last_attempt_at} />
+      {badgeOf(STATUSES[last.status])} <Time at={last.last_attempt_at} />
     </>
   );
 }
@@ -106,8 +101,8 @@ const COLUMNS: Column<Webhook>[] = [
   {
     title: "Webhook",
     cell: ({ id, url }) => (
-      <Named id={id}>
-        <RowLink to={["webhooks", id]}>{url}</RowLink>
+      <Named id={id} href={href("webhooks", id)}>
+        {url}
       </Named>
     ),
   },
@@ -161,22 +156,16 @@ const DELIVERY_COLUMNS: Column<WebhookDelivery>[] = [
       </Named>
     ),
   },
-  { title: "Status", cell: (delivery) => <DeliveryBadge {...delivery} /> },
+  { title: "Status", cell: ({ status }) => badgeOf(STATUSES[status]) },
   { title: "Answer", cell: ({ error, response_status }) => error ?? `HTTP ${response_status}` },
   { title: "Tries", kind: "minor", cell: ({ attempts }) => attempts },
   { title: "Last try", cell: (delivery) => <Time at={delivery.last_attempt_at} /> },
-  {
-    title: "Actions",
-    kind: "buttons",
-    cell: ({ event }) => <button onClick={() => openDialog(<Body {...event} />)}>Body</button>,
-  },
+  buttonsColumn(({ event }) => <button onClick={() => openDialog(<Body {...event} />)}>Body</button>),
 ];
-
-const FILTERS = { delivered: "Delivered", retrying: "Retrying", failed: "Failed" };
 
 export function WebhookPage({ id }: { id: string }): VNode {
   const path = `${WEBHOOKS}/${id}`;
-  const query = useQuery(path, () => get<Webhook>(path));
+  const query = useResource<Webhook>(path);
   const form = (
     <EditDialog<Webhook> title="Edit the webhook" path={path} changes={changes}>
       {(webhook) => <Fields webhook={webhook} />}
@@ -207,7 +196,7 @@ export function WebhookPage({ id }: { id: string }): VNode {
             />
             <Deliveries
               path={path}
-              statuses={FILTERS}
+              statuses={STATUSES}
               columns={DELIVERY_COLUMNS}
               idOf={({ event }) => event.id}
               empty="Nothing has been sent yet."

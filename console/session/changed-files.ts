@@ -16,11 +16,8 @@ export function useChangedFiles(sessionId: string, contains: string, revision: n
   const key = withParams(path, { contains });
   const soFar = useMemo((): Pick<Found, "files"> & { page?: string } => ({ files: new Map() }), [key]);
   const readPage = async (): Promise<Found> => {
-    const { data, next_page } = await get<ChangedFilesPage>(path, {
-      contains,
-      limit: LIMITS.pageItems,
-      page: soFar.page,
-    });
+    const params = { contains, limit: LIMITS.pageItems, page: soFar.page };
+    const { data, next_page } = await get<ChangedFilesPage>(path, params);
     for (const change of data) soFar.files.set(change.event_id, change);
     soFar.page = next_page ?? soFar.page;
     return { files: soFar.files, isComplete: next_page === null };

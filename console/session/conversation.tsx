@@ -15,8 +15,8 @@ import { Windowed } from "../ui/windowed.tsx";
 import { Attachments } from "./attachments.tsx";
 import { Call } from "./call.tsx";
 import { Composer } from "./composer.tsx";
+import { HaltNotice, rowInNotice } from "./halt-notice.tsx";
 import { type MessageRow, nameOf, type RemarkRow, type Row, subjectOf, textOf } from "./rows.ts";
-import { Standing, standingRow } from "./standing.tsx";
 import type { Transcript } from "./transcript.ts";
 
 const COMMAND_CHARS = 120;
@@ -118,10 +118,10 @@ export function Conversation(props: Props): VNode {
   const sought = transcript.placeOf(params.at ?? "");
   const soughtId = sought?.thread.rows[sought.index]?.id;
   const thread = sought?.thread ?? subagents.get(props.threadId ?? "") ?? main;
-  const standing = { session, transcript, thread };
+  const notice = { session, transcript, thread };
   // The scroller starts afresh at each change of address.
   const visit = useMemo(() => ({}), [params, thread]);
-  const hiddenId = standingRow(standing);
+  const hiddenId = rowInNotice(notice);
   useLayoutEffect(() => {
     const row = document.querySelector<HTMLElement>(".row.sought");
     row?.scrollIntoView({ block: "center" });
@@ -168,7 +168,7 @@ export function Conversation(props: Props): VNode {
             {subagents.get(call.session_thread_id ?? "")?.name}
           </ApprovalCard>
         ))}
-        <Standing {...standing} />
+        <HaltNotice {...notice} />
         <RunningJobs {...props} />
         {isWorking && (
           <p class="working muted">

@@ -11,8 +11,8 @@ import { Badge } from "../ui/badge.tsx";
 import { Code, patchLines, Path, Revealed } from "../ui/code.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { FilePanel } from "../ui/preview.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
-import { More } from "../ui/table.tsx";
+import { Empty } from "../ui/states.tsx";
+import { Listed } from "../ui/table.tsx";
 
 const PATCH_LINES = 60;
 const TONES = { added: "good", modified: "plain", deleted: "bad" } as const;
@@ -38,24 +38,14 @@ function Change({ change, id }: { change: FileChange; id: string }): VNode {
 }
 
 export function Changes({ sessionId, from, to }: { sessionId: string; from: string | undefined; to: string }): VNode {
-  const query = useList<FileChange>(`/v1/belay/sessions/${sessionId}/diff`, {
-    from,
-    to,
-    limit: LIMITS.defaultPageItems,
-  });
+  const params = { from, to, limit: LIMITS.defaultPageItems };
+  const query = useList<FileChange>(`/v1/belay/sessions/${sessionId}/diff`, params);
   return (
-    <>
-      <Loaded query={query}>
-        {({ data }) =>
-          data.length === 0 ? (
-            <Empty title="Nothing in /workspace changed here" />
-          ) : (
-            data.map((change) => <Change key={change.encoded_path} id={to + change.encoded_path} change={change} />)
-          )
-        }
-      </Loaded>
-      <More query={query} />
-    </>
+    <Listed query={query} empty={<Empty title="Nothing in /workspace changed here" />}>
+      {(changes) =>
+        changes.map((change) => <Change key={change.encoded_path} id={to + change.encoded_path} change={change} />)
+      }
+    </Listed>
   );
 }
 
@@ -69,12 +59,9 @@ function Folder({ path, at, open }: { path: string; at?: string; open: (entry: W
     </button>
   );
   return (
-    <>
-      <Loaded query={query}>
-        {({ data }) => (data.length > 0 ? data.map(row) : <p class="muted">An empty folder.</p>)}
-      </Loaded>
-      <More query={query} />
-    </>
+    <Listed query={query} empty="An empty folder.">
+      {(entries) => entries.map(row)}
+    </Listed>
   );
 }
 

@@ -11,7 +11,7 @@ import { Replacement } from "../forms/run.tsx";
 import { FormDialog, openDialog } from "../ui/dialog.tsx";
 import { Choice, Input, type Options } from "../ui/field.tsx";
 import type { Values } from "../ui/values.ts";
-import { hasCheckpoints } from "./abilities.ts";
+import { hasCheckpoints } from "./summary.tsx";
 
 const KEPT = "As in this session";
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { counted } from "../../src/client/text.ts";
+import type { PreviewLink } from "../../src/features/previews/schemas.ts";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import { can } from "../client/access.ts";
 import { post, remove } from "../client/api.ts";
@@ -12,13 +13,11 @@ import { Icon } from "../ui/icon.tsx";
 import { DefineOutcome } from "../ui/outcome.tsx";
 import { StatusBadge } from "../ui/status.tsx";
 import { showMs } from "../ui/time.tsx";
-import { hasCheckpoints } from "./abilities.ts";
 import { EditSession } from "./edit.tsx";
 import { ForkButton } from "./fork.tsx";
-import { PreviewButtons } from "./previews.tsx";
 import { OutputCount } from "./resources.tsx";
 import type { EventOf } from "./rows.ts";
-import { Spend, titleOf } from "./summary.tsx";
+import { hasCheckpoints, Spend, titleOf } from "./summary.tsx";
 import type { Transcript } from "./transcript.ts";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
@@ -36,13 +35,17 @@ function Actions({ session, forkAt, ports }: { session: Session; forkAt: string 
   const canStop = belay_status.running_jobs > 0 || !["idle", "failed"].includes(belay_status.state);
   const takesOutcome =
     isOpen && hasCheckpoints(session) && session.outcome_evaluations.every(({ completed_at }) => completed_at !== null);
-  const erase = async (): Promise<void> => {
-    await remove(`/v1/sessions/${id}`);
-    go("sessions");
-  };
   return (
     <div class="actions">
-      {isOpen && <PreviewButtons sessionId={id} ports={ports} />}
+      {isOpen &&
+        ports.map((port) => (
+          <ActionButton
+            key={port}
+            need="run"
+            class="primary"
+            act={() => openPreview(id, port)}
+          >{`Preview port ${port}`}</ActionButton>
+        ))}
       {isOpen && canStop && (
         <ActionButton need="run" class="stop" act={() => post(`/v1/belay/sessions/${id}/stop`)}>
           Stop
@@ -71,7 +74,7 @@ function Actions({ session, forkAt, ports }: { session: Session; forkAt: string 
           verb="Delete"
           what="this session"
           effect="Its events and files are deleted, for good, and its jobs end. Its forks keep theirs."
-          act={erase}
+          act={() => remove(`/v1/sessions/${id}`).then(() => go("sessions"))}
         />
       )}
     </div>
@@ -126,4 +129,10 @@ export function Header({ session, transcript, view }: Props): VNode {
       </nav>
     </header>
   );
+}
+
+/** The app gets a tab of its own, with no handle on this one, which holds a key. */
+async function openPreview(sessionId: string, port: number): Promise<void> {
+  const { url } = await post<PreviewLink>(`/v1/belay/sessions/${sessionId}/previews`, { port });
+  window.open(url, "_blank", "noopener,noreferrer");
 }

@@ -1,16 +1,14 @@
 import type { VNode } from "preact";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
-import { get } from "../client/api.ts";
-import { useQuery } from "../client/query.ts";
+import { useResource } from "../client/query.ts";
 import { Icon } from "../ui/icon.tsx";
 import { useTitle } from "../ui/page.tsx";
-import { Empty, Loading, Problem } from "../ui/states.tsx";
-import { hasCheckpoints } from "./abilities.ts";
+import { Empty, Loading, Pending, Problem } from "../ui/states.tsx";
 import { Conversation } from "./conversation.tsx";
 import { Header } from "./header.tsx";
 import { useLiveSession } from "./live.ts";
 import { SessionFiles } from "./resources.tsx";
-import { titleOf } from "./summary.tsx";
+import { hasCheckpoints, titleOf } from "./summary.tsx";
 import { Timeline } from "./timeline.tsx";
 import { TraceView } from "./trace.tsx";
 
@@ -19,15 +17,15 @@ export function SessionPage({ id, view = "", part }: { id: string; view?: string
   const live = useLiveSession(id);
   const { transcript, isCaughtUp, isCutOff } = live;
   const revision = isCaughtUp && !isCutOff ? transcript.revision : -1;
-  const {
-    data: session,
-    problem,
-    reload,
-  } = useQuery(id, () => get<Session>(`/v1/sessions/${id}`), { revision, polls: true });
+  const query = useResource<Session>(`/v1/sessions/${id}`, { revision, polls: true });
+  const { data: session, problem } = query;
   useTitle(session ? titleOf(session) : "Session");
-  if (session === undefined) {
-    return <div class="page">{problem === undefined ? <Loading /> : <Problem text={problem} retry={reload} />}</div>;
-  }
+  if (session === undefined)
+    return (
+      <div class="page">
+        <Pending query={query} />
+      </div>
+    );
   const body = (): VNode => {
     if ((view === "files" || view === "timeline") && !hasCheckpoints(session)) {
       return (

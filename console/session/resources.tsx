@@ -19,7 +19,7 @@ import { Facts } from "../ui/facts.tsx";
 import { Input } from "../ui/field.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { FilePanel, storedFile } from "../ui/preview.tsx";
-import { Empty, Loaded, Loading, Problem } from "../ui/states.tsx";
+import { Empty, Loaded, Pending } from "../ui/states.tsx";
 import { More } from "../ui/table.tsx";
 import { Files } from "./files.tsx";
 
@@ -49,12 +49,12 @@ function RemoveInput({ session, resource }: { session: Session; resource: FileRe
 /** It shows the file as it was given, whatever the agent did to its copy. */
 function InputFile({ session, resource }: { session: Session; resource: FileResource }): VNode {
   const { file_id: id, mount_path: path } = resource;
-  const { data, problem, reload } = useQuery(id, async () =>
+  const query = useQuery(id, async () =>
     can("read") ? (await get<Page<FileMetadata>>("/v1/files", { "ids[]": id })).data : [],
   );
-  const [file] = data ?? [];
+  const [file] = query.data ?? [];
   const actions = <RemoveInput session={session} resource={resource} />;
-  if (data === undefined) return problem === undefined ? <Loading /> : <Problem text={problem} retry={reload} />;
+  if (query.data === undefined) return <Pending query={query} />;
   if (file !== undefined) {
     return (
       <FilePanel file={storedFile(file)} actions={actions}>
@@ -186,11 +186,8 @@ function Browser({ session, outputs, more }: { session: Session; outputs?: FileM
 }
 
 function WithOutputs({ session }: { session: Session }): VNode {
-  const query = useList<FileMetadata>(
-    "/v1/files",
-    { scope_id: session.id, belay_only: "outputs", limit: LIMITS.pageItems },
-    true,
-  );
+  const params = { scope_id: session.id, belay_only: "outputs", limit: LIMITS.pageItems };
+  const query = useList<FileMetadata>("/v1/files", params, true);
   return <Loaded query={query}>{({ data }) => <Browser session={session} outputs={data} more={query.more} />}</Loaded>;
 }
 

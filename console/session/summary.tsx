@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { showUsd } from "../../src/client/text.ts";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
-import { capOf } from "../forms/budget.tsx";
+import { capOf } from "../forms/limits.tsx";
 import { Gauge } from "../ui/gauge.tsx";
 
 export function titleOf({ title }: Session): string {
@@ -21,4 +21,9 @@ export function Spend({ session }: { session: Session }): VNode {
       <Gauge label="Budget spent" part={session.usage.belay.cost_usd ?? 0} whole={cap} isCap />
     </span>
   );
+}
+
+/** A self-hosted environment has none, and so no files to show, no forks, no exports and no outcomes. */
+export function hasCheckpoints({ belay_work }: Session): boolean {
+  return belay_work === undefined;
 }

@@ -59,7 +59,7 @@ export class Transcript {
   readonly #places = new Map<string, Place>();
   /** The calls that have no result yet. */
   readonly #unanswered = new Set<string>();
-  /** The warnings that the next turn will make history. */
+  /** The warnings that lose their tone at the next turn. */
   readonly #warnings: Place[] = [];
 
   has(id: string): boolean {
@@ -153,15 +153,15 @@ export class Transcript {
     if (event.type === "belay.job_started") this.jobs.set(event.job_id, event.tool_use_id);
     if (event.type === "belay.job_ended") this.jobs.delete(event.job_id);
     if (event.type === "belay.sandbox_stopped") for (const id of this.#unanswered) this.#changeCall(id, afterLoss);
-    if (event.type === "belay.sandbox_started") this.#beginAnew(event.processed_at, () => true);
+    if (event.type === "belay.sandbox_started") this.#restartClocks(event.processed_at, () => true);
     const ended = callEndedBy(event) ?? "";
     if (!this.#unanswered.delete(ended) || event.type.startsWith("user.")) return;
     const after = this.#places.get(ended)?.index ?? Infinity;
-    this.#beginAnew(event.processed_at ?? "", (place) => place.thread === thread && place.index > after);
+    this.#restartClocks(event.processed_at ?? "", (place) => place.thread === thread && place.index > after);
   }
 
-  /** The time for which a call waited, for its turn or for a sandbox, is no part of its own. */
-  #beginAnew(beganAt: string, hasWaited: (place: Place) => boolean): void {
+  /** A call's duration leaves out its wait for earlier calls, or for a sandbox. */
+  #restartClocks(beganAt: string, hasWaited: (place: Place) => boolean): void {
     for (const id of this.#unanswered) {
       const place = this.#places.get(id);
       if (place && hasWaited(place)) this.#changeCall(id, (row) => (isSerial(row) ? { ...row, beganAt } : row));
@@ -196,16 +196,8 @@ export class Transcript {
     this.#places.set(id, place);
     const isSeenAgain = queued.delete(id);
     if (isCall(event)) {
-      rows.push({
-        kind: "call",
-        id,
-        at,
-        call: event,
-        beganAt: event.processed_at,
-        output: "",
-        outputBytes: 0,
-        lostRuns: [],
-      });
+      const noOutput = { output: "", outputBytes: 0, lostRuns: [] };
+      rows.push({ kind: "call", id, at, call: event, beganAt: event.processed_at, ...noOutput });
     } else if (event.type === "user.message" || event.type === "system.message" || event.type === "agent.message") {
       const row: MessageRow = { kind: "message", id, author: AUTHORS[event.type], content: event.content, at };
       const dropped = { tone: "warn", text: "A message was dropped unread", detail: textOf(row.content) } as const;

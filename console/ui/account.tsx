@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import type { CallerInfo } from "../../src/features/keys/schemas.ts";
 import type { Namespace } from "../../src/features/namespaces/schemas.ts";
-import { LIMITS } from "../../src/limits.ts";
 import { can } from "../client/access.ts";
-import { list } from "../client/api.ts";
+import { choices } from "../client/catalog.ts";
 import { useQuery } from "../client/query.ts";
 import { route } from "../client/route.ts";
 import { chooseNamespace } from "../client/sign-in.ts";
@@ -23,13 +22,12 @@ function choose({ currentTarget }: { currentTarget: HTMLSelectElement }): void {
 }
 
 function NamespaceChoice({ current }: { current: string }): VNode | null {
-  const path = "/v1/belay/namespaces";
-  const { data } = useQuery(path, () => list<Namespace>(path, { limit: LIMITS.pageItems }, LIMITS.consoleChoices));
+  const { data = [] } = useQuery("namespaces", () => choices<Namespace>("/v1/belay/namespaces"));
   const names = new Map([
     ["default", "default"],
     [current, current],
   ]);
-  for (const { id, name } of data?.data ?? []) names.set(id, name);
+  for (const { id, name } of data) names.set(id, name);
   if (names.size === 1) return null;
   return (
     <select ref={takeFocusBack} aria-label="Namespace" value={current} onChange={choose}>

@@ -1,11 +1,10 @@
 import type { ComponentChildren, Ref, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { messageOf } from "../../src/core/errors.ts";
 import { useAction } from "../client/action.ts";
 import { Store, useStore } from "../client/store.ts";
-import { inWords, isWithin, pathsIn } from "../client/wording.ts";
+import { explainInForm, reveal } from "./form-errors.ts";
 import { Problem } from "./states.tsx";
-import { type Control, controlsOf, type Entries, entriesOf, type Values, valuesOf } from "./values.ts";
+import { type Control, type Entries, entriesOf, type Values, valuesOf } from "./values.ts";
 
 const current = new Store<VNode | null>(null);
 
@@ -107,42 +106,6 @@ function DiscardQuestion(): VNode {
   );
 }
 
-/** The request's path for a control: its name, unless its field says otherwise. */
-function paramOf(control: Control): string {
-  return control.closest<HTMLElement>("[data-param]")?.dataset.param ?? control.name;
-}
-
-export function labelOf(control: Control): string {
-  const isOption = ["checkbox", "radio", "hidden"].includes(control.type);
-  const legend = isOption ? control.closest("fieldset")?.querySelector("legend") : null;
-  return (legend ?? control.closest("label")?.querySelector("span"))?.textContent ?? control.name;
-}
-
-export function reveal(control: Control): void {
-  control.closest("details")?.setAttribute("open", "");
-}
-
-/** Goes to the field that `error` is about, and words the error for the form. */
-function explain(error: unknown, form: HTMLFormElement): Error {
-  const controls = controlsOf(form);
-  const [path = ""] = pathsIn(messageOf(error));
-  const culprit =
-    controls.findLast((control) => isWithin(path, paramOf(control))) ??
-    controls.find((control) => isWithin(paramOf(control), path));
-  if (culprit) reveal(culprit);
-  (culprit?.type === "hidden"
-    ? culprit.parentElement?.querySelector<HTMLElement>(".items :is(input, select)")
-    : culprit
-  )?.focus();
-  const labels = new Map(controls.map((control) => [paramOf(control), labelOf(control)]));
-  for (const section of form.querySelectorAll<HTMLDetailsElement>("details[data-section]")) {
-    const param = section.dataset.section ?? "";
-    labels.set(param, section.querySelector("summary > span")?.textContent ?? param);
-    if (isWithin(path, param)) section.open = true;
-  }
-  return new Error(inWords(messageOf(error), labels), { cause: error });
-}
-
 interface FormProps {
   /** The label of the button that does it. */
   verb: string;
@@ -160,7 +123,7 @@ export function Form({ verb, isDestructive, submit, remedy, element, children }:
   const isAsking = useStore(edits) === "asking";
   const finish = async (form: HTMLFormElement): Promise<void> => {
     const own = current.value;
-    await submit(entriesOf(form)).catch((error: unknown) => Promise.reject(explain(error, form)));
+    await submit(entriesOf(form)).catch((error: unknown) => Promise.reject(explainInForm(error, form)));
     if (current.value === own) closeDialog();
   };
   return (

@@ -4,7 +4,8 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ApiError, get, post } from "../client/api.ts";
 import { useQuery } from "../client/query.ts";
 import { isWithin } from "../client/wording.ts";
-import { closeDialog, Dialog, Form, labelOf, reveal } from "./dialog.tsx";
+import { closeDialog, Dialog, Form } from "./dialog.tsx";
+import { labelOf, reveal } from "./form-errors.ts";
 import { Loaded } from "./states.tsx";
 import {
   type Control,

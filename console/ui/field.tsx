@@ -5,6 +5,9 @@ import type { Query } from "../client/query.ts";
 
 export type Options = [value: string, label: string][];
 
+/** As a record, they are labels by value. */
+type Offered = Options | Record<string, string>;
+
 interface Labels {
   label: string;
   hint?: string;
@@ -59,13 +62,15 @@ export function Input({ label, hint, param, initial, rows, set, ...given }: Inpu
   );
 }
 
-const option = ([value, label]: Options[number]): VNode => (
-  <option key={value} value={value}>
-    {label}
-  </option>
-);
+function optionsOf(options: Offered): VNode[] {
+  return (Array.isArray(options) ? options : Object.entries(options)).map(([value, label]) => (
+    <option key={value} value={value}>
+      {label}
+    </option>
+  ));
+}
 
-export function Select(props: Labels & { name: string; options: Options; initial?: string }): VNode {
+export function Select(props: Labels & { name: string; options: Offered; initial?: string }): VNode {
   const { name, options, initial, ...labels } = props;
   const element = useRef<HTMLSelectElement>(null);
   useLayoutEffect(() => {
@@ -74,7 +79,7 @@ export function Select(props: Labels & { name: string; options: Options; initial
   return (
     <Field {...labels}>
       <select name={name} ref={element}>
-        {options.map(option)}
+        {optionsOf(options)}
       </select>
     </Field>
   );
@@ -89,21 +94,28 @@ export function Check({ name, label, initial }: { name: string; label: string; i
   );
 }
 
-interface ChoiceProps extends Labels {
+interface ChoiceProps<Value extends string = string> extends Labels {
   name?: string;
-  value: string;
-  options: Options;
+  value: Value;
+  options: Offered;
   required?: boolean;
   "aria-busy"?: boolean;
-  set: (value: string) => void;
+  set: (value: Value) => void;
 }
 
 /** A select on whose value other fields depend. */
-export function Choice({ label, hint, param, options, set, ...select }: ChoiceProps): VNode {
+export function Choice<Value extends string>({
+  label,
+  hint,
+  param,
+  options,
+  set,
+  ...select
+}: ChoiceProps<Value>): VNode {
   return (
     <Field label={label} hint={hint} param={param}>
-      <select {...select} onChange={({ currentTarget }) => set(currentTarget.value)}>
-        {options.map(option)}
+      <select {...select} onChange={({ currentTarget }) => set(currentTarget.value as Value)}>
+        {optionsOf(options)}
       </select>
     </Field>
   );

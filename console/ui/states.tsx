@@ -29,6 +29,11 @@ export function Problem({ text, retry }: { text: string | null | undefined; retr
   );
 }
 
+/** For a query that has no data yet. */
+export function Pending({ query: { problem, reload } }: { query: Query<unknown> }): VNode {
+  return problem === undefined ? <Loading /> : <Problem text={problem} retry={reload} />;
+}
+
 /** What was last loaded stays on screen under a failure to load it again. */
 export function Loaded<Data>(props: { query: Query<Data>; children: (data: Data) => ComponentChildren }): VNode {
   const { data, problem, reload } = props.query;

@@ -10,9 +10,14 @@ export interface Column<Item> {
   kind?: "number" | "minor" | "buttons";
 }
 
+export function buttonsColumn<Item>(cell: Column<Item>["cell"]): Column<Item> {
+  return { title: "Actions", kind: "buttons", cell };
+}
+
 interface Props<Item> {
   query: ListQuery<Item>;
   columns: Column<Item>[];
+  /** Shown if there is no item. A string becomes a muted line. */
   empty: ComponentChildren;
 }
 
@@ -42,8 +47,21 @@ export function Table<Item extends { id: string }>({ query, columns, empty }: Pr
     </table>
   );
   return (
+    <Listed query={query} empty={empty}>
+      {table}
+    </Listed>
+  );
+}
+
+/** The items of a list once they are loaded, and a button for more. */
+export function Listed<Item>(
+  props: Omit<Props<Item>, "columns"> & { children: (items: Item[]) => ComponentChildren },
+): VNode {
+  const { query, empty, children: show } = props;
+  const none = typeof empty === "string" ? <p class="muted">{empty}</p> : empty;
+  return (
     <>
-      <Loaded query={query}>{({ data }) => (data.length > 0 ? table(data) : empty)}</Loaded>
+      <Loaded query={query}>{({ data }) => (data.length > 0 ? show(data) : none)}</Loaded>
       <More query={query} />
     </>
   );
@@ -58,11 +76,27 @@ export function More({ query }: { query: { more?: () => void } }): VNode | null 
   );
 }
 
-/** The first cell of a row: a name over an id. */
-export function Named({ id, children }: { id: string; children: ComponentChildren }): VNode {
+/** The first cell of a row: a name over an id. With `href`, the name is a link that covers its whole row. */
+export function Named({
+  id,
+  href: link,
+  children,
+}: {
+  id: string;
+  href?: string | null;
+  children: ComponentChildren;
+}): VNode {
   return (
     <>
-      <div class="name">{children}</div>
+      <div class="name">
+        {link ? (
+          <a class="row-link" href={link}>
+            {children}
+          </a>
+        ) : (
+          children
+        )}
+      </div>
       <code class="id">{id}</code>
     </>
   );

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { errorsOf } from "../../console/pages/reference-routes.ts";
 import { barsOf, branchOf } from "../../console/session/spans.ts";
 import { Transcript } from "../../console/session/transcript.ts";
 
@@ -77,4 +78,9 @@ test("the waterfall nests spans, and shortens waits but not work", () => {
     ["later", 1, 7000, 7040],
   ]);
   expect(branchOf(bars, "turn")).toEqual(bars.slice(1, 5));
+});
+
+test("the reference says that an import may conflict with an earlier use of its idempotency key", () => {
+  const route = { method: "post", path: "/import", operationId: "importSession", responses: {}, "x-belay-scopes": {} };
+  expect(errorsOf(route)).toContainEqual(["409", expect.stringContaining("Idempotency-Key")]);
 });

@@ -48,18 +48,8 @@ function Fields({ source }: { source: SourceFields | undefined }): VNode {
           name="source.allowed_users"
           initial={allowed_users?.join(" ")}
         />
-        <Select
-          label="Failed checks"
-          name="source.failed_checks"
-          options={Object.entries(CHECKS)}
-          initial={failed_checks ?? "own"}
-        />
-        <Select
-          label="Pull requests from forks"
-          name="source.forks"
-          options={Object.entries(FORKS)}
-          initial={forks ?? "ignore"}
-        />
+        <Select label="Failed checks" name="source.failed_checks" options={CHECKS} initial={failed_checks ?? "own"} />
+        <Select label="Pull requests from forks" name="source.forks" options={FORKS} initial={forks ?? "ignore"} />
       </Section>
     </>
   );

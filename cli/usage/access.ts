@@ -1,8 +1,8 @@
 // The commands that decide who may do what.
 
-import { Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import type { KeyScope } from "../../src/features/keys/schemas.ts";
-import { clientCommand, notBlank, perform, performOnRunning, sessionCommand } from "./client-command.ts";
+import { clientCommand, commandGroup, notBlank, perform, performOnRunning, sessionCommand } from "./client-command.ts";
 import { parseSpendLimit } from "./spending.ts";
 
 const SCOPES: KeyScope[] = ["read", "run", "approve", "admin", "work"];
@@ -25,12 +25,11 @@ A key with only the approve scope is enough.`;
     perform(() => import("../commands/approvals.ts"), "listApprovals"),
   );
   const deny = answerCommand("deny", "Refuse a call. The turn goes on without it.");
-  return new Command("approvals")
-    .description("List and answer the calls that wait for approval, in any session.")
-    .addHelpText("after", help)
-    .addCommand(list, { isDefault: true })
-    .addCommand(answerCommand("allow", "Let a call run."))
-    .addCommand(deny.option("--message <text>", "tell the model why", notBlank));
+  return commandGroup("approvals", "List and answer the calls that wait for approval, in any session.", help, [
+    list,
+    answerCommand("allow", "Let a call run."),
+    deny.option("--message <text>", "tell the model why", notBlank),
+  ]);
 }
 
 const load = (): Promise<typeof import("../commands/keys.ts")> => import("../commands/keys.ts");
@@ -70,11 +69,5 @@ These need an admin key.`;
     .argument("<key>", "the key's id, from `belay keys`", notBlank)
     .option("--stop", "also stop the sessions that it started")
     .action(performOnRunning(load, "revokeKey"));
-  return new Command("keys")
-    .description("Create, list, limit and revoke API keys.")
-    .addHelpText("after", help)
-    .addCommand(list, { isDefault: true })
-    .addCommand(create)
-    .addCommand(limit)
-    .addCommand(revoke);
+  return commandGroup("keys", "Create, list, limit and revoke API keys.", help, [list, create, limit, revoke]);
 }

@@ -4,10 +4,10 @@ import { LIMITS } from "../../src/limits.ts";
 import type { Session } from "../../src/wire/anthropic/schemas/sessions.ts";
 import { Icon } from "../ui/icon.tsx";
 import { showMs, showTime } from "../ui/time.tsx";
+import { Remedies } from "./remedies.tsx";
 import { forPeople, isWait, type Retry } from "./setbacks.ts";
 import { useTicks } from "./ticks.ts";
 import type { Thread, Transcript } from "./transcript.ts";
-import { WaysOn } from "./ways-on.tsx";
 
 const SECOND_MS = 1000;
 
@@ -40,8 +40,8 @@ function haltOf({ session, transcript, thread }: Props): Session["belay_status"]
   return isHalted && !transcript.isOver ? error : null;
 }
 
-/** The id of the row that `Standing` shows in its place. */
-export function standingRow(props: Props): string | undefined {
+/** The id of the row that `HaltNotice` shows in its place. */
+export function rowInNotice(props: Props): string | undefined {
   const { setback } = props.thread;
   return setback && (isWait(setback) || haltOf(props)) ? setback.id : undefined;
 }
@@ -61,7 +61,7 @@ function WorkerWait({ session: { belay_work, environment_id }, transcript }: Pro
 }
 
 /** Why the thread is not at work, for as long as that is so. */
-export function Standing(props: Props): VNode | null {
+export function HaltNotice(props: Props): VNode | null {
   const { session, transcript, thread } = props;
   const { setback } = thread;
   if (setback && isWait(setback)) {
@@ -89,7 +89,7 @@ export function Standing(props: Props): VNode | null {
       </p>
       <p class="plain-text">{printable(forPeople(halt.message))}</p>
       <div class="actions">
-        <WaysOn session={session} transcript={transcript} halt={halt} />
+        <Remedies session={session} transcript={transcript} halt={halt} />
       </div>
     </section>
   );

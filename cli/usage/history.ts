@@ -59,6 +59,14 @@ It leaves out .git and ignored files, and starts no sandbox. Exits with 0 whethe
     .action(perform(() => import("../commands/diff.ts"), "diff"));
 }
 
+/** For a fork or an import. */
+function withReplacements(command: Command): Command {
+  return command
+    .option("--agent <agent>", "go on with this agent: an id or an applied file", notBlank)
+    .option("--model <name>", "go on with this model", notBlank)
+    .option("--environment <environment>", "go on in this environment: an id or an applied file", notBlank);
+}
+
 export function forkCommand(): Command {
   const help = `
 Examples:
@@ -67,12 +75,11 @@ Examples:
   belay chat "$(belay fork SESSION --model openai/gpt-6.2-sol)"
 
 Prints the new session's id. The first session is not touched, and may be running.`;
-  return sessionCommand("fork", "Start a new session from the conversation and files of another.", help)
+  return withReplacements(
+    sessionCommand("fork", "Start a new session from the conversation and files of another.", help),
+  )
     .option("--at <event>", "from just after this event, from `belay history` (default: the newest)", notBlank)
-    .option("--agent <agent>", "go on with this agent: an id or an applied file", notBlank)
     .option("--system <text>", "go on with this system prompt")
-    .option("--model <name>", "go on with this model", notBlank)
-    .option("--environment <environment>", "go on in this environment: an id or an applied file", notBlank)
     .action(perform(() => import("../commands/time-travel.ts"), "fork"));
 }
 
@@ -105,11 +112,8 @@ Examples:
   belay import theirs.tar --agent agents/mine.md --environment offline
 
 Prints the new session's id. With an admin key it runs the file's own agent and environment, unless you name others.`;
-  return clientCommand("import", "Start a new session from a tar that `belay export` saved.", help)
+  return withReplacements(clientCommand("import", "Start a new session from a tar that `belay export` saved.", help))
     .argument("<file>", "the tar", notBlank)
-    .option("--agent <agent>", "go on with this agent: an id or an applied file", notBlank)
-    .option("--model <name>", "go on with this model", notBlank)
-    .option("--environment <environment>", "go on in this environment: an id or an applied file", notBlank)
     .option("--vault <id>", "give it this vault (repeatable)", (id, ids?: string[]) => [...(ids ?? []), notBlank(id)])
     .action(performTask(() => import("../commands/export.ts"), "importSession"));
 }

@@ -8,10 +8,10 @@ import { caller, can } from "../client/access.ts";
 import { post, remove, send, userMessage } from "../client/api.ts";
 import { href } from "../client/route.ts";
 import { ActionButton, Can } from "../ui/action.tsx";
+import { SpendLimitFields, spendLimitFrom } from "../ui/caps.tsx";
 import { FormDialog, openDialog } from "../ui/dialog.tsx";
 import { EditDialog } from "../ui/edit.tsx";
 import { Input } from "../ui/field.tsx";
-import { SpendLimitFields, spendLimitFrom } from "../ui/spend-limit.tsx";
 import { BoundButtons } from "./bounds.tsx";
 import { ForkButton } from "./fork.tsx";
 import type { Transcript } from "./transcript.ts";
@@ -117,7 +117,7 @@ function Repository({ session, transcript }: Props): VNode | null {
   );
 }
 
-export function WaysOn(props: Props): VNode {
+export function Remedies(props: Props): VNode {
   const { session, transcript, halt } = props;
   const limit = halt.type === "limit_reached" ? transcript.limitReached?.limit : undefined;
   if (limit === "allowance") return <SpendingCap {...props} />;
