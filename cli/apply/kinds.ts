@@ -2,7 +2,6 @@
 import type { z } from "zod";
 import { MemoryStoreCreate } from "../../src/features/memory/schemas.ts";
 import { checkSchedule } from "../../src/features/schedules/cron.ts";
-import { SourceParams } from "../../src/features/triggers/sources/schemas.ts";
 import { VaultCreate } from "../../src/features/vaults/schemas.ts";
 import { defineAgent } from "../../src/wire/anthropic/catalog/agent-definition.ts";
 import { defineEnvironment } from "../../src/wire/anthropic/catalog/environment-definition.ts";
@@ -68,7 +67,7 @@ export const FORMATS: Record<FileKind, Format> = {
     },
   },
   trigger: {
-    schema: TriggerCreate.extend({ source: SourceParams }),
+    schema: TriggerCreate,
     prose: "instructions",
     references: RUN_REFERENCES,
     check: (body) => parseOrRefuse(TriggerCreate.extend({ source: sourceSchemaFor(body.source) }), body),

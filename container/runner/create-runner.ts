@@ -37,7 +37,12 @@ export async function createDiskRunner(options: DiskRunnerOptions = {}): Promise
   const shell = new DiskShell({ variables, scratch, processes, gate });
   return new ToolRunner(
     {
-      files: gate.guard(diskFiles, ["write", "makeFolder", "remove"]),
+      files: {
+        ...diskFiles,
+        write: (path, bytes) => gate.pass(() => diskFiles.write(path, bytes)),
+        makeFolder: (path) => gate.pass(() => diskFiles.makeFolder(path)),
+        remove: (path) => gate.pass(() => diskFiles.remove(path)),
+      },
       shell,
       processes: { pathsInUse: () => processes.pathsInUse(), stopAll: () => gate.pass(() => processes.stopAll()) },
       hasOwnMemory: true,

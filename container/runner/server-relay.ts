@@ -5,7 +5,7 @@ import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { hopHeaders } from "../../src/sandbox/egress/wire.ts";
 
-export type RelayedHeaders = Record<string, string | string[] | undefined>;
+type RelayedHeaders = Record<string, string | string[] | undefined>;
 
 /** The next hop of one request. */
 export interface Hop {

@@ -27,7 +27,7 @@ export interface SandboxTier {
   destroy(): Promise<void>;
 }
 
-export type Tiers = Record<Tier, SandboxTier | undefined> & { isolate: SandboxTier };
+type Tiers = Record<Tier, SandboxTier | undefined> & { isolate: SandboxTier };
 
 const HOW_TO_GET = {
   container: "Deploy Belay with containers, or run `belay dev --sandbox docker` where a Docker engine runs.",

@@ -24,17 +24,4 @@ export class Gate {
       resolve();
     };
   }
-
-  /** A proxy of `target` whose listed async methods go through the gate. Its calls to its own methods bypass it. */
-  guard<Target extends object>(target: Target, methods: readonly (keyof Target)[]): Target {
-    return new Proxy(target, {
-      get: (_, name) => {
-        const value: unknown = Reflect.get(target, name);
-        if (typeof value !== "function") return value;
-        const call = value.bind(target) as (...args: unknown[]) => Promise<unknown>;
-        return methods.includes(name as keyof Target) ? (...args: unknown[]) => this.pass(() => call(...args)) : call;
-      },
-      set: (_, name, value) => Reflect.set(target, name, value),
-    });
-  }
 }

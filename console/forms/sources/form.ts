@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { SourceFields } from "../../../src/features/triggers/schemas.ts";
+import type { SourceFields } from "../../../src/features/triggers/sources/schemas.ts";
 import type { Values } from "../../ui/values.ts";
 
 /** The part of a trigger's form that belongs to one type of source. Its controls are named `source.FIELD`. */

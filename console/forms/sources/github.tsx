@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { GitHubApp } from "../../../src/features/github/schemas.ts";
-import type { SourceFields } from "../../../src/features/triggers/schemas.ts";
 import type { Settings } from "../../../src/features/triggers/sources/github/settings.ts";
+import type { SourceFields } from "../../../src/features/triggers/sources/schemas.ts";
 import { post } from "../../client/api.ts";
 import { useList } from "../../client/query.ts";
 import { FormDialog, openDialog } from "../../ui/dialog.tsx";

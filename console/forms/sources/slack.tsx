@@ -1,5 +1,5 @@
 import { slackAppLink } from "../../../src/client/slack-app.ts";
-import type { SourceFields } from "../../../src/features/triggers/schemas.ts";
+import type { SourceFields } from "../../../src/features/triggers/sources/schemas.ts";
 import { Input } from "../../ui/field.tsx";
 import type { SourceForm } from "./form.ts";
 

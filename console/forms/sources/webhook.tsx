@@ -1,4 +1,4 @@
-import type { SourceFields } from "../../../src/features/triggers/schemas.ts";
+import type { SourceFields } from "../../../src/features/triggers/sources/schemas.ts";
 import { Input } from "../../ui/field.tsx";
 import type { SourceForm } from "./form.ts";
 

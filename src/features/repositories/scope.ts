@@ -1,5 +1,6 @@
 // Which requests get a repository's token. A request that is in doubt goes without it.
 import { hostOf } from "../../core/policy/hosts.ts";
+import { loosely } from "../../sandbox/egress/code-hosts.ts";
 import type { RepositoryAddress } from "./schemas.ts";
 
 type RepositoryService = "git" | "api";
@@ -18,8 +19,7 @@ function after(prefix: string, path: string): string | null {
  * branch names need, or may decode twice.
  */
 function mayClimb(path: string): boolean {
-  const decoded = path.replaceAll(/%(?:25)*([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
-  return /[/\\]\.\.(?![\w.-])|%[\da-f]{2}/i.test(decoded);
+  return /[/\\]\.\.(?![\w.-])|%[\da-f]{2}/i.test(loosely(path));
 }
 
 /** GitHub Enterprise Server has its API on its own host. */

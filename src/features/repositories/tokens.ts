@@ -21,7 +21,7 @@ function readToken(platform: Platform, resourceId: string): Promise<string | nul
 
 /** The name of a GitHub App is no secret. */
 function learnToken(platform: Platform, resourceId: string, token: string | null): void {
-  if (token !== null && !namesApp(token)) secretsOf(platform).learnTokens({ [resourceId]: token });
+  if (token !== null && !namesApp(token)) secretsOf(platform).learnToken(resourceId, token);
 }
 
 /** Stores the tokens before the session commits, since its clones may start at once. A fork gets its parent's. */
@@ -31,7 +31,7 @@ export async function storeTokens(
   tokens: Record<string, string>,
 ): Promise<Preparation> {
   const ids = repositoriesIn(resources).map(({ id }) => id);
-  if (ids.length === 0) return { commit: () => undefined };
+  if (ids.length === 0) return {};
   const given = repositoriesIn(resources).map(({ id, url }) => ({ url, authorization_token: tokens[id] }));
   await requireApps(platform.store, keyId, given);
   await vaultsOf(platform).repositories.add(

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { RequestError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { LIMITS } from "../../limits.ts";
-import { type Outside, tryRoute } from "../../sandbox/egress/route.ts";
+import type { Outside } from "../../sandbox/egress/route.ts";
 import { within } from "../../util/deadline.ts";
 import { Uploads } from "../files/uploads.ts";
+import { fetchVia } from "../github/api.ts";
 import type { Inbox } from "./inbox.ts";
 import type { TriggerPlatform, TriggerPorts } from "./ports.ts";
 import { configured, type StoredTrigger } from "./rows.ts";
@@ -13,14 +13,11 @@ import type { SourceContext } from "./source.ts";
 export type Context = SourceContext<Record<string, unknown>, Record<string, unknown>>;
 
 function fetchThrough(outside: Outside): Context["fetch"] {
-  return async (url, init) => {
-    const route = tryRoute(new URL(url), outside.hosts);
-    if ("refusal" in route) throw new RequestError("invalid", route.refusal);
-    const send = route.mapped ? outside.sendMapped : outside.sendPublic;
-    const request = (signal: AbortSignal): Request => new Request(route.url, { ...init, signal, redirect: "manual" });
-    if (init?.signal) return send(request(init.signal));
+  const send = fetchVia(outside);
+  return (url, init) => {
+    if (init?.signal) return send(String(url), init);
     return within({ what: `A request to ${new URL(url).host}`, ms: LIMITS.foreignAnswerMs }, async (signal) => {
-      const response = await send(request(signal));
+      const response = await send(String(url), { ...init, signal });
       return new Response(response.body && (await response.arrayBuffer()), response);
     });
   };

@@ -81,7 +81,7 @@ export interface ThreadReview extends SessionNews {
   decisions: Record<string, Settlement["decision"]>;
 }
 
-export interface Handover {
+interface Handover {
   id: string;
   receivedAt: number;
   text: string;

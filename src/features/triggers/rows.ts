@@ -76,7 +76,7 @@ export function openSecrets(keyring: Keyring, { trigger, sealed }: StoredTrigger
   return text ? (JSON.parse(text) as TriggerSecrets) : null;
 }
 
-export type ConfiguredTrigger = Configured<Record<string, unknown>, Record<string, unknown>>;
+type ConfiguredTrigger = Configured<Record<string, unknown>, Record<string, unknown>>;
 
 export function configured(keyring: Keyring, stored: StoredTrigger, now: number): ConfiguredTrigger {
   const secrets = openSecrets(keyring, stored);

@@ -3,11 +3,7 @@ import { LIMITS } from "../../limits.ts";
 import { RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 import { Grading } from "../outcomes/schemas.ts";
-
-export type SourceFields = { type: string } & Record<string, unknown>;
-
-/** A `source` as clients know it. The server checks it by `sources/schemas.ts`. */
-export const SourceFields = z.record(z.string(), z.unknown()) as unknown as z.ZodType<SourceFields, SourceFields>;
+import { SourceSettings } from "./sources/schemas.ts";
 
 export const TRIGGER_BOUNDS = {
   max_working_sessions: z.int().min(1).max(LIMITS.triggerSessions).describe("Its sessions that may work at once."),
@@ -24,7 +20,7 @@ export const TriggerState = z.object({
   ...RESOURCE_FIELDS,
   name: z.string(),
   url: z.string().describe("Where the source sends its requests."),
-  source: SourceFields,
+  source: SourceSettings,
   instructions: z.string(),
   outcome: Grading.nullable().describe("What the work on each event is graded against."),
   ...TRIGGER_BOUNDS,

@@ -72,9 +72,8 @@ export class SessionSecrets implements SecretsPort {
     this.#known.add(unnamed(secrets));
   }
 
-  /** `tokens` are by the id of their repository. */
-  learnTokens(tokens: Record<string, string | null>): void {
-    for (const [id, token] of Object.entries(tokens)) if (token !== null) this.#known.learnToken(id, token);
+  learnToken(repository: string, token: string): void {
+    this.#known.learnToken(repository, token);
   }
 
   minted(purpose: string, goodAt: number): string | null {

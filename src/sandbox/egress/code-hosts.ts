@@ -10,7 +10,7 @@ export function siteOf(url: URL): string {
 }
 
 /** As the most lenient server would read it. */
-function loosely(text: string): string {
+export function loosely(text: string): string {
   return text
     .replaceAll(/%(?:25)*([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)))
     .toLowerCase();

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../limits.ts";
 // Requests that a session's object sends itself, for `web_fetch` and MCP, under the policy that binds its sandbox.
+import { LIMITS } from "../../limits.ts";
 import type { RequestLedger } from "./ledger.ts";
 import { isSafe, judgedUrl, type Outside, tryRoute } from "./route.ts";
 

@@ -1,5 +1,6 @@
 // Schemas for a runner's answers. Code in the sandbox can forge them, so every size is bounded.
 
+import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { textIn } from "../../core/content.ts";
 import type { CallProgress, CallResult, JobUpdate } from "../../core/ports/sandbox.ts";
@@ -11,10 +12,6 @@ const { runnerErrorChars, resultNoticeBytes, inlinePackBytes, packPartBytes } = 
 
 function base64Chars(bytes: number): number {
   return Math.ceil(bytes / 3) * 4;
-}
-
-function utf8Bytes(text: string): number {
-  return new TextEncoder().encode(text).length;
 }
 
 export function shortMessage(text: string): string {
@@ -34,10 +31,10 @@ const ResultContent = z
       }),
     ]),
   )
-  .refine((blocks) => {
-    const text = textIn(blocks);
-    return utf8Bytes(text) <= LIMITS.toolResultBytes + resultNoticeBytes;
-  }, "has too much text");
+  .refine(
+    (blocks) => Buffer.byteLength(textIn(blocks)) <= LIMITS.toolResultBytes + resultNoticeBytes,
+    "has too much text",
+  );
 
 export const CallResultAnswer: z.ZodType<CallResult> = z.object({
   // Check the count first. Otherwise each bad block becomes a Zod issue, and one answer can hold millions.

@@ -12,7 +12,7 @@ interface Pixels {
   data: Uint8Array;
 }
 
-export interface Scaled {
+interface Scaled {
   bytes: Buffer;
   mediaType: string;
   size: [width: number, height: number];

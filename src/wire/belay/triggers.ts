@@ -2,21 +2,16 @@ import type { z } from "zod";
 import { ADMIN, BROWSE } from "../../features/keys/access.ts";
 import { askTrigger } from "../../features/triggers/client.ts";
 import { TriggerDeliveryPage, TriggerDeliveryStatus } from "../../features/triggers/schemas.ts";
-import { SourceParams, SourcePatch, SourceSettings } from "../../features/triggers/sources/schemas.ts";
 import { concealed } from "../../features/vaults/credentials.ts";
 import { pageOf } from "../../store/paging.ts";
 import { listResources } from "../../store/resources.ts";
 import { planPorts } from "../anthropic/catalog/plan-run.ts";
 import { loadTrigger, TriggerRequests } from "../anthropic/catalog/triggers.ts";
-import * as schemas from "../anthropic/schemas/triggers.ts";
+import { NewTrigger, SecretRotation, Trigger, TriggerCreate, TriggerUpdate } from "../anthropic/schemas/triggers.ts";
 import { LIST_PARAMS, listFilter, PAGE_PARAMS } from "../http/list-query.ts";
 import { type ApiContext, Routes, strictQuery } from "../http/router.ts";
 
-const Trigger = schemas.Trigger.extend({ source: SourceSettings }).meta({ id: "Trigger" });
 const TriggerPage = pageOf(Trigger, "TriggerPage");
-const NewTrigger = schemas.NewTrigger.extend({ source: SourceSettings }).meta({ id: "NewTrigger" });
-const TriggerCreate = schemas.TriggerCreate.extend({ source: SourceParams }).meta({ id: "TriggerCreate" });
-const TriggerUpdate = schemas.TriggerUpdate.extend({ source: SourcePatch.optional() }).meta({ id: "TriggerUpdate" });
 
 /** A trigger lets outside people start sessions and answer approvals, so only an admin may change one. */
 export const triggerRoutes = new Routes("Triggers");
@@ -80,7 +75,7 @@ triggerRoutes.add(
   {
     id: "rotateTriggerSecret",
     scopes: ADMIN,
-    body: schemas.SecretRotation,
+    body: SecretRotation,
     answer: NewTrigger,
     says: "The trigger, with its new secret.",
   },

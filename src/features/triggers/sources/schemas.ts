@@ -2,7 +2,6 @@
 
 import { z } from "zod";
 import { LIMITS } from "../../../limits.ts";
-import type { SourceFields } from "../schemas.ts";
 import * as github from "./github/settings.ts";
 import * as slack from "./slack/schemas.ts";
 
@@ -22,6 +21,7 @@ export const FIELDS = {
   slack: { settings: slack.settings, secrets: slack.secrets },
 };
 
+export type SourceFields = { type: string } & Record<string, unknown>;
 type Fields = Record<"settings" | "secrets", z.ZodRawShape>;
 
 export function unionOf(shapeOf: (fields: Fields) => z.ZodRawShape): z.ZodType<SourceFields, SourceFields> {

@@ -20,9 +20,9 @@ import {
   type StoredTrigger,
   type TriggerSecrets,
 } from "../../../features/triggers/rows.ts";
-import type { SourceFields } from "../../../features/triggers/schemas.ts";
 import type { SessionExtras, Source } from "../../../features/triggers/source.ts";
 import { SOURCES } from "../../../features/triggers/sources/index.ts";
+import type { SourceFields } from "../../../features/triggers/sources/schemas.ts";
 import { newSigningSecret } from "../../../features/webhooks/endpoints.ts";
 import { LIMITS } from "../../../limits.ts";
 import { sessionClient } from "../../../runtime/rpc.ts";
