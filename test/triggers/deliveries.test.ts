@@ -7,7 +7,7 @@ import { webhook } from "../../src/features/triggers/sources/webhook.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { archiveResource } from "../../src/store/resources.ts";
 import { HOUR, MINUTE, Schedules } from "../schedules/rig.ts";
-import { bash, fail, HANG, say } from "../world/model.ts";
+import { bash, calls, fail, HANG, say } from "../world/model.ts";
 import { finish, sleep } from "../world/time.ts";
 import { budgetOf, message, requestWith, textOf, toolsWith } from "../world/world.ts";
 import { quoteIn, Triggers } from "./rig.ts";
@@ -263,6 +263,18 @@ describe("a flood of threads", () => {
     for (let count = 0; count < 8; count++) trigger.say(null, `${count}`);
     await rig.wait(MINUTE);
     expect([most, trigger.statuses()]).toEqual([2, Array(8).fill("delivered")]);
+  });
+
+  it("does not wait behind a session that has only left a server", async () => {
+    const serve = calls(["bash", { command: `sleep ${HOUR}`, background: true }]);
+    const { rig, trigger } = await setUp({ max_working_sessions: 1 }, [serve]);
+    for (const text of ["a", "b"]) trigger.say(text, text);
+    await rig.wait(MINUTE);
+    expect(trigger.statuses()).toEqual(["delivered", "waiting"]);
+    const { log } = trigger.session(0).host.parts;
+    log.append([{ type: "job.serving", job: log.state.tasks[0].id }]);
+    await rig.wait(1000);
+    expect(trigger.statuses()).toEqual(["delivered", "delivered"]);
   });
 
   it("starts only max_daily_sessions a day, while the threads that have one go on", async () => {
