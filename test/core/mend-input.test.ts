@@ -13,6 +13,7 @@ it.each([
   [{ type: "array", items: INTEGER }, '[1, "2"]', [1, 2]],
   [{ anyOf: [{ $ref: "#/$defs/item" }, { type: "null" }] }, '{"n": "1"}', { n: 1 }],
   [{ $ref: "#/$defs/item" }, { n: null }, {}],
+  [{ ...$defs.item, additionalProperties: false }, { unknown: null }, {}],
 ])("mends a slip whose meaning is plain (%#)", (schema, written, meant) => {
   expect(mended(schema, written)).toEqual({ a: meant });
 });

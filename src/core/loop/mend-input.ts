@@ -57,10 +57,13 @@ export function mendInput(input: JsonObject, root: JsonObject, levels: number): 
     if (Array.isArray(value)) return taker.prefixItems ? value : value.map((item) => mend(item, taker.items, left - 1));
     return isJsonObject(value) ? mendFields(value, taker, left - 1) : value;
   };
-  const mendFields = (object: JsonObject, { properties, required }: JsonObject, left: number): JsonObject => {
-    const isLeftOut = (name: string): boolean =>
-      !(Array.isArray(required) && required.includes(name)) &&
-      alternatives(field(properties, name), root)?.some((option) => takes(option, null)) === false;
+  const mendFields = (object: JsonObject, schema: JsonObject, left: number): JsonObject => {
+    const { properties, required, additionalProperties } = schema;
+    const isLeftOut = (name: string): boolean => {
+      if (field(properties, name) === undefined) return additionalProperties === false && !schema.patternProperties;
+      if (Array.isArray(required) && required.includes(name)) return false;
+      return alternatives(field(properties, name), root)?.some((option) => takes(option, null)) === false;
+    };
     const given = Object.entries(object).filter(([name, value]) => value !== null || !isLeftOut(name));
     return Object.fromEntries(given.map(([name, value]) => [name, mend(value, field(properties, name), left)]));
   };
