@@ -1,9 +1,25 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { MemoryDisk } from "../../src/sandbox/isolate/memory-disk.ts";
 import { openIsolate } from "./runners.ts";
 
-const BIG = "x=$(printf '%3000000s')";
+/** Divides the caps on size and work for the rest of the test, so that reaching one takes little time. */
+function shrinkCaps() {
+  const before = { ...LIMITS };
+  onTestFinished(() => void Object.assign(LIMITS, before));
+  for (const cap of ["ValueBytes",
+    "MemoryBytes",
+    "Work",
+    "BurstWork",
+    "DiskBytes",
+    "DiskEntries",
+    "Processes",
+    
+  ])
+    LIMITS[`isolate${cap}`] = Math.floor(LIMITS[`isolate${cap}`] / 16);
+}
+
+const BIG = "x=$(printf '%190000s')";
 
 test.each([
   ["endless recursion", "f() { f; }; f", /nest more than/],
@@ -23,7 +39,7 @@ test.each([
   ["a large array", `${BIG}; for i in {1..99}; do a[i]=$x$i; done`, /bytes of memory/],
   [
     "text that takes two bytes a character",
-    "x=$(printf '日%999999s'); for i in {1..15}; do a[i]=$x$i; done",
+    "x=$(printf '日%62000s'); for i in {1..15}; do a[i]=$x$i; done",
     /bytes of memory/,
   ],
   ["a large array in awk", `awk 'BEGIN { s = sprintf("%99999s", ""); for (;;) a[i++] = s i }'`, /bytes of memory/],
@@ -32,17 +48,19 @@ test.each([
   ["a huge range", "echo {1..9999999999}", /bytes of memory/],
   ["sorting without end", "yes $(seq 999) | sort", /bytes of memory/],
   ["a pattern that unfolds", "echo a | grep -E '((a{1000}){1000}){1000}'", /a pattern has over/],
-  ["a diff that takes quadratic time", "diff <(seq 9999) <(seq 9999 | tac)", /one operation needs/],
+  ["a diff that takes quadratic time", "diff <(seq 2000) <(seq 2000 | tac)", /one operation needs/],
   ["texts on open descriptors", `${BIG}; for i in {1..99}; do exec {d}<<<"$x$i"; done`, /bytes of memory/],
-  ["many open files", "printf '%99999s' > f; paste $(yes f | head -9000)", /bytes of memory/],
+  ["many open files", "printf '%99999s' > f; paste $(yes f | head -900)", /bytes of memory/],
   [
     "functions that keep their source",
     `${BIG}; x=$(tr " " a <<<"$x"); for i in {1..20}; do eval "f$i() { :; } #$x"; done`,
     /bytes of memory/,
   ],
-  ["copies beyond the size of the disk", "head -c 9000000 /dev/zero > f; for i in {1..9}; do cp f $i; done", /ENOSPC/],
+  ["copies beyond the size of the disk", "head -c 600000 /dev/zero > f; for i in {1..9}; do cp f $i; done", /ENOSPC/],
+  ["a width that unfolds", "printf '\\t' | expand -t 999999999", /a value has more than/],
   ["endless output that nobody sees", "yes > /dev/null", /the command needs over/],
 ])("%s ends with an error that names the limit", async (_, command, problem) => {
+  shrinkCaps();
   const box = await openIsolate();
   const text = await box.error("bash", { command });
   expect(text).toMatch(problem);
@@ -78,6 +96,7 @@ test.each([
   ["LC_ALL=C bash -c 'x=é; echo ${#x}'", "text that is not ASCII"],
   ["printf 'caf\\xe9' | file -", "not UTF-8"],
   ["set -o posix", "set -o posix"],
+  ["cmp f f 1", "the extra operand '1'"],
 ])("nothing hides that %s is not simulated", async (command, cause) => {
   const box = await openIsolate();
   await box.put({ f: "aa\n", script: command });
@@ -107,6 +126,7 @@ test("Huge output exhausts memory", async () => {
 });
 
 test("a full disk loses nothing, and can be cleared", async () => {
+  shrinkCaps();
   const box = await openIsolate();
   await box.put({ kept: "kept" });
   for (let size = LIMITS.isolateDiskBytes; size >= 1; size /= 2) {
@@ -132,6 +152,13 @@ test("a reader keeps a large file in memory after it is replaced", async () => {
   );
 });
 
+test("a folder cannot be moved to where its paths would be too long", () => {
+  const disk = new MemoryDisk(20);
+  disk.writeFile("/a/0123456789", "kept");
+  expect(() => disk.move("/a", "/0123456789")).toThrow("ENAMETOOLONG");
+  expect([...disk.list("/").keys()]).toEqual(["a"]);
+});
+
 test("a program says that it is simulated, and which options it has", async () => {
   const box = await openIsolate();
   expect(await box.sh("jq --version && comm --help")).toBe(
@@ -145,6 +172,7 @@ test("a syntax error hides that the lines before it did not run", async () => {
 });
 
 test("files are capped by count", async () => {
+  shrinkCaps();
   const box = await openIsolate();
   const problem = `at most ${LIMITS.isolateDiskEntries} files and directories`;
   await box.sh(`touch f{1..${LIMITS.isolateDiskEntries - 500}}`);
@@ -155,6 +183,7 @@ test("files are capped by count", async () => {
 });
 
 test("saved output makes way for newer output", async () => {
+  shrinkCaps();
   const box = await openIsolate();
   await box.put({ f: "x".repeat(0.75 * LIMITS.isolateValueBytes) });
   await box.sh("cat f");

@@ -5,8 +5,8 @@ import { Mirror } from "../workspace/tracking/mirror.ts";
 import { MemoryDisk } from "./memory-disk.ts";
 import { memoryFiles } from "./memory-files.ts";
 import { MemoryVolume } from "./memory-volume.ts";
-import type { Send } from "./network.ts";
 import { SimulatedShell } from "./simulated-shell.ts";
+import type { Send } from "./system/process.ts";
 
 export class IsolateRunner extends ToolRunner {
   constructor(gateway: Send) {

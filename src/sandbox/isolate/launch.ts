@@ -1,10 +1,9 @@
 import { posix } from "node:path";
 import { SHELL_PROGRAMS } from "./bash/index.ts";
-import { findOnPath, PROGRAM_FOLDERS } from "./bash/lookup.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
 import { PROGRAMS } from "./programs/index.ts";
 import { Failure, Killed, unsupported } from "./system/errors.ts";
-import { DEVICE_PATHS } from "./system/files.ts";
+import { DEVICE_PATHS, PROGRAM_FOLDERS } from "./system/files.ts";
 import { Process, type Program, type Setting } from "./system/process.ts";
 import { chomp } from "./system/text.ts";
 
@@ -23,8 +22,8 @@ export function installPrograms(disk: MemoryDisk): void {
 
 /** The program that the process's name stands for, or one that runs its interpreter. */
 async function programFor(process: Process): Promise<Program> {
-  const { name, files, setting, meter } = process;
-  const path = await findOnPath(name, setting.environment.get("PATH"), files);
+  const { name, files, meter } = process;
+  const path = await process.findCommand(name);
   if (path === undefined)
     throw new Failure(name.includes("/") ? "No such file or directory" : "command not found", 127);
   const stat = await files.stat(path);

@@ -5,8 +5,6 @@ import { detached, encode } from "./system/text.ts";
 
 /** How much a growing file's buffer is larger than the file, so that few appends copy it. */
 const GROWTH = 1.125;
-/** A removed file of up to this size keeps its content for those that have it open. */
-export const KEPT_FILE_BYTES = 256 * 1024;
 
 const NOTHING = new Uint8Array();
 const DEFAULT_MODES = { file: 0o644, folder: 0o755, link: 0o777 };
@@ -25,9 +23,8 @@ export class Inode {
   ownsBuffer = false;
   /** Differs after each write, and between files. */
   version = 0;
+  /** Its content is gone then, even for those that have it open, since no cap would count it. */
   isRemoved = false;
-  /** It was too large to keep after its removal. */
-  hasLostContent = false;
 
   constructor(kind: Inode["kind"], target = "") {
     this.kind = kind;
@@ -57,6 +54,8 @@ export class Inode {
 interface Place {
   names: string[];
   nodes: (Inode | undefined)[];
+  /** A `..` came after what is no folder. */
+  isBroken: boolean;
 }
 
 const pathOf = ({ names }: Place): string => `/${names.join("/")}`;
@@ -70,8 +69,7 @@ function* tree(top: Inode): Generator<[Inode, number]> {
   }
 }
 
-const bytesOf = (content: string | Uint8Array): Uint8Array =>
-  typeof content === "string" ? new TextEncoder().encode(content) : content;
+const bytesOf = (content: string | Uint8Array): Uint8Array => (typeof content === "string" ? encode(content) : content);
 
 /**
  * A file system in memory, with caps on its bytes and entries. Paths are absolute. A change that fails leaves all as it
@@ -97,7 +95,8 @@ export class MemoryDisk {
 
   /** Undefined if nothing is there. Without `follow`, a link at the end of the path is itself the answer. */
   find(path: string, follow = true): Inode | undefined {
-    return this.#locate(path, follow).nodes.at(-1);
+    const { nodes, isBroken } = this.#locate(path, follow);
+    return isBroken ? undefined : nodes.at(-1);
   }
 
   get(path: string, follow = true): Inode {
@@ -117,7 +116,7 @@ export class MemoryDisk {
 
   read(path: string): Uint8Array {
     const node = this.get(path);
-    if (node.children) throw new DiskError("EISDIR");
+    if (node.isFolder) throw new DiskError("EISDIR");
     return node.bytes;
   }
 
@@ -125,15 +124,18 @@ export class MemoryDisk {
   writeFile(path: string, content: string | Uint8Array): Inode {
     const [place, bytes] = [this.#locate(path, true), bytesOf(content)];
     const old = place.nodes.at(-1);
-    if (old?.children) throw new DiskError("EISDIR");
+    if (old?.isFolder) throw new DiskError("EISDIR");
     this.#checkRoom(bytes.length - (old?.size ?? 0));
     const file = old ?? this.#add(place, new Inode("file"));
-    this.#store(file, bytes, false);
+    // A small Buffer would keep the whole pool that it came from alive.
+    const isView = bytes.buffer.byteLength > Math.ceil(GROWTH * bytes.length);
+    this.#store(file, isView ? new Uint8Array(bytes) : bytes, false);
     return file;
   }
 
-  /** `file` must not have been removed. */
+  /** What is written to a removed file goes nowhere. */
   append(file: Inode, content: string | Uint8Array): void {
+    if (file.isRemoved) return void (file.version = ++this.#writes);
     const [old, added] = [file.bytes, bytesOf(content)];
     this.#checkRoom(added.length);
     const length = old.length + added.length;
@@ -148,7 +150,7 @@ export class MemoryDisk {
   makeFolder(path: string): Inode {
     const place = this.#locate(path, true);
     const old = place.nodes.at(-1);
-    return old?.children ? old : this.#add(place, new Inode("folder"));
+    return old?.isFolder ? old : this.#add(place, new Inode("folder"));
   }
 
   symlink(target: string, path: string): Inode {
@@ -163,8 +165,8 @@ export class MemoryDisk {
     const [node, old, parent] = [this.#existing(source), target.nodes.at(-1), target.nodes.at(-2)];
     if (node === old) return;
     if (target.nodes.includes(node)) throw new DiskError("EINVAL");
-    if (!parent?.children) throw new DiskError(parent ? "ENOTDIR" : "ENOENT");
-    if (old && !old.children !== !node.children) throw new DiskError(old.children ? "EISDIR" : "ENOTDIR");
+    if (!parent?.isFolder) throw new DiskError(parent ? "ENOTDIR" : "ENOENT");
+    if (old && old.isFolder !== node.isFolder) throw new DiskError(old.isFolder ? "EISDIR" : "ENOTDIR");
     if (old?.children?.size) throw new DiskError("ENOTEMPTY");
     this.#checkPath(target);
     const { length } = pathOf(target);
@@ -186,10 +188,12 @@ export class MemoryDisk {
 
   #locate(path: string, follow: boolean): Place {
     const ahead = path.split("/").filter(Boolean).reverse();
-    const { names, nodes }: Place = { names: [], nodes: [this.#root] };
+    const place: Place = { names: [], nodes: [this.#root], isBroken: false };
+    const { names, nodes } = place;
     for (let name, links = 0; (name = ahead.pop()) !== undefined;) {
       const node = nodes.at(-1)?.children?.get(name);
       if (name === "..") {
+        place.isBroken ||= !nodes.at(-1)?.isFolder;
         if (names.pop() !== undefined) nodes.pop();
       } else if (node?.kind === "link" && (follow || ahead.length > 0)) {
         if (++links > LIMITS.symlinkHops) throw new DiskError("ELOOP");
@@ -200,12 +204,12 @@ export class MemoryDisk {
         nodes.push(node);
       }
     }
-    return { names, nodes };
+    return place;
   }
 
-  #existing({ nodes }: Place): Inode {
+  #existing({ nodes, isBroken }: Place): Inode {
     const node = nodes.at(-1);
-    if (!node) throw new DiskError(nodes.findLast(Boolean)?.children ? "ENOENT" : "ENOTDIR");
+    if (!node || isBroken) throw new DiskError(nodes.findLast(Boolean)?.isFolder ? "ENOENT" : "ENOTDIR");
     return node;
   }
 
@@ -213,7 +217,7 @@ export class MemoryDisk {
     const { names, nodes } = place;
     const first = nodes.indexOf(undefined);
     if (first < 0) throw new DiskError("EEXIST");
-    if (!nodes[first - 1]?.children) throw new DiskError("ENOTDIR");
+    if (!nodes[first - 1]?.isFolder) throw new DiskError("ENOTDIR");
     this.#checkPath(place);
     if (this.#entries + nodes.length - first > LIMITS.isolateDiskEntries)
       throw new DiskError(
@@ -240,9 +244,7 @@ export class MemoryDisk {
     for (const [node] of tree(top)) {
       this.#entries--;
       this.#bytes -= node.bytes.length;
-      node.isRemoved = true;
-      // No cap counts it any more.
-      if (node.bytes.length > KEPT_FILE_BYTES) [node.bytes, node.hasLostContent] = [NOTHING, true];
+      [node.bytes, node.isRemoved] = [NOTHING, true];
     }
   }
 

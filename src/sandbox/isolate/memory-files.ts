@@ -14,8 +14,8 @@ export function memoryFiles(disk: MemoryDisk): Files {
     async stat(path) {
       const node = disk.find(path);
       if (!node) return undefined;
-      const { children, size, modifiedMs } = node;
-      return { kind: children ? "folder" : "file", size, modifiedMs, hardLinked: false };
+      const { isFolder, size, modifiedMs } = node;
+      return { kind: isFolder ? "folder" : "file", size, modifiedMs, hardLinked: false };
     },
     list: async (folder) => Array.from(disk.list(folder), ([name, { kind }]) => ({ name, kind })),
     readLink: async (path) => disk.find(path, false)?.target || undefined,
@@ -24,8 +24,8 @@ export function memoryFiles(disk: MemoryDisk): Files {
       const bytes = disk.read(path);
       for (let at = offset; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
     },
-    // A copy, since a small Buffer would keep the whole pool that it came from alive.
-    write: (path, bytes) => disk.change(() => void disk.writeFile(path, new Uint8Array(bytes))),
+
+    write: (path, bytes) => disk.change(() => void disk.writeFile(path, bytes)),
     create(path) {
       const chunks: Uint8Array[] = [];
       return {

@@ -5,9 +5,9 @@ import { HOME } from "../workspace/roots.ts";
 import { runShell, startShell } from "./bash/index.ts";
 import { installPrograms, launch } from "./launch.ts";
 import type { MemoryDisk } from "./memory-disk.ts";
-import type { Send } from "./network.ts";
 import { overLimit, Refusal } from "./system/errors.ts";
 import { type Memory, Meter } from "./system/meter.ts";
+import type { Send } from "./system/process.ts";
 import { NO_INPUT, Stream } from "./system/streams.ts";
 import { encode } from "./system/text.ts";
 

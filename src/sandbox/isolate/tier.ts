@@ -3,7 +3,7 @@ import type { Runner } from "../../core/ports/sandbox.ts";
 import { LIMITS } from "../../limits.ts";
 import { within } from "../../util/deadline.ts";
 import type { SandboxTier, ServeRequest } from "../tiers.ts";
-import type { Send } from "./network.ts";
+import type { Send } from "./system/process.ts";
 
 /** A runner whose files and shell live in this isolate's memory. `dispose` stops what it is running. */
 export async function createIsolateRunner(gateway: Send): Promise<Runner & { dispose(): void }> {

@@ -169,8 +169,9 @@ class Evaluation {
     const start = this.#at + 1;
     for (let depth = 0; this.#at < this.#text.length;) {
       const char = this.#text[this.#at++];
+      if (char === "\\") this.#at++;
       depth += char === "[" ? 1 : char === "]" ? -1 : 0;
-      if (depth === 0) return this.#text.slice(start, this.#at - 1);
+      if (depth === 0) return this.#text.slice(start, this.#at - 1).replace(/\\([[\]\\])/g, "$1");
     }
     throw this.#syntaxError();
   }

@@ -1,12 +1,11 @@
 import { posix } from "node:path";
 import { untilAborted } from "../../../util/deadline.ts";
 import { Failure, fileFailure, Killed, signalOf, unsupported } from "../system/errors.ts";
-import { Options } from "../system/options.ts";
+import { Options, withoutDashes } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { join } from "../system/text.ts";
 import { test } from "./conditions.ts";
 import { type Arrays, DECLARATIONS, declare, unset, valueText } from "./declarations.ts";
-import { findOnPath } from "./lookup.ts";
 import { echo, printf } from "./printing.ts";
 import { mapfile, read } from "./reading.ts";
 import { type Job, Jump, OPTION_LETTERS, type Shell } from "./shell.ts";
@@ -17,7 +16,7 @@ type Builtin = (process: Process, shell: Shell, arrays: Arrays) => Promise<numbe
 const KEYWORDS = new Set(
   "if then else elif fi case esac for select while until do done in function time { } ! [[ ]] coproc".split(" "),
 );
-const SET_OPTIONS = [...Object.values(OPTION_LETTERS), "pipefail"];
+const SET_OPTIONS = [...OPTION_LETTERS.values(), "pipefail"];
 const SHELL_OPTIONS =
   "nullglob dotglob globstar failglob nocaseglob nocasematch extglob lastpipe inherit_errexit".split(" ");
 const UNSIMULATED =
@@ -33,7 +32,8 @@ async function leave(process: Process, shell: Shell): Promise<number> {
   const kind = process.name === "exit" ? "exit" : "return";
   if (kind === "return" && !shell.frame.canReturn)
     throw new Failure("can only `return' from a function or sourced script", 2);
-  await process.attempt(async () => (process.status = numberArgument(process, shell.status) & 0xff));
+  const last = (kind === "exit" ? shell.statusBeforeTrap : undefined) ?? shell.status;
+  await process.attempt(async () => (process.status = numberArgument(process, last) & 0xff));
   throw new Jump(kind, process.status);
 }
 
@@ -50,7 +50,7 @@ export function takeShellOptions(args: string[], shell: Shell): string {
   while (/^[-+][^-]/.test(args[0] ?? "")) {
     const word = args.shift() ?? "";
     for (const letter of word.slice(1)) {
-      const option = letter === "o" ? (args.shift() ?? "") : OPTION_LETTERS[letter];
+      const option = letter === "o" ? (args.shift() ?? "") : OPTION_LETTERS.get(letter);
       // These are off in a script anyway.
       if (word.startsWith("+") && /^(H|m|history|histexpand|posix)$/.test(option ?? letter)) continue;
       if (option === undefined) others += letter;
@@ -70,7 +70,7 @@ async function set(process: Process, shell: Shell): Promise<void> {
   }
   const others = takeShellOptions(args, shell);
   if (others || args[0] === "-") throw unsupported(`set -${others}`);
-  if (args.length > 0) shell.setPositional(args[0] === "--" ? args.slice(1) : args);
+  if (args.length > 0) shell.setPositional(withoutDashes(args));
 }
 
 async function shopt(process: Process, shell: Shell): Promise<number> {
@@ -129,15 +129,9 @@ async function source(process: Process, shell: Shell): Promise<number> {
 export async function describeCommands(process: Process, shell: Shell): Promise<void> {
   const options = new Options(process, process.name === "type" ? "t p P" : "v V");
   for (const name of options.operands) {
-    const own = KEYWORDS.has(name)
-      ? "keyword"
-      : shell.functions.has(name)
-        ? "function"
-        : isBuiltin(name)
-          ? "builtin"
-          : undefined;
-    const kind = options.has("P") ? undefined : own;
-    const path = kind ? undefined : await findOnPath(name, shell.get("PATH"), process.files);
+    const kinds = { keyword: KEYWORDS.has(name), function: shell.functions.has(name), builtin: isBuiltin(name) };
+    const [kind] = Object.entries(kinds).find(([, applies]) => applies && !options.has("P")) ?? [];
+    const path = kind ? undefined : await process.files.findCommand(name, shell.get("PATH"));
     if (!kind && !path)
       await (options.has("t", "p", "P", "v") ? void (process.status = 1) : process.fail(`${name}: not found`));
     else if (options.has("t")) await process.print(`${kind ?? "file"}\n`);
@@ -176,7 +170,7 @@ async function getopts(process: Process, shell: Shell): Promise<number> {
 }
 
 async function trap(process: Process, shell: Shell): Promise<void> {
-  const [action = "", ...conditions] = process.args[0] === "--" ? process.args.slice(1) : process.args;
+  const [action = "", ...conditions] = withoutDashes(process.args);
   if (conditions.length === 0 || /^(-.|\d+$)/.test(action)) throw unsupported("trap without an action and a signal");
   for (const condition of conditions) {
     const name = condition.toUpperCase() === "ERR" ? "ERR" : signalOf(condition)[0];
@@ -233,11 +227,10 @@ export const BUILTINS = new Map<string, Builtin>([
     alias: succeed,
     unalias: succeed,
     disown: succeed,
-    hash: (process) =>
-      process.forEach(new Options(process, "r").operands.concat("sh"), async (name) => {
-        if (!(await findOnPath(name, process.setting.environment.get("PATH"), process.files)))
-          throw new Failure(`${name}: not found`);
-      }),
+    async hash(process) {
+      for (const name of new Options(process, "r").operands)
+        if (!(await process.findCommand(name))) await process.fail(`${name}: not found`);
+    },
     echo,
     printf,
     test,
@@ -263,12 +256,7 @@ export const BUILTINS = new Map<string, Builtin>([
     trap,
     wait,
     kill,
-    eval: (process, shell) =>
-      shell.interpreter.runText(
-        shell,
-        join(process.args[0] === "--" ? process.args.slice(1) : process.args, " "),
-        shell.line,
-      ),
+    eval: (process, shell) => shell.interpreter.runText(shell, join(withoutDashes(process.args), " "), shell.line),
     let: async ({ args }, shell) => (args.map((text) => shell.arithmetic(text)).at(-1) ? 0 : 1),
     pwd: async (process, shell) =>
       process.print(`${new Options(process, "L P").has("P") ? await process.files.real(".") : shell.directory}\n`),

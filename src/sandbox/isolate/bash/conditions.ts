@@ -14,14 +14,10 @@ import type { Shell } from "./shell.ts";
 const UNARY = /^-[a-hknoprstuvwxzGLNORS]$/;
 const BINARY = /^(==?|!=|<|>|-(eq|ne|lt|le|gt|ge|nt|ot|ef))$/;
 
-/** The simulated user is root, who may read and write anything. */
+/** The simulated user is root, who may read and write anything. The disk has no special files. */
 const FILE_TESTS: Record<string, (stat: Inode) => boolean> = {
-  e: () => true,
-  a: () => true,
-  r: () => true,
-  w: () => true,
-  O: () => true,
-  G: () => true,
+  ...Object.fromEntries(Array.from("earwOG", (letter) => [letter, () => true])),
+  ...Object.fromEntries(Array.from("bcpS", (letter) => [letter, () => false])),
   f: (stat) => stat.isFile,
   d: (stat) => stat.isFolder,
   s: (stat) => stat.isFolder || stat.size > 0,
@@ -31,10 +27,6 @@ const FILE_TESTS: Record<string, (stat: Inode) => boolean> = {
   u: (stat) => (stat.mode & 0o4000) > 0,
   g: (stat) => (stat.mode & 0o2000) > 0,
   k: (stat) => (stat.mode & 0o1000) > 0,
-  b: () => false,
-  c: () => false,
-  p: () => false,
-  S: () => false,
 };
 
 const COMPARISONS: Record<string, (a: bigint, b: bigint) => boolean> = {
@@ -46,14 +38,14 @@ const COMPARISONS: Record<string, (a: bigint, b: bigint) => boolean> = {
   "-ge": (a, b) => a >= b,
 };
 
-async function unary(shell: Shell, operator: string, operand: string): Promise<boolean> {
+async function unary(shell: Shell, operator: string, operand: string, isExpanded = false): Promise<boolean> {
   const letter = operator.charAt(1);
   if (letter === "z" || letter === "n") return (operand === "") === (letter === "z");
   if (letter === "t") return false;
   if (letter === "o") return shell.options.has(operand);
   if (letter === "v") {
-    const [name, index] = await shell.parseTarget(operand);
-    if (index === "@" || index === "*") return Boolean(shell.find(name)?.size);
+    const [name, index] = await shell.parseTarget(operand, isExpanded);
+    if (shell.meansAll(name, index)) return Boolean(shell.find(name)?.size);
     return (index === undefined ? shell.get(name) : shell.find(name)?.get(shell.keyOf(name, index))) !== undefined;
   }
   const test = FILE_TESTS[letter];
@@ -116,7 +108,12 @@ export async function holds(node: TestExpression, expansion: Expansion): Promise
       return !decisive;
     }
     case "TestUnary":
-      return unary(expansion.shell, node.operator, await expansion.text(node.operand));
+      return unary(
+        expansion.shell,
+        node.operator,
+        await expansion.text(node.operand),
+        /^\w+\[/.test(node.operand.text),
+      );
     case "TestBinary":
       return matches(node, expansion);
   }

@@ -60,15 +60,8 @@ export async function declare(process: Process, shell: Shell, arrays: Arrays): P
   if (/[fF]/.test(added)) {
     const known = operands.filter((name) => shell.functions.has(name));
     if (builtin === "export") for (const name of known) shell.exportedFunctions.add(name);
-    else if (added === "F" && operands.length > 0) await process.print(known.map((name) => `${name}\n`).join(""));
-    else if (added === "f" && operands.length > 0)
-      await process.print(
-        join(
-          known.map((name) => `${shell.textOfFunction(name)}\n`),
-          "",
-        ),
-      );
-    else throw unsupported(`${builtin} -${added}`);
+    else if (!/^[fF]$/.test(added) || operands.length === 0) throw unsupported(`${builtin} -${added}`);
+    else for (const name of known) await process.print(`${added === "F" ? name : shell.textOfFunction(name)}\n`);
     return known.length === operands.length ? 0 : 1;
   }
   if (builtin === "export" && added.includes("n")) [added, removed] = ["", "x"];
@@ -110,7 +103,7 @@ export async function unset(process: Process, shell: Shell): Promise<void> {
       const variable = variables.findExactly(name);
       if (options.has("f") || (!variable && !options.has("v"))) shell.functions.delete(name);
       else if (index === undefined || variable?.is("r")) variables.unset(name);
-      else if (index === "@" || index === "*") variables.own(name).clear();
+      else if (shell.meansAll(name, index)) variables.own(name).clear();
       else variables.own(name).delete(shell.keyOf(name, index));
     });
   }

@@ -5,7 +5,7 @@ import { COST, type Meter } from "../system/meter.ts";
 import { hasWildcard } from "../system/patterns.ts";
 import { Regexes } from "../system/regex.ts";
 import { Capture, Pipe } from "../system/streams.ts";
-import { tokens, trimEnd } from "../system/text.ts";
+import { concat, replaceEach, tokens, trimEnd } from "../system/text.ts";
 import { expandBraces } from "./braces.ts";
 import { joinPieces, patternOf, type Piece, splitFields } from "./fields.ts";
 import { expandParameter, type Operands } from "./parameters.ts";
@@ -16,6 +16,8 @@ import { parseDocument, parseWord, partsOf } from "./syntax.ts";
 const FIRST_SUBSTITUTED_DESCRIPTOR = 63;
 const LEADING_TILDE = /^~([-+]?)(?=\/|$)/;
 const ASSIGNED_TILDE = /(?<=^|:)~([-+]?)(?=[/:]|$)/g;
+/** In an argument that looks like an assignment. */
+const ARGUMENT_TILDE = /(?<=^\w+=|:)~([-+]?)(?=[/:]|$)/g;
 /** `"$@"` is no field at all if there are no arguments. */
 const LIST = /^\$(@|\{!?(@|\w+\[@\])|\{!\w+@\})/;
 
@@ -79,13 +81,9 @@ export class Expansion implements Operands {
       const masked = pieces.map(({ text, kind }) => (kind === "literal" ? text : "x".repeat(text.length))).join("");
       const end = /\](\+?)=/.exec(masked);
       const text = joinPieces(pieces);
-      if (end)
-        items.push({
-          key: text.slice(1, end.index),
-          value: text.slice(end.index + end[0].length),
-          append: end[1] === "+",
-        });
-      else for (const value of await this.fields([element])) items.push({ value });
+      if (!end) for (const value of await this.fields([element])) items.push({ value });
+      else
+        items.push({ key: text.slice(1, end.index), value: text.slice(end.index + end[0].length), append: !!end[1] });
     }
     return items;
   }
@@ -93,21 +91,30 @@ export class Expansion implements Operands {
   async document({ operator, delimiter, body }: HereDoc): Promise<string> {
     const text = this.meter.keep(operator === "<<-" ? body.text.replace(/^\t+/gm, "") : body.text);
     if (delimiter?.quoted || !/[$`\\]/.test(text)) return text;
-    return this.#expandText(text.replace(/\n$/, ""));
+    return joinPieces(await this.#expand(parseDocument(text.replace(/\n$/, ""), this.meter), true));
   }
 
   async arithmetic(source: string): Promise<bigint> {
-    const text = /[$`]/.test(source) ? await this.#expandText(source) : source;
-    return this.shell.arithmetic(text.replace(/\['([^']*)'\]/g, "[$1]").replaceAll('"', ""));
-  }
-
-  async #expandText(text: string): Promise<string> {
-    return joinPieces(await this.#expand(parseDocument(text, this.meter), true));
+    if (!/[$`'"]/.test(source)) return this.shell.arithmetic(source);
+    let [text, depth] = ["", 0];
+    const unquote = ([char]: RegExpExecArray): string => {
+      depth += char === "[" ? 1 : char === "]" ? -1 : 0;
+      return char === '"' || (char === "'" && depth > 0) ? "" : char;
+    };
+    for (const part of parseDocument(source, this.meter)) {
+      let added = joinPieces(await this.#expand([part], true));
+      if (part.type === "Literal") added = replaceEach(added, /[[\]'"]/g, this.meter, unquote);
+      // An expansion in a subscript may be a key with any characters. 
+      else if (depth > 0)
+          added = replaceEach(added, /[[\]\\]/g, this.meter, ([char]) => `\\${char}`);
+      text = concat(text, added, this.meter);
+    }
+    return this.shell.arithmetic(text);
   }
 
   async #addFields(word: Word, fields: string[]): Promise<void> {
     const { shell, meter } = this;
-    const tilde = /^\w+=~/.test(word.text) ? /(?<==)~([-+]?)(?=\/|$)/ : LEADING_TILDE;
+    const tilde = /^\w+=/.test(word.text) ? ARGUMENT_TILDE : LEADING_TILDE;
     for (const field of splitFields(await this.#expand(partsOf(word), false, tilde), shell.separators, meter)) {
       await meter.step(COST.line);
       const text = joinPieces(field);
@@ -205,10 +212,7 @@ export class Expansion implements Operands {
 
   async #output(script: ParsedScript | undefined): Promise<string> {
     const { interpreter } = this.shell;
-    const held = this.meter.part();
-    const capture = new Capture(held);
     const child = this.shell.fork();
-    child.descriptors = new Map(child.descriptors).set(1, capture.stream);
     child.background = new Set();
     if (!child.options.has("inherit_errexit")) child.options.delete("errexit");
     const only = script?.commands.length === 1 ? script.commands[0]?.command : undefined;
@@ -216,16 +220,12 @@ export class Expansion implements Operands {
     // `$(<file)`
     const file = redirect?.operator === "<" && redirect.target && (await this.text(redirect.target));
     const work = (): Promise<number> =>
-      file
-        ? child.system.launch(["/bin/cat", "--", file], child.setting(child.meter))
-        : interpreter.runScript(child, script);
-    try {
+      file ? child.launch(["/bin/cat", "--", file], child.meter) : interpreter.runScript(child, script);
+    return Capture.all(this.meter, async (output) => {
+      child.point(1, output);
       this.status = this.shell.status = await interpreter.live(child, work);
       await child.backgroundEnded();
-      return capture.text;
-    } finally {
-      held.close();
-    }
+    });
   }
 
   #substituteProcess({ operator, script }: ProcessSubstitutionPart): string {
@@ -234,15 +234,15 @@ export class Expansion implements Operands {
     const pipe = new Pipe();
     const reads = operator === "<";
     const child = shell.fork({ isConcurrent: true });
-    child.descriptors = new Map(child.descriptors).set(reads ? 1 : 0, reads ? pipe.writer : pipe.reader);
+    child.point(reads ? 1 : 0, reads ? pipe.writer : pipe.reader);
     const life = interpreter.live(child, () => interpreter.runScript(child, script));
     shell.detach(life.finally(() => (reads ? pipe.closeWriter() : pipe.closeReader())));
 
     let descriptor = FIRST_SUBSTITUTED_DESCRIPTOR;
     while (shell.descriptors.has(descriptor)) descriptor++;
-    shell.descriptors = new Map(shell.descriptors).set(descriptor, reads ? pipe.reader : pipe.writer);
+    shell.point(descriptor, reads ? pipe.reader : pipe.writer);
     this.closers.push(() => {
-      shell.descriptors = new Map([...shell.descriptors].filter(([other]) => other !== descriptor));
+      shell.point(descriptor, undefined);
       if (reads) pipe.closeReader();
       else pipe.closeWriter();
     });

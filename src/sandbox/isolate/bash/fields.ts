@@ -32,6 +32,8 @@ export function separatorPattern(separators: string): RegExp {
 export function* splitFields(pieces: readonly Piece[], separators: string, meter: Meter): Generator<Piece[]> {
   let field: Piece[] = [];
   let pattern: RegExp | undefined;
+  /** White space ended the last field, and a separator that comes next is part of it. */
+  let isAfterSpace = false;
   for (const piece of pieces) {
     if (piece.kind === "break") {
       if (field.length > 0) yield field;
@@ -41,7 +43,9 @@ export function* splitFields(pieces: readonly Piece[], separators: string, meter
       let start = 0;
       for (const match of piece.text.matchAll((pattern ??= separatorPattern(separators)))) {
         if (match.index > start) field.push({ text: piece.text.slice(start, match.index), kind: "literal" });
-        if (field.length > 0 || match[1]) yield field;
+        const ends: boolean = field.length > 0;
+        if (ends || (match[1] && !isAfterSpace)) yield field;
+        isAfterSpace = !match[1] && (ends || isAfterSpace);
         field = [];
         start = match.index + match[0].length;
       }

@@ -3,7 +3,6 @@ import type { Process, Program, Setting } from "../system/process.ts";
 import { takeShellOptions } from "./builtins.ts";
 import { test } from "./conditions.ts";
 import { interpreter } from "./interpreter.ts";
-import { findOnPath } from "./lookup.ts";
 import { echo, printf } from "./printing.ts";
 import { EXPORTED_FUNCTION, Shell } from "./shell.ts";
 import { parseScript, syntaxProblem } from "./syntax.ts";
@@ -34,10 +33,7 @@ async function bash(process: Process): Promise<number> {
     const file = letters.includes("c") ? undefined : operand;
     if (letters.includes("c") && operand === undefined) throw new Failure("-c: option requires an argument", 2);
     process.failureStatus = 127;
-    const script =
-      file === undefined
-        ? (operand ?? (await process.stream(0).readAll(process.meter)))
-        : await process.files.read(file);
+    const script = (letters.includes("c") ? operand : undefined) ?? (await process.read(file ?? "-"));
     if (letters.includes("n")) {
       const problem = syntaxProblem(parseScript(script, process.meter));
       if (problem) throw new Failure(`syntax error: ${problem}`, 2);
@@ -54,15 +50,6 @@ async function bash(process: Process): Promise<number> {
   }
 }
 
-async function which(process: Process): Promise<void> {
-  await process.forEach(process.args, async (name) => {
-    if (name.startsWith("-")) throw unsupported(`which ${name}`);
-    const path = await findOnPath(name, process.setting.environment.get("PATH"), process.files);
-    if (path) await process.print(`${path}\n`);
-    else process.status = 1;
-  });
-}
-
 const testProgram: Program = (process) => {
   const shell = startShell(process.setting);
   return test(process, shell).finally(() => shell.meter.close());
@@ -72,7 +59,6 @@ const testProgram: Program = (process) => {
 export const SHELL_PROGRAMS: Record<string, Program> = {
   bash,
   sh: bash,
-  which,
   echo,
   printf,
   test: testProgram,

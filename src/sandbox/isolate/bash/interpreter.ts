@@ -90,7 +90,7 @@ function live(shell: Shell, work: () => Promise<number>): Promise<number> {
     const status = await work().catch((error: unknown) => statusAfter(shell, error));
     const onExit = shell.traps.get("EXIT");
     if (!onExit || shell.meter.signal.aborted) return status;
-    shell.status = status;
+    shell.status = shell.statusBeforeTrap = status;
     return interpreter.runText(shell, onExit).then(
       () => status,
       (error: unknown) => statusAfter(shell, error),
@@ -110,8 +110,9 @@ async function settle(shell: Shell, status: number, pipeStatus = [status]): Prom
   if (status === 0 || shell.isTested) return status;
   const onError = shell.traps.get("ERR");
   if (onError && (shell.frame.functionNames.length === 0 || shell.options.has("errtrace"))) {
+    shell.statusBeforeTrap = status;
     await tested(shell, () => interpreter.runText(shell, onError, shell.line));
-    shell.status = status;
+    [shell.status, shell.statusBeforeTrap] = [status, undefined];
   }
   if (shell.options.has("errexit")) throw new Jump("exit", status);
   return status;
@@ -131,7 +132,7 @@ async function runStatement(shell: Shell, { command, background }: Statement): P
   if (!background) return (shell.status = await run(shell, command));
   const kill = new AbortController();
   const child = shell.fork({ isConcurrent: true, kill: kill.signal });
-  child.descriptors = new Map(child.descriptors).set(0, NO_INPUT);
+  child.point(0, NO_INPUT);
   const job: Job = {
     kill,
     isRunning: true,
@@ -316,14 +317,20 @@ async function runStages(shell: Shell, { commands, operators }: Pipeline): Promi
     const [input, output] = [pipes[index - 1], pipes[index]];
     const sharesShell = shell.options.has("lastpipe");
     const stage = sharesShell && !output ? shell : shell.fork({ isConcurrent: sharesShell });
-    stage.descriptors = new Map(descriptors);
-    if (input) stage.descriptors.set(0, input.reader);
-    if (output)
-      for (const descriptor of operators[index] === "|&" ? [1, 2] : [1])
-        stage.descriptors.set(descriptor, output.writer);
-    if (output) stage.background = new Set();
+    if (input) stage.point(0, input.reader);
+    if (output) {
+      stage.point(1, output.writer);
+      if (operators[index] === "|&") stage.point(2, output.writer);
+      stage.background = new Set();
+    }
     try {
-      const status = await (stage === shell ? run(shell, command) : live(stage, () => run(stage, command)));
+      // A simple command's failure is for the whole pipeline to act on.
+      const work = (): Promise<number> =>
+        command.type === "Command"
+          ? Expansion.during(stage, (expansion) => runCommand(command, expansion))
+          : run(stage, command);
+      stage.position = command.pos;
+      const status = await (stage === shell ? work() : live(stage, work));
       if (output) await stage.backgroundEnded();
       return status;
     } catch (error) {
@@ -415,8 +422,8 @@ async function invoke(
   if (name === "builtin" && args[0] !== undefined && !isBuiltin(args[0]))
     throw new Failure(`builtin: ${args[0]}: not a shell builtin`);
   if (name === "command" || name === "builtin") return invoke(args, expansion, arrays, true);
-  if (name !== "exec") return shell.system.launch(words, shell.programSetting(meter));
+  if (name !== "exec") return shell.launch(words, meter);
   if (args.length === 0) return 0;
   shell.traps.clear();
-  throw new Jump("exit", await shell.system.launch(args, shell.programSetting(meter)));
+  throw new Jump("exit", await shell.launch(args, meter));
 }

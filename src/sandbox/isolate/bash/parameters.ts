@@ -24,7 +24,7 @@ export interface Operands {
   text(word: Word): Promise<string>;
 }
 
-export type Parameter = Pick<ParameterExpansionPart, "text" | "parameter"> &
+type Parameter = Pick<ParameterExpansionPart, "text" | "parameter"> &
   Partial<Pick<ParameterExpansionPart, "prefix" | "index" | "operation">>;
 
 interface Found {
@@ -38,9 +38,10 @@ interface Found {
 
 const listOf = (text: string | undefined): Found["list"] => (text === "@" || text === "*" ? text : undefined);
 
-function lookUp(shell: Shell, name: string, index: string | undefined): Found {
+/** `isKey` says that an index of `@` or `*` came from an expansion, and so names one element. */
+function lookUp(shell: Shell, name: string, index: string | undefined, isKey = false): Found {
   if (listOf(name)) return { name, index, values: shell.positional, list: listOf(name) };
-  if (listOf(index)) return { name, index, values: shell.find(name)?.values() ?? [], list: listOf(index) };
+  if (listOf(index) && !isKey) return { name, index, values: shell.find(name)?.values() ?? [], list: listOf(index) };
   const key = index === undefined ? undefined : shell.keyOf(name, index);
   const value = key === undefined ? shell.get(name) : shell.find(name)?.get(key);
   return { name, index: key, values: value === undefined ? [] : [value] };
@@ -97,7 +98,7 @@ async function withDefault(
   if (!operator.endsWith("="))
     return pieces.map((piece) => (piece.kind === "literal" ? { ...piece, kind: "expanded" } : piece));
   operands.shell.assign(name, joinPieces(pieces), { index });
-  return piecesOf(lookUp(operands.shell, name, index), quoted, operands);
+  return piecesOf(lookUp(operands.shell, name, index, true), quoted, operands);
 }
 
 async function slice(
@@ -157,9 +158,10 @@ async function changeOf(
     const template = joinPieces(await operands.pieces(operation.replacement), (piece) =>
       piece.replace(/[\\&]/g, "\\$&"),
     );
+    const ignoreCase = operands.shell.options.has("nocasematch");
     const by = (found: string): string =>
       replaceEach(template, /\\([\\&])|&/g, meter, ([, escaped]) => escaped ?? found);
-    return (value) => replaceMatch(value, operation.operator, pattern, by, regexes);
+    return (value) => replaceMatch(value, operation.operator, pattern, by, regexes, ignoreCase);
   }
   if (operation.type === "Unknown") throw new Failure(`${text}: bad substitution`);
   const name = operation.operator + ("operand" in operation ? (operation.operand?.text ?? "") : "");
@@ -175,9 +177,11 @@ export async function expandParameter(part: Parameter, quoted: boolean, operands
     throw new Failure(`${part.text}: bad substitution`);
   }
   const index = part.index && (await operands.text(part.index));
-  if (prefix === "#" && listOf(index))
+  const isKey = !listOf(part.index?.text);
+  if (prefix === "#" && !isKey)
     return [{ text: String(shell.find(parameter)?.size ?? 0), kind: quoted ? "quoted" : "expanded" }];
-  const found = prefix === "!" ? lookUpIndirectly(shell, parameter, index, operation) : lookUp(shell, parameter, index);
+  const found =
+    prefix === "!" ? lookUpIndirectly(shell, parameter, index, operation) : lookUp(shell, parameter, index, isKey);
   if (operation?.type === "Default") return withDefault(found, operation, quoted, operands);
   if (found.values.length === 0 && !found.list && shell.options.has("nounset"))
     throw new Fatal(`${found.name}: unbound variable`);

@@ -10,6 +10,7 @@ import {
   pad,
   unescape,
 } from "../system/format.ts";
+import { withoutDashes } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { concat, fromBytes, join, toBytes } from "../system/text.ts";
 import { checkZone, formatTime } from "../system/time.ts";
@@ -99,13 +100,12 @@ async function format(
 
 export async function printf(process: Process, shell?: Shell): Promise<void> {
   const [first, name, ...rest] = process.args;
-  const operands = (args: readonly string[]): readonly string[] => (args[0] === "--" ? args.slice(1) : args);
   if (first !== "-v" || name === undefined || !shell) {
     if (shell && /^-(?!-$)./.test(first ?? "")) throw new Failure(`${first}: invalid option`, 2);
-    return format(process, operands(process.args), (text) => process.print(text));
+    return format(process, withoutDashes(process.args), (text) => process.print(text));
   }
   let result = "";
-  await format(process, operands(rest), async (text) => {
+  await format(process, withoutDashes(rest), async (text) => {
     await process.meter.step(text.length);
     result = concat(result, text, process.meter);
   });

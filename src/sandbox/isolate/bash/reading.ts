@@ -64,16 +64,13 @@ export async function read(process: Process, shell: Shell): Promise<number> {
     : replaceEach(bare, /\\(.?)/gs, process.meter, ([, char]) => (char && escaped.push(char) ? ESCAPED : ""));
   escaped.reverse();
   const array = options.get("a");
-  const names = options.operands.length > 0 ? options.operands : ["REPLY"];
+  const names = options.operandsOr("REPLY");
   const separators = options.has("N") || (options.operands.length === 0 && !array) ? "" : shell.separators;
   const fields = splitLine(masked, separators, array ? Infinity : names.length, process).map((field) =>
     field.replaceAll(ESCAPED, () => escaped.pop() ?? ""),
   );
-  if (array)
-    shell.assignArray(
-      array,
-      fields.values().map((value) => ({ value })),
-    );
+  const items = fields.values().map((value) => ({ value }));
+  if (array) shell.assignArray(array, items);
   else for (const [index, name] of names.entries()) await shell.assignTo(name, fields[index] ?? "");
   return isWhole ? 0 : 1;
 }

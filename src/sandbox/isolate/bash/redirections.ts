@@ -33,15 +33,8 @@ async function open(
     return { stream };
   }
   const append = operator.endsWith(">>");
-  if (
-    shell.options.has("noclobber") &&
-    !append &&
-    operator !== ">|" &&
-    !files.isDevice(path) &&
-    (await files.stat(path))
-  ) {
-    throw new Failure(`${path}: cannot overwrite existing file`);
-  }
+  const isProtected = shell.options.has("noclobber") && !append && operator !== ">|" && !files.isDevice(path);
+  if (isProtected && (await files.stat(path))) throw new Failure(`${path}: cannot overwrite existing file`);
   return { stream: await files.openToWrite(path, { append }), isBoth: operator.includes("&") };
 }
 
@@ -54,11 +47,6 @@ export async function redirect(
 ): Promise<number> {
   const { shell } = expansion;
   const before = new Map<number, Stream | undefined>();
-  const point = (descriptor: number, stream: Stream | undefined): void => {
-    shell.descriptors = new Map(shell.descriptors);
-    if (stream) shell.descriptors.set(descriptor, stream);
-    else shell.descriptors.delete(descriptor);
-  };
   const apply = async (redirection: Redirection): Promise<void> => {
     const { stream, isBoth } = await open(redirection, expansion);
     const { descriptor, operator } = redirection;
@@ -67,12 +55,12 @@ export async function redirect(
       while (shell.descriptors.has(free)) free++;
       if (free > HIGHEST_DESCRIPTOR) throw overLimit(`more than ${HIGHEST_DESCRIPTOR} files are open`);
       if (stream) shell.assign(descriptor.name, String(free));
-      return point(Number(shell.get(descriptor.name)), stream);
+      return shell.point(Number(shell.get(descriptor.name)), stream);
     }
     for (const number of isBoth ? [1, 2] : [descriptor?.value ?? (operator.startsWith("<") ? 0 : 1)]) {
       if (number > HIGHEST_DESCRIPTOR) throw unsupported(`the file descriptor ${number}`);
       if (!before.has(number)) before.set(number, shell.descriptors.get(number));
-      point(number, stream);
+      shell.point(number, stream);
     }
   };
   try {
@@ -91,6 +79,6 @@ export async function redirect(
     }
     return await work();
   } finally {
-    for (const [descriptor, stream] of before) point(descriptor, stream);
+    for (const [descriptor, stream] of before) shell.point(descriptor, stream);
   }
 }

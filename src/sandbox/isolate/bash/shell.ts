@@ -3,6 +3,7 @@ import { Failure, unsupported } from "../system/errors.ts";
 import { type Descriptors, Files } from "../system/files.ts";
 import { checkDepth, ITEM_BYTES, type Meter } from "../system/meter.ts";
 import type { Setting, System } from "../system/process.ts";
+import type { Stream } from "../system/streams.ts";
 import { split, upperCase } from "../system/text.ts";
 import { type Cells, evaluate } from "./arithmetic.ts";
 import { NAME, type Variable, Variables } from "./variables.ts";
@@ -43,7 +44,7 @@ export interface Item {
 }
 
 /** What a function call or a sourced file sets for its duration. */
-export interface Frame {
+interface Frame {
   source: string;
   firstLine: number;
   file: string | undefined;
@@ -56,15 +57,17 @@ export interface Frame {
 /** An error after which a script does not go on. */
 export class Fatal extends Error {}
 
-export const OPTION_LETTERS: Record<string, string> = {
-  a: "allexport",
-  e: "errexit",
-  f: "noglob",
-  u: "nounset",
-  x: "xtrace",
-  C: "noclobber",
-  E: "errtrace",
-};
+export const OPTION_LETTERS = new Map(
+  Object.entries({
+    a: "allexport",
+    e: "errexit",
+    f: "noglob",
+    u: "nounset",
+    x: "xtrace",
+    C: "noclobber",
+    E: "errtrace",
+  }),
+);
 
 export const EXPORTED_FUNCTION = /^BASH_FUNC_(.+)%%$/;
 
@@ -83,6 +86,19 @@ const DEFAULTS = {
 };
 const UNSIMULATED =
   /^(BASH_(?!REMATCH|SOURCE|VERSI|ENV)[A-Z]+|BASHPID|BASHOPTS|SHELLOPTS|DIRSTACK|GROUPS|HOSTTYPE|MACHTYPE|SRANDOM)$/;
+
+/** What a subshell starts with, and need not copy. */
+const INHERITED = [
+  "background",
+  "frame",
+  "directories",
+  "name",
+  "positional",
+  "status",
+  "pipeStatus",
+  "lastJob",
+  "isTested",
+] as const;
 
 /** The state of one shell or subshell. */
 export class Shell {
@@ -108,6 +124,8 @@ export class Shell {
   name = "bash";
   positional: readonly string[] = [];
   status = 0;
+  /** While a trap runs, the status from before it, which a bare `exit` passes on. */
+  statusBeforeTrap: number | undefined;
   pipeStatus: readonly number[] = [];
   lastArgument = "";
   lastJob: number | undefined;
@@ -125,8 +143,7 @@ export class Shell {
 
   readonly #cells: Cells = {
     settle: (name, index) => this.keyOf(name, index),
-    read: (name, index) =>
-      this.#required(name, index === undefined ? this.get(name) : this.find(name)?.get(index), index),
+    read: (name, index) => (index === undefined ? this.#required(name) : (this.find(name)?.get(index) ?? "")),
     write: (name, index, value) => this.assign(name, String(value), { index }),
   };
 
@@ -139,10 +156,7 @@ export class Shell {
     for (const [name, value] of Object.entries(DEFAULTS)) {
       if (name === "IFS" || !setting.environment.has(name)) shell.assign(name, value);
     }
-    shell.assignArray(
-      "BASH_VERSINFO",
-      ["5", "2", "15"].map((value) => ({ value })),
-    );
+    shell.assignArray("BASH_VERSINFO", [{ value: "5" }, { value: "2" }, { value: "15" }]);
     return shell;
   }
 
@@ -168,23 +182,10 @@ export class Shell {
   }
 
   fork({ isConcurrent = false, kill }: { isConcurrent?: boolean; kill?: AbortSignal } = {}): Shell {
-    const {
-      system,
-      directory,
-      descriptors,
-      background,
-      frame,
-      directories,
-      name,
-      positional,
-      status,
-      pipeStatus,
-      lastJob,
-      isTested,
-    } = this;
+    const { system, directory, descriptors } = this;
     const meter = this.meter.part(kill);
     const child = new Shell({ system, directory, descriptors, meter }, this.interpreter);
-    Object.assign(child, { background, frame, directories, name, positional, status, pipeStatus, lastJob, isTested });
+    for (const field of INHERITED) Object.assign(child, { [field]: this[field] });
     meter.charge(10 * this.functions.size);
     child.variables = this.variables.fork(meter, isConcurrent);
     child.functions = new Map(this.functions);
@@ -196,6 +197,14 @@ export class Shell {
     return child;
   }
 
+  /** Undefined closes the descriptor. */
+  point(descriptor: number, stream: Stream | undefined): void {
+    this.descriptors = new Map(this.descriptors);
+    if (stream) this.descriptors.set(descriptor, stream);
+    else this.descriptors.delete(descriptor);
+  }
+
+  /** For a builtin, whose environment is seldom read. */
   setting(meter: Meter): Setting {
     const { system, directory, descriptors, variables } = this;
     let environment: Map<string, string> | undefined;
@@ -215,15 +224,15 @@ export class Shell {
     return node && source?.slice(node.pos, node.end);
   }
 
-  /** With exported functions, which travel as variables. */
-  programSetting(meter: Meter): Setting {
+  /** Runs a program. Exported functions travel as variables. */
+  launch(command: readonly string[], meter: Meter): Promise<number> {
+    const { system, directory, descriptors } = this;
     const environment = this.variables.exported();
     for (const name of this.exportedFunctions) {
       const text = this.textOfFunction(name);
       if (text) environment.set(`BASH_FUNC_${name}%%`, text);
     }
-    const { system, directory, descriptors } = this;
-    return { system, directory, descriptors, meter, environment };
+    return system.launch(command, { system, directory, descriptors, meter, environment });
   }
 
   setPositional(args: readonly string[]): void {
@@ -278,7 +287,8 @@ export class Shell {
 
   /** A variable, or an array that the shell keeps itself. */
   find(name: string): Pick<Variable, "get" | "keys" | "values" | "size" | "nextIndex" | "attributes"> | undefined {
-    const values = this.#ownValues(name);
+    if (UNSIMULATED.test(name)) throw unsupported(`$${name}`);
+    const values = Shell.#COMPUTED.get(name)?.(this).map(String);
     if (!values) return this.variables.find(name);
     const keys = (): string[] => values.map((_, index) => String(index));
     return {
@@ -294,6 +304,11 @@ export class Shell {
   get(name: string): string | undefined {
     if (!/^\d/.test(name)) return this.find(name)?.get();
     return Number(name) === 0 ? this.name : this.positional[Number(name) - 1];
+  }
+
+  /** To a builtin, `name[@]` means all the elements, except of an associative array, where `@` can be a key. */
+  meansAll(name: string, index: string | undefined): boolean {
+    return (index === "@" || index === "*") && !this.variables.find(name)?.is("A");
   }
 
   /** The key for `name[index]`. */
@@ -323,9 +338,9 @@ export class Shell {
   }
 
   /** Builtins are given `name` or `name[index]` as a string, whose index is not expanded yet. */
-  async parseTarget(target: string): Promise<[name: string, index: string | undefined]> {
+  async parseTarget(target: string, isExpanded = false): Promise<[name: string, index: string | undefined]> {
     const [, name = target, index] = /^(\w+)\[(.+)\]$/s.exec(target) ?? [];
-    return [name, index && /[$'"]/.test(index) ? await this.interpreter.expandText(this, index) : index];
+    return [name, index && !isExpanded && /[$'"]/.test(index) ? await this.interpreter.expandText(this, index) : index];
   }
 
   async assignTo(target: string, value: string): Promise<void> {
@@ -347,13 +362,8 @@ export class Shell {
 
   store(variable: Variable, key: string, value: string, append = false): void {
     if (variable.is("n") && !NAME.test(value)) throw unsupported(`a reference to ${value}`);
-    if (!variable.is("i")) {
-      return variable.set(
-        key,
-        variable.is("u") ? upperCase(value) : variable.is("l") ? value.toLowerCase() : value,
-        append,
-      );
-    }
+    const cased = variable.is("u") ? upperCase(value) : variable.is("l") ? value.toLowerCase() : value;
+    if (!variable.is("i")) return variable.set(key, cased, append);
     const old = append ? this.arithmetic(variable.get(key) ?? "") : 0n;
     variable.set(key, String(BigInt.asIntN(64, old + this.arithmetic(value))));
   }
@@ -366,9 +376,9 @@ export class Shell {
     return variable;
   }
 
-  #required(name: string, value: string | undefined, index: string | undefined): string {
-    if (value === undefined && index === undefined && this.options.has("nounset"))
-      throw new Fatal(`${name}: unbound variable`);
+  #required(name: string): string {
+    const value = this.get(name);
+    if (value === undefined && this.options.has("nounset")) throw new Fatal(`${name}: unbound variable`);
     return value ?? "";
   }
 
@@ -382,43 +392,25 @@ export class Shell {
     return this.#lastRandom;
   }
 
-  #ownValues(name: string): string[] | undefined {
-    switch (name) {
-      case "?":
-        return [String(this.status)];
-      case "#":
-        return [String(this.positional.length)];
-      case "$":
-        return [String(PROCESS_ID)];
-      case "!":
-        return this.lastJob === undefined ? [] : [String(this.lastJob)];
-      case "_":
-        return [this.lastArgument];
-      case "-":
-        return [
-          Object.entries(OPTION_LETTERS)
-            .map(([letter, option]) => (this.options.has(option) ? letter : ""))
-            .join("") + "hBc",
-        ];
-      case "RANDOM":
-        return [String(this.#nextRandom())];
-      case "SECONDS":
-        return [String(Math.floor((Date.now() - this.#secondsOrigin) / 1000))];
-      case "EPOCHSECONDS":
-        return [String(Math.floor(Date.now() / 1000))];
-      case "EPOCHREALTIME":
-        return [(Date.now() / 1000).toFixed(6)];
-      case "PIPESTATUS":
-        return this.pipeStatus.map(String);
-      case "FUNCNAME":
-        return [...this.frame.functionNames];
-      case "BASH_SOURCE":
-        return this.frame.file === undefined ? [] : [this.frame.file];
-      case "LINENO":
-        return [String(this.line)];
-      default:
-        if (UNSIMULATED.test(name)) throw unsupported(`$${name}`);
-        return undefined;
-    }
-  }
+  /** The variables whose values the shell computes. */
+  static readonly #COMPUTED = new Map(
+    Object.entries<(shell: Shell) => readonly (string | number)[]>({
+      "?": ({ status }) => [status],
+      "#": ({ positional }) => [positional.length],
+      $: () => [PROCESS_ID],
+      "!": ({ lastJob }) => (lastJob === undefined ? [] : [lastJob]),
+      _: ({ lastArgument }) => [lastArgument],
+      "-": ({ options }) => [
+        `${Array.from(OPTION_LETTERS, ([letter, name]) => (options.has(name) ? letter : "")).join("")}hBc`,
+      ],
+      RANDOM: (shell) => [shell.#nextRandom()],
+      SECONDS: (shell) => [Math.floor((Date.now() - shell.#secondsOrigin) / 1000)],
+      EPOCHSECONDS: () => [Math.floor(Date.now() / 1000)],
+      EPOCHREALTIME: () => [(Date.now() / 1000).toFixed(6)],
+      PIPESTATUS: ({ pipeStatus }) => pipeStatus,
+      FUNCNAME: ({ frame }) => frame.functionNames,
+      BASH_SOURCE: ({ frame }) => (frame.file === undefined ? [] : [frame.file]),
+      LINENO: ({ line }) => [line],
+    }),
+  );
 }

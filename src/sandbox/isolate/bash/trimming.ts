@@ -27,9 +27,10 @@ export function replaceMatch(
   pattern: string,
   by: (found: string) => string,
   regexes: Regexes,
+  ignoreCase: boolean,
 ): string {
   const [start, end] = [operator === "/#" ? "^" : "", operator === "/%" ? "$" : ""];
   if (pattern + start + end === "") return value;
-  const regex = regexes.get(operator, pattern, (glob) => start + fromGlob(glob) + end);
+  const regex = regexes.get(operator, pattern, (glob) => start + fromGlob(glob) + end, { ignoreCase });
   return regex.replace(value, (match) => by(match.group(0) ?? ""), 1, operator === "//" ? Infinity : 1).text;
 }

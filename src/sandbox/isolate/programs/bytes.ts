@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { LIMITS } from "../../../limits.ts";
 import { Failure, unsupported } from "../system/errors.ts";
-import { unescape } from "../system/format.ts";
+import { escapeByte, unescape } from "../system/format.ts";
 import { checkLength } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import type { Process, Program } from "../system/process.ts";
@@ -79,7 +79,7 @@ async function readBytes({ meter }: Process, input: Stream): Promise<Buffer> {
 }
 
 async function base64(process: Process): Promise<void> {
-  const options = new Options(process, "d|decode w|wrap=");
+  const options = new Options(process, "d|decode w|wrap=", { mostOperands: 1 });
   const input = await process.open(options.operands[0] ?? "-");
   if (options.has("d")) {
     const text = (await readBytes(process, input)).toString("latin1").replaceAll("\n", "");
@@ -160,35 +160,26 @@ const gzip =
       const target = options.has("d") ? path.slice(0, -".gz".length) : `${path}.gz`;
       if (!options.has("f") && (await files.stat(target)))
         throw new Failure(`${target} already exists; not overwritten`, 2);
-      await files.write(target, decode(result));
+      const { mode, modifiedMs } = await files.existing(path, { follow: true });
+      await files.setAttributes(await files.writeFile(target, result), { mode, modifiedMs });
       if (!options.has("k")) await files.remove(path);
     });
   };
 
-const NAMED_BYTES = new Map(Object.entries({ 0: "0", 7: "a", 8: "b", 9: "t", 10: "n", 11: "v", 12: "f", 13: "r" }));
 const octal = (byte: number): string => byte.toString(8).padStart(3, "0");
+const asChar = (byte: string): string => (/[ -~]/.test(byte) ? byte : byte === "\0" ? "\\0" : escapeByte(byte, ""));
 const BYTE_FORMATS = new Map<string, (byte: number) => string>([
   ["x1", (byte) => byte.toString(16).padStart(2, "0")],
   ["u1", (byte) => String(byte).padStart(3)],
   ["o1", octal],
-  [
-    "c",
-    (byte) =>
-      (NAMED_BYTES.has(String(byte))
-        ? `\\${NAMED_BYTES.get(String(byte))}`
-        : byte >= 32 && byte < 127
-          ? String.fromCharCode(byte)
-          : octal(byte)
-      ).padStart(3),
-  ],
+  ["c", (byte) => asChar(String.fromCharCode(byte)).padStart(3)],
 ]);
 
 async function od(process: Process): Promise<void> {
-  const options = new Options(process, "c b t= A= N= v");
+  const options = new Options(process, "c b t= A= N= v", { mostOperands: 1 });
   const types = options.given.flatMap(([name, value]) => ({ c: ["c"], b: ["o1"], t: [value] })[name] ?? []);
   const format = BYTE_FORMATS.get(types.join(" "));
-  if (!format || options.operands.length > 1)
-    throw unsupported("od, other than of one file with one of -c, -b, -tx1 and -tu1,");
+  if (!format) throw unsupported("od, other than with one of -c, -b, -tx1 and -tu1,");
   const radix = { o: 8, d: 10, x: 16 }[options.get("A") ?? "o"];
   const address = (at: number): string => (radix ? at.toString(radix).padStart(radix === 16 ? 6 : 7, "0") : "");
   let bytes: Buffer = Buffer.alloc(0);
@@ -211,12 +202,10 @@ async function od(process: Process): Promise<void> {
 
 async function cmp(process: Process): Promise<number> {
   process.failureStatus = 2;
-  const options = new Options(process, "s|silent|quiet");
+  const options = new Options(process, "s|silent|quiet", { mostOperands: 2 });
   const [first = "-", second = "-"] = options.operands;
-  const [a, b] = [
-    await readBytes(process, await process.open(first)),
-    await readBytes(process, await process.open(second)),
-  ];
+  const a = await readBytes(process, await process.open(first));
+  const b = await readBytes(process, await process.open(second));
   if (a.equals(b) || options.has("s")) return a.equals(b) ? 0 : 1;
   const at = a.findIndex((byte, index) => byte !== b[index]);
   if (at < 0 || at === b.length) throw new Failure(`EOF on ${at < 0 ? first : second}`, 1);

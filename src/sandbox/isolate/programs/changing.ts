@@ -18,7 +18,7 @@ function changedMode(mode: number, change: string, isFolder: boolean): number {
     if (who === undefined) throw unsupported(`the mode ${change}`);
     const sum = (text: string, bits: Record<string, number>): number =>
       Array.from(text).reduce((all, letter) => all | (bits[letter] ?? 0), 0);
-    const mask = who ? sum(who, { u: 0o700, g: 0o070, o: 0o007, a: 0o777 }) : 0o777 & ~UMASK;
+    const mask = who ? sum(who, { u: 0o4700, g: 0o2070, o: 0o1007, a: 0o7777 }) : 0o777 & ~UMASK;
     const bits = mask & sum(letters, { r: 0o444, w: 0o222, x: 0o111, X: isFolder || mode & 0o111 ? 0o111 : 0 });
     mode = operator === "+" ? mode | bits : operator === "-" ? mode & ~bits : (mode & ~(who ? mask : 0o777)) | bits;
   }
@@ -90,9 +90,10 @@ async function cp(process: Process): Promise<void> {
       return files.symlink(stat.target, target).then(() => true);
     }
     if (options.has("u") && existing?.isFile && existing.modifiedMs >= stat.modifiedMs) return false;
+    if (stat.isRemoved) throw fileFailure(source, "ENOENT");
     const made = stat.isFolder
       ? (existing ?? (await files.makeFolder(target)))
-      : await files.writeBytes(target, stat.bytes);
+      : await files.writeFile(target, stat.bytes);
     if (stat.isFolder && !existing) await report(process, options, source, target);
     for (const name of stat.isFolder ? await files.list(source) : []) {
       const [from, to] = [childPath(source, name), childPath(target, name)];
@@ -124,8 +125,10 @@ async function ln(process: Process): Promise<void> {
   if (!options.has("s")) throw unsupported("a hard link");
   if (options.operands.length === 1) options.operands.push(".");
   await forEachPair(process, options, async (source, target) => {
-    if (options.has("f") && (await files.stat(target, { follow: false }))?.isFolder === false)
-      await files.remove(target);
+    const old = options.has("f") ? await files.stat(target, { follow: false }) : undefined;
+    if (old?.isFile && old === (await files.stat(source)))
+      throw new Failure(`'${source}' and '${target}' are the same file`);
+    if (old && !old.isFolder) await files.remove(target);
     return files.symlink(source, target).then(() => true);
   });
 }
@@ -153,23 +156,17 @@ async function rm(process: Process): Promise<void> {
 async function touch(process: Process): Promise<void> {
   const { files } = process;
   const options = new Options(process, "c|no-create m d|date= r|reference= t=");
-  const [date, reference] = [
-    options.get("d") ??
-      options
-        .get("t")
-        ?.replace(
-          /^(\d{8})(\d\d)(\d\d)(?:\.(\d\d))?$/,
-          (_, day, hour, minute, second = "00") => `${day} ${hour}:${minute}:${second}`,
-        ),
-    options.get("r"),
-  ];
+  const stamp = options
+    .get("t")
+    ?.replace(/^(\d{8})(\d\d)(\d\d)(?:\.(\d\d))?$/, "$1 $2:$3:$4")
+    .replace(/:$/, "");
+  const [date, reference] = [options.get("d") ?? stamp, options.get("r")];
   if (date !== undefined) checkZone(process.setting.environment.get("TZ"));
   const base = reference === undefined ? Date.now() : (await files.existing(reference, { follow: true })).modifiedMs;
   if (date !== undefined && reference !== undefined) throw unsupported("touch with both a date and a reference");
   const modifiedMs = date === undefined ? base : parseTime(date).getTime();
   await process.forEach(options.operands, async (path) => {
-    const node =
-      (await files.stat(path)) ?? (options.has("c") ? undefined : await files.writeBytes(path, new Uint8Array()));
+    const node = (await files.stat(path)) ?? (options.has("c") ? undefined : await files.writeFile(path));
     if (node) await files.setAttributes(node, { modifiedMs });
   });
 }
@@ -184,17 +181,13 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     const options = new Options(process, "p|parents m|mode= v|verbose");
     await process.forEach(options.operands, async (path) => {
       const mode = options.get("m");
-      const made: string[] = [];
-      for (
-        let at = path;
-        options.has("v") && at !== posix.dirname(at) && !(await process.files.stat(at));
-        at = posix.dirname(at)
-      )
-        made.unshift(at);
-      const isNew = !(await process.files.stat(path));
+      const missing: string[] = [];
+      for (let at = path; at !== posix.dirname(at) && !(await process.files.stat(at)); at = posix.dirname(at))
+        missing.unshift(at);
       const folder = await process.files.makeFolder(path, { parents: options.has("p") });
-      if (mode && isNew) await process.files.setAttributes(folder, { mode: changedMode(0o777, mode, true) });
-      for (const name of made) await process.print(`mkdir: created directory '${name}'\n`);
+      if (mode && missing.length > 0)
+        await process.files.setAttributes(folder, { mode: changedMode(0o777, mode, true) });
+      if (options.has("v")) for (const name of missing) await process.print(`mkdir: created directory '${name}'\n`);
     });
   },
   async rmdir(process) {
@@ -208,13 +201,12 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     });
   },
   async chmod(process) {
-    const args = process.args.map((arg) => arg.replace(/^-(?=[rwx]+$)/, "\0"));
-    const options = new Options({ name: process.name, args }, "R|recursive");
+    const options = new Options(process, "R|recursive", { dashedOperand: /^-[rwx]+$/ });
     const [change = "", ...roots] = options.operands;
     await process.forEach(roots, async (root) =>
       walk(process, await process.files.real(root), {
         async enter({ stat }) {
-          const mode = changedMode(stat.mode, change.replace("\0", "-"), stat.isFolder);
+          const mode = changedMode(stat.mode, change, stat.isFolder);
           if (!stat.isLink) await process.files.setAttributes(stat, { mode });
           return options.has("R");
         },
@@ -222,7 +214,7 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     );
   },
   async mktemp(process) {
-    const options = new Options(process, "d|directory u|dry-run q|quiet t p= tmpdir? suffix=");
+    const options = new Options(process, "d|directory u|dry-run q|quiet t p= tmpdir? suffix=", { mostOperands: 1 });
     const [template = "tmp.XXXXXXXXXX"] = options.operands;
     if (!template.includes("XXX")) throw new Failure(`too few X's in template '${template}'`);
     const name = template.replace(/X{3,255}(?=[^X]*$)/, (run) =>
@@ -235,7 +227,7 @@ export const CHANGING_PROGRAMS: Record<string, Program> = {
     const { files } = process;
     if (await files.stat(path, { follow: false })) throw fileFailure(path, "EEXIST");
     if (!options.has("u")) {
-      const made = await (options.has("d") ? files.makeFolder(path) : files.writeBytes(path, new Uint8Array()));
+      const made = await (options.has("d") ? files.makeFolder(path) : files.writeFile(path));
       await files.setAttributes(made, { mode: made.isFolder ? 0o700 : 0o600 });
     }
     await process.print(`${path}\n`);

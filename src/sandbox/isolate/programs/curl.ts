@@ -2,12 +2,12 @@ import { Buffer } from "node:buffer";
 import { posix } from "node:path";
 import { messageOf } from "../../../core/errors.ts";
 import { LIMITS } from "../../../limits.ts";
-import { type Answer, type Outgoing, transfer } from "../network.ts";
 import { Failure, Refusal, unsupported } from "../system/errors.ts";
 import { unescape } from "../system/format.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
 import { concat, decode, encode, replaceEach, toBytes } from "../system/text.ts";
+import { type Answer, type Outgoing, transfer } from "./network.ts";
 
 const OPTIONS = `X|request= H|header= d|data= data-raw= data-binary= data-urlencode= json= F|form= T|upload-file= G|get I|head
   u|user= A|user-agent= e|referer= b|cookie= url= o|output= O|remote-name D|dump-header= i|include w|write-out=
@@ -15,9 +15,6 @@ const OPTIONS = `X|request= H|header= d|data= data-raw= data-binary= data-urlenc
   N|no-buffer g|globoff compressed no-progress-meter`;
 const HEADER_OPTIONS: Record<string, string> = { A: "user-agent", e: "referer", b: "cookie" };
 const EXIT = { badUrl: 3, httpError: 22, readError: 26, failedTransfer: 56 };
-
-const read = async (process: Process, path: string): Promise<string> =>
-  (await process.open(path)).readAll(process.meter);
 
 const formEncode = (text: string, { meter }: Process): string =>
   replaceEach(toBytes(text), /[^\w.~-]/g, meter, ([byte]) =>
@@ -30,9 +27,9 @@ async function dataOf(process: Process, options: Options): Promise<string | unde
     let part = value;
     if (option === "data-urlencode") {
       const [, name, kind, rest = value] = /^([^=]*)(=)(.*)$/s.exec(value) ?? /^([^@]*)(@)(.*)$/s.exec(value) ?? [];
-      part = (name ? `${name}=` : "") + formEncode(kind === "@" ? await read(process, rest) : rest, process);
+      part = (name ? `${name}=` : "") + formEncode(kind === "@" ? await process.read(rest) : rest, process);
     } else if (option !== "data-raw" && value.startsWith("@")) {
-      part = await read(process, value.slice(1));
+      part = await process.read(value.slice(1));
       if (option === "d") part = part.replace(/[\r\n]/g, "");
     }
     data = data === undefined ? part : concat(data, (option === "json" ? "" : "&") + part, process.meter);
@@ -46,7 +43,7 @@ async function formOf(process: Process, fields: string[]): Promise<{ body: strin
     const [, name, kind, value = "", type = "application/octet-stream"] =
       /^([^=]+)=([@<]?)([^;]*)(?:;type=([^;]+))?$/s.exec(field) ?? [];
     if (name === undefined || (kind !== "@" && field.includes(";"))) throw unsupported(`curl -F ${field}`);
-    const content = process.meter.keep(kind ? await read(process, value) : value);
+    const content = process.meter.keep(kind ? await process.read(value) : value);
     if (kind === "@") form.append(name, new Blob([encode(content)], { type }), posix.basename(value));
     else form.append(name, content);
   }
@@ -62,7 +59,7 @@ async function requestOf(process: Process, options: Options, address: string): P
   if (!/^https?:$/.test(url.protocol)) throw unsupported(`curl: the protocol ${url.protocol}`);
   const headers = new Headers({ "user-agent": "curl/8", accept: options.has("json") ? "application/json" : "*/*" });
   const upload = options.get("T");
-  let body = upload === undefined ? await dataOf(process, options) : await read(process, upload);
+  let body = upload === undefined ? await dataOf(process, options) : await process.read(upload);
   if (upload !== undefined && url.pathname.endsWith("/") && upload !== "-") url.pathname += posix.basename(upload);
   if (options.has("G") && body !== undefined) [url.search, body] = [url.search + (url.search && "&") + body, undefined];
   if (body !== undefined && upload === undefined)
@@ -121,9 +118,10 @@ async function fetchOne(
   address: string,
   output: string | undefined,
 ): Promise<void> {
-  const { files, meter, setting } = process;
+  const { files, meter } = process;
   const startedAt = Date.now();
   const template = options.get("w") ?? "";
+  if (template.startsWith("@")) throw unsupported("curl -w with a file");
   // Whatever is refused must be refused before the request is sent.
   summary(template, undefined, startedAt, process);
   const request = await requestOf(process, options, address);
@@ -139,7 +137,7 @@ async function fetchOne(
   };
   await process.flush();
   process.status = 0;
-  const answer = await transfer(setting.system.gateway, request, bounds, meter).catch(async (error: unknown) => {
+  const answer = await transfer(process, request, bounds).catch(async (error: unknown) => {
     if (error instanceof Refusal || meter.signal.aborted) throw error;
     await fail(messageOf(error), (error instanceof Failure && error.status) || EXIT.failedTransfer);
     return undefined;

@@ -2,11 +2,12 @@ import { posix } from "node:path";
 import { diffArrays } from "diff";
 import { Failure, unsupported } from "../system/errors.ts";
 import { childPath } from "../system/files.ts";
+import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import { matchesGlob } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import { Stream } from "../system/streams.ts";
-import { compareText } from "../system/text.ts";
+import { compareText, trimEnd, upperCaseAscii } from "../system/text.ts";
 import { formatTime } from "../system/time.ts";
 
 /** Lines `from` to `to` of the old file become lines `newFrom` to `newTo`. All count from 0, and leave out their end. */
@@ -83,11 +84,11 @@ export async function diff(process: Process): Promise<void> {
   const { files, meter } = process;
   const options = new Options(process, OPTIONS);
   if (options.get("color") === "always") throw unsupported("diff --color=always");
-  const held = meter.part();
+
   const isAbsent = async (path: string): Promise<boolean> =>
     options.has("N") && path !== "-" && !files.isDevice(path) && !(await files.stat(path));
   const read = async (path: string): Promise<string> => {
-    const text = (await isAbsent(path)) ? "" : await (await process.open(path)).readAll(meter);
+    const text = (await isAbsent(path)) ? "" : await process.read(path);
     return options.has("strip-trailing-cr") ? text.replaceAll("\r\n", "\n") : text;
   };
   const list = async (path: string): Promise<Set<string>> => {
@@ -96,17 +97,16 @@ export async function diff(process: Process): Promise<void> {
   };
   const report = (text: string): Promise<void> => ((process.status ||= 1), process.print(text));
   const keyOf = (line: string): string => {
-    const spaced = options.has("w")
-      ? line.replace(/\s/g, "")
-      : options.has("b")
-        ? line.replace(/\s+/g, " ").trimEnd()
-        : line;
-    return options.has("i") ? spaced.toLowerCase() : spaced;
+    const spaced = options.has("w", "b") ? line.replace(/[\t-\r ]+/g, options.has("w") ? "" : " ") : line;
+    const key = options.has("b") ? trimEnd(spaced, " ") : spaced;
+    return options.has("i") ? upperCaseAscii(key) : key;
   };
 
-  async function compareFiles(a: string, b: string, heading: string): Promise<void> {
+  const compareFiles = (a: string, b: string, heading = ""): Promise<void> =>
+    meter.during((held) => compareTexts(a, b, heading, held));
+
+  async function compareTexts(a: string, b: string, heading: string, held: Meter): Promise<void> {
     const [oldText, freshText] = [await read(a), await read(b)];
-    held.close();
     const [old = [], fresh = []] =
       oldText === freshText
         ? []
@@ -142,10 +142,6 @@ export async function diff(process: Process): Promise<void> {
   if (a === undefined || b === undefined || extra !== undefined) throw new Failure("two files are required");
   if ((await isAbsent(a)) && (await isAbsent(b))) await files.existing(a);
   const [isFolderA, isFolderB] = [await files.isFolder(a), await files.isFolder(b)];
-  if (isFolderA && isFolderB) return compareFolders(a, b).finally(() => held.close());
-  await compareFiles(
-    isFolderA ? childPath(a, posix.basename(b)) : a,
-    isFolderB ? childPath(b, posix.basename(a)) : b,
-    "",
-  ).finally(() => held.close());
+  if (isFolderA && isFolderB) return compareFolders(a, b);
+  await compareFiles(isFolderA ? childPath(a, posix.basename(b)) : a, isFolderB ? childPath(b, posix.basename(a)) : b);
 }

@@ -21,6 +21,12 @@ function comparison(text: string): (value: number) => boolean {
   return (value) => (text.startsWith("+") ? value > bound : text.startsWith("-") ? value < bound : value === bound);
 }
 
+/** Emacs's syntax is the basic one, with a bare + and ?. */
+const fromEmacs = (pattern: string): string =>
+  pattern.replace(/\[[^\]]*\]|\\[^+?]|\\?[+?]/g, (token) =>
+    /^[+?]$/.test(token) ? `\\${token}` : token.replace(/^\\(?=[+?{}])/, ""),
+  );
+
 class Finder {
   readonly #process: Process;
   /** The rest of the expression, last word first. */
@@ -114,7 +120,7 @@ class Finder {
     const ignoreCase = word.startsWith("-i");
     switch (word.replace(/^-i?/, "-")) {
       case "-name":
-        return ({ path }) => matchesGlob(regexes, operand, posix.basename(path), ignoreCase);
+        return ({ path }) => matchesGlob(regexes, operand, posix.basename(path) || "/", ignoreCase);
       case "-path":
       case "-wholename":
         return ({ path }) => matchesGlob(regexes, operand, path, ignoreCase);
@@ -123,20 +129,10 @@ class Finder {
         this.#isExtended = true;
         return () => true;
       case "-regex": {
-        if (this.#isExtended) {
-          const whole = (pattern: string): string => `^(?:${fromPosix(pattern, true, "grep")})$`;
-          return ({ path }) => regexes.get("extended", operand, whole, { ignoreCase }).test(path);
-        }
-        // Emacs's syntax is the basic one, with a bare + and ?.
-        const translate = (pattern: string): string =>
-          `^(?:${fromPosix(
-            pattern.replace(/\[[^\]]*\]|\\[^+?]|\\?[+?]/g, (token) =>
-              /^[+?]$/.test(token) ? `\\${token}` : token.replace(/^\\(?=[+?{}])/, ""),
-            ),
-            false,
-            "grep",
-          )})$`;
-        return ({ path }) => regexes.get("find", operand, translate, { ignoreCase }).test(path);
+        const isExtended = this.#isExtended;
+        const whole = (pattern: string): string =>
+          `^(?:${fromPosix(isExtended ? pattern : fromEmacs(pattern), isExtended, "grep")})$`;
+        return ({ path }) => regexes.get(`find ${isExtended}`, operand, whole, { ignoreCase }).test(path);
       }
       case "-type":
         if (!/^[fdlbcps](,[fdlbcps])*$/.test(operand)) throw new Failure(`Unknown argument to -type: ${operand}`);
@@ -146,10 +142,8 @@ class Finder {
       case "-executable":
         return ({ stat }) => (stat.mode & 0o111) > 0;
       case "-size": {
-        const [holds, unit = 1] = [
-          comparison(operand.replace(/[cbkMG]$/, "")),
-          SIZE_UNITS[operand.replace(/^[-+]?\d*/, "")],
-        ];
+        const holds = comparison(operand.replace(/[cbkMG]$/, ""));
+        const unit = SIZE_UNITS[operand.replace(/^[-+]?\d*/, "")] ?? 1;
         return ({ stat }) => holds(Math.ceil(sizeOf(stat) / unit));
       }
       case "-mtime":
@@ -168,7 +162,8 @@ class Finder {
         const [, kind, digits] = /^([-/]?)([0-7]+)$/.exec(operand) ?? [];
         if (!digits) throw unsupported(`find -perm ${operand}`);
         const bits = parseInt(digits, 8);
-        return ({ stat }) => (kind === "/" ? (stat.mode & bits) > 0 : (stat.mode & (kind ? bits : 0o7777)) === bits);
+        return ({ stat }) =>
+          kind === "/" && bits > 0 ? (stat.mode & bits) > 0 : (stat.mode & (kind ? bits : 0o7777)) === bits;
       }
       case "-mindepth":
       case "-maxdepth":
@@ -197,48 +192,38 @@ class Finder {
     if (word === "-exec") return this.#exec();
     if (word === "-delete") {
       this.#isContentFirst = true;
-      return async ({ path }) => (path === "." || (await process.attempt(() => process.files.remove(path))), true);
+      return ({ path }) => path === "." || process.attempt(() => process.files.remove(path));
     }
-    const template =
-      word === "-printf"
-        ? unescape(this.#next(), "format", process.meter)
-        : { "-print": "%p\n", "-print0": "%p\0" }[word];
-    return template === undefined
-      ? undefined
-      : async (entry) => (await process.print(this.#format(template, entry)), true);
+    if (word === "-print" || word === "-print0") {
+      const end = word === "-print" ? "\n" : "\0";
+      return ({ path }) => process.print(path + end).then(() => true);
+    }
+    if (word !== "-printf") return undefined;
+    const template = unescape(this.#next(), "format", process.meter);
+    return (entry) => process.print(this.#format(template, entry)).then(() => true);
   }
 
   #format(template: string, { path, depth, stat }: Visited): string {
-    return fillIn(template, this.#process.meter, (letter) => {
-      switch (letter) {
-        case "p":
-          return path;
-        case "P":
-          return path.slice(this.#root.length).replace(/^\//, "");
-        case "f":
-          return posix.basename(path);
-        case "h":
-          return posix.dirname(path);
-        case "s":
-          return String(sizeOf(stat));
-        case "d":
-          return String(depth);
-        case "y":
-          return typeLetter(stat);
-        case "m":
-          return (stat.mode & 0o7777).toString(8);
-        case "M":
-          return modeText(stat);
-        case "T@":
-          return `${(stat.modifiedMs / 1000).toFixed(3)}0000000`;
-        case "u":
-        case "g":
-          return "root";
-        default:
-          if (!/^T[-+a-zA-Z]$/.test(letter) || /^T[STX]$/.test(letter)) throw unsupported(`find -printf %${letter}`);
-          this.#process.meter.charge(2000);
-          return formatTime(letter === "T+" ? "%F+%T.%N0" : `%${letter.charAt(1)}`, new Date(stat.modifiedMs));
-      }
+    const { meter } = this.#process;
+    const fields: Record<string, string | number> = {
+      p: path,
+      P: path.slice(this.#root.length).replace(/^\//, ""),
+      f: posix.basename(path),
+      h: posix.dirname(path),
+      s: sizeOf(stat),
+      d: depth,
+      y: typeLetter(stat),
+      m: (stat.mode & 0o7777).toString(8),
+      M: modeText(stat),
+      "T@": `${(stat.modifiedMs / 1000).toFixed(3)}0000000`,
+      u: "root",
+      g: "root",
+    };
+    return fillIn(template, meter, (letter) => {
+      if (letter in fields) return String(fields[letter]);
+      if (!/^T[-+a-zA-Z]$/.test(letter) || /^T[STX]$/.test(letter)) throw unsupported(`find -printf %${letter}`);
+      meter.charge(2000);
+      return formatTime(letter === "T+" ? "%F+%T.%N0" : `%${letter.charAt(1)}`, new Date(stat.modifiedMs));
     });
   }
 

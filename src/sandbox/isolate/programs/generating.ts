@@ -10,9 +10,8 @@ import { checkZone, formatTime, isUtc, parseTime, zoneAt } from "../system/time.
 
 async function seq(process: Process): Promise<void> {
   const { meter } = process;
-  const args = process.args.map((arg) => arg.replace(/^-(?=\.?\d)/, "\0"));
-  const options = new Options({ name: process.name, args }, "s|separator= w|equal-width f|format=");
-  const texts = options.operands.map((text) => text.replace("\0", "-"));
+  const options = new Options(process, "s|separator= w|equal-width f|format=", { dashedOperand: /^-\.?\d/ });
+  const texts = options.operands;
   if (texts.length === 0 || texts.length > 3) throw new Failure("one to three numbers are required");
   const odd = texts.find((text) => !/^[-+]?(\d{1,40}|\d{0,40}\.\d{1,20})$/.test(text));
   if (odd !== undefined)
@@ -29,29 +28,17 @@ async function seq(process: Process): Promise<void> {
   const textOf = (value: bigint, width = 0): string => {
     const sign = value < 0n ? "-" : "";
     const digits = String((sign ? -value : value) / 10n ** BigInt(scale - shown)).padStart(shown + 1, "0");
-    return (
-      sign +
-      (shown > 0 ? `${digits.slice(0, -shown)}.${digits.slice(-shown)}` : digits).padStart(width - sign.length, "0")
-    );
+    const number = shown > 0 ? `${digits.slice(0, -shown)}.${digits.slice(-shown)}` : digits;
+    return sign + number.padStart(width - sign.length, "0");
   };
-  const width = options.has("w")
-    ? Math.max(
-        textOf(from).length,
-        textOf(to).length,
-        ...[first, last].map((text) => (text.includes(".") ? 0 : text.length)),
-      )
-    : 0;
+  const wholes = [first, last].filter((text) => !text.includes("."));
+  const width = options.has("w") ? Math.max(...[textOf(from), textOf(to), ...wholes].map(({ length }) => length)) : 0;
   const [template, separator = "\n"] = [options.get("f"), options.get("s")];
   const formatted = (text: string): string =>
     replaceEach(template ?? "", DIRECTIVE, meter, (match) => {
       if (!/[efgEFG%]$/.test(match[0])) throw new Failure(`format '${template}' has an unknown directive`);
-      return match[0] === "%%"
-        ? "%"
-        : formatFloat(
-            longDouble(text),
-            conversionOf(match, () => 0),
-            meter,
-          );
+      const conversion = conversionOf(match, () => 0);
+      return match[0] === "%%" ? "%" : formatFloat(longDouble(text), conversion, meter);
     });
   let before = "";
   for (let value = from; by > 0n ? value <= to : value >= to; value += by, before = separator) {
@@ -62,6 +49,7 @@ async function seq(process: Process): Promise<void> {
 }
 
 const ZONE_COST = 200_000;
+const ISO_FORMATS = new Map(Object.entries({ date: "%F", minutes: "%FT%R%:z", seconds: "%FT%T%:z" }));
 
 async function date(process: Process): Promise<void> {
   const options = new Options(process, "u|utc|universal d|date= r|reference= I|iso-8601? R|rfc-email");
@@ -70,7 +58,7 @@ async function date(process: Process): Promise<void> {
   if (extra !== undefined || operand?.startsWith("+") === false)
     throw new Failure(`invalid date '${extra ?? operand}'`);
   const [text, file, precision] = [options.get("d"), options.get("r"), options.get("I")];
-  const iso = { "": "%F", date: "%F", minutes: "%FT%R%:z", seconds: "%FT%T%:z" }[precision ?? ""];
+  const iso = ISO_FORMATS.get(precision || "date");
   if (!iso) throw unsupported(`date -I${precision}`);
   const format =
     operand?.slice(1) ?? (options.has("I") ? iso : options.has("R") ? "%a, %d %b %Y %T %z" : "%a %b %e %T %Z %Y");

@@ -1,4 +1,3 @@
-import { checkpoint } from "../network.ts";
 import type { Program } from "../system/process.ts";
 import { awk } from "./awk/index.ts";
 import { BYTE_PROGRAMS } from "./bytes.ts";
@@ -14,6 +13,7 @@ import { jq } from "./jq/index.ts";
 import { LAYOUT_PROGRAMS } from "./layout.ts";
 import { LINE_PROGRAMS } from "./lines.ts";
 import { LISTING_PROGRAMS } from "./listing.ts";
+import { checkpoint } from "./network.ts";
 import { rg } from "./rg.ts";
 import { RUNNING_PROGRAMS } from "./running.ts";
 import { sed } from "./sed.ts";

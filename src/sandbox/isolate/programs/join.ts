@@ -37,12 +37,8 @@ export async function join(process: Process): Promise<void> {
       column === "0" ? key : pair[Number(column[0]) - 1]?.fields[Number(column.slice(2)) - 1],
     ) ?? [key, ...others];
     meter.charge(100);
-    return process.print(
-      `${joinText(
-        columns.map((column) => column || (options.get("e") ?? "")),
-        separator ?? " ",
-      )}\n`,
-    );
+    const filled = columns.map((column) => column || (options.get("e") ?? ""));
+    return process.print(`${joinText(filled, separator ?? " ")}\n`);
   }
 
   const [left, right] = [await rowsOf(0), await rowsOf(1)];

@@ -18,6 +18,7 @@ import {
   replaceEach,
   split,
   toBytes,
+  upperCaseAscii,
 } from "../system/text.ts";
 
 async function cat(process: Process): Promise<void> {
@@ -117,12 +118,11 @@ async function headOrTail(process: Process, isHead: boolean): Promise<void> {
   });
 }
 
+const COUNTS = ["l", "w", "m", "c"] as const;
+
 async function wc(process: Process): Promise<void> {
   const options = new Options(process, "l|lines w|words m|chars c|bytes");
-  const chosen =
-    options.given.length > 0
-      ? (["l", "w", "m", "c"] as const).filter((name) => options.has(name))
-      : (["l", "w", "c"] as const);
+  const chosen = COUNTS.filter((name) => (options.given.length > 0 ? options.has(name) : name !== "m"));
   const total = { l: 0, w: 0, m: 0, c: 0 };
   const rows: [typeof total, string][] = [];
   let hasPipe = false;
@@ -133,12 +133,14 @@ async function wc(process: Process): Promise<void> {
     for await (const chunk of process.chunks(input)) {
       await process.meter.step(2 * chunk.length);
       counts.l += chunk.split("\n").length - 1;
-      if (chosen.includes("w")) counts.w += (last + chunk).match(/\s\S/g)?.length ?? 0;
+      // What is not printable neither starts nor ends a word.
+      const printable = chosen.includes("w") ? last + chunk.replace(/(?![\t-\r])[\p{Cc}\p{Cs}]/gu, "") : "";
+      counts.w += printable.match(/\s\S/g)?.length ?? 0;
       counts.m += options.has("m") ? countChars(chunk.replace(/\p{Cs}/gu, "")) : 0;
       counts.c += encode(chunk).length;
-      last = chunk.slice(-1);
+      last = printable.slice(-1);
     }
-    for (const name of ["l", "w", "m", "c"] as const) total[name] += counts[name];
+    for (const name of COUNTS) total[name] += counts[name];
     rows.push([counts, options.operands.length > 0 ? ` ${path}` : ""]);
   });
   if (options.operands.length > 1) rows.push([total, " total"]);
@@ -152,6 +154,7 @@ async function uniq(process: Process): Promise<void> {
   const options = new Options(
     process,
     "c|count D d|repeated u|unique i|ignore-case f|skip-fields= s|skip-chars= w|check-chars=",
+    { mostOperands: 2 },
   );
   const [path = "-", output] = options.operands;
   const [fields, skipped = 0, compared = Infinity] = ["f", "s", "w"].map((name) => options.count(name));
@@ -160,7 +163,7 @@ async function uniq(process: Process): Promise<void> {
   const keyOf = (line: string): string => {
     const rest = fields ? line.replace(new RegExp(`^(?:[ \\t]*[^ \\t]*){${Math.min(fields, line.length)}}`), "") : line;
     const key = skipped > 0 || compared < Infinity ? toBytes(rest).slice(skipped, skipped + compared) : rest;
-    return options.has("i") ? key.toLowerCase() : key;
+    return options.has("i") ? upperCaseAscii(key) : key;
   };
   let group = { line: "", key: "", count: 0 };
   const report = async ({ line, count } = group): Promise<void> => {
@@ -186,6 +189,7 @@ async function cut(process: Process): Promise<void> {
   const [list, delimiter = "\t"] = [options.get("f") ?? options.get("c"), options.get("d")];
   if (list === undefined) throw new Failure("you must specify a list of bytes, characters, or fields");
   if (Buffer.byteLength(delimiter) > 1) throw new Failure("the delimiter must be a single character");
+  if (delimiter === "\n") throw unsupported("cut with a line end as its delimiter");
   if (!options.has("f") && options.has("d", "output-delimiter"))
     throw unsupported("cut with a delimiter and no fields");
   const ranges = list.split(/[, ]/).map((range) => {
@@ -201,11 +205,8 @@ async function cut(process: Process): Promise<void> {
   await forEachLine(process, options.operands, (line) => {
     if (!options.has("f")) return `${fromBytes(select(split(toBytes(line), "", process.meter)).join(""))}\n`;
     const fields = split(line, delimiter || "\0", process.meter);
-    return fields.length > 1
-      ? `${join(select(fields), options.get("output-delimiter") ?? (delimiter || "\0"))}\n`
-      : options.has("s")
-        ? ""
-        : `${line}\n`;
+    if (fields.length === 1) return options.has("s") ? "" : `${line}\n`;
+    return `${join(select(fields), options.get("output-delimiter") ?? (delimiter || "\0"))}\n`;
   });
 }
 
@@ -231,7 +232,7 @@ async function paste(process: Process): Promise<void> {
     });
   }
   const inputs: Stream[] = [];
-  for (const path of options.operands.length > 0 ? options.operands : ["-"]) {
+  for (const path of options.operandsOr("-")) {
     const input = await process.open(path);
     meter.hold(bytesKeptBy(input));
     inputs.push(input);
@@ -273,21 +274,18 @@ async function comm(process: Process): Promise<void> {
 }
 
 async function splitFile(process: Process): Promise<void> {
-  const options = new Options(process, "l|lines= b|bytes= d|numeric-suffixes a|suffix-length= additional-suffix=");
+  const options = new Options(process, "l|lines= b|bytes= d|numeric-suffixes a|suffix-length= additional-suffix=", {
+    mostOperands: 2,
+  });
   const [path = "-", prefix = "x"] = options.operands;
-  const [size, width, radix] = [
-    options.count("b") ?? options.count("l") ?? 1000,
-    options.count("a") ?? 2,
-    options.has("d") ? 10 : 26,
-  ];
+  const size = options.count("b") ?? options.count("l") ?? 1000;
+  const [width = 2, radix] = [options.count("a"), options.has("d") ? 10 : 26];
   if (size === 0) throw new Failure("invalid number: '0'");
   checkLength(width);
   const input = await process.open(path);
   let [pieces, room] = [0, 0];
-  for (
-    let item;
-    (item = await (options.has("b") ? input.read(process.meter) : input.readLine(process.meter))) !== undefined;
-  ) {
+  const next = (): Promise<string | undefined> => input[options.has("b") ? "read" : "readLine"](process.meter);
+  for (let item; (item = await next()) !== undefined;) {
     if (room === 0) {
       if (pieces >= (options.has("a") ? radix : radix - 1) * radix ** (width - 1))
         throw unsupported("split into so many files without a larger -a");
@@ -315,24 +313,18 @@ export const LINE_PROGRAMS: Record<string, Program> = {
   split: splitFile,
   head: (process) => headOrTail(process, true),
   tail: (process) => headOrTail(process, false),
-  rev: (process) =>
-    forEachLine(
-      process,
-      new Options(process, "").operands,
-      (line, end) => split(line, "", process.meter).reverse().join("") + end,
-    ),
+  async rev(process) {
+    const { operands } = new Options(process, "");
+    await forEachLine(process, operands, (line, end) => split(line, "", process.meter).reverse().join("") + end);
+  },
   tac: (process) =>
     process.forEachInput(new Options(process, "").operands, async (input) => {
       for (const line of (await process.allLines(input)).reverse()) await process.print(line);
     }),
   async nl(process) {
     const options = new Options(process, "b= n= w= s= v= i=");
-    const [style = "t", layout = "rn", separator = "\t", width = 6] = [
-      options.get("b"),
-      options.get("n"),
-      options.get("s"),
-      options.count("w"),
-    ];
+    const [style = "t", layout = "rn", separator = "\t"] = ["b", "n", "s"].map((name) => options.get(name));
+    const width = options.count("w") ?? 6;
     if (!/^[at]$/.test(style) || !/^(rn|rz|ln)$/.test(layout)) throw unsupported(`nl -b${style} -n${layout}`);
     checkLength(width);
     let number = options.count("v") ?? 1;

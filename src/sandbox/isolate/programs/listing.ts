@@ -20,9 +20,12 @@ export const typeLetter = (stat: Inode): string => (stat.isLink ? "l" : stat.isF
 export const sizeOf = (stat: Inode): number => (stat.isFolder ? BLOCK_BYTES : stat.size);
 const usedBytes = (stat: Inode): number => (stat.isLink ? 0 : Math.ceil(sizeOf(stat) / BLOCK_BYTES) * BLOCK_BYTES);
 
-export const modeText = (stat: Inode): string =>
-  typeLetter(stat).replace("f", "-") +
-  Array.from("rwxrwxrwx", (letter, at) => (stat.mode & (0o400 >> at) ? letter : "-")).join("");
+export function modeText(stat: Inode): string {
+  const letters = Array.from("rwxrwxrwx", (letter, at) => (stat.mode & (0o400 >> at) ? letter : "-"));
+  for (const [at, letter] of Array.from("sst").entries())
+    if (stat.mode & (0o4000 >> at)) letters[3 * at + 2] = letters[3 * at + 2] === "x" ? letter : letter.toUpperCase();
+  return typeLetter(stat).replace("f", "-") + letters.join("");
+}
 
 /** A format of `stat` or `find`, with each field at its width. */
 export const fillIn = (template: string, meter: Meter, field: (letter: string) => string): string =>
@@ -84,25 +87,20 @@ async function ls(process: Process): Promise<void> {
     if (options.operands.length > 1 || options.has("R")) await process.print(`${hasPrinted ? "\n" : ""}${folder}:\n`);
     hasPrinted = true;
     const entries: Named[] = [];
-    for (const name of [...(options.has("a") ? [".", ".."] : []), ...(await files.list(folder))]) {
+    for (const name of [...(options.last("a", "A") === "a" ? [".", ".."] : []), ...(await files.list(folder))]) {
       const path = childPath(folder, name);
       if (options.has("a", "A") || !name.startsWith("."))
         entries.push({ name, path, stat: await files.existing(path) });
     }
-    if (options.has("l"))
-      await process.print(
-        `total ${size(
-          entries.reduce((sum, { stat }) => sum + usedBytes(stat), 0),
-          1024,
-        )}\n`,
-      );
+    const used = entries.reduce((sum, { stat }) => sum + usedBytes(stat), 0);
+    if (options.has("l")) await process.print(`total ${size(used, 1024)}\n`);
     await printEntries(sorted(entries));
     for (const { name, path, stat } of entries)
       if (options.has("R") && stat.isFolder && !/^\.\.?$/.test(name)) await printFolder(path);
   }
 
   const given: Named[] = [];
-  await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (path) => {
+  await process.forEach(options.operandsOr("."), async (path) => {
     const stat =
       (await files.stat(path, { follow: !options.has("l", "d", "F") })) ?? (await files.stat(path, { follow: false }));
     if (!stat) throw fileFailure(`cannot access '${path}'`, "ENOENT");
@@ -120,34 +118,25 @@ async function stat(process: Process): Promise<void> {
     : `${options.get("c") ?? "  File: %n\n  Size: %s\t%F\nAccess: (0%a/%A)\nModify: %y"}\n`;
   await process.forEach(options.operands, async (path) => {
     const found = await process.files.existing(path, { follow: options.has("L") });
-    const fields = new Map(
-      Object.entries({
-        n: path,
-        s: sizeOf(found),
-        a: (found.mode & 0o7777).toString(8),
-        A: modeText(found),
-        U: "root",
-        G: "root",
-        u: 0,
-        g: 0,
-
-        F: found.isLink
-          ? "symbolic link"
-          : found.isFolder
-            ? "directory"
-            : found.size > 0
-              ? "regular file"
-              : "regular empty file",
-        Y: formatTime("%s", new Date(found.modifiedMs)),
-        y: formatTime("%F %T.%N %z", new Date(found.modifiedMs)),
-      }),
-    );
-    await process.print(
-      fillIn(template, process.meter, (letter) => {
-        if (!fields.has(letter)) throw unsupported(`stat %${letter}`);
-        return String(fields.get(letter));
-      }),
-    );
+    const fileKind = found.size > 0 ? "regular file" : "regular empty file";
+    const fields: Record<string, string | number> = {
+      n: path,
+      s: sizeOf(found),
+      a: (found.mode & 0o7777).toString(8),
+      A: modeText(found),
+      U: "root",
+      G: "root",
+      u: 0,
+      g: 0,
+      F: { link: "symbolic link", folder: "directory", file: fileKind }[found.kind],
+      Y: Math.floor(found.modifiedMs / 1000),
+      y: formatTime("%F %T.%N %z", new Date(found.modifiedMs)),
+    };
+    const field = (letter: string): string => {
+      if (!(letter in fields)) throw unsupported(`stat %${letter}`);
+      return String(fields[letter]);
+    };
+    await process.print(fillIn(template, process.meter, field));
   });
 }
 
@@ -158,7 +147,7 @@ async function du(process: Process): Promise<void> {
     process.print(`${options.has("h") ? readable(bytes) : options.has("b") ? bytes : bytes / 1024}\t${name}\n`);
   let total = 0;
   const totalsBefore: number[] = [];
-  await process.forEach(options.operands.length > 0 ? options.operands : ["."], (root) =>
+  await process.forEach(options.operandsOr("."), (root) =>
     walk(process, root, {
       async enter(entry) {
         totalsBefore.push(total);
@@ -196,7 +185,7 @@ async function tree(process: Process): Promise<void> {
       if (isFolder) await printBelow(path, `${indent}${isLast ? " " : "│"}   `, depth + 1);
     }
   }
-  await process.forEach(options.operands.length > 0 ? options.operands : ["."], async (root) => {
+  await process.forEach(options.operandsOr("."), async (root) => {
     counts.folders++;
     await process.print(`${root}\n`);
     await printBelow(root, "", 0);
@@ -211,7 +200,7 @@ async function realpath(process: Process, options: Options): Promise<void> {
   await process.forEach(options.operands, async (path) => {
     const real = await files.real(path);
     const base = options.get("relative-to");
-    if (!options.has("m")) await files.existing(options.has("e") ? real : posix.dirname(real));
+    if (!options.has("m")) await files.existing(options.has("e") ? real : childPath(posix.dirname(real), ""));
     await process.print(`${base === undefined ? real : posix.relative(await files.real(base), real) || "."}\n`);
   });
 }

@@ -155,11 +155,8 @@ export async function rg(process: Process): Promise<number> {
   const roots = operands.length > 0 ? operands : [process.stream(0) === NO_INPUT || options.has("files") ? "." : "-"];
   const hasMany = roots.length > 1 || (await files.isFolder(roots[0] ?? "."));
   const showsNames = (options.last("H", "I") ?? (hasMany && "H")) === "H";
-  const search = new Search(process, options, find, {
-    showsNames,
-    isRipgrep: true,
-    replace: replacer(options.get("r"), process),
-  });
+  const replace = replacer(options.get("r"), process);
+  const search = new Search(process, options, find, { showsNames, isRipgrep: true, replace });
   const selection = new Selection(process, options);
 
   const visit = async (path: string, name: string, skipsBinary: boolean): Promise<void> => {

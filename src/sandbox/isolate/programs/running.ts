@@ -1,4 +1,4 @@
-// Programs that run others, or wait.
+// Programs that find or run others, or wait.
 import { LIMITS } from "../../../limits.ts";
 import { sleep } from "../../../util/deadline.ts";
 import { Failure, Killed, signalOf, SIGNALS, unsupported } from "../system/errors.ts";
@@ -55,6 +55,8 @@ async function* argumentLines(process: Process, options: Options): AsyncGenerato
   };
   for await (const line of process.lines(process.stream(0), delimiter || "\n")) {
     meter.reserve(16 * line.length);
+    if (options.has("L") && !delimiter && /\S[ \t]+\n/.test(line.slice(-200)))
+      throw unsupported("xargs -L of a line that ends in a blank");
     yield delimiter
       ? [chomp(line, delimiter)]
       : Array.from(chomp(line).matchAll(word), ([text]) =>
@@ -70,7 +72,7 @@ async function xargs(process: Process): Promise<number> {
     "0|null d|delimiter= I= n|max-args= L= r|no-run-if-empty t|verbose P|max-procs=",
     { operandsEndOptions: true },
   );
-  const command = options.operands.length > 0 ? options.operands : ["echo"];
+  const command = options.operandsOr("echo");
   const placeholder = options.get("I");
   const [mostArgs = Infinity, mostLines = Infinity] = [options.count("n"), placeholder ? 1 : options.count("L")];
   let batch: string[] = [];
@@ -82,11 +84,10 @@ async function xargs(process: Process): Promise<number> {
     [batch, chars, lines, hasRun] = [[], 0, 0, true];
     if (options.has("t")) await process.printError(`${join(words, " ")}\n`);
     const status = await process.spawn(words, process.redirected(0, NO_INPUT));
-    if (status >= 126)
-      throw new Failure(
-        `${words[0]}: ended with status ${status}; aborting`,
-        status === 255 ? 124 : status > 128 ? 125 : status,
-      );
+    // Other codes above 128 are taken for a command's own, and not for a signal's.
+    const isMissing = status === 127 && !(await process.findCommand(words[0] ?? ""));
+    const ending = isMissing ? status : { 126: 126, 255: 124, [128 + SIGNALS.PIPE]: 125 }[status];
+    if (ending) throw new Failure(`${words[0]}: ended with status ${status}; aborting`, ending);
     if (status !== 0) process.status = 123;
   };
   for await (const args of argumentLines(process, options)) {
@@ -104,7 +105,8 @@ async function xargs(process: Process): Promise<number> {
 async function env(process: Process): Promise<number> {
   const options = new Options(process, "i|ignore-environment u|unset=", { operandsEndOptions: true });
   const { operands } = options;
-  const environment = new Map(options.has("i") ? [] : process.setting.environment);
+  const isBare = operands[0] === "-" && operands.shift();
+  const environment = new Map(isBare || options.has("i") ? [] : process.setting.environment);
   for (const name of options.all("u")) environment.delete(name);
   for (let at; (at = operands[0]?.indexOf("=") ?? -1) > 0;) {
     const assignment = operands.shift() ?? "";
@@ -121,6 +123,12 @@ export const RUNNING_PROGRAMS: Record<string, Program> = {
   env,
   nohup: (process) => process.spawn(process.args),
   sleep: (process) => process.forEach(process.args, (duration) => sleep(durationMs(duration), process.meter.signal)),
+  which: (process) =>
+    process.forEach(new Options(process, "").operands, async (name) => {
+      const path = await process.findCommand(name);
+      if (path) await process.print(`${path}\n`);
+      else process.status = 1;
+    }),
   async printenv(process) {
     const { operands } = new Options(process, "");
     if (operands.length === 0) return env(process);

@@ -1,5 +1,6 @@
 import { type Refusal, unsupported } from "../system/errors.ts";
 import { ITEM_BYTES, type Meter } from "../system/meter.ts";
+import { bracket, type Dialect } from "../system/patterns.ts";
 
 /** Reads the program of awk, jq or sed. Every pattern is sticky. */
 export class Scanner {
@@ -42,6 +43,20 @@ export class Scanner {
     this.#meter.hold(match?.[0] ? ITEM_BYTES : 0);
     this.#meter.charge(20 + (match?.[0].length ?? 0));
     return match;
+  }
+
+  /** Up to the next `delimiter` on this line, as single characters, escapes and, in a pattern, bracket expressions. */
+  *delimited(delimiter: string, dialect?: Dialect): Generator<string> {
+    const { text } = this;
+    while (text[this.at] !== delimiter) {
+      const { at } = this;
+      if (at >= text.length || text[at] === "\n") throw this.error();
+      const set = dialect && text[at] === "[" ? bracket(text, at, dialect) : undefined;
+      this.#meter.charge(dialect && text[at] === "[" && !set ? text.length - at : 1);
+      this.at = set?.[1] ?? at + (text[at] === "\\" ? 2 : 1);
+      yield text.slice(at, this.at);
+    }
+    this.at++;
   }
 
   /** A mistake cannot be told from an extension that the real program has, so both are refused. */

@@ -41,11 +41,8 @@ function perlFinder(source: string, compile: (source: string) => Regex): Finder 
   const index = regex.groupNames.kept ?? 1;
   return (line, from) => {
     // What is looked back at may be part of the last match.
-    for (
-      let at = behind ? Math.max(0, from - behind.length) : from, match;
-      at <= line.length && (match = regex.find(line, at));
-      at = match.start + 1
-    ) {
+    let at = behind ? Math.max(0, from - behind.length) : from;
+    for (let match; at <= line.length && (match = regex.find(line, at)); at = match.start + 1) {
       const [start, text = ""] = [match.groupStart(index), match.group(index)];
       if (start >= from)
         return { start, end: start + text.length, group: (wanted) => (wanted === 0 ? text : match?.group(wanted + 1)) };
@@ -57,7 +54,7 @@ function perlFinder(source: string, compile: (source: string) => Regex): Finder 
 export async function patternsOf(process: Process, options: Options): Promise<string[]> {
   const texts = options.has("e", "f") ? options.all("e") : options.operands.splice(0, 1);
   for (const file of options.all("f")) {
-    const text = await (await process.open(file)).readAll(process.meter);
+    const text = await process.read(file);
     if (text !== "") texts.push(process.meter.keep(chomp(text)));
   }
   return texts.flatMap((text) => split(process.inLocale(text), "\n", process.meter));
@@ -70,19 +67,15 @@ export function finderOf(
   syntax: Syntax,
   ignoreCase: boolean,
 ): Finder {
+  const firstWins = syntax === "perl" || syntax === "rust";
   const compile = (source: string): Regex => {
-    const regex = new Regex(
-      options.has("x") ? `^(?:${source})$` : source,
-      { ignoreCase, firstWins: syntax === "perl" || syntax === "rust" },
-      meter,
-    );
+    const regex = new Regex(options.has("x") ? `^(?:${source})$` : source, { ignoreCase, firstWins }, meter);
     meter.hold(regex.bytes);
     return regex;
   };
   const finders = patterns.map((pattern): Finder => {
     checkPatternSize(pattern.length);
-    if (syntax === "perl" || syntax === "rust")
-      return perlFinder(syntax === "rust" ? withAllLetters(pattern) : pattern, compile);
+    if (firstWins) return perlFinder(syntax === "rust" ? withAllLetters(pattern) : pattern, compile);
     const regex = compile(
       syntax === "fixed" ? escapeRegex(pattern) : fromPosix(pattern, syntax === "extended", "grep"),
     );
@@ -94,13 +87,9 @@ export function finderOf(
       for (let match; from <= line.length && (match = find(line, from)); from = nextChar(line, match.start)) {
         if (WORD_CHAR.test(line.charAt(match.start - 1))) continue;
         // A shorter match may be a whole word.
-        for (
-          let shorter: Span | undefined = match;
-          shorter?.start === match.start;
-          shorter = find(line.slice(0, shorter.end - 1), match.start)
-        ) {
+        for (let shorter: Span | undefined = match; shorter?.start === match.start;) {
           if (!WORD_CHAR.test(line.charAt(shorter.end))) return shorter;
-          if (shorter.end === match.start) break;
+          shorter = shorter.end > match.start ? find(line.slice(0, shorter.end - 1), match.start) : undefined;
         }
       }
       return undefined;
@@ -109,7 +98,8 @@ export function finderOf(
   return (line, from) =>
     all.reduce<Span | undefined>((best, find) => {
       const match = find(line, from);
-      return match && (!best || match.start < best.start || (match.start === best.start && match.end > best.end))
+      if (!match || !best) return match ?? best;
+      return match.start < best.start || (match.start === best.start && match.end > best.end && !firstWins)
         ? match
         : best;
     }, undefined);
@@ -117,7 +107,7 @@ export function finderOf(
 
 export interface Layout {
   showsNames: boolean;
-  /** rg prints no count of 0, and counts matches if it prints only them. */
+  /** rg prints no count of 0, counts matches if it prints only them, and succeeds if it lists a file without any. */
   isRipgrep: boolean;
   replace?: ((match: Span) => string) | undefined;
 }
@@ -153,7 +143,7 @@ export class Search {
       isBinary && skipsBinary
         ? 0
         : await this.#scan(input, name, Math.min(most, options.count("m") ?? most), !onlyCounts && !isBinary);
-    this.hasMatched ||= count > 0;
+    this.hasMatched ||= count > 0 !== (this.#layout.isRipgrep && options.has("L"));
     const end = options.has("Z") ? "\0" : "";
     if (options.has("q")) return;
     if (options.has("l", "L")) await process.print(count > 0 === options.has("l") ? name + (end || "\n") : "");
@@ -165,12 +155,9 @@ export class Search {
   }
 
   *#matches(line: string): Generator<Span> {
-    for (
-      let from = 0, match;
-      from <= line.length && (match = this.#find(line, from));
-      from = match.end > match.start ? match.end : nextChar(line, match.end)
-    ) {
+    for (let from = 0, match; from <= line.length && (match = this.#find(line, from));) {
       if (match.end > match.start) yield match;
+      from = match.end > match.start ? match.end : nextChar(line, match.end);
     }
   }
 
@@ -194,6 +181,7 @@ export class Search {
     );
     const [isInverted, isNumbered, hasContext] = [options.has("v"), options.has("n"), options.has("A", "B", "C")];
     const [end, hidesRawBytes] = [options.has("z") ? "\0" : "\n", !this.#layout.isRipgrep && !options.has("a")];
+    const countsMatches = options.has("c") && options.has("o") && this.#layout.isRipgrep;
     let hasHidden = false;
     const earlier = new Map<number, string>();
     let [count, number, lastPrinted, printsUntil] = [0, 0, -1, 0];
@@ -213,17 +201,13 @@ export class Search {
       if (earlier.has(at)) process.meter.hold(-CHAR_BYTES * (earlier.get(at)?.length ?? 0) - ITEM_BYTES);
       earlier.delete(at);
     };
-    for (
-      let read;
-      (count < most || number < printsUntil) && (read = await process.readLine(input, end)) !== undefined;
-    ) {
+    while (count < most || number < printsUntil) {
+      const read = await process.readLine(input, end);
+      if (read === undefined) break;
       const line = chomp(read, end);
       number++;
       if (count < most && (this.#find(line, 0) === undefined) === isInverted) {
-        count +=
-          options.has("c") && options.has("o") && this.#layout.isRipgrep
-            ? this.#matches(line).reduce((sum) => sum + 1, 0)
-            : 1;
+        count += countsMatches ? this.#matches(line).reduce((sum) => sum + 1, 0) : 1;
         printsUntil = number + after;
         for (const [at, text] of earlier) await print(at, "-", options.has("o") ? [] : [text]).then(() => forget(at));
         if (prints) await print(number, ":", this.#shown(line));

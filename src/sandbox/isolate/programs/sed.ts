@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { Failure, unsupported } from "../system/errors.ts";
 import { childPath } from "../system/files.ts";
-import { unescape } from "../system/format.ts";
+import { escapeByte, unescape } from "../system/format.ts";
 import type { Meter } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
-import { bracket, fromPosix } from "../system/patterns.ts";
+import { fromPosix } from "../system/patterns.ts";
 import type { Process } from "../system/process.ts";
 import type { Match, Regex } from "../system/regex.ts";
 import { Capture, type Stream } from "../system/streams.ts";
@@ -17,7 +17,7 @@ interface Search {
   ignoreCase: boolean;
 }
 
-type Address = Search | { line: number; step?: number } | { after: number } | "$";
+type Address = Search | { line: number; step: number } | { after: number } | "$";
 
 interface Instruction {
   first?: Address | undefined;
@@ -32,22 +32,18 @@ interface Instruction {
   mapping?: Map<string, string>;
   /** The line on which its open range began. */
   rangeStart?: number | undefined;
+  hasHadRange?: boolean;
 }
+
+/** Undefined unless the address is a plain line number. */
+const lineOf = (address: Address | undefined): number | undefined =>
+  typeof address === "object" && "line" in address && !address.step ? address.line : undefined;
 
 /** Up to the next `delimiter`, which loses its backslash where it is escaped. */
 function delimited(scanner: Scanner, delimiter: string, isPattern: boolean): string {
-  const { text } = scanner;
-  let result = "";
-  while (text[scanner.at] !== delimiter) {
-    const { at } = scanner;
-    if (at >= text.length || text[at] === "\n") throw scanner.error();
-    scanner.at =
-      (isPattern && text[at] === "[" ? bracket(text, at, "sed")?.[1] : undefined) ?? at + (text[at] === "\\" ? 2 : 1);
-    const token = text.slice(at, scanner.at);
-    result += token === `\\${delimiter}` && delimiter !== "&" ? delimiter : token;
-  }
-  scanner.at++;
-  return result;
+  const isEscaped = (token: string): boolean => token === `\\${delimiter}` && delimiter !== "&";
+  const pieces = scanner.delimited(delimiter, isPattern ? "sed" : undefined);
+  return pieces.reduce((text, token) => text + (isEscaped(token) ? delimiter : token), "");
 }
 
 function parseAddress(scanner: Scanner): Address | undefined {
@@ -85,14 +81,8 @@ function parseOperands(scanner: Scanner, letter: string, { meter }: Process): Pa
   const flags = rest(/([gpiI\d]*)/y);
   const replacement = tokens(to, /\\x[\da-fA-F]{2}|\\.|&|[^\\&]+/gs, meter);
   const first = Number(flags.replace(/\D/g, "") || 1);
-  const substitution = {
-    pattern: from,
-    ignoreCase: /i/i.test(flags),
-    replacement,
-    first,
-    isGlobal: flags.includes("g"),
-    prints: flags.includes("p"),
-  };
+  const [ignoreCase, isGlobal, prints] = [/i/i.test(flags), flags.includes("g"), flags.includes("p")];
+  const substitution = { pattern: from, ignoreCase, replacement, first, isGlobal, prints };
   return { substitution, argument: rest(/w[ \t]*(.*)/y) };
 }
 
@@ -102,20 +92,15 @@ function parse(script: string, process: Process): Instruction[] {
   const blocks: Instruction[] = [];
   while (scanner.next() !== "") {
     const first = parseAddress(scanner);
-    const last = first && scanner.take(/[ \t]*,/y) && (parseAddress(scanner) ?? scanner.expect("an address"));
+    const hasLast = first && scanner.take(/[ \t]*,/y);
+    const last = hasLast && parseAddress(scanner);
     const [, negation, letter] = scanner.take(/[ \t]*(!?)[ \t]*([{}=:abcdDFgGhHilnNpPqQrstTwxyz])/y) ?? [];
-    if (!letter) throw scanner.error();
-    const instruction = {
-      first,
-      last: last ?? undefined,
-      isNegated: negation === "!",
-      letter,
-      argument: "",
-      ...parseOperands(scanner, letter, process),
-    };
+    if (!letter || (hasLast && !last) || (letter === "}" && blocks.length === 0)) throw scanner.error();
+    const operands = parseOperands(scanner, letter, process);
+    const instruction = { first, last, isNegated: negation === "!", letter, argument: "", ...operands };
     if (letter === "{") blocks.push(instruction);
     else if (letter !== ":" && !scanner.take(/[ \t]*(?=[\n;}#]|$)/y)) throw scanner.error();
-    if (letter === "}") (blocks.pop() ?? scanner.expect("an open block") ?? instruction).target = program.length;
+    if (letter === "}") (blocks.pop() ?? instruction).target = program.length;
     program.push(instruction);
   }
   if (blocks.length > 0) throw new Failure("unmatched `{'");
@@ -135,12 +120,7 @@ const LIST_COLUMNS = 69;
 function unambiguous(text: string, meter: Meter): string {
   let column = 0;
   const listed = replaceEach(toBytes(text), /./gs, meter, ([byte]) => {
-    const named = "abfnrtv\\"["\x07\b\f\n\r\t\v\\".indexOf(byte)];
-    const shown = named
-      ? `\\${named}`
-      : /[ -~]/.test(byte)
-        ? byte
-        : `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+    const shown = /[ -~]/.test(byte) ? byte.replace("\\", "\\\\") : escapeByte(byte);
     const wraps = column + shown.length > LIST_COLUMNS;
     column = (wraps ? 0 : column) + shown.length;
     return wraps ? `\\\n${shown}` : shown;
@@ -189,9 +169,8 @@ class Editor {
     [this.#paths, this.#lineNumber, this.#held] = [paths.toReversed(), 0, ""];
     if (output) [this.#write, this.#owesLineEnd] = [(text) => output.write(text, this.#process.meter), false];
     for (const instruction of this.#program) {
-      const { first, last } = instruction;
-      instruction.rangeStart =
-        last && typeof first === "object" && "line" in first && first.line + (first.step ?? 0) === 0 ? 0 : undefined;
+      instruction.hasHadRange = false;
+      instruction.rangeStart = instruction.last && lineOf(instruction.first) === 0 ? 0 : undefined;
     }
     for (let ending: Ending = "print"; !this.hasQuit;) {
       if (ending !== "restart") {
@@ -267,20 +246,18 @@ class Editor {
   async #selects(instruction: Instruction): Promise<boolean> {
     const { first, last, rangeStart } = instruction;
     if (!first || !last) return !first || this.#isAt(first);
-    if (rangeStart === undefined && !(await this.#isAt(first))) return false;
+    // A range starts late if the script did not come here on its first line.
+    const isLate = !instruction.hasHadRange && (lineOf(first) ?? Infinity) < this.#lineNumber;
+    const startsHere = rangeStart === undefined && (await this.#isAt(first));
+    if (rangeStart === undefined && !startsHere && !isLate) return false;
     const start = rangeStart ?? this.#lineNumber;
-    const lastLine =
-      last === "$" || "pattern" in last || ("step" in last && last.step)
-        ? undefined
-        : "after" in last
-          ? start + last.after
-          : last.line;
+    const lastLine = typeof last === "object" && "after" in last ? start + last.after : lineOf(last);
     const isEnd =
       lastLine === undefined
         ? (rangeStart !== undefined || last === "$") && (await this.#isAt(last))
         : this.#lineNumber >= lastLine;
-    instruction.rangeStart = isEnd ? undefined : start;
-    return rangeStart === undefined || lastLine === undefined || this.#lineNumber <= lastLine;
+    [instruction.rangeStart, instruction.hasHadRange] = [isEnd ? undefined : start, true];
+    return startsHere || this.#lineNumber <= (lastLine ?? Infinity);
   }
 
   async #cycle(): Promise<Ending> {
@@ -306,7 +283,10 @@ class Editor {
     const joined = (a: string, b: string): string => concat(a, this.#lineEnd + b, meter);
     const firstEnd = "PD".includes(letter) ? this.#space.indexOf(this.#lineEnd) : -1;
     if ("PD".includes(letter)) meter.charge(this.#space.length / 16);
-    const write = async (): Promise<void> => this.#files.get(argument)?.write(this.#space + this.#lineEnd, meter);
+    const write = async (): Promise<void> => {
+      if (argument === "/dev/stdout") await this.#process.flush();
+      await this.#files.get(argument)?.write(this.#space + this.#lineEnd, meter);
+    };
     if ("gGx".includes(letter) || (letter === "a" && argument === "")) this.#hasLineEnd = true;
     if (substitution) {
       if (!this.#substitute(substitution)) return;
@@ -333,11 +313,8 @@ class Editor {
       case "a":
         return void (this.#appended = concat(this.#appended, argument && `${argument}\n`, meter));
       case "r":
-        return void (this.#appended = concat(
-          this.#appended,
-          (await files.stat(argument)) ? await files.read(argument) : "",
-          meter,
-        ));
+        if (await files.stat(argument)) this.#appended = concat(this.#appended, await files.read(argument), meter);
+        return;
       case "g":
         return void (this.#space = this.#held);
       case "G":
@@ -415,7 +392,7 @@ export async function sed(process: Process): Promise<void> {
   const scripts = options.has("e", "f") ? [] : operands.splice(0, 1);
   for (const [option, value] of options.given) {
     if (option === "e" || option === "f")
-      scripts.push(meter.keep(option === "e" ? value : chomp(await (await process.open(value)).readAll(meter))));
+      scripts.push(meter.keep(option === "e" ? value : chomp(await process.read(value))));
   }
   if (scripts.length === 0) throw new Failure("a script is required");
   process.dependOnLocale();
@@ -431,20 +408,17 @@ export async function sed(process: Process): Promise<void> {
   await editor.openFiles();
   process.failureStatus = 2;
   const suffix = options.get("i");
-  if (suffix === undefined && (!options.has("s") || operands.length === 0))
-    return editor.edit(operands.length > 0 ? operands : ["-"]);
+  if (suffix === undefined && (!options.has("s") || operands.length === 0)) return editor.edit(options.operandsOr("-"));
   if (/[*/]/.test(suffix ?? "")) throw unsupported(`sed -i${suffix}`);
   await process.forEach(operands, async (path) => {
     if (editor.hasQuit) return;
     if (suffix === undefined) return editor.edit([path]);
     const { mode, isFile } = await files.existing(path, { follow: true });
     if (!isFile) throw new Failure(`couldn't edit ${path}: not a regular file`, 4);
-    const held = meter.part();
-    const capture = new Capture(held);
-    await editor.edit([path], capture.stream).finally(() => held.close());
+    const text = await Capture.all(meter, (output) => editor.edit([path], output));
     // The result is a new file, even where there was a link. It is written first, so that a full disk loses nothing.
     const fresh = childPath(posix.dirname(path), `sed${crypto.randomUUID()}`);
-    await files.setAttributes(await files.writeBytes(fresh, new Uint8Array(encode(capture.text))), { mode });
+    await files.setAttributes(await files.writeFile(fresh, encode(text)), { mode });
     if (suffix) await files.move(path, path + suffix);
     await files.move(fresh, path);
   });

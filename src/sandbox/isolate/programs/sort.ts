@@ -2,7 +2,7 @@ import { Failure, unsupported } from "../system/errors.ts";
 import { CHAR_BYTES, ITEM_BYTES } from "../system/meter.ts";
 import { Options } from "../system/options.ts";
 import type { Process } from "../system/process.ts";
-import { chomp, compareText, trimEnd } from "../system/text.ts";
+import { chomp, compareText, trimEnd, upperCaseAscii } from "../system/text.ts";
 import { monthNumber } from "../system/time.ts";
 
 const OPTIONS = `n|numeric-sort g|general-numeric-sort h|human-numeric-sort V|version-sort M|month-sort d|dictionary-order f|ignore-case b|ignore-leading-blanks
@@ -36,24 +36,29 @@ function versionText(text: string): string {
       (_, word: string, digits: string) =>
         `${Array.from(word, rank).join("")}\x02${String.fromCharCode(digits.length)}${digits}`,
     );
-  return `${convert(text.replace(/(?<=.)(\.[A-Za-z~][A-Za-z\d~]*)+$/, ""))}\0${convert(text)}`;
+  // Hidden names come before all others.
+  const group = text === "" ? 0 : /^\.\.?$/.test(text) ? text.length : text.startsWith(".") ? 3 : 4;
+  return `${group}${convert(text.replace(/(?<=.)(\.[A-Za-z~][A-Za-z\d~]*)+$/, ""))}\0${convert(text)}`;
+}
+
+/** What is no number sorts first. */
+function generalNumber(text: string): number {
+  if (/^\s*[-+]?0x[\da-f]/i.test(text)) throw unsupported("sort -g of a hexadecimal number");
+  const number = parseFloat(text.replace(/inf/i, "Infinity"));
+  return Number.isNaN(number) ? -Infinity : Math.max(number, -Number.MAX_VALUE);
 }
 
 function valueOf(text: string, flags: string): string | number {
   if (flags.includes("M")) return monthNumber(text.trimStart());
   if (flags.includes("d")) text = text.replace(/[^A-Za-z\d \t]/g, "");
-  if (flags.includes("g")) return Number.isNaN(parseFloat(text)) ? -Infinity : parseFloat(text);
-  if (!/[nh]/.test(flags))
-    return flags.includes("V")
-      ? versionText(text)
-      : flags.includes("f")
-        ? text.replace(/[a-z]+/g, (run) => run.toUpperCase())
-        : text;
-  const [, digits = "", unit = ""] = /^[ \t]*(-?\d*\.?\d*)([kKMGT]?)/.exec(text) ?? [];
+  if (flags.includes("g")) return generalNumber(text);
+  if (flags.includes("V")) return versionText(text);
+  if (!/[nh]/.test(flags)) return flags.includes("f") ? upperCaseAscii(text) : text;
+  const [, digits = "", unit = ""] = /^[ \t]*(-?\d*\.?\d*)([kKMGTPE]?)/.exec(text) ?? [];
   const number = Number(digits) || 0;
   if (Math.abs(number) > Number.MAX_SAFE_INTEGER) throw unsupported(`sort -n of ${digits}, which has over 15 digits,`);
   // A larger unit wins, whatever the number.
-  return flags.includes("h") && unit ? number * 1e20 ** ("KMGT".indexOf(unit.toUpperCase()) + 1) : number;
+  return flags.includes("h") && unit ? number * 1e20 ** ("KMGTPE".indexOf(unit.toUpperCase()) + 1) : number;
 }
 
 function parseKey(spec: string, globalFlags: string, separator: string | undefined): Key {
@@ -82,7 +87,7 @@ export async function sort(process: Process): Promise<number | void> {
   process.failureStatus = 2;
   const { meter } = process;
   const options = new Options(process, OPTIONS);
-  const separator = options.get("t");
+  const separator = options.get("t")?.replace("\\0", "\0");
   if (separator !== undefined && separator.length !== 1) throw new Failure(`multi-character tab '${separator}'`);
   const flags = Array.from("nghVMdfbr")
     .filter((flag) => options.has(flag))
@@ -95,7 +100,7 @@ export async function sort(process: Process): Promise<number | void> {
 
   const lines: string[] = [];
   const columns = keys.map((): (string | number)[] => []);
-  for (const path of options.operands.length > 0 ? options.operands : ["-"]) {
+  for (const path of options.operandsOr("-")) {
     for await (const read of process.lines(await process.open(path), end)) {
       const line = chomp(read, end);
       meter.hold(CHAR_BYTES * line.length + ITEM_BYTES / 2 + (keys.length * ITEM_BYTES) / 2);

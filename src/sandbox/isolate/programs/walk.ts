@@ -9,7 +9,7 @@ export interface Visited {
   stat: Inode;
 }
 
-export interface Visitor {
+interface Visitor {
   /** False leaves a folder's content out. */
   enter?(entry: Visited): Promise<boolean | void>;
   leave?(entry: Visited): Promise<unknown>;

@@ -19,7 +19,7 @@ export class Failure extends Error {
   }
 }
 
-export const REASONS = {
+const REASONS = {
   ENOENT: "No such file or directory",
   EEXIST: "File exists",
   EISDIR: "Is a directory",

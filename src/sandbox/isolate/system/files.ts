@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { LIMITS } from "../../../limits.ts";
-import { type Inode, KEPT_FILE_BYTES, type MemoryDisk } from "../memory-disk.ts";
+import type { Inode, MemoryDisk } from "../memory-disk.ts";
 import { DiskError, fileFailure, overLimit, unsupported } from "./errors.ts";
 import { COST, type Meter } from "./meter.ts";
 import { CHUNK_CHARS, Stream } from "./streams.ts";
@@ -8,8 +8,14 @@ import { compareText, decode, encode } from "./text.ts";
 
 export type Descriptors = Map<number, Stream>;
 
+/** A reader keeps a file of this size alive, and so can finish it after it was replaced or removed. */
+const KEPT_FILE_BYTES = 8 * CHUNK_CHARS;
+
 /** The memory that an open stream may keep. */
 export const bytesKeptBy = ({ size = 0 }: Stream): number => Math.min(size, KEPT_FILE_BYTES + 2 * CHUNK_CHARS);
+
+/** Each program has a file of its name in these. */
+export const PROGRAM_FOLDERS = ["/usr/bin", "/bin"];
 
 const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
@@ -54,11 +60,12 @@ export class Files {
     this.#meter = meter;
   }
 
-  /** Undefined if nothing is there. */
+  /** Undefined if nothing is there. A path that ends in a slash names a folder, or a link to one. */
   stat(path: string, { follow = true } = {}): Promise<Inode | undefined> {
     return this.#use(path, () => {
       try {
-        return this.#get(path, follow);
+        const node = this.#disk.find(this.#absolute(path), follow || path.endsWith("/"));
+        return node?.isFolder || !path.endsWith("/") ? node : undefined;
       } catch (error) {
         if (error instanceof DiskError) return undefined;
         throw error;
@@ -68,7 +75,11 @@ export class Files {
 
   /** Fails if nothing is there. A link is itself the answer, unless it is to be followed. */
   existing(path: string, { follow = false } = {}): Promise<Inode> {
-    return this.#use(path, () => this.#get(path, follow));
+    return this.#use(path, () => {
+      const node = this.#disk.get(this.#absolute(path), follow || path.endsWith("/"));
+      if (path.endsWith("/") && !node.isFolder) throw new DiskError("ENOTDIR");
+      return node;
+    });
   }
 
   async isFolder(path: string): Promise<boolean> {
@@ -86,6 +97,17 @@ export class Files {
     return this.#use(path, () => this.#disk.real(this.#absolute(path), follow));
   }
 
+  /** The file that the command `name` runs, given `$PATH`. */
+  async findCommand(name: string, path: string | undefined): Promise<string | undefined> {
+    if (name.includes("/")) return (await this.stat(name)) && name;
+    for (const folder of path?.split(":") ?? PROGRAM_FOLDERS) {
+      const file = childPath(folder || ".", name);
+      const stat = await this.stat(file);
+      if (stat?.isFile && stat.mode & 0o111) return file;
+    }
+    return undefined;
+  }
+
   isDevice(path: string): boolean {
     return path.startsWith("/dev/") && this.#device(path) !== undefined;
   }
@@ -95,10 +117,11 @@ export class Files {
     if (device) return device;
     const file = await this.existing(path, { follow: true });
     if (file.isFolder) throw fileFailure(path, "EISDIR");
+    const [version, kept] = [file.version, !file.isRemoved && file.size <= KEPT_FILE_BYTES && file.bytes];
     let at = 0;
     const pull = async (): Promise<string | undefined> => {
-      const { bytes, hasLostContent } = file;
-      if (hasLostContent) throw unsupported(`reading on in ${path} after it was replaced or removed`);
+      const bytes = file.isRemoved ? file.version === version && kept : file.bytes;
+      if (!bytes) throw unsupported(`reading on in ${path} after it was replaced or removed`);
       return at < bytes.length ? decode(bytes.subarray(at, (at = chunkEnd(bytes, at)))) : undefined;
     };
     return new Stream({ pull, size: file.size, file });
@@ -108,12 +131,8 @@ export class Files {
     const device = this.#device(await this.real(path));
     if (device) return device;
     const old = append ? await this.stat(path) : undefined;
-    const file = old?.isFile ? old : await this.writeBytes(path, new Uint8Array());
-    const add = (text: string): void => {
-      if (file.isRemoved) throw unsupported(`writing to the open file ${path} after it was removed`);
-      this.#disk.append(file, encode(text));
-    };
-    return new Stream({ push: (text, meter) => this.#change(path, () => add(text), meter), file });
+    const file = old?.isFile ? old : await this.writeFile(path);
+    return new Stream({ push: (text, meter) => this.#change(path, () => this.#disk.append(file, text), meter), file });
   }
 
   async read(path: string): Promise<string> {
@@ -123,11 +142,11 @@ export class Files {
   /** A full disk leaves the file as it was. */
   async write(path: string, text: string): Promise<void> {
     const device = this.#device(await this.real(path));
-    // A copy, since a small Buffer would keep the whole pool that it came from alive.
-    await (device ? device.write(text, this.#meter) : this.writeBytes(path, new Uint8Array(encode(text))));
+    await (device ? device.write(text, this.#meter) : this.writeFile(path, encode(text)));
   }
 
-  writeBytes(path: string, bytes: Uint8Array): Promise<Inode> {
+  /** Unlike `write`, it never means a device. */
+  writeFile(path: string, bytes: Uint8Array = new Uint8Array()): Promise<Inode> {
     // Files can share their bytes, and then the first append copies them.
     this.#meter.charge(bytes.length / 32);
     return this.#change(path, () => {
@@ -175,14 +194,6 @@ export class Files {
 
   #change<T>(path: string, action: () => T, meter?: Meter): Promise<T> {
     return this.#use(path, () => this.#disk.change(action), meter);
-  }
-
-  /** A path that ends in a slash names a folder, or a link to one. */
-  #get(path: string, follow: boolean): Inode {
-    const namesFolder = path.endsWith("/");
-    const node = this.#disk.get(this.#absolute(path), follow || namesFolder);
-    if (namesFolder && !node.isFolder) throw new DiskError("ENOTDIR");
-    return node;
   }
 
   /** The real path of what is about to be made. The disk itself would make missing folders. */

@@ -126,17 +126,15 @@ export function formatFloat(number: number | Exact, conversion: Conversion, mete
   return padNumber(value.negative, "", digits + power, conversion);
 }
 
-const CONTROLS: Record<string, string> = {
-  a: "\x07",
-  b: "\b",
-  e: "\x1b",
-  E: "\x1b",
-  f: "\f",
-  n: "\n",
-  r: "\r",
-  t: "\t",
-  v: "\v",
-};
+/** The characters that C writes as a backslash and a letter. */
+export const CONTROLS: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
+
+/** A byte as `od` and sed's `l` show one that is not printable: as its escape, or in octal after `prefix`. */
+export function escapeByte(byte: string, prefix = "\\"): string {
+  const letter = Object.keys(CONTROLS).find((name) => CONTROLS[name] === byte);
+  return letter ? `\\${letter}` : prefix + byte.charCodeAt(0).toString(8).padStart(3, "0");
+}
+
 const CODES = String.raw`x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}`;
 
 /** Which escapes each place knows. */
@@ -148,7 +146,8 @@ const ESCAPES = {
   awk: /\\([0-7]{1,3}|x[\da-fA-F]{1,2}|.)/gs,
 };
 
-function unescapeOne(escape: string): string {
+function unescapeOne(escape: string, place: keyof typeof ESCAPES): string {
+  if (/^e$/i.test(escape) && place !== "awk") return "\x1b";
   if (/^[0-7]/.test(escape)) return rawByte(parseInt(escape, 8));
   if (escape.length === 1) return CONTROLS[escape] ?? escape;
   if (escape.startsWith("c")) return rawByte(escape.charCodeAt(1) & 0x1f);
@@ -158,7 +157,7 @@ function unescapeOne(escape: string): string {
 
 export function unescape(text: string, place: keyof typeof ESCAPES, meter: Meter): string {
   if (!text.includes("\\")) return text;
-  const result = replaceEach(text, ESCAPES[place], meter, ([, escape = ""]) => unescapeOne(escape));
+  const result = replaceEach(text, ESCAPES[place], meter, ([, escape = ""]) => unescapeOne(escape, place));
   // Single bytes may have made up a character.
   return result.isWellFormed() ? result : decode(encode(result));
 }

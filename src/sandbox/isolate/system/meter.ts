@@ -110,6 +110,16 @@ export class Meter {
     }
   }
 
+  /** Gives `work` a part whose memory comes back when it ends. */
+  async during<T>(work: (part: Meter) => Promise<T>): Promise<T> {
+    const part = this.part();
+    try {
+      return await work(part);
+    } finally {
+      part.close();
+    }
+  }
+
   /** Runs `work` as one of the call's processes, and closes this meter after it. */
   async asProcess<T>(work: () => Promise<T>): Promise<T> {
     try {

@@ -5,6 +5,16 @@ interface Known {
   takes: "nothing" | "value" | "attached";
 }
 
+interface Syntax {
+  operandsEndOptions?: boolean;
+  /** The option that a bare `-5` gives a value to. */
+  number?: string;
+  /** Matches the operands that start with a dash. */
+  dashedOperand?: RegExp;
+  /** Any more would be ignored, so they are refused. */
+  mostOperands?: number;
+}
+
 const dashed = (spelling: string): string => (spelling.length > 1 ? "--" : "-") + spelling;
 
 function parseTable(table: string): Map<string, Known> {
@@ -20,7 +30,6 @@ function parseTable(table: string): Map<string, Known> {
 /**
  * A command line in GNU's style. The table lists every option that the program honours, and any other is refused:
  * `"n|lines= q|quiet i?"` has one with a value, one without, and one whose value, if any, is attached to it.
- * `number` is the option that a bare `-5` gives a value to.
  */
 export class Options {
   readonly operands: string[] = [];
@@ -30,7 +39,7 @@ export class Options {
   constructor(
     command: { name: string; args: readonly string[] },
     table: string,
-    { operandsEndOptions = false, number = "" } = {},
+    { operandsEndOptions, number, dashedOperand, mostOperands = Infinity }: Syntax = {},
   ) {
     const known = parseTable(table);
     const rest = command.args.toReversed();
@@ -49,7 +58,7 @@ export class Options {
       else if (arg.startsWith("--")) {
         const at = arg.indexOf("=");
         take(at < 0 ? arg : arg.slice(0, at), at < 0 ? undefined : arg.slice(at + 1));
-      } else if (arg.startsWith("-") && arg !== "-") {
+      } else if (arg.startsWith("-") && arg !== "-" && !dashedOperand?.test(arg)) {
         for (let at = 1; at < arg.length; at++) {
           if (take(`-${arg[at]}`, arg.slice(at + 1) || undefined).takes !== "nothing") break;
         }
@@ -59,6 +68,12 @@ export class Options {
       }
     }
     for (const operand of rest.reverse()) this.operands.push(operand);
+    if (this.operands.length > mostOperands)
+      throw unsupported(`${command.name} with the extra operand '${this.operands[mostOperands]}'`);
+  }
+
+  operandsOr(fallback: string): string[] {
+    return this.operands.length > 0 ? this.operands : [fallback];
   }
 
   has(...names: string[]): boolean {
@@ -83,6 +98,9 @@ export class Options {
     return value === undefined ? undefined : parseCount(value);
   }
 }
+
+/** For a command that has no options, but takes `--`. */
+export const withoutDashes = (args: readonly string[]): readonly string[] => (args[0] === "--" ? args.slice(1) : args);
 
 /** Such as `12`, `4K` or `1MB`. */
 export function parseCount(text: string): number {

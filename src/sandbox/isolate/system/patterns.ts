@@ -1,5 +1,6 @@
 // Translates POSIX regular expressions and shell patterns to RE2's syntax.
 import { Failure, unsupported } from "./errors.ts";
+import { CONTROLS } from "./format.ts";
 import { escapeRegex, type Regexes } from "./regex.ts";
 
 const WORD = String.raw`\pL0-9_`;
@@ -16,7 +17,6 @@ const CLASSES: Record<string, string> = {
 };
 const ANCHORS: Record<string, string> = { "<": "\\b", ">": "\\b", b: "\\b", B: "\\B", "`": "\\A", "'": "\\z" };
 const SHORTHANDS: Record<string, string> = { w: `[${WORD}]`, W: `[^${WORD}]`, s: "[[:space:]]", S: "[^[:space:]]" };
-const CONTROLS: Record<string, string> = { n: "\n", t: "\t", r: "\r", f: "\f", v: "\v", a: "\x07" };
 
 /** In grep a backslash in brackets is itself. In sed it starts `\n` and the like. In awk and patterns it escapes. */
 export type Dialect = "grep" | "sed" | "awk" | "glob";
@@ -129,15 +129,15 @@ export function fromPosix(pattern: string, extended: boolean, dialect: Dialect):
   return source;
 }
 
-/** For a language whose `\w` takes any letter. RE2's takes only ASCII. */
+const UNICODE_SETS: Record<string, string> = { "\\w": WORD, "\\d": "\\p{Nd}" };
+
+/** For a language whose `\w` and `\d` take the letters and digits of any script. RE2's take only ASCII. */
 export const withAllLetters = (source: string): string =>
-  source.replace(/\[(?:\\.|[^\]\\])*\]|\\./g, (token) =>
-    token.startsWith("[")
-      ? token.replace(/\\./g, (escape) => (escape === "\\w" ? WORD : escape))
-      : /w/i.test(token)
-        ? (SHORTHANDS[token.charAt(1)] ?? token)
-        : token,
-  );
+  source.replace(/\[(?:\\.|[^\]\\])*\]|\\./g, (token) => {
+    if (token.startsWith("[")) return token.replace(/\\./g, (escape) => UNICODE_SETS[escape] ?? escape);
+    const members = UNICODE_SETS[token.toLowerCase()];
+    return members ? `[${token === token.toLowerCase() ? "" : "^"}${members}]` : token;
+  });
 
 export const escapeGlob = (text: string): string => text.replace(/[\\*?[\]()|!@+^-]/g, "\\$&");
 

@@ -9,10 +9,12 @@ import { decode, encode, isByteLocale, toLocaleBytes } from "./text.ts";
 /** Returns the exit code, or nothing for `process.status`. */
 export type Program = (process: Process) => Promise<number | void>;
 
+export type Send = (request: Request) => Promise<Response>;
+
 /** What all processes of one call share. */
 export interface System {
   disk: MemoryDisk;
-  gateway: (request: Request) => Promise<Response>;
+  gateway: Send;
   /** Finds a program or a script, runs it, and returns its exit code. */
   launch(command: readonly string[], setting: Setting): Promise<number>;
   /** Ends the call, from a process that nothing awaits. */
@@ -94,13 +96,15 @@ export class Process {
     await this.printError(`${this.name}: ${message}\n`);
   }
 
-  /** Reports a `Failure` of `work`, and goes on. */
-  async attempt(work: () => Promise<unknown>): Promise<void> {
+  /** Reports a `Failure` of `work`, and goes on. False if there was one. */
+  async attempt(work: () => Promise<unknown>): Promise<boolean> {
     try {
       await work();
+      return true;
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       await this.fail(error.message, error.status);
+      return false;
     }
   }
 
@@ -111,6 +115,14 @@ export class Process {
 
   async open(path: string): Promise<Stream> {
     return path === "-" ? this.stream(0) : this.files.openToRead(path);
+  }
+
+  async read(path: string): Promise<string> {
+    return (await this.open(path)).readAll(this.meter);
+  }
+
+  findCommand(name: string): Promise<string | undefined> {
+    return this.files.findCommand(name, this.setting.environment.get("PATH"));
   }
 
   /** `cat` and `grep` refuse to read what they are writing. */

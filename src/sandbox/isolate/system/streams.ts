@@ -92,6 +92,15 @@ export class Capture {
   text = "";
   readonly stream: Stream;
 
+  /** All that `work` writes. */
+  static all(meter: Meter, work: (output: Stream) => Promise<unknown>): Promise<string> {
+    return meter.during(async (held) => {
+      const capture = new Capture(held);
+      await work(capture.stream);
+      return capture.text;
+    });
+  }
+
   constructor(owner: Meter) {
     this.stream = new Stream({
       push: async (text, meter) => {

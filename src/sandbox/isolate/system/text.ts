@@ -95,6 +95,9 @@ export function compareText(a: string, b: string): number {
 
 export const upperCase = (text: string): string => text.replace(/[^ß]+/g, (run) => run.toUpperCase());
 
+/** For the programs that compare bytes when they ignore case. */
+export const upperCaseAscii = (text: string): string => text.replace(/[a-z]+/g, (run) => run.toUpperCase());
+
 /** A copy. V8 keeps the whole of a string alive for a slice of it, which no meter would see. */
 export const detached = (text: string): string => ` ${text}`.slice(1);
 

@@ -155,7 +155,7 @@ export function parseTime(text: string): Date {
     const [year = 0, month = 1, day = 1, hour = 0, minute = 0, second = 0, zone = 0, zoneMinutes = 0] = iso
       .slice(1)
       .map((part) => Number(part ?? 0));
-    date.setTime(Date.UTC(year, month - 1, day));
+    date.setUTCFullYear(year, month - 1, day);
     if (date.getUTCMonth() !== month - 1 || hour > 23 || minute > 59 || second >= 60)
       throw new Failure(`invalid date '${text}'`);
     const offset = 60 * zone + (iso[7]?.startsWith("-") ? -zoneMinutes : zoneMinutes);
@@ -164,14 +164,16 @@ export function parseTime(text: string): Date {
   }
   // After a time of day, GNU date reads the number in `+1 day` as a zone.
   const isAmbiguous = /\d:\d\d ?[-+] ?\d+ ?[a-z]/i.test(text);
+  // The shifts are added up first, so that a month is counted from the day that was given.
+  let [months, ms] = [0, 0];
   for (let shift; rest !== "" || !(iso || text); rest = rest.slice(shift[0].length)) {
     shift = SHIFT.exec(rest);
     if (!shift || isAmbiguous || text.length > 200) throw unsupported(`the date '${text}'`);
     const [, nearDay, step, digits = "0", unit = "day", ago] = shift;
     const word = nearDay ?? step;
     const count = (word ? (/last|yesterday/.test(word) ? -1 : 1) : Number(digits.replace(" ", ""))) * (ago ? -1 : 1);
-    if (unit in UNIT_MS) date.setTime(date.getTime() + count * (UNIT_MS[unit] ?? 0));
-    else date.setUTCMonth(date.getUTCMonth() + count * (unit === "year" ? 12 : 1));
+    if (unit in UNIT_MS) ms += count * (UNIT_MS[unit] ?? 0);
+    else months += count * (unit === "year" ? 12 : 1);
   }
-  return date;
+  return new Date(date.setUTCMonth(date.getUTCMonth() + months) + ms);
 }

@@ -6,6 +6,8 @@ import { chomp, concat } from "../../system/text.ts";
 import type { AwkState } from "./state.ts";
 import { toNumber } from "./values.ts";
 
+const shell = (command: string): string[] => ["/bin/sh", "-c", command];
+
 /** The files and commands that an awk program reads and writes. */
 export class Channels {
   readonly #state: AwkState;
@@ -47,7 +49,7 @@ export class Channels {
       if (operator === "<") return { stream: await process.open(name), close: async () => 0 };
       const held = meter.part();
       const capture = new Capture(held);
-      const status = await process.spawn(["/bin/sh", "-c", name], process.redirected(1, capture.stream));
+      const status = await process.spawn(shell(name), process.redirected(1, capture.stream));
       return { stream: Stream.of(capture.text), close: async () => (held.close(), status) };
     });
     return this.#read(stream);
@@ -66,10 +68,7 @@ export class Channels {
       await process.flush();
       const { setting } = process;
       const run = (): Promise<number> =>
-        setting.system.launch(["/bin/sh", "-c", name], {
-          ...setting,
-          ...process.redirected(0, Stream.of(capture.text)),
-        });
+        setting.system.launch(shell(name), { ...setting, ...process.redirected(0, Stream.of(capture.text)) });
       return { stream: capture.stream, close: () => run().finally(() => held.close()) };
     });
     await stream.write(text, meter);

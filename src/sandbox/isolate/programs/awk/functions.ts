@@ -83,7 +83,7 @@ const FUNCTIONS: Record<string, Builtin> = {
     sprintf(state.text(template), values, state.numberFormat, state.meter),
   ),
   system: plain((state, [command]) => state.process.spawn(["/bin/sh", "-c", state.text(command)])),
-  close: plain((state, [name], channels) => channels.close(state.text(name))),
+  close: plain((state, [name], channels) => state.process.flush().then(() => channels.close(state.text(name)))),
   fflush: plain((state) => state.process.flush().then(() => 0)),
   index: plain((state, [text, wanted]) => {
     const at = state.text(text).indexOf(state.text(wanted));
@@ -105,11 +105,8 @@ const FUNCTIONS: Record<string, Builtin> = {
     const { state } = evaluator;
     if (extra) throw unsupported("awk: split with four arguments");
     const value = state.text(await evaluator.evaluate(text));
-    const pieces = state.splitText(
-      value,
-      separator ? await evaluator.pattern(separator) : state.setting("FS"),
-      separator?.type === "regex",
-    );
+    const pattern = separator ? await evaluator.pattern(separator) : state.setting("FS");
+    const pieces = state.splitText(value, pattern, separator?.type === "regex");
     const table = state.table(arrayName(array));
     table.clear();
     for (const [index, piece] of pieces.entries()) table.set(String(index + 1), { text: piece });

@@ -27,17 +27,9 @@ class Leave extends Error {
 
 function calculate(operator: string, a: number, b: number): number {
   if (b === 0 && (operator === "/" || operator === "%")) throw new Failure("division by zero attempted");
-  return operator === "+"
-    ? a + b
-    : operator === "-"
-      ? a - b
-      : operator === "*"
-        ? a * b
-        : operator === "/"
-          ? a / b
-          : operator === "%"
-            ? a % b
-            : a ** b;
+  if (operator === "+" || operator === "-") return operator === "+" ? a + b : a - b;
+  if (operator === "*" || operator === "^") return operator === "*" ? a * b : a ** b;
+  return operator === "/" ? a / b : a % b;
 }
 
 class Awk implements Evaluator {
@@ -147,11 +139,8 @@ class Awk implements Evaluator {
         return this.evaluate(isTrue(await this.evaluate(node.test)) ? node.yes : node.no);
       case "unary": {
         const value = await this.evaluate(node.operand);
-        return node.operator === "!"
-          ? Number(!isTrue(value))
-          : node.operator === "-"
-            ? -toNumber(value)
-            : toNumber(value);
+        if (node.operator === "!") return Number(!isTrue(value));
+        return node.operator === "-" ? -toNumber(value) : toNumber(value);
       }
       case "binary":
         return this.#binary(node.operator, await this.evaluate(node.left), node.right);
@@ -284,13 +273,11 @@ class Awk implements Evaluator {
   async #print({ type, args, to }: Statement & { type: "print" | "printf" }): Promise<void> {
     const { state } = this;
     const values = args.length > 0 ? await this.values(args) : [state.record];
+    const shown = (value: Value): string => toText(value, () => state.setting("OFMT"), state.meter);
     const text =
       type === "printf"
         ? sprintf(state.text(values[0]), values.slice(1), state.numberFormat, state.meter)
-        : join(
-            values.map((value) => toText(value, () => state.setting("OFMT"), state.meter)),
-            state.setting("OFS"),
-          ) + state.setting("ORS");
+        : join(values.map(shown), state.setting("OFS")) + state.setting("ORS");
     await (to
       ? this.channels.writeTo(to.operator, state.text(await this.evaluate(to.name)), text)
       : state.process.print(text));

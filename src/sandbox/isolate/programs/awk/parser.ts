@@ -1,5 +1,4 @@
 import { unescape } from "../../system/format.ts";
-import { bracket } from "../../system/patterns.ts";
 import type { Process } from "../../system/process.ts";
 import { Scanner } from "../scanner.ts";
 
@@ -31,13 +30,7 @@ export type Statement =
   | { type: "block"; body: Statement[] }
   | { type: "print" | "printf"; args: Expression[]; to: Redirect | undefined }
   | { type: "if"; test: Expression; yes: Statement; no: Statement | undefined }
-  | {
-      type: "loop";
-      test: Expression | undefined;
-      body: Statement;
-      update?: Expression | undefined;
-      testsLast?: boolean;
-    }
+  | { type: "loop"; test?: Expression; body: Statement; update?: Expression; testsLast?: boolean }
   | { type: "each"; target: Target; name: string; body: Statement }
   | { type: "delete"; name: string; keys: Expression[] | undefined }
   | { type: "break" | "continue" | "next" | "nextfile" | "exit" | "return"; value: Expression | undefined };
@@ -158,12 +151,8 @@ export class AwkParser {
     if (scanner.accept(";")) return { type: "block", body: [] };
     if (scanner.accept("if")) {
       const [test, yes] = [this.#condition(), this.#statement()];
-      return {
-        type: "if",
-        test,
-        yes,
-        no: this.#skip(";") === "else" && scanner.next() ? this.#statement() : undefined,
-      };
+      this.#skip(";");
+      return { type: "if", test, yes, no: scanner.accept("else") ? this.#statement() : undefined };
     }
     if (scanner.accept("while")) return { type: "loop", test: this.#condition(), body: this.#statement() };
     if (scanner.accept("do")) {
@@ -173,12 +162,10 @@ export class AwkParser {
       return this.#ended({ type: "loop", test: this.#condition(), body, testsLast: true });
     }
     if (scanner.accept("for")) return this.#for();
-    if (scanner.accept("delete"))
-      return this.#ended({
-        type: "delete",
-        name: this.#name(),
-        keys: scanner.accept("[") ? this.#expressions("]") : undefined,
-      });
+    if (scanner.accept("delete")) {
+      const name = this.#name();
+      return this.#ended({ type: "delete", name, keys: scanner.accept("[") ? this.#expressions("]") : undefined });
+    }
     if (token === "print" || token === "printf") return this.#ended(this.#print(token));
     const jump = JUMPS.find((keyword) => scanner.accept(keyword));
     if (jump) return this.#ended({ type: jump, value: this.#isAtEnd() ? undefined : this.#expression() });
@@ -192,13 +179,8 @@ export class AwkParser {
     if (variable && name)
       return { type: "each", target: { type: "variable", name: variable }, name, body: this.#statement() };
     const [first = ONE, test, update] = [";", ";", ")"].map((closer) => (this.#skip(), this.#expressions(closer)[0]));
-    return {
-      type: "block",
-      body: [
-        { type: "expression", expression: first },
-        { type: "loop", test, update, body: this.#statement() },
-      ],
-    };
+    const loop: Statement = { type: "loop", test, update, body: this.#statement() };
+    return { type: "block", body: [{ type: "expression", expression: first }, loop] };
   }
 
   #print(type: "print" | "printf"): Statement {
@@ -291,16 +273,16 @@ export class AwkParser {
   #primary(): Expression {
     const scanner = this.#scanner;
     const token = scanner.peek();
-    if (/^"./s.test(token))
-      return {
-        type: "constant",
-        value: this.#process.inLocale(
-          unescape(scanner.next().slice(1, -1).replaceAll("\\\n", ""), "awk", this.#process.meter),
-        ),
-      };
+    if (/^"./s.test(token)) {
+      const text = unescape(scanner.next().slice(1, -1).replaceAll("\\\n", ""), "awk", this.#process.meter);
+      return { type: "constant", value: this.#process.inLocale(text) };
+    }
     if (/^\.?\d/.test(token) && !/^0[0-7]*[1-7][0-7]*$/.test(token))
       return { type: "constant", value: Number(scanner.next()) };
-    if (token.startsWith("/")) return this.#regex();
+    if (token.startsWith("/")) {
+      scanner.at = scanner.text.indexOf("/", scanner.at) + 1;
+      return { type: "regex", pattern: scanner.delimited("/", "awk").reduce((all, piece) => all + piece, "") };
+    }
     if (scanner.accept("(")) return { type: "group", items: this.#expressions(")") };
     if (scanner.accept("$"))
       return { type: "field", index: /^[-+!]$/.test(scanner.peek()) ? this.#unary() : this.#primary() };
@@ -320,18 +302,5 @@ export class AwkParser {
       return { type: "call", name, args: this.#expressions(")") };
     if (BUILTIN.test(name)) return { type: "call", name, args: [] };
     return scanner.accept("[") ? { type: "element", name, keys: this.#expressions("]") } : { type: "variable", name };
-  }
-
-  #regex(): Expression {
-    const scanner = this.#scanner;
-    const { text } = scanner;
-    const start = text.indexOf("/", scanner.at) + 1;
-    let at = start;
-    while (text[at] !== "/") {
-      if (at >= text.length || text[at] === "\n") throw scanner.error();
-      at = (text[at] === "[" ? bracket(text, at, "awk")?.[1] : undefined) ?? at + (text[at] === "\\" ? 2 : 1);
-    }
-    scanner.at = at + 1;
-    return { type: "regex", pattern: text.slice(start, at) };
   }
 }

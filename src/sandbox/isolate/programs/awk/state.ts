@@ -106,11 +106,9 @@ export class AwkState {
 
   get record(): string {
     if (this.#record !== undefined) return this.#record;
-    this.#record = join(
-      this.#split().map((field) => this.text(field)),
-      this.#separator,
-    );
-    this.meter.charge(10 * this.#split().length + this.#record.length / 4);
+    const texts = this.#split().map((field) => this.text(field));
+    this.#record = join(texts, this.#separator);
+    this.meter.charge(10 * texts.length + this.#record.length / 4);
     return this.#record;
   }
 

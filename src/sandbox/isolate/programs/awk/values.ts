@@ -51,13 +51,9 @@ export function sprintf(template: string, args: readonly Value[], numberFormat: 
     const value = next();
     if (letter === "s") return pad(sliceChars(toText(value, numberFormat, meter), 0, precision), conversion);
     const number = toNumber(value);
-    if (letter === "c")
-      return pad(
-        isNumeric(value)
-          ? String.fromCodePoint(Math.min(number >>> 0, 0x10ffff))
-          : sliceChars(toText(value, numberFormat, meter), 0, 1),
-        conversion,
-      );
+    if (letter === "c" && isNumeric(value))
+      return pad(String.fromCodePoint(Math.min(number >>> 0, 0x10ffff)), conversion);
+    if (letter === "c") return pad(sliceChars(toText(value, numberFormat, meter), 0, 1) || "\0", conversion);
     if (/[diouxX]/.test(letter) && Number.isFinite(number))
       return formatInteger(BigInt(Math.trunc(number)), conversion);
     return formatFloat(number, conversion, meter);

@@ -163,21 +163,17 @@ export class JqEvaluator {
         );
       case "fold":
         return run(filter.start, (start) => this.#fold(filter, input, start, scope, emit));
-      case "define":
-        return this.run(
-          filter.body,
-          input,
-          { name: filter.definition.name, meaning: { definition: filter.definition }, outer: scope },
-          emit,
-        );
+      case "define": {
+        const { definition, body } = filter;
+        return this.run(body, input, { name: definition.name, meaning: { definition }, outer: scope }, emit);
+      }
       case "label": {
         const stop = new Error(filter.name);
+        const inner = { name: `*${filter.name}`, meaning: { stop }, outer: scope };
         values.meter.charge(500);
-        return this.run(filter.body, input, { name: `*${filter.name}`, meaning: { stop }, outer: scope }, emit).catch(
-          (error: unknown) => {
-            if (error !== stop) throw error;
-          },
-        );
+        return this.run(filter.body, input, inner, emit).catch((error: unknown) => {
+          if (error !== stop) throw error;
+        });
       }
       case "break": {
         const meaning = this.#find(`*${filter.name}`, scope)?.meaning;
@@ -292,11 +288,8 @@ export class JqEvaluator {
       let inner = "scope" in found.meaning ? found.meaning.scope : found;
       for (const [at, body] of args.entries()) {
         const parameter = definition.parameters[at] ?? "";
-        inner = {
-          name: parameter,
-          meaning: { definition: { name: parameter, parameters: [], body }, scope },
-          outer: inner,
-        };
+        const meaning = { definition: { name: parameter, parameters: [], body }, scope };
+        inner = { name: parameter, meaning, outer: inner };
       }
       return this.run(definition.body, input, inner, emit);
     }

@@ -5,7 +5,7 @@ import { ITEM_BYTES } from "../../system/meter.ts";
 import { withAllLetters } from "../../system/patterns.ts";
 import type { Process } from "../../system/process.ts";
 import { escapeRegex } from "../../system/regex.ts";
-import { countChars, join, nextChar, replaceEach, sliceChars } from "../../system/text.ts";
+import { countChars, join, replaceEach, sliceChars, split, upperCaseAscii } from "../../system/text.ts";
 import { formatTime } from "../../system/time.ts";
 import { JsonReader } from "./json.ts";
 import { isArray, isObject, JqError, type Json, typeOf, type Values } from "./values.ts";
@@ -107,8 +107,8 @@ function between({ values, text, number, array }: Call, input: Json, found: Json
   return [...pieces, sliceChars(text(input), start, Infinity)];
 }
 
-function parse({ values, text }: Call, input: Json): Json {
-  const reader = new JsonReader(text(input), values.meter);
+export function parseJson(input: string, values: Values): Json {
+  const reader = new JsonReader(input, values.meter);
   const value = reader.next();
   if (value === undefined || reader.next() !== undefined)
     throw new JqError(`${values.describe(input)} is not one JSON value`);
@@ -167,20 +167,23 @@ const escaping =
     replaceEach(values.text(input), pattern, values.meter, ([char]) => escape(char));
 
 const HTML: Record<string, string> = { "<": "&lt;", ">": "&gt;", "&": "&amp;", "'": "&apos;", '"': "&quot;" };
+const SAME_IN_JS = [
+  "floor",
+  "ceil",
+  "trunc",
+  "sqrt",
+  "log",
+  "log2",
+  "log10",
+  "exp",
+  "sin",
+  "cos",
+  "tan",
+  "atan",
+] as const;
 const MATH = {
-  floor: Math.floor,
-  ceil: Math.ceil,
-  trunc: Math.trunc,
+  ...Object.fromEntries(SAME_IN_JS.map((name) => [name, Math[name]])),
   fabs: Math.abs,
-  sqrt: Math.sqrt,
-  log: Math.log,
-  log2: Math.log2,
-  log10: Math.log10,
-  exp: Math.exp,
-  sin: Math.sin,
-  cos: Math.cos,
-  tan: Math.tan,
-  atan: Math.atan,
   round: (x: number) => Math.sign(x) * Math.round(Math.abs(x)),
   _negate: (x: number) => -x,
 };
@@ -203,13 +206,8 @@ export const FUNCTIONS = new Map<string, Native>([
     },
     "length/0": ({ values, text }, input) => {
       if (typeof input === "boolean") throw new JqError(`${values.describe(input)} has no length`);
-      return typeof input === "string"
-        ? countChars(text(input))
-        : isArray(input)
-          ? input.length
-          : isObject(input)
-            ? input.size
-            : Math.abs(input ?? 0);
+      if (typeof input === "string") return countChars(text(input));
+      return isArray(input) ? input.length : isObject(input) ? input.size : Math.abs(input ?? 0);
     },
     "utf8bytelength/0": ({ text }, input) => Buffer.byteLength(text(input)),
     "keys/0": ({ values }, input) => values.keys(input),
@@ -237,27 +235,16 @@ export const FUNCTIONS = new Map<string, Native>([
     "_text/0": ({ text }, input) => text(input),
     "tostring/0": ({ values }, input) => values.text(input),
     "tojson/0": ({ values }, input) => values.stringify(input),
-    "fromjson/0": parse,
-    "tonumber/0": (call, input) => (typeof input === "number" ? input : call.number(parse(call, input))),
+    "fromjson/0": ({ values, text }, input) => parseJson(text(input), values),
+    "tonumber/0": ({ values, text, number }, input) =>
+      typeof input === "number" ? input : number(parseJson(text(input), values)),
     "ascii_downcase/0": ({ text }, input) => text(input).replace(/[A-Z]+/g, (run) => run.toLowerCase()),
-    "ascii_upcase/0": ({ text }, input) => text(input).replace(/[a-z]+/g, (run) => run.toUpperCase()),
+    "ascii_upcase/0": ({ text }, input) => upperCaseAscii(text(input)),
     "startswith/1": ({ text }, input, start) => text(input).startsWith(text(start)),
     "endswith/1": ({ text }, input, end) => text(input).endsWith(text(end)),
-    "ltrimstr/1": (_, input, start) =>
-      typeof input === "string" && typeof start === "string" && input.startsWith(start)
-        ? input.slice(start.length)
-        : input,
-    "rtrimstr/1": (_, input, end) =>
-      typeof input === "string" && typeof end === "string" && input.endsWith(end)
-        ? input.slice(0, input.length - end.length)
-        : input,
     "trim/0": ({ text }, input) => text(input).trim(),
-    "explode/0": ({ values, text }, input) => {
-      const [string, codes] = [text(input), [] as number[]];
-      values.meter.reserve(16 * string.length);
-      for (let at = 0; at < string.length; at = nextChar(string, at)) codes.push(string.codePointAt(at) ?? 0);
-      return codes;
-    },
+    "explode/0": ({ values, text }, input) =>
+      split(text(input), "", values.meter).map((char) => char.codePointAt(0) ?? 0),
     "implode/0": ({ array, number }, input) =>
       array(input)
         .map((code) => String.fromCodePoint(number(code)))
@@ -273,7 +260,6 @@ export const FUNCTIONS = new Map<string, Native>([
       values.meter.charge(200 * text(format).length);
       return formatTime(text(format), new Date(1000 * number(input)));
     },
-    "fromdateiso8601/0": ({ text }, input) => readTime(text(input), "%Y-%m-%dT%H:%M:%SZ"),
     "@text/0": ({ values }, input) => values.text(input),
     "@json/0": ({ values }, input) => values.stringify(input),
     "@html/0": escaping(/[<>&'"]/g, (char) => HTML[char] ?? char),

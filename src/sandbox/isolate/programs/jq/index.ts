@@ -1,9 +1,9 @@
 import { Failure } from "../../system/errors.ts";
 import { Options } from "../../system/options.ts";
 import type { Process } from "../../system/process.ts";
-import { chomp, join } from "../../system/text.ts";
+import { chomp, concat } from "../../system/text.ts";
 import { JqEvaluator, type Scope } from "./evaluator.ts";
-import { callFor, FUNCTIONS } from "./functions.ts";
+import { parseJson } from "./functions.ts";
 import { JsonReader } from "./json.ts";
 import { LIBRARY } from "./library.ts";
 import { JqParser } from "./parser.ts";
@@ -52,59 +52,49 @@ async function* readInputs(
   }
 }
 
-async function slurp(inputs: AsyncIterable<Json>, values: Values): Promise<Json[]> {
-  const held = values.meter.part();
-  const all: Json[] = [];
-  try {
+function slurp(inputs: AsyncIterable<Json>, values: Values): Promise<Json[]> {
+  return values.meter.during(async (held) => {
+    const all: Json[] = [];
     for await (const value of inputs) {
-      await values.meter.step(50);
+      await held.step(50);
       held.hold(values.sizeOf(value));
       all.push(value);
     }
     return all;
-  } finally {
-    held.close();
-  }
+  });
+}
+
+async function* slurped(inputs: AsyncIterable<Json>, isRaw: boolean, values: Values): AsyncGenerator<Json, undefined> {
+  const all = await slurp(inputs, values);
+  yield isRaw ? all.reduce<string>((text, next) => concat(text, values.text(next), values.meter), "") : all;
+}
+
+/** The value of `--arg` or one of its relatives. */
+async function boundValue(option: string, text: string, process: Process, values: Values): Promise<Json> {
+  if (option === "--arg") return text;
+  if (option === "--argjson") return parseJson(text, values);
+  return option === "--rawfile" ? process.files.read(text) : slurp(readInputs(process, [text], false, true), values);
 }
 
 async function run(process: Process, values: Values): Promise<void> {
-  const parse = (text: string): Json =>
-    FUNCTIONS.get("fromjson/0")?.(callFor(values, process), text, null, null) ?? null;
   const named = new Map<string, Json>();
   const args = [...process.args];
   for (let at; (at = args.findIndex((arg) => BINDING.test(arg))) >= 0;) {
-    const [kind, name = "", text] = args.splice(at, 3);
+    const [kind = "", name = "", text] = args.splice(at, 3);
     if (text === undefined) throw new Failure(`${kind} takes two parameters`);
-    const value =
-      kind === "--arg"
-        ? text
-        : kind === "--argjson"
-          ? parse(text)
-          : kind === "--rawfile"
-            ? await process.files.read(text)
-            : await slurp(readInputs(process, [text], false, true), values);
+    const value = await boundValue(kind, text, process, values);
     values.meter.hold(values.sizeOf(value));
     named.set(name, value);
   }
   const options = new Options({ name: process.name, args }, OPTIONS);
   const [program = ".", ...operands] = options.operands;
-  const positional = options.has("jsonargs")
-    ? operands.splice(0).map(parse)
-    : options.has("args")
-      ? operands.splice(0)
-      : [];
-  const environment = new Map(process.setting.environment);
-  const variables = new Map([
-    ["ENV", environment],
-    [
-      "ARGS",
-      new Map<string, Json>([
-        ["positional", positional],
-        ["named", named],
-      ]),
-    ],
-    ...named,
-  ]);
+  const texts = options.has("args", "jsonargs") ? operands.splice(0) : [];
+  const positional = options.has("jsonargs") ? texts.map((text) => parseJson(text, values)) : texts;
+  const builtIn = {
+    ENV: new Map(process.setting.environment),
+    ARGS: new Map<string, Json>(Object.entries({ positional, named })),
+  };
+  const variables = new Map<string, Json>([...Object.entries(builtIn), ...named]);
   const scope = variables
     .entries()
     .reduce((outer, [name, value]): Scope => ({ name: `$${name}`, meaning: { value }, outer }), libraryScope(process));
@@ -114,17 +104,7 @@ async function run(process: Process, values: Values): Promise<void> {
   ).program();
 
   const read = readInputs(process, operands, options.has("R"), options.has("s"));
-  const inputs = !options.has("s")
-    ? read
-    : (async function* (): AsyncGenerator<Json, undefined> {
-        const all = await slurp(read, values);
-        yield options.has("R")
-          ? join(
-              all.map((text) => values.text(text)),
-              "",
-            )
-          : all;
-      })();
+  const inputs = options.has("s") ? slurped(read, options.has("R"), values) : read;
   const evaluator = new JqEvaluator(values, process, () => inputs.next().then(({ value }) => value));
   const layout = options.last("c", "tab", "indent");
   const indent = layout === "c" ? "" : layout === "tab" ? "\t" : " ".repeat(Math.min(7, options.count("indent") ?? 2));

@@ -48,6 +48,8 @@ def flatten: flatten(infinite);
 def transpose: [range(map(length) | max // 0) as $at | map(.[$at])];
 def index($item): indices($item)[0]; def rindex($item): indices($item)[-1];
 def abs: if . < 0 then -. else . end;
+def ltrimstr($start): if (try startswith($start) catch false) then .[$start | length:] end;
+def rtrimstr($tail): if (try endswith($tail) catch false) then .[:length - ($tail | length)] end;
 def split($separator): _text / ($separator | _text);
 def match(pattern; flags): _matches(pattern; flags)[];
 def match($pattern): if $pattern | type == "array" then match($pattern[0]; $pattern[1]) else match($pattern; null) end;
@@ -62,7 +64,8 @@ def sub(pattern; text; flags): _matches(pattern; flags) as $found | _between($fo
   | [range($found | length) as $at | $rest[$at] + _one($found[$at] | _named | text)] + $rest[-1:] | add;
 def sub(pattern; text): sub(pattern; text; "");
 def gsub(pattern; text; flags): sub(pattern; text; "g" + flags); def gsub(pattern; text): sub(pattern; text; "g");
-def todate: strftime("%Y-%m-%dT%H:%M:%SZ"); def todateiso8601: todate; def fromdate: fromdateiso8601;
+def todate: strftime("%Y-%m-%dT%H:%M:%SZ"); def todateiso8601: todate;
+def fromdateiso8601: _strptime("%Y-%m-%dT%H:%M:%SZ"); def fromdate: fromdateiso8601;
 def gmtime: . as $time | strftime("%Y %m %d %H %M %S %w %j") | split(" ") | map(tonumber) | .[1] -= 1 | .[7] -= 1 | .[5] += $time - ($time | floor);
 def strftime(format): if type == "array" then mktime end | _strftime(format);
 def strptime(format): _strptime(format) | gmtime;

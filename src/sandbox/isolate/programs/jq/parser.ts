@@ -35,16 +35,20 @@ export const MATCHED = "$ matched";
 const TOKEN =
   /(?:\s|#.*)*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[.$@]?[A-Za-z_]\w*|\.\.|\?\/\/(?=\s*[$[{])|\/\/=?|[-+*/%|<>=!]=|[^]|$)/y;
 const KEYWORD = /^(then|elif|else|end|as|catch|and|or|import|include)$/;
-const WORDS = new Map<string, Json>([
-  ["true", true],
-  ["false", false],
-  ["null", null],
-]);
+const WORDS = new Map<string, Json>(Object.entries({ true: true, false: false, null: null }));
 const IDENTITY: Filter = { type: "identity" };
+const WHOLE: Filter = { type: "variable", name: MATCHED };
 
 const constant = (value: Json): Filter => ({ type: "constant", value });
 const call = (name: string, ...args: Filter[]): Filter => ({ type: "call", name: `${name}/${args.length}`, args });
 const pipe = (left: Filter, right: Filter): Filter => ({ type: "|", left, right });
+/** `source as $name | body` */
+const bind = (source: Filter, name: string, body: Filter): Filter => ({
+  type: "bind",
+  source,
+  pattern: [[name, WHOLE]],
+  body,
+});
 
 function assignment(operator: string, paths: Filter, value: Filter): Filter {
   if (operator === "|=") return call("_modify", paths, value);
@@ -53,12 +57,7 @@ function assignment(operator: string, paths: Filter, value: Filter): Filter {
     operator === "//="
       ? { type: "//", left: IDENTITY, right }
       : { type: "operate", operator: operator.charAt(0), left: IDENTITY, right };
-  return {
-    type: "bind",
-    source: value,
-    pattern: [[right.name, { type: "variable", name: MATCHED }]],
-    body: call("_modify", paths, operator === "=" ? right : combined),
-  };
+  return bind(value, right.name, call("_modify", paths, operator === "=" ? right : combined));
 }
 
 export class JqParser {
@@ -129,7 +128,7 @@ export class JqParser {
     return { type: "bind", source, pattern, body: this.#pipe() };
   }
 
-  #pattern(source: Filter = { type: "variable", name: MATCHED }): Pattern {
+  #pattern(source: Filter = WHOLE): Pattern {
     const scanner = this.#scanner;
     const at = (key: Filter): Filter => ({ type: "index", target: source, key });
     let index = 0;
@@ -171,17 +170,8 @@ export class JqParser {
     if (scanner.accept("]")) return { type: "index", target, key: start };
     scanner.expect(":");
     const end = scanner.accept("]") ? constant(null) : this.#until("]");
-    return {
-      type: "index",
-      target,
-      key: {
-        type: "object",
-        entries: [
-          [constant("start"), start],
-          [constant("end"), end],
-        ],
-      },
-    };
+    const entry = (name: string, value: Filter): [Filter, Filter] => [constant(name), value];
+    return { type: "index", target, key: { type: "object", entries: [entry("start", start), entry("end", end)] } };
   }
 
   #primary(): Filter {
@@ -243,12 +233,8 @@ export class JqParser {
   #if(): Filter {
     const [test, yes] = [this.#until("then"), this.#pipe()];
     const ending = this.#token(/^(elif|else|end)$/);
-    return {
-      type: "if",
-      test,
-      yes,
-      no: ending === "elif" ? this.#if() : ending === "else" ? this.#until("end") : IDENTITY,
-    };
+    const no = ending === "elif" ? this.#if() : ending === "else" ? this.#until("end") : IDENTITY;
+    return { type: "if", test, yes, no };
   }
 
   #fold(keyword: string): Filter {
@@ -268,14 +254,7 @@ export class JqParser {
     const written = scanner.accept("(") ? this.#list(() => this.#token(/^\$?[A-Za-z_]/), ";", ")") : [];
     scanner.expect(":");
     const bindValue = (body: Filter, parameter: string): Filter =>
-      parameter.startsWith("$")
-        ? {
-            type: "bind",
-            source: call(parameter.slice(1)),
-            pattern: [[parameter, { type: "variable", name: MATCHED }]],
-            body,
-          }
-        : body;
+      parameter.startsWith("$") ? bind(call(parameter.slice(1)), parameter, body) : body;
     const body = written.reduceRight(bindValue, this.#until(";"));
     const definition = {
       name: `${name}/${written.length}`,

@@ -22,7 +22,7 @@ export const typeOf = (value: Json): string => (value === null ? "null" : isArra
 
 const ORDER = ["null", "boolean", "number", "string", "array", "object"];
 
-export interface Style {
+interface Style {
   indent?: string;
   sortKeys?: boolean;
   ascii?: boolean;
@@ -131,13 +131,8 @@ export class Values {
     if (typeof a === "string" && typeof b === "string") return compareText(a, b);
     if (isObject(a) && isObject(b)) {
       const keys = this.keys(a);
-      return (
-        this.compare(keys, this.keys(b)) ||
-        this.compare(
-          keys.map((key) => this.index(a, key)),
-          keys.map((key) => this.index(b, key)),
-        )
-      );
+      const itemsOf = (object: Json): Json[] => keys.map((key) => this.index(object, key));
+      return this.compare(keys, this.keys(b)) || this.compare(itemsOf(a), itemsOf(b));
     }
     if (!isArray(a) || !isArray(b)) return Number.isNaN(a) || Number(a) < Number(b) ? -1 : 1;
     for (let at = 0; at < a.length && at < b.length; at++) {
@@ -240,21 +235,13 @@ export class Values {
     if (operator === "*" && typeof a === "string" && typeof b === "number")
       return b > 0 ? repeat(a, Math.max(1, Math.trunc(b))) : null;
     if (typeof a === "string" && typeof b === "string") {
-      return operator === "+"
-        ? concat(a, b, this.meter)
-        : operator !== "/"
-          ? undefined
-          : a === ""
-            ? []
-            : split(a, b, this.meter);
+      if (operator === "+") return concat(a, b, this.meter);
+      if (operator === "/") return a === "" ? [] : split(a, b, this.meter);
     }
     if (isArray(a) && isArray(b)) {
       checkLength(a.length + b.length);
-      return operator === "+"
-        ? a.concat(b)
-        : operator === "-"
-          ? a.filter((item) => b.every((other) => this.compare(item, other) !== 0))
-          : undefined;
+      if (operator === "+") return a.concat(b);
+      if (operator === "-") return a.filter((item) => b.every((other) => this.compare(item, other) !== 0));
     }
     if (!isObject(a) || !isObject(b) || (operator !== "+" && operator !== "*")) return undefined;
     const merged = new Map(a);

@@ -1,15 +1,13 @@
 // The requests of the isolate tier's `curl` and `belay-checkpoint`. Both go through the gateway, as on the other tiers.
 import { Buffer } from "node:buffer";
-import { messageOf, StepFailed } from "../../core/errors.ts";
-import { LIMITS } from "../../limits.ts";
-import { untilAborted, within } from "../../util/deadline.ts";
-import { peekBody } from "../../util/peek.ts";
-import { CHECKPOINT_URL } from "../egress/wire.ts";
-import { Failure, overLimit } from "./system/errors.ts";
-import type { Meter } from "./system/meter.ts";
-import type { Process, System } from "./system/process.ts";
-
-export type Send = System["gateway"];
+import { messageOf, StepFailed } from "../../../core/errors.ts";
+import { LIMITS } from "../../../limits.ts";
+import { untilAborted, within } from "../../../util/deadline.ts";
+import { peekBody } from "../../../util/peek.ts";
+import { CHECKPOINT_URL } from "../../egress/wire.ts";
+import { Failure, overLimit } from "../system/errors.ts";
+import type { Meter } from "../system/meter.ts";
+import type { Process } from "../system/process.ts";
 
 export interface Outgoing {
   url: URL;
@@ -67,10 +65,9 @@ async function readBody(response: Response, meter: Meter): Promise<Uint8Array> {
 
 /** With no number of `redirects`, none is followed. */
 export function transfer(
-  send: Send,
+  { meter, setting }: Process,
   first: Outgoing,
   { ms, redirects }: { ms: number; redirects: number | undefined },
-  meter: Meter,
 ): Promise<Answer> {
   let deadline: AbortSignal | undefined;
   const follow = async (signal: AbortSignal): Promise<Answer> => {
@@ -78,7 +75,7 @@ export function transfer(
     const heads: Answer["heads"] = [];
     for (let outgoing = first; heads.length <= (redirects ?? 0);) {
       meter.charge(REQUEST_COST);
-      const response = await send(toRequest(outgoing, signal));
+      const response = await setting.system.gateway(toRequest(outgoing, signal));
       const location = response.headers.get("location");
       heads.push(response);
       if (redirects === undefined || !REDIRECTS.has(response.status) || location === null) {
