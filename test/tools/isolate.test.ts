@@ -7,15 +7,7 @@ import { openIsolate } from "./runners.ts";
 function shrinkCaps() {
   const before = { ...LIMITS };
   onTestFinished(() => void Object.assign(LIMITS, before));
-  for (const cap of ["ValueBytes",
-    "MemoryBytes",
-    "Work",
-    "BurstWork",
-    "DiskBytes",
-    "DiskEntries",
-    "Processes",
-    
-  ])
+  for (const cap of ["ValueBytes", "MemoryBytes", "Work", "BurstWork", "DiskBytes", "DiskEntries", "Processes"])
     LIMITS[`isolate${cap}`] = Math.floor(LIMITS[`isolate${cap}`] / 16);
 }
 

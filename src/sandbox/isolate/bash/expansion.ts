@@ -104,9 +104,8 @@ export class Expansion implements Operands {
     for (const part of parseDocument(source, this.meter)) {
       let added = joinPieces(await this.#expand([part], true));
       if (part.type === "Literal") added = replaceEach(added, /[[\]'"]/g, this.meter, unquote);
-      // An expansion in a subscript may be a key with any characters. 
-      else if (depth > 0)
-          added = replaceEach(added, /[[\]\\]/g, this.meter, ([char]) => `\\${char}`);
+      // An expansion in a subscript may be a key with any characters.
+      else if (depth > 0) added = replaceEach(added, /[[\]\\]/g, this.meter, ([char]) => `\\${char}`);
       text = concat(text, added, this.meter);
     }
     return this.shell.arithmetic(text);
