@@ -222,10 +222,12 @@ export const LIMITS = {
   pushEntries: 64,
   /** One of those refs or options. */
   pushEntryChars: 256,
-  /** What comes before a push's pack, packed or unpacked. */
+  /** The start of a push that the gateway reads, packed or unpacked. All that comes before the pack must fit. */
   pushHeadBytes: 128 * KIB,
   /** The wait for it. */
   pushHeadMs: 30 * SECOND,
+  /** The commits in it, unpacked, that can show an update to be a fast-forward. */
+  pushCommitBytes: MIB,
   /** A reply under a budget or `max_tokens`, unless `BELAY_MODELS` says otherwise. */
   meteredOutputTokens: 16_384,
   /** The shortest reply that is worth a model call. With less left, the session pauses. */

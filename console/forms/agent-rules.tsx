@@ -60,7 +60,7 @@ function ruleFields(rule: Rule, set: (changes: Partial<Rule>) => void): VNode {
       {(rule.git_refs ?? rule.git_changes) && (
         <Input
           label="Git changes"
-          placeholder="create, update, delete"
+          placeholder="create, update, force, delete"
           initial={rule.git_changes?.join(", ")}
           set={(text) => set({ git_changes: wordsIn(text) as Rule["git_changes"] })}
         />

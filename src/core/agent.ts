@@ -6,7 +6,7 @@ export type Effort = "low" | "medium" | "high" | "xhigh" | "max";
 
 export type PolicyName = "always_allow" | "always_ask" | "auto";
 
-export const REF_CHANGES = ["create", "update", "delete"] as const;
+export const REF_CHANGES = ["create", "update", "force", "delete"] as const;
 export type RefChange = (typeof REF_CHANGES)[number];
 
 /** It has exactly one of `command`, `path` and `host`. */

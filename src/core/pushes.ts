@@ -9,6 +9,8 @@ export interface RefUpdate {
   old: string | null;
   /** Null if the push deletes the ref. */
   new: string | null;
+  /** The push does not show that `new` descends from `old`, so it may drop commits. */
+  forced?: true;
 }
 
 /** With no updates, it is the probe that git sends ahead of a large push. */
@@ -51,16 +53,20 @@ function coversRef(patterns: string[], ref: string): boolean {
 
 function changeOf(update: RefUpdate): RefChange {
   if (update.new === null) return "delete";
-  return update.old === null ? "create" : "update";
+  if (update.old === null) return "create";
+  return update.forced ? "force" : "update";
 }
 
 export function coversUpdate({ git_refs, git_changes }: Rule, update: RefUpdate): boolean {
-  return git_refs !== undefined && coversRef(git_refs, update.ref) && (git_changes?.includes(changeOf(update)) ?? true);
+  const isCovered = (change: RefChange): boolean =>
+    change === changeOf(update) || (change === "update" && !!update.forced);
+  return git_refs !== undefined && coversRef(git_refs, update.ref) && (git_changes?.some(isCovered) ?? true);
 }
 
 function describeUpdate(update: RefUpdate): string {
   const ids = [update.old, update.new].filter((id) => id !== null);
-  return `${changeOf(update)} ${update.ref} (${ids.join(" to ")})`;
+  const [verb, warning] = update.forced ? ["update", ", which may drop commits"] : [changeOf(update), ""];
+  return `${verb} ${update.ref} (${ids.join(" to ")}${warning})`;
 }
 
 /** All that a push does, on one line. A ref has no spaces and an option is quoted, so neither can pass for more. */

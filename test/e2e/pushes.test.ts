@@ -73,6 +73,24 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("pushes on the %
     ]);
   });
 
+  test("by default, commits go onto a person's branch, and a push that would drop one of them asks", async () => {
+    host.git("branch topic main");
+    const message = '"$(seq 300) $n"';
+    const script = [
+      inClone(`${commit(3_000_000)}; for n in 1 2 3; do git commit -q --allow-empty -m ${message}; done`),
+      inClone("git push origin HEAD:topic"),
+      inClone("git commit -q --amend --allow-empty -m Other; git push --force origin HEAD:topic"),
+      DONE,
+    ];
+    const rules = defaultPushRules(REPOSITORY, "topic");
+    const session = await rig.open(script, { config }, { resources, belay: { rules } });
+    await session.turn();
+    const [, ahead, forced] = await outputs(session);
+    expect(ahead).toContain("exit 0");
+    expect(forced).toMatch(/needs approval.*exit 1/s);
+    expect(host.git("log -1 --format=%s topic")).toMatch(/300 3$/);
+  });
+
   test("a session's default rules free agent/*, and neither the API nor a run key gets around them", async () => {
     const before = host.git("for-each-ref");
     const rules = defaultPushRules(REPOSITORY);

@@ -54,8 +54,9 @@ test("a push reads the same however it is cut up or packed, and keeps its whole 
   await fc.assert(property, { numRuns: 40 });
 });
 
-test("the pack is not waited for", async () => {
-  const body = new ReadableStream({ start: (stream) => stream.enqueue(Buffer.from(packets(MAIN, null))) });
+test("only the start of the pack is waited for", async () => {
+  const start = Buffer.concat([Buffer.from(packets(MAIN, null)), Buffer.alloc(LIMITS.pushHeadBytes)]);
+  const body = new ReadableStream({ start: (stream) => stream.enqueue(start) });
   expect((await readPush(requestOf(body))).push.updates).toHaveLength(1);
 });
 
@@ -136,4 +137,32 @@ END
   expect(pushes).toEqual([{ updates, options: ["ci.skip"] }]);
   expect(failure.code).toBe(1);
   expect(failure.stderr).toMatch(/remote: Not today\..*\[remote rejected\] HEAD -> fix \(refused by Belay\)/s);
+});
+
+test.each([
+  ["sha1", "--delta-base-offset"],
+  ["sha256", ""],
+])("a push of git's own %s pack is forced only if it drops commits", async (format, flag) => {
+  const folder = mkdtempSync(path.join(tmpdir(), "belay-push-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const sh = (script: string) => execFileSync("sh", ["-ec", script], { cwd: folder, env: { PATH: process.env.PATH } });
+  // Long messages that are alike make git store commits as deltas.
+  sh(`git init -q -b old --object-format=${format}; git config user.name t; git config user.email t@example.test
+    commit() { seq $1 > $2; git add .; git commit -qm "$(seq 300) $1"; }
+    commit 1 a; git branch side; commit 2 a
+    git checkout -qb ahead; for n in 3 4 5 6; do commit $n a; git tag -am $n v$n; done
+    git checkout -q side; commit 7 b; git commit -q --allow-empty -m "parent $(git rev-parse old)"
+    git checkout -qb merged; git merge -q --no-edit old`);
+  const idOf = (name: string) => sh(`git rev-parse ${name}`).toString().trim();
+  const packOf = (tip: string) =>
+    sh(`printf '${tip}\\n^old\\n' | git pack-objects -q --revs --thin --include-tag --stdout ${flag}`);
+  const isForced = async (tip: string, pack = packOf(tip)) => {
+    const head = Buffer.from(packets(`${idOf("old")} ${idOf(tip)} refs/heads/main`, null));
+    return (await readPush(requestOf(Buffer.concat([head, pack])))).push.updates[0].forced === true;
+  };
+
+  expect({ ahead: await isForced("ahead"), merged: await isForced("merged") }).toEqual({ ahead: false, merged: false });
+  expect({ side: await isForced("side"), back: await isForced("old~") }).toEqual({ side: true, back: true });
+  expect(await isForced("side", packOf("ahead")), "with another commit's pack").toBe(true);
+  expect(await isForced("ahead", packOf("ahead").subarray(0, 200)), "with a pack that is cut short").toBe(true);
 });

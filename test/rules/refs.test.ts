@@ -9,12 +9,13 @@ const [OLD, NEW] = ["a", "b"].map((digit) => digit.repeat(40));
 const ENDPOINT = "https://github.com/acme/app.git/git-receive-pack";
 const DEFAULTS = Rules.parse(defaultPushRules("https://github.com/acme/app", "topic"));
 
-/** `:ref` deletes, and `+ref` creates. */
+/** `:ref` deletes, `+ref` creates, and `!ref` is forced. */
 const pushOf = (refs: string) => ({
   updates: refs.split(" ").map((ref) => ({
-    ref: `refs/${ref.replace(/^[:+]/, "")}`,
+    ref: `refs/${ref.replace(/^[:+!]/, "")}`,
     old: ref.startsWith("+") ? null : OLD,
     new: ref.startsWith(":") ? null : NEW,
+    ...(ref.startsWith("!") && { forced: true }),
   })),
 });
 const judge = (rules, push, url = ENDPOINT) => judgeRequest(rules, { method: "POST", safe: false, push }, new URL(url));
@@ -27,6 +28,8 @@ const stateOf = (rules, more = {}) => ({
 
 test.each([
   ["heads/agent/a +heads/agent/b/c heads/topic", null],
+  ["!heads/agent/a", null],
+  ["!heads/topic", "ask"],
   ["heads/main", "ask"],
   ["heads/agent", "ask"],
   ["heads/Agent/a", "ask"],
@@ -48,8 +51,8 @@ test("a rule covers the refs and changes that it names, and no exception lifts a
     { action: "ask", host: "github.com", git_refs: ["refs/tags/*"], git_changes: ["update"] },
     { action: "ask", host: "github.com", git_refs: ["agent/*", "!agent/a-live"] },
   ]);
-  const refs = ["heads/MAIN", "heads/agent/a-live", "+tags/main", "tags/v1", "heads/other"];
-  expect(refs.map((ref) => judge(rules, pushOf(ref)))).toEqual(["deny", "deny", null, "ask", null]);
+  const refs = ["heads/MAIN", "heads/agent/a-live", "+tags/main", "tags/v1", "!tags/v1", "heads/other"];
+  expect(refs.map((ref) => judge(rules, pushOf(ref)))).toEqual(["deny", "deny", null, "ask", "ask", null]);
   expect(judge(rules, { ...pushOf("heads/other"), options: ["merge_request.auto_merge"] })).toBe("ask");
 });
 

@@ -3,6 +3,7 @@
 import { Buffer } from "node:buffer";
 import { isRefName, type Push, type RefUpdate } from "../../core/pushes.ts";
 import { LIMITS } from "../../limits.ts";
+import { ancestryIn } from "./ancestry.ts";
 
 /** Its message completes "Belay cannot read this push: …". */
 export class UnreadablePush extends Error {}
@@ -59,6 +60,12 @@ class PacketReader {
     }
   }
 
+  /** As much of the rest as there is room for. */
+  async rest(): Promise<Buffer> {
+    await this.has(this.#bytes.length - this.#taken).catch(() => undefined);
+    return this.#bytes.subarray(this.#taken, this.#filled);
+  }
+
   async #take(count: number): Promise<string> {
     if (!(await this.has(count))) throw malformed();
     this.#taken += count;
@@ -97,7 +104,14 @@ function commandsIn(certificate: string[]): string[] {
   return certificate.slice(start, end);
 }
 
-/** Throws `UnreadablePush`. It leaves the pack unread. */
+/** The commands do not say whether a push is forced. Only the commits in its pack can show that it is not. */
+async function withForced(updates: RefUpdate[], reader: PacketReader): Promise<RefUpdate[]> {
+  if (!updates.some((update) => update.old && update.new)) return updates;
+  const descends = ancestryIn(await reader.rest());
+  return updates.map((one) => (one.old && one.new && !descends(one.old, one.new) ? { ...one, forced: true } : one));
+}
+
+/** Throws `UnreadablePush`. It reads at most the start of the pack. */
 export async function parsePushHead(chunks: AsyncIterable<Uint8Array>): Promise<PushHead> {
   const reader = new PacketReader(chunks);
   const packets = await reader.section();
@@ -116,5 +130,6 @@ export async function parsePushHead(chunks: AsyncIterable<Uint8Array>): Promise<
   if (entries.some((entry) => entry.length > LIMITS.pushEntryChars)) {
     throw new UnreadablePush(`it has a ref or an option of over ${LIMITS.pushEntryChars} characters`);
   }
-  return { push: { updates, ...(options.length > 0 && { options }) }, capabilities: asked.trim().split(" ") };
+  const push = { updates: await withForced(updates, reader), ...(options.length > 0 && { options }) };
+  return { push, capabilities: asked.trim().split(" ") };
 }

@@ -41,6 +41,7 @@ const Push = z
         ref: z.string(),
         old: z.string().nullable().describe("Null if the push creates the ref."),
         new: z.string().nullable().describe("Null if the push deletes the ref."),
+        forced: z.literal(true).optional().describe("The push does not show that `new` descends from `old`."),
       }),
     ),
     options: z.array(z.string()).optional(),

@@ -51,7 +51,7 @@ const RuleFields = z.strictObject({
     .min(1)
     .max(REF_CHANGES.length)
     .optional()
-    .describe("Narrows a rule with `git_refs` to what the push does to the ref."),
+    .describe("Narrows a rule with `git_refs` to what the push does to the ref. `update` includes `force`."),
 });
 
 const Rule = RuleFields.superRefine((rule, context) => {
