@@ -27,7 +27,7 @@ async function outlast(box: Sandbox, ms: number, input) {
 async function readAll(box: Sandbox, id: string): Promise<string> {
   let all = "";
   for (let offset = "0"; offset;) {
-    const page = await box.ok("job", { action: "read", id, offset });
+    const page = await box.ok("job", { action: "read", id, offset: Number(offset) });
     const [, text, start, end, next] = /^(.*?)\[Bytes (\d+) to (\d+) of \d+\.(?: Go on from offset (\d+))?/s.exec(
       page,
     )!;

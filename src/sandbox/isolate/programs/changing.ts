@@ -60,7 +60,7 @@ async function mayReplace(
   const follow = name === "cp" && !isLink;
   const existing = await files.stat(target, { follow });
   const [from, to] = [await files.real(source, { follow }), await files.real(target, { follow })];
-  if (existing && !isFolder && options.has("n")) return false;
+  if (existing && (!isFolder || name === "mv") && options.has("n")) return false;
   if (from === to || (isLink && existing?.isFile && existing === (await files.stat(source))))
     throw new Failure(`'${source}' and '${target}' are the same file`);
   if (isFolder && to.startsWith(childPath(from, "")))

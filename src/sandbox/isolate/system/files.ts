@@ -165,6 +165,7 @@ export class Files {
   }
 
   async symlink(target: string, path: string): Promise<void> {
+    if (path.endsWith("/")) throw fileFailure(path, "ENOENT");
     await this.#change(path, () => this.#disk.symlink(asName(target), this.#inFolder(path, false)));
   }
 

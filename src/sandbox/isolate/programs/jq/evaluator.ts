@@ -1,7 +1,7 @@
 import { unsupported } from "../../system/errors.ts";
 import { CHAR_BYTES, checkDepth, checkLength } from "../../system/meter.ts";
 import type { Process } from "../../system/process.ts";
-import { callFor, FUNCTIONS } from "./functions.ts";
+import { FUNCTIONS } from "./functions.ts";
 import { type Definition, type Filter, MATCHED, type Pattern } from "./parser.ts";
 import { isArray, isTrue, JqError, type Json, type Values } from "./values.ts";
 
@@ -36,11 +36,9 @@ export class JqEvaluator {
   readonly #values: Values;
   readonly #process: Process;
   readonly #nextInput: () => Promise<Json | undefined>;
-  readonly #call: ReturnType<typeof callFor>;
 
   constructor(values: Values, process: Process, nextInput: () => Promise<Json | undefined>) {
     [this.#values, this.#process, this.#nextInput] = [values, process, nextInput];
-    this.#call = callFor(values, process);
   }
 
   async run(filter: Filter, input: Item, scope: Scope | undefined, emit: Emit): Promise<void> {
@@ -120,7 +118,7 @@ export class JqEvaluator {
         const build = (at: number, entries: [string, Json][]): Promise<void> => {
           const [key, value] = filter.entries[at] ?? [];
           if (!key || !value) return made(new Map(entries));
-          return each(key, (name) => each(value, (item) => build(at + 1, [...entries, [this.#call.text(name), item]])));
+          return each(key, (name) => each(value, (item) => build(at + 1, [...entries, [values.string(name), item]])));
         };
         return build(0, []);
       }
@@ -302,7 +300,7 @@ export class JqEvaluator {
         : work(known[0] ?? null, known[1] ?? null, known[2] ?? null);
     };
     const native = FUNCTIONS.get(name);
-    if (native) return withValues((a, b) => made(native(this.#call, input.value, a, b)));
+    if (native) return withValues((a, b) => made(native(values, input.value, a, b)));
     switch (name) {
       case "empty/0":
         return;
@@ -311,14 +309,14 @@ export class JqEvaluator {
       case "getpath/1":
         return withValues((path) =>
           emit({
-            value: values.getPath(input.value, this.#call.array(path)),
-            path: input.path && [...input.path, ...this.#call.array(path)],
+            value: values.getPath(input.value, values.array(path)),
+            path: input.path && [...input.path, ...values.array(path)],
           }),
         );
       case "range/3":
         return withValues(async (from, to, by) => {
-          const [end, step] = [this.#call.number(to), this.#call.number(by)];
-          for (let at = this.#call.number(from); step > 0 ? at < end : step < 0 && at > end; at += step) {
+          const [end, step] = [values.number(to), values.number(by)];
+          for (let at = values.number(from); step > 0 ? at < end : step < 0 && at > end; at += step) {
             await values.meter.step(NODE_COST);
             await emit(computed(at, input));
           }

@@ -130,7 +130,7 @@ async function run(process: Process, values: Values): Promise<void> {
 
 export async function jq(process: Process): Promise<void> {
   process.failureStatus = USAGE_ERROR;
-  const values = new Values(process.meter);
+  const values = new Values(process);
   await run(process, values).catch((error: unknown) => {
     throw error instanceof JqError ? new Failure(`error: ${values.text(error.value)}`) : error;
   });

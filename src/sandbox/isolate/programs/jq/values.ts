@@ -1,5 +1,7 @@
 import { Failure } from "../../system/errors.ts";
 import { CHAR_BYTES, checkDepth, checkLength, type Meter } from "../../system/meter.ts";
+import type { Process } from "../../system/process.ts";
+import type { Regexes } from "../../system/regex.ts";
 import { compareText, concat, countChars, repeat, sliceChars, split } from "../../system/text.ts";
 
 /** An object is a map, which keeps the order of its keys. No value is ever changed. */
@@ -44,12 +46,31 @@ function numberText(value: number): string {
 /** What jq does with values, all of it counted. */
 export class Values {
   readonly meter: Meter;
+  readonly regexes: Regexes;
   /** The bytes of all values made so far. */
   allocated = 0;
   readonly #sizes = new WeakMap<object, number>();
 
-  constructor(meter: Meter) {
+  constructor({ meter, regexes }: Process) {
     this.meter = meter;
+    this.regexes = regexes;
+  }
+
+  /** This and the next two fail on a value of another type. */
+  string(value: Json): string {
+    if (typeof value !== "string") throw new JqError(`${this.describe(value)} is not a string`);
+    this.meter.charge(value.length / 4);
+    return value;
+  }
+
+  number(value: Json): number {
+    if (typeof value !== "number") throw new JqError(`${this.describe(value)} is not a number`);
+    return value;
+  }
+
+  array(value: Json): readonly Json[] {
+    if (!isArray(value)) throw new JqError(`${this.describe(value)} is not an array`);
+    return value;
   }
 
   /** Of the whole tree, with a part that it shares counted each time. That also bounds any walk over it. */
