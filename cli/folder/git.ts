@@ -80,6 +80,11 @@ export function askGit(folder: string, ...args: string[]): string | undefined {
   }
 }
 
+/** The id of the object that `name` stands for, if there is one. */
+export function resolveName(root: string, name: string): string | undefined {
+  return askGit(root, "rev-parse", "--quiet", "--verify", name)?.trim();
+}
+
 /** The repository that `folder` is in. */
 export function findRepository(folder: string): Repository | undefined {
   const lines = askGit(folder, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")?.trimEnd().split("\n");

@@ -2,7 +2,16 @@ import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } fro
 import { dirname, join } from "node:path";
 import { UNCOMMITTED_LIST } from "../../src/features/repositories/schemas.ts";
 import { LIMITS } from "../../src/limits.ts";
-import { askGit, initScratch, linesOf, portableConfig, type Repository, scratchGit, userGit } from "./git.ts";
+import {
+  askGit,
+  initScratch,
+  linesOf,
+  portableConfig,
+  type Repository,
+  resolveName,
+  scratchGit,
+  userGit,
+} from "./git.ts";
 
 /** Stashes, reflogs and other tools' refs are not uploaded: they reach files that were never meant to be committed. */
 const REFS = ["refs/heads", "refs/tags", "refs/remotes", "refs/notes"];
@@ -18,7 +27,6 @@ function put(file: string, text: string): void {
 
 /** Writes the refs as files, however the repository stores them. Returns the objects that they name. */
 function exportRefs({ root }: Repository, into: string): string[] {
-  const idOf = (name: string): string | undefined => askGit(root, "rev-parse", "--quiet", "--verify", name);
   const tips: string[] = [];
   let packed = "";
   for (const line of linesOf(userGit(root, ["for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...REFS]))) {
@@ -29,10 +37,10 @@ function exportRefs({ root }: Repository, into: string): string[] {
   }
   put(join(into, "packed-refs"), packed);
   for (const name of ["HEAD", ...PENDING]) {
-    const id = idOf(name);
+    const id = resolveName(root, name);
     if (id === undefined) continue;
-    put(join(into, name), id);
-    tips.push(id.trim());
+    put(join(into, name), `${id}\n`);
+    tips.push(id);
   }
   const branch = askGit(root, "symbolic-ref", "--quiet", "HEAD");
   if (branch !== undefined) put(join(into, "HEAD"), `ref: ${branch}`);

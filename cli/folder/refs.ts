@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { join, relative, sep } from "node:path";
 import type { Blobs } from "./blobs.ts";
 import type { Folder } from "./folder.ts";
-import { askGit, linesOf, type Repository, userGit } from "./git.ts";
+import { type Repository, resolveName, userGit } from "./git.ts";
 import { type Git, writeTree } from "./patch.ts";
 import { parentOf } from "./paths.ts";
 import type { Change } from "./plan.ts";
@@ -35,7 +35,7 @@ export function newTips(start: SessionRepository | undefined, end: SessionReposi
 }
 
 export function hasTip({ root }: Repository, sessionId: string, [name, id]: [string, string]): boolean {
-  return askGit(root, "rev-parse", "--quiet", "--verify", refOf(sessionId, name))?.trim() === id;
+  return resolveName(root, refOf(sessionId, name)) === id;
 }
 
 /** Brings all of `tips` back, or throws. */
@@ -57,20 +57,13 @@ export function fetchTips(
 function commitFiles({ root }: Repository, ref: string, files: [string, string][], blobs: Blobs): boolean {
   const env = { ...IDENTITY, GIT_INDEX_FILE: join(blobs.gitDir, `index-${randomUUID()}`) };
   const git: Git = (args, input) => userGit(root, ["-c", "core.splitIndex=false", ...args], { env, input });
-  const idOf = (name: string): string[] => linesOf(askGit(root, "rev-parse", "--quiet", "--verify", name) ?? "");
-  const head = idOf("HEAD");
-  git(["read-tree", head[0] ?? "--empty"]);
+  const head = resolveName(root, "HEAD");
+  git(["read-tree", head ?? "--empty"]);
   const tree = writeTree(git, blobs, files);
-  if (idOf("HEAD^{tree}").includes(tree)) return false;
-  const parents = [...head, ...idOf(ref)].flatMap((id) => ["-p", id]);
-  const commit = git([
-    "commit-tree",
-    "--no-gpg-sign",
-    ...parents,
-    "-m",
-    "Uncommitted files before belay --write",
-    tree,
-  ]);
+  if (resolveName(root, "HEAD^{tree}") === tree) return false;
+  const parents = [head, resolveName(root, ref)].flatMap((id) => (id ? ["-p", id] : []));
+  const message = "Uncommitted files before belay --write";
+  const commit = git(["commit-tree", "--no-gpg-sign", ...parents, "-m", message, tree]);
   git(["update-ref", "--create-reflog", ref, commit.trim()]);
   return true;
 }

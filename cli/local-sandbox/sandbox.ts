@@ -46,7 +46,7 @@ export class LocalSandbox {
   /** By their paths in the sandbox. */
   readonly #sockets = new Map<string, FileHandle>();
   #running = true;
-  #complaint = "";
+  #errorOutput = "";
   #inactivityMs: number = LIMITS.sandboxStartMs;
   #inactivity: NodeJS.Timeout | undefined;
   #openRequests = 0;
@@ -69,9 +69,9 @@ export class LocalSandbox {
 
   private constructor(disk: string, proxy: AsyncDisposable, child: ChildProcess) {
     this.#process = child;
-    child.on("error", (error) => (this.#complaint = error.message));
+    child.on("error", (error) => (this.#errorOutput = error.message));
     child.stderr?.on("data", (chunk: Buffer) => {
-      this.#complaint = (this.#complaint + chunk.toString()).slice(0, LIMITS.runnerErrorChars);
+      this.#errorOutput = (this.#errorOutput + chunk.toString()).slice(0, LIMITS.runnerErrorChars);
     });
     this.#initPid = json(child.stdio[3] as Readable)
       .then((info) => BubblewrapInfo.parse(info)["child-pid"])
@@ -130,7 +130,7 @@ export class LocalSandbox {
   async #connect(disk: string): Promise<void> {
     const ready = once(this.#process.stdout as Readable, "data").then(() => true);
     if (!(await Promise.race([ready, this.#exited.then(() => false)]))) {
-      throw new Error(`bubblewrap ended at once: ${this.#complaint.trim() || "it gave no reason."}`);
+      throw new Error(`bubblewrap ended at once: ${this.#errorOutput.trim() || "it gave no reason."}`);
     }
     for (const socket of Object.values(SOCKETS)) {
       const pinned = await open(path.join(disk, socket), O_PATH | constants.O_NOFOLLOW);

@@ -13,7 +13,7 @@ export function canPrompt(terminal: Terminal): boolean {
 }
 
 /** Resolves once no key has been pressed for a while, or `stopped` resolves. */
-async function stillness(stopped: Promise<undefined>): Promise<void> {
+async function typingPause(stopped: Promise<undefined>): Promise<void> {
   const still = Promise.withResolvers<void>();
   const timer = setTimeout(still.resolve, LIMITS.cliTypeAheadMs);
   const restart = (): void => void timer.refresh();
@@ -82,7 +82,7 @@ export class Prompt implements Sink {
     this.#intercept = (line) => {
       if (!isEarlyAnswer(line)) this.onLine(line);
     };
-    await stillness(stopped);
+    await typingPause(stopped);
     const [label, draft] = [this.#label, this.editor.line];
     try {
       if (stop.aborted) return undefined;

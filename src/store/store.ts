@@ -62,6 +62,11 @@ export class Store {
     return result?.results ?? [];
   }
 
+  /** The JSON in each row's `body` column. */
+  async selectBodies<Body>(...statement: Statement): Promise<Body[]> {
+    return (await this.select<{ body: string }>(...statement)).map(({ body }) => JSON.parse(body) as Body);
+  }
+
   protected bind(sql: string): string {
     return bindNamespace(sql, this.namespace);
   }

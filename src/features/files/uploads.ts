@@ -71,12 +71,10 @@ export class Uploads {
   }
 
   async find(id: string): Promise<FileMetadata> {
-    const [row] = await this.#store.select<{ body: string }>(
-      "SELECT format, body FROM files WHERE namespace = $namespace AND id = ?",
-      id,
-    );
-    if (!row) throw noSuchFile(id);
-    return JSON.parse(row.body) as FileMetadata;
+    const sql = "SELECT format, body FROM files WHERE namespace = $namespace AND id = ?";
+    const [file] = await this.#store.selectBodies<FileMetadata>(sql, id);
+    if (!file) throw noSuchFile(id);
+    return file;
   }
 
   /** Newest first. With `ids`, only those. */

@@ -14,7 +14,7 @@ import { foldPreviews, PREVIEW_RECORDS, previewsOf, SERVICES_TASK } from "./stat
 const ABOUT_PREVIEWS = `To let the user open a web server in their browser, start it with \`belay-preview PORT COMMAND\`, \
 which returns once it listens, and starts it again in each new sandbox. The user is then offered a link.`;
 
-const DEADLY = "The last sandboxes died while they started the services, so this one has not started them.";
+const SERVICES_SKIPPED = "The last sandboxes died while they started the services, so this one has not started them.";
 
 /** Services that kill each sandbox are left out of one, in which the agent can mend or stop them. */
 function startServices(state: SessionState): (SetupTask & { isWork: true })[] {
@@ -24,7 +24,7 @@ function startServices(state: SessionState): (SetupTask & { isWork: true })[] {
     .map(({ port }) => port);
   if (ports.length === 0) return [];
   const script =
-    lostStarts > LIMITS.callReruns ? `echo ${DEADLY}; false` : `belay-preview --restart ${ports.join(" ")}`;
+    lostStarts > LIMITS.callReruns ? `echo ${SERVICES_SKIPPED}; false` : `belay-preview --restart ${ports.join(" ")}`;
   return [{ ...environmentTask(SERVICES_TASK, script, "A service of belay-preview did not start."), isWork: true }];
 }
 

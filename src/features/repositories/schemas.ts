@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Network, Tier } from "../../core/config.ts";
 import { networkRefusal } from "../../core/policy/network.ts";
 import { LIMITS } from "../../limits.ts";
-import { Timestamp } from "../../store/fields.ts";
+import { namedObject, namedStrictObject, Timestamp } from "../../store/fields.ts";
 
 const REPOSITORY_URL = /^https:\/\/([a-z\d-]+(?:\.[a-z\d-]+)+)\/([\w-]+)\/([\w.-]+?)(?:\.git)?\/?$/i;
 
@@ -73,36 +73,32 @@ export const RepositoryToken = z
   .max(LIMITS.credentialSecretChars)
   .regex(/^[!-~]*$/, "must be printable ASCII with no spaces");
 
-export const RepositoryResource = z
-  .object({
-    type: z.literal("github_repository"),
-    id: z.string(),
-    url: z.string(),
-    mount_path: z.string(),
-    checkout: Checkout.nullable(),
-    created_at: Timestamp,
-    updated_at: Timestamp,
-  })
-  .meta({ id: "RepositoryResource" });
+export const RepositoryResource = namedObject("RepositoryResource", {
+  type: z.literal("github_repository"),
+  id: z.string(),
+  url: z.string(),
+  mount_path: z.string(),
+  checkout: Checkout.nullable(),
+  created_at: Timestamp,
+  updated_at: Timestamp,
+});
 export type RepositoryResource = z.infer<typeof RepositoryResource>;
 
 export function repositoriesIn(resources: readonly { type: string }[]): RepositoryResource[] {
   return resources.filter((resource): resource is RepositoryResource => resource.type === "github_repository");
 }
 
-export const RepositoryParams = z
-  .strictObject({
-    type: z.literal("github_repository"),
-    url: RepositoryUrl,
-    authorization_token: RepositoryToken.nullish().describe("A token, or the id of a GitHub App that mints them."),
-    checkout: Checkout.nullish(),
-    mount_path: z
-      .string()
-      .max(LIMITS.pathBytes)
-      .nullish()
-      .describe("Under /workspace or /mnt. By default /workspace/NAME."),
-  })
-  .meta({ id: "RepositoryParams" });
+export const RepositoryParams = namedStrictObject("RepositoryParams", {
+  type: z.literal("github_repository"),
+  url: RepositoryUrl,
+  authorization_token: RepositoryToken.nullish().describe("A token, or the id of a GitHub App that mints them."),
+  checkout: Checkout.nullish(),
+  mount_path: z
+    .string()
+    .max(LIMITS.pathBytes)
+    .nullish()
+    .describe("Under /workspace or /mnt. By default /workspace/NAME."),
+});
 export type RepositoryParams = z.infer<typeof RepositoryParams>;
 
 export const RepositoryErrorType = z.enum([

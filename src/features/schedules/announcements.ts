@@ -48,7 +48,7 @@ export async function moveEventsToOutbox(
   announce: (event: WebhookEvent) => void,
 ): Promise<void> {
   const sql = "SELECT format, body FROM deployment_events WHERE namespace = $namespace AND deployment_id = ?";
-  const events = (await store.select<{ body: string }>(sql, id)).map(({ body }) => JSON.parse(body) as WebhookEvent);
+  const events = await store.selectBodies<WebhookEvent>(sql, id);
   if (events.length === 0) return;
   for (const event of events) announce(event);
   const forget =

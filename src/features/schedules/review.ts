@@ -1,7 +1,7 @@
 // A review reads a deployment from D1 and does whatever is due. It keeps no state, so running early, twice or after a
 // kill needs no special handling.
 
-import { isNotFound, messageOf } from "../../core/errors.ts";
+import { messageOf, nullIfMissing } from "../../core/errors.ts";
 import { backoffMs } from "../../core/policy/retry.ts";
 import { LIMITS } from "../../limits.ts";
 import { logLine } from "../../logging.ts";
@@ -11,22 +11,11 @@ import { loadResource, replaceResource } from "../../store/resources.ts";
 import type { Statement } from "../../store/store.ts";
 import { keyRevoked, liveKey } from "../runs/key.ts";
 import { announceRun, announceStatus } from "./announcements.ts";
-import { ended, isDue, isOpen, type RunUpdate, notStarted, started, takeSlot } from "./decide.ts";
+import { ended, isDue, isOpen, notStarted, type RunUpdate, started, takeSlot } from "./decide.ts";
 import { pause } from "./definition.ts";
-import type { RunProgress } from "./index.ts";
 import type { SchedulePorts } from "./ports.ts";
 import { addRun, type OpenRun, openRuns, putRun } from "./rows.ts";
 import type { DeploymentRun, Schedule } from "./schemas.ts";
-
-/** Null if there is no such session. */
-async function progressOf(ports: SchedulePorts, id: string, stopIfWaiting: boolean): Promise<RunProgress | null> {
-  try {
-    return await ports.session(id).reviewRun(stopIfWaiting);
-  } catch (error) {
-    if (isNotFound(error)) return null;
-    throw error;
-  }
-}
 
 async function start(ports: SchedulePorts, at: RunUpdate, sessionId: string): Promise<RunUpdate> {
   const error = await ports.startRun({ ...at.deployment, agent: at.run.agent }, sessionId);
@@ -38,7 +27,7 @@ async function follow(ports: SchedulePorts, at: RunUpdate, isSlotDue: boolean): 
   const sessionId = at.run.session_id ?? "";
   const isStarting = at.run.belay.status === "starting";
   // Ask the session first: an earlier try may have created it, from an agent that has been archived since.
-  const progress = await progressOf(ports, sessionId, isSlotDue);
+  const progress = await ports.session(sessionId).reviewRun(isSlotDue).catch(nullIfMissing);
   if (!progress && isStarting && !(await wasDeleted(ports.store, sessionId))) return start(ports, at, sessionId);
   const begun = isStarting ? started(at, Date.now()) : at;
   if (progress?.status === "working" || progress?.status === "waiting") return begun;
@@ -95,12 +84,7 @@ async function reviewOnce(ports: SchedulePorts, id: string): Promise<number | nu
 }
 
 /** Returns when the next review is due, or null. A run that is going needs none: its session asks for one as it ends. */
-export async function review(ports: SchedulePorts, id: string): Promise<number | null> {
-  try {
-    return await retryOnConflict(() => reviewOnce(ports, id));
-  } catch (error) {
-    // The request that scheduled this review never created the deployment.
-    if (isNotFound(error)) return null;
-    throw error;
-  }
+export function review(ports: SchedulePorts, id: string): Promise<number | null> {
+  // The request that scheduled this review may never have created the deployment.
+  return retryOnConflict(() => reviewOnce(ports, id)).catch(nullIfMissing);
 }

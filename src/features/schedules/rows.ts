@@ -39,12 +39,10 @@ export async function openRuns(store: Store, deploymentId: string): Promise<Open
 }
 
 export async function getRun(store: Store, id: string): Promise<DeploymentRun> {
-  const [row] = await store.select<{ body: string }>(
-    "SELECT format, body FROM deployment_runs WHERE namespace = $namespace AND id = ?",
-    id,
-  );
-  if (!row) throw new RequestError("not_found", `There is no deployment run with the id ${JSON.stringify(id)}.`);
-  return JSON.parse(row.body) as DeploymentRun;
+  const sql = "SELECT format, body FROM deployment_runs WHERE namespace = $namespace AND id = ?";
+  const [run] = await store.selectBodies<DeploymentRun>(sql, id);
+  if (!run) throw new RequestError("not_found", `There is no deployment run with the id ${JSON.stringify(id)}.`);
+  return run;
 }
 
 interface RunQuery extends Omit<ListFilter, "includeArchived">, PageRequest {

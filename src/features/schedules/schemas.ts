@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { Reference, RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
+import { namedObject, Reference, RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 
 const PinnedAgent = z.object({ type: z.literal("agent"), id: z.string(), version: z.int() });
@@ -33,28 +33,26 @@ export type RunError = z.infer<typeof RunError>;
 export const RunStatus = z.enum(["starting", "running", "succeeded", "failed", "cancelled", "skipped"]);
 export type RunStatus = z.infer<typeof RunStatus>;
 
-export const DeploymentRun = z
-  .object({
-    type: z.literal("deployment_run"),
-    id: z.string(),
-    created_at: Timestamp,
-    deployment_id: z.string(),
-    agent: PinnedAgent,
-    trigger_context: z.discriminatedUnion("type", [
-      z.object({ type: z.literal("schedule"), scheduled_at: Timestamp }),
-      z.object({ type: z.literal("manual") }),
-    ]),
-    session_id: z.string().nullable(),
-    error: RunError.nullable().describe("Why the run has no session."),
-    belay: z.object({
-      status: RunStatus,
-      message: z.string().nullable().describe("Why it failed, or was cancelled or skipped."),
-      ended_at: Timestamp.nullable(),
-      key_id: z.string().describe("The key that it acts as."),
-      merged_from: Timestamp.nullable().describe("The first of the missed slots that this run also stands for."),
-    }),
-  })
-  .meta({ id: "DeploymentRun" });
+export const DeploymentRun = namedObject("DeploymentRun", {
+  type: z.literal("deployment_run"),
+  id: z.string(),
+  created_at: Timestamp,
+  deployment_id: z.string(),
+  agent: PinnedAgent,
+  trigger_context: z.discriminatedUnion("type", [
+    z.object({ type: z.literal("schedule"), scheduled_at: Timestamp }),
+    z.object({ type: z.literal("manual") }),
+  ]),
+  session_id: z.string().nullable(),
+  error: RunError.nullable().describe("Why the run has no session."),
+  belay: z.object({
+    status: RunStatus,
+    message: z.string().nullable().describe("Why it failed, or was cancelled or skipped."),
+    ended_at: Timestamp.nullable(),
+    key_id: z.string().describe("The key that it acts as."),
+    merged_from: Timestamp.nullable().describe("The first of the missed slots that this run also stands for."),
+  }),
+});
 export type DeploymentRun = z.infer<typeof DeploymentRun>;
 
 export const DeploymentRunPage = pageOf(DeploymentRun, "DeploymentRunPage");

@@ -2,7 +2,7 @@
 
 import { timestamp } from "../../core/json.ts";
 import { LIMITS } from "../../limits.ts";
-import { type PageRequest, readPage } from "../../store/pages.ts";
+import { newestFirst, type PageRequest } from "../../store/pages.ts";
 import { bodyColumns, type Store } from "../../store/store.ts";
 import type { QueueStats, Work, WorkPage } from "./schemas.ts";
 
@@ -42,9 +42,5 @@ export async function queueStats(store: Store, environmentId: string): Promise<Q
 
 /** Newest first. */
 export function listWork(store: Store, environmentId: string, request: PageRequest): Promise<WorkPage> {
-  return readPage<Work>(
-    store,
-    { table: "work", sortColumn: "created_at", order: "desc", conditions: [["environment_id = ?", environmentId]] },
-    request,
-  );
+  return newestFirst<Work>(store, "work", request, [["environment_id = ?", environmentId]]);
 }

@@ -29,8 +29,8 @@ export async function getSkill(store: Store, id: string): Promise<Skill> {
 export async function getSkillVersion(store: Store, skillId: string, version: string): Promise<SkillVersion> {
   const sql = `SELECT format, body FROM skill_versions
     WHERE namespace = $namespace AND skill_id = ? AND ? IN (id, '${LATEST}') ORDER BY created_at DESC LIMIT 1`;
-  const [row] = await store.select<{ body: string }>(sql, skillId, version);
-  if (row) return JSON.parse(row.body) as SkillVersion;
+  const [found] = await store.selectBodies<SkillVersion>(sql, skillId, version);
+  if (found) return found;
   const latest = (await getSkill(store, skillId)).latest_version_id;
   throw new RequestError(
     "not_found",
@@ -42,8 +42,7 @@ export async function getSkillVersion(store: Store, skillId: string, version: st
 export async function findSkillNamed(store: Store, name: string): Promise<SkillVersion | null> {
   const sql = `SELECT format, body FROM skill_versions
     WHERE namespace = $namespace AND body ->> 'name' = ? ORDER BY created_at DESC LIMIT 1`;
-  const [row] = await store.select<{ body: string }>(sql, name);
-  return row ? (JSON.parse(row.body) as SkillVersion) : null;
+  return (await store.selectBodies<SkillVersion>(sql, name))[0] ?? null;
 }
 
 export async function listSkillVersions(store: Store, id: string, request: PageRequest): Promise<SkillVersionPage> {

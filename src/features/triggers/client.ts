@@ -1,4 +1,4 @@
-import { RequestError } from "../../core/errors.ts";
+import { asUnavailable } from "../../core/errors.ts";
 import type { Env } from "../../env.ts";
 import { type Answer, valueOf } from "../../runtime/rpc.ts";
 import type { DeliveryQuery } from "./inbox.ts";
@@ -19,8 +19,5 @@ export async function askTrigger<Value>(
   call: (trigger: TriggerEndpoint) => Promise<Answer<Value>>,
 ): Promise<Value> {
   const ask = (): Promise<Answer<Value>> => call(env.DEPLOYMENTS.getByName(id) as DurableObjectStub & TriggerEndpoint);
-  const unavailable = (cause: unknown): never => {
-    throw Object.assign(new RequestError("unavailable", "The trigger is restarting. Try again."), { cause });
-  };
-  return valueOf(await ask().catch(ask).catch(unavailable));
+  return valueOf(await ask().catch(ask).catch(asUnavailable("The trigger is restarting. Try again.")));
 }

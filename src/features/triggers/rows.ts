@@ -36,9 +36,8 @@ export async function findTrigger(store: Store, id: string): Promise<StoredTrigg
 }
 
 export async function triggerIds(store: Store): Promise<string[]> {
-  return (await store.select<{ id: string }>("SELECT id FROM triggers WHERE namespace = $namespace")).map(
-    ({ id }) => id,
-  );
+  const rows = await store.select<{ id: string }>("SELECT id FROM triggers WHERE namespace = $namespace");
+  return rows.map(({ id }) => id);
 }
 
 /**

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
+import { namedObject, RESOURCE_FIELDS, Timestamp } from "../../store/fields.ts";
 import { pageOf } from "../../store/paging.ts";
 import { Grading } from "../outcomes/schemas.ts";
 import { SourceSettings } from "./sources/schemas.ts";
@@ -33,21 +33,19 @@ export type TriggerState = z.infer<typeof TriggerState>;
 export const TriggerDeliveryStatus = z.enum(["waiting", "delivered", "ignored", "cancelled", "failed"]);
 export type TriggerDeliveryStatus = z.infer<typeof TriggerDeliveryStatus>;
 
-export const TriggerDelivery = z
-  .object({
-    type: z.literal("trigger_delivery"),
-    id: z.string(),
-    outside_id: z.string().describe("The sender's id for it."),
-    thread: z.string().nullable().describe("Deliveries with the same value go to one session."),
-    summary: z.string(),
-    status: TriggerDeliveryStatus,
-    reason: z.string().nullable().describe("What it waits for, or why it was not delivered."),
-    session_id: z.string().nullable(),
-    reply_error: z.string().nullable().describe("Why a reply to it has not been posted."),
-    received_at: Timestamp,
-    settled_at: Timestamp.nullable(),
-  })
-  .meta({ id: "TriggerDelivery" });
+export const TriggerDelivery = namedObject("TriggerDelivery", {
+  type: z.literal("trigger_delivery"),
+  id: z.string(),
+  outside_id: z.string().describe("The sender's id for it."),
+  thread: z.string().nullable().describe("Deliveries with the same value go to one session."),
+  summary: z.string(),
+  status: TriggerDeliveryStatus,
+  reason: z.string().nullable().describe("What it waits for, or why it was not delivered."),
+  session_id: z.string().nullable(),
+  reply_error: z.string().nullable().describe("Why a reply to it has not been posted."),
+  received_at: Timestamp,
+  settled_at: Timestamp.nullable(),
+});
 export type TriggerDelivery = z.infer<typeof TriggerDelivery>;
 
 export const TriggerDeliveryPage = pageOf(TriggerDelivery, "TriggerDeliveryPage");

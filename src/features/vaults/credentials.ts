@@ -4,7 +4,7 @@ import { newId } from "../../core/ids.ts";
 import type { Settings } from "../../env.ts";
 import { LIMITS } from "../../limits.ts";
 import { type Change, once } from "../../store/once.ts";
-import { conditionsOf, type ListFilter, type PageRequest, readPage } from "../../store/pages.ts";
+import { conditionsOf, type ListFilter, newestFirst, type PageRequest } from "../../store/pages.ts";
 import type { RequestIdentity } from "../../store/receipts.ts";
 import { loadResource, replaceResource } from "../../store/resources.ts";
 import type { Statement, Store } from "../../store/store.ts";
@@ -14,9 +14,9 @@ import {
   activeCredentials,
   insertCredential,
   openSecret,
-  sealContextOf,
   replaceCredential,
   replaceSecret,
+  sealContextOf,
   selectActive,
 } from "./rows.ts";
 import type { Credential, CredentialCreate, CredentialPage, CredentialUpdate, Vault } from "./schemas.ts";
@@ -99,9 +99,9 @@ export function createCredential(
 
 export async function getCredential(store: Store, path: CredentialPath): Promise<Credential> {
   const sql = "SELECT format, body FROM credentials WHERE namespace = $namespace AND id = ? AND vault_id = ?";
-  const [row] = await store.select<{ body: string }>(sql, path.id, path.vault_id);
-  if (row === undefined) throw notFound(path);
-  return JSON.parse(row.body) as Credential;
+  const [credential] = await store.selectBodies<Credential>(sql, path.id, path.vault_id);
+  if (!credential) throw notFound(path);
+  return credential;
 }
 
 /** Newest first. */
@@ -112,7 +112,7 @@ export async function listCredentials(
 ): Promise<CredentialPage> {
   const conditions: Statement[] = [["vault_id = ?", vaultId], ...conditionsOf(query)];
   const [page] = await Promise.all([
-    readPage<Credential>(store, { table: "credentials", sortColumn: "created_at", order: "desc", conditions }, query),
+    newestFirst<Credential>(store, "credentials", query, conditions),
     getVault(store, vaultId),
   ]);
   return page;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../limits.ts";
-import { orNull, secretText, Timestamp } from "../../store/fields.ts";
+import { namedObject, orNull, secretText, Timestamp } from "../../store/fields.ts";
 
 const HttpsUrl = endpointUrl("https");
 const Token = secretText(LIMITS.mcpTokenChars);
@@ -73,9 +73,12 @@ export const McpAuthUpdate = z.discriminatedUnion("type", [
 ]);
 export type McpAuthUpdate = z.infer<typeof McpAuthUpdate>;
 
-const HttpExcerpt = z
-  .object({ status_code: z.int(), content_type: z.string(), body: z.string(), body_truncated: z.boolean() })
-  .meta({ id: "HttpExcerpt" });
+const HttpExcerpt = namedObject("HttpExcerpt", {
+  status_code: z.int(),
+  content_type: z.string(),
+  body: z.string(),
+  body_truncated: z.boolean(),
+});
 export type HttpExcerpt = z.infer<typeof HttpExcerpt>;
 
 const RefreshOutcome = z.object({
@@ -84,18 +87,16 @@ const RefreshOutcome = z.object({
 });
 export type RefreshOutcome = z.infer<typeof RefreshOutcome>;
 
-export const CredentialValidation = z
-  .object({
-    type: z.literal("vault_credential_validation"),
-    credential_id: z.string(),
-    vault_id: z.string(),
-    validated_at: Timestamp,
-    status: z.enum(["valid", "invalid", "unknown"]),
-    has_refresh_token: z.boolean(),
-    mcp_probe: z.object({ method: z.string(), http_response: orNull(HttpExcerpt) }).nullable(),
-    refresh: RefreshOutcome.nullable(),
-  })
-  .meta({ id: "CredentialValidation" });
+export const CredentialValidation = namedObject("CredentialValidation", {
+  type: z.literal("vault_credential_validation"),
+  credential_id: z.string(),
+  vault_id: z.string(),
+  validated_at: Timestamp,
+  status: z.enum(["valid", "invalid", "unknown"]),
+  has_refresh_token: z.boolean(),
+  mcp_probe: z.object({ method: z.string(), http_response: orNull(HttpExcerpt) }).nullable(),
+  refresh: RefreshOutcome.nullable(),
+});
 export type CredentialValidation = z.infer<typeof CredentialValidation>;
 
 /** An address that is shown in responses and logs, so it may hold no password. */

@@ -57,10 +57,10 @@ export async function getAgent(store: Store, id: string, version?: number | null
   const { resource: latest } = await loadResource(store, "agent", id);
   if (version == null || version === latest.version) return latest;
   const sql = "SELECT format, body FROM agent_versions WHERE namespace = $namespace AND id = ? AND version = ?";
-  const [row] = await store.select<{ body: string }>(sql, id, version);
-  if (!row)
+  const [agent] = await store.selectBodies<Agent>(sql, id, version);
+  if (!agent)
     throw new RequestError("not_found", `Agent ${id} has no version ${version}. Its latest is ${latest.version}.`);
-  return asSeenNow(JSON.parse(row.body) as Agent, latest);
+  return asSeenNow(agent, latest);
 }
 
 /** Newest first. */

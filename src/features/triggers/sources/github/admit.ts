@@ -70,7 +70,7 @@ function failedCommits({ notes }: Context): FailedCommits {
 }
 
 /** One event, with all that is known of it. */
-interface Case {
+interface EventFacts {
   event: GitHubEvent;
   context: Context;
   app: GitHubApp;
@@ -80,7 +80,7 @@ interface Case {
 }
 
 /** Why a person's event is ignored, or null. */
-async function objectionToPerson({ event, context, app, repository, pull }: Case): Promise<string | null> {
+async function whyIgnorePerson({ event, context, app, repository, pull }: EventFacts): Promise<string | null> {
   const { cause, sender } = event;
   if (!(await mayCall(repository, context, sender.login))) return `${sender.login} has no write access.`;
   if (!("text" in cause) || (cause.type === "review" && cause.isFeedback && isOwn(pull, app))) return null;
@@ -89,8 +89,8 @@ async function objectionToPerson({ event, context, app, repository, pull }: Case
 }
 
 /** Each push of a fix may fail again with nobody watching, so the rounds are counted. */
-async function objectionToCheck(
-  { context, app, repository, pull, work }: Case,
+async function whyIgnoreCheck(
+  { context, app, repository, pull, work }: EventFacts,
   { id, commit }: Extract<Cause, { type: "failed_check" }>,
 ): Promise<string | null> {
   // A fork's branch can have any name, so only the commit tells whose check it is.
@@ -115,14 +115,14 @@ function causeFields({ cause, sender }: GitHubEvent): JsonObject {
   return { from: sender.login, request: cause.text, ...("place" in cause && cause.place) };
 }
 
-async function checkoutFor({ repository, work }: Case): Promise<RepositoryParams["checkout"]> {
+async function checkoutFor({ repository, work }: EventFacts): Promise<RepositoryParams["checkout"]> {
   if (work.on === "fork") return { type: "commit", sha: work.commit };
   const isUnderWay =
     work.on === "pull" || (await repository.pullsFrom(work.branch)).some(({ state }) => state === "open");
   return isUnderWay ? { type: "branch", name: work.branch } : null;
 }
 
-async function messageFor(known: Case): Promise<Message<Address>> {
+async function messageFor(known: EventFacts): Promise<Message<Address>> {
   const { event, context, app, pull, work } = known;
   const { repository, cause, defaultBranch } = event;
   const { number, title } = pull ?? event;
@@ -173,7 +173,7 @@ export async function admit(event: GitHubEvent, context: Context): Promise<Admis
       return { type: "ignored", reason: "The pull request is from a fork, and source.forks is not read." };
     }
     const known = { event, context, app, repository, pull, work };
-    const reason = await (cause.type === "failed_check" ? objectionToCheck(known, cause) : objectionToPerson(known));
+    const reason = await (cause.type === "failed_check" ? whyIgnoreCheck(known, cause) : whyIgnorePerson(known));
     return reason === null ? messageFor(known) : { type: "ignored", reason };
   });
 }
