@@ -7,7 +7,7 @@ import type { Env } from "../src/env.ts";
 import type { DeploymentEndpoint } from "../src/features/runs/object.ts";
 import { type ScheduleTasks, scheduleTasks } from "../src/features/schedules/tasks.ts";
 import type { TriggerEndpoint } from "../src/features/triggers/client.ts";
-import { TriggerDesk } from "../src/features/triggers/desk.ts";
+import { TriggerHost } from "../src/features/triggers/host.ts";
 import type { DeliveryQuery } from "../src/features/triggers/inbox.ts";
 import type { TriggerDelivery, TriggerDeliveryPage } from "../src/features/triggers/schemas.ts";
 import type { Arrival } from "../src/features/triggers/source.ts";
@@ -29,7 +29,7 @@ interface Tenant {
   tasks: ScheduleTasks;
   wakeFor(reason: string, at: number): void;
   /** Only a trigger has one. */
-  desk?: TriggerDesk;
+  trigger?: TriggerHost;
 }
 
 function tenantOf(ctx: DurableObjectState, bindings: Env): Tenant {
@@ -39,9 +39,9 @@ function tenantOf(ctx: DurableObjectState, bindings: Env): Tenant {
   const database = objectDatabase(ctx.storage);
   const platform = { id, database, sync: () => ctx.storage.sync(), clock, outside: outsideOf(env) };
   if (isId("trig", id)) {
-    const desk = new TriggerDesk(triggerPorts(store, env), platform);
-    const wakeFor: Tenant["wakeFor"] = (reason, at) => desk.wakeFor(reason, at);
-    return { name: "this trigger", migrations: TRIGGER_MIGRATIONS, tasks: desk.tasks, wakeFor, desk };
+    const trigger = new TriggerHost(triggerPorts(store, env), platform);
+    const wakeFor: Tenant["wakeFor"] = (reason, at) => trigger.wakeFor(reason, at);
+    return { name: "this trigger", migrations: TRIGGER_MIGRATIONS, tasks: trigger.tasks, wakeFor, trigger };
   }
   const tasks = scheduleTasks(schedulePorts(store, env), platform);
   const wakeFor: Tenant["wakeFor"] = (reason, at) => tasks.review.add(reason, at);
@@ -75,18 +75,18 @@ export class Deployment extends DurableObject<Env> implements DeploymentEndpoint
   }
 
   receive(arrival: Arrival): Promise<Answer<TriggerDelivery>> {
-    return this.#atDesk((desk) => desk.receive(arrival));
+    return this.#withTrigger((trigger) => trigger.receive(arrival));
   }
 
   listDeliveries(query: DeliveryQuery): Promise<Answer<TriggerDeliveryPage>> {
-    return this.#atDesk((desk) => desk.list(query));
+    return this.#withTrigger((trigger) => trigger.list(query));
   }
 
-  #atDesk<Value>(work: (desk: TriggerDesk) => Value): Promise<Answer<Value>> {
+  #withTrigger<Value>(work: (trigger: TriggerHost) => Value): Promise<Answer<Value>> {
     return answerOf(() =>
-      this.#serve(({ desk }) => {
-        if (!desk) throw new RequestError("not_found", "There is no trigger with this id.");
-        return work(desk);
+      this.#serve(({ trigger }) => {
+        if (!trigger) throw new RequestError("not_found", "There is no trigger with this id.");
+        return work(trigger);
       }),
     );
   }

@@ -3,7 +3,7 @@ import { SESSION_MIGRATIONS } from "../migrations/session/index.ts";
 import { noSuchSession, RequestError } from "../src/core/errors.ts";
 import type { Env } from "../src/env.ts";
 import { requireSameAdminKey } from "../src/features/keys/authenticate.ts";
-import { receiveVisit, VISIT_HEADER } from "../src/features/previews/door.ts";
+import { receiveVisit, VISIT_HEADER } from "../src/features/previews/receive.ts";
 import { assembleSession } from "../src/runtime/assemble.ts";
 import { FEED_OPTIONS_HEADER, FeedOptions, type Requester } from "../src/runtime/feed.ts";
 import { RUNTIME_METHODS } from "../src/runtime/methods.ts";

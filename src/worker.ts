@@ -1,8 +1,8 @@
 import { D1_MIGRATIONS } from "../migrations/d1/index.ts";
 import type { Env } from "./env.ts";
 import { relistOutdated } from "./features/fleet/object.ts";
-import { servePreview } from "./features/previews/front.ts";
 import { isPreviewHost } from "./features/previews/origins.ts";
+import { servePreview } from "./features/previews/serve.ts";
 import { deploymentObject } from "./features/runs/object.ts";
 import { wakeOverdue } from "./features/schedules/client.ts";
 import { logLine } from "./logging.ts";
@@ -23,7 +23,7 @@ export { Deployment } from "../durable-objects/deployment.ts";
 export { Fleet } from "../durable-objects/fleet.ts";
 export { Session } from "../durable-objects/session.ts";
 export { Gateway, LocalGateway } from "./runtime/gateway.ts";
-export { Previews } from "./features/previews/front.ts";
+export { Previews } from "./features/previews/serve.ts";
 export { TokenRefresher } from "./features/mcp/token-refresher.ts";
 
 const migrate = migrator(D1_MIGRATIONS);

@@ -1,7 +1,7 @@
 // Real triggers, starting real sessions, in the virtual time of test/world.
 
 import { z } from "zod";
-import { TriggerDesk } from "../../src/features/triggers/desk.ts";
+import { TriggerHost } from "../../src/features/triggers/host.ts";
 import { webhook } from "../../src/features/triggers/sources/webhook.ts";
 import { BackgroundWork } from "../../src/runtime/background-work.ts";
 import { loadTrigger, startThread, TriggerRequests } from "../../src/wire/anthropic/catalog/triggers.ts";
@@ -67,7 +67,7 @@ class TriggerHost {
     };
     const send = base.outside("fetch", (request) => this.triggers.web(request));
     const clock = { now: () => Date.now(), sleep, random: rig.world.random };
-    const desk = new TriggerDesk(ports, {
+    const hosted = new TriggerHost(ports, {
       id: this.id,
       database: { ...this.database, query },
       sync: base.outside("sync", async () => {}),
@@ -75,25 +75,25 @@ class TriggerHost {
       outside: { sendPublic: send, sendMapped: send },
     });
     const alarm = this.#alarm.portFor(() => !life.isOver, rig.world.errors);
-    const background = new BackgroundWork(alarm, clock, () => (life.isOver ? {} : desk.tasks));
+    const background = new BackgroundWork(alarm, clock, () => (life.isOver ? {} : hosted.tasks));
     background.open(this.#alarm.at);
-    return Object.assign(life, { desk, background });
+    return Object.assign(life, { hosted, background });
   }
 
-  at(work: (desk: TriggerDesk) => unknown) {
-    const { desk, background } = this.#awake;
-    const value = work(desk);
+  at(work: (hosted: TriggerHost) => unknown) {
+    const { hosted, background } = this.#awake;
+    const value = work(hosted);
     background.schedule();
     return value;
   }
 
   async wakeFor(reason: string, delayMs: number) {
-    this.at((desk) => desk.wakeFor(reason, Date.now() + delayMs));
+    this.at((hosted) => hosted.wakeFor(reason, Date.now() + delayMs));
   }
 
   async review(reason?: string) {
-    const { ended, desk, background } = this.#awake;
-    await Promise.race([ended.promise, desk.tasks.review.run(reason)]);
+    const { ended, hosted, background } = this.#awake;
+    await Promise.race([ended.promise, hosted.tasks.review.run(reason)]);
     background.schedule();
   }
 
@@ -160,8 +160,8 @@ export class Triggers {
     const { id, secret } = await this.ask("create", [fields], request);
     const host = new TriggerHost(this, id);
     rig.hosts.set(id, host);
-    const deliveries = () => host.at((desk) => desk.list({ limit: 100_000 })).data.toReversed();
-    const receive = (arrival) => host.at((desk) => desk.receive({ summary: "", ...arrival }));
+    const deliveries = () => host.at((hosted) => hosted.list({ limit: 100_000 })).data.toReversed();
+    const receive = (arrival) => host.at((hosted) => hosted.receive({ summary: "", ...arrival }));
     return {
       id,
       secret,

@@ -1,4 +1,4 @@
-// A person's browser reaches a port of the sandbox. `front.ts` runs in the Worker, and `visits.ts` in the session's object.
+// A person's browser reaches a port of the sandbox. `serve.ts` runs in the Worker, and `visits.ts` in the session's object.
 
 import { RequestError } from "../../core/errors.ts";
 import type { SetupTask } from "../../core/feature.ts";

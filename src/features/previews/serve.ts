@@ -5,12 +5,12 @@ import type { Env } from "../../env.ts";
 import { logLine } from "../../logging.ts";
 import { reachSession } from "../../runtime/rpc.ts";
 import { inNamespace } from "../../store/namespace.ts";
-import { VISIT_HEADER } from "./door.ts";
 import { handOver, TAB_COUNTER_PATH, tabCounter } from "./handover.ts";
 import { headersForApp, isFromElsewhere, tokenCookie, tokenIn } from "./headers.ts";
 import { findLink, type Link, OPEN_PATH } from "./links.ts";
 import { MAYBE_WRITTEN, notice } from "./notice.ts";
 import { isOwnHost, labelOf } from "./origins.ts";
+import { VISIT_HEADER } from "./receive.ts";
 import { isWrite } from "./visits.ts";
 
 const NO_LINK = "This preview needs a link that has not expired. Get one from the console, or with `belay preview`.";

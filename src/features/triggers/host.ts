@@ -11,7 +11,7 @@ import { retryOnConflict } from "../../store/once.ts";
 import { keyRevoked, liveKey } from "../runs/key.ts";
 import { NEXT, Wakeups } from "../runs/wakeups.ts";
 import { contextOf } from "./context.ts";
-import { Courier, type CourierParts } from "./courier.ts";
+import { Dispatcher, type DispatcherParts } from "./dispatcher.ts";
 import { type DeliveryQuery, Inbox } from "./inbox.ts";
 import type { TriggerPlatform, TriggerPorts } from "./ports.ts";
 import { Replies } from "./replies.ts";
@@ -31,14 +31,14 @@ const LISTING_LAG_MS = 15 * 60_000;
 /** Cloudflare lets an object wait for six answers at once. */
 const LANES = { deliveries: 4, replies: 2 };
 
-export class TriggerDesk {
+export class TriggerHost {
   readonly tasks: { review: Wakeups; outbox: AlarmTask };
   readonly #ports: TriggerPorts;
   readonly #platform: TriggerPlatform;
   readonly #inbox: Inbox;
   readonly #replies: Replies;
   readonly #outbox: Outbox;
-  readonly #parts: CourierParts;
+  readonly #parts: DispatcherParts;
   readonly #delivering = pLimit(LANES.deliveries);
   readonly #replying = pLimit(LANES.replies);
 
@@ -154,7 +154,7 @@ export class TriggerDesk {
     const stored = await this.#load();
     if (!stored) return null;
     try {
-      return await new Courier(this.#parts, stored, thread).run();
+      return await new Dispatcher(this.#parts, stored, thread).run();
     } finally {
       const next = this.#inbox.workingSessions() < stored.trigger.max_working_sessions && this.#inbox.firstInLine();
       if (typeof next === "string") this.#parts.wake(next);

@@ -15,7 +15,7 @@ import type { Outgoing } from "./replies.ts";
 import { pauseItself, sourceOf, type StoredTrigger } from "./rows.ts";
 import { type Admission, type Message, type News, RetryLater } from "./source.ts";
 
-export interface CourierParts {
+export interface DispatcherParts {
   ports: TriggerPorts;
   platform: TriggerPlatform;
   inbox: Inbox;
@@ -48,13 +48,13 @@ function inTime<Value>(work: () => Promise<Value>): Promise<Value> {
   return within({ what: "Reaching the session", ms: LIMITS.handoverMs }, work);
 }
 
-export class Courier {
-  readonly #parts: CourierParts;
+export class Dispatcher {
+  readonly #parts: DispatcherParts;
   readonly #inbox: Inbox;
   readonly #key: string;
   readonly #stored: StoredTrigger;
 
-  constructor(parts: CourierParts, stored: StoredTrigger, key: string) {
+  constructor(parts: DispatcherParts, stored: StoredTrigger, key: string) {
     this.#parts = parts;
     this.#inbox = parts.inbox;
     this.#stored = stored;
