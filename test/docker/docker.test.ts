@@ -38,7 +38,8 @@ describe.runIf(testTiers().includes("container"))("the container tier", () => {
   });
 
   test("its gh is one that GitHub still answers, and Rust and Go say why they cannot be had", async () => {
-    const said = await inImage("gh --version; cargo --version 2>&1 || go version 2>&1 || echo $?");
+    const said = await inImage(`echo 'Acquire::Retries "0";' > /etc/apt/apt.conf.d/99-no-retries
+      gh --version; cargo --version 2>&1 || go version 2>&1 || echo $?`);
     expect(Number(/^gh version 2\.(\d+)/.exec(said)[1])).toBeGreaterThanOrEqual(100);
     expect(said).toMatch(/cargo could not be installed.*go could not be installed.*allow package managers\.\n127$/s);
   });

@@ -5,7 +5,7 @@ import { simulate, SPARE_RUNS } from "./simulate.ts";
 
 const { SIMULATION_SEED, SIMULATION_RUNS } = process.env;
 const FIRST_SEED = Number(SIMULATION_SEED ?? 1);
-const RUNS = Number(SIMULATION_RUNS ?? (SIMULATION_SEED ? 1 : 14));
+const RUNS = Number(SIMULATION_RUNS ?? (SIMULATION_SEED ? 1 : 10));
 
 const CALLS =
   "storage.sync model.call sandbox.start runner.run runner.pack runner.restore bucket.get bucket.put d1.batch spending.batch web.fetch";

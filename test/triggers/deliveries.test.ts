@@ -151,6 +151,7 @@ describe("a thread whose session", () => {
   });
 
   it("has a full queue keeps the rest, up to a bound, until a stop cancels them", async () => {
+    using _ = vi.spyOn(LIMITS, "queuedMessages", "get").mockReturnValue(20);
     const { rig, trigger } = await setUp({}, [HANG]);
     trigger.say("a", "first");
     await rig.wait(MINUTE);
