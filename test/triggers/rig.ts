@@ -13,7 +13,7 @@ import { finish, runUntil, sleep } from "../world/time.ts";
 import { requestWith } from "../world/world.ts";
 
 /** Plays the part of a trigger's Durable Object. */
-class TriggerHost {
+class TriggerObject {
   readonly database = memoryDatabase("trigger");
   readonly #alarm = new FakeAlarm(
     () => this.database,
@@ -158,7 +158,7 @@ export class Triggers {
     const defaults = { name: "chat", instructions: "Answer.", source: { type: "chat", token: "a-secret-token" } };
     const fields = { ...defaults, agent: made.agent, environment_id: made.environment_id, ...params };
     const { id, secret } = await this.ask("create", [fields], request);
-    const host = new TriggerHost(this, id);
+    const host = new TriggerObject(this, id);
     rig.hosts.set(id, host);
     const deliveries = () => host.at((hosted) => hosted.list({ limit: 100_000 })).data.toReversed();
     const receive = (arrival) => host.at((hosted) => hosted.receive({ summary: "", ...arrival }));
