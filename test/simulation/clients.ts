@@ -13,6 +13,11 @@ import { randomSetup } from "./setup.ts";
 import { addSkill } from "./skills.ts";
 import type { Witness } from "./witness.ts";
 
+function isWaiting(seen) {
+  const status = seen.findLast(({ type }) => type.startsWith("session.status_"));
+  return ["requires_action", "budget_reached"].includes(status?.stop_reason?.type);
+}
+
 /** The sessions' users. They ask for things at random, and never wait for each other. */
 export class Clients {
   readonly #scene: Scene;
@@ -30,6 +35,9 @@ export class Clients {
   step() {
     const scene = this.#scene;
     this.#track(this.#act());
+    // Without this, sessions would spend most of a run waiting for an answer or at a bound.
+    const waiting = scene.pick(scene.unarchived.filter(({ host }) => isWaiting(host.seen)));
+    if (waiting) this.#track(this.answer(waiting));
     const visited = scene.pick(scene.live.filter(({ log }) => log.state.previews?.offers.length));
     if (visited) this.#track(scene.visitors.visit(visited));
     scene.chat?.act();
@@ -68,6 +76,11 @@ export class Clients {
     this.#scene.created.add(witness);
     await this.ask(witness, parent ? "createFork" : "create", { ...plan, keyId: KEY });
     return witness;
+  }
+
+  async #start() {
+    const witness = await this.#create(this.#plan());
+    if (this.#scene.world.random() < 0.5) await this.ask(witness, "warm", false);
   }
 
   async #fork(parent: Witness, at: string) {
@@ -131,7 +144,7 @@ export class Clients {
 
   async #act() {
     const witness = this.#scene.pick(this.#scene.live);
-    if (!witness) return this.#create(this.#plan());
+    if (!witness) return this.#start();
     // A message that is still queued has no fixed place in the history yet.
     const point = this.#scene.pick(witness.host.seen.filter(({ type }) => type !== "user.message"))?.id;
     const remove = () => this.ask(witness, "remove");

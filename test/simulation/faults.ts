@@ -5,7 +5,8 @@ import { sleep } from "../world/time.ts";
 const STORAGE = /^\w+ (bucket|builder|d1|files|index|peer|spending|webhooks)\./;
 const SANDBOX = /^\w+ (runner\.|capacity\.|sandbox\.start)/;
 /** A run passes these only a few times, so they get more than their share of kills. */
-const RARE = /^\w+ (sandbox\.start|runner\.restore|ports\.relay|model\.call|builder\.|snapshots\.)/;
+const RARE = /^\w+ (sandbox\.start|runner\.(restore|pack)|bucket\.put|ports\.relay|model\.call|builder\.|snapshots\.)/;
+const RAREST = /^after builder\./;
 
 /**
  * What may go wrong before and after each durable write and outside call. Every run draws its own rates, so some are
@@ -20,7 +21,7 @@ export function randomFaults(random: () => number, tally: Map<string, number>) {
     await sleep(random() * (happens("stall") ? 4000 : 8));
     const both = happens("both");
     if (both || happens("sandbox")) await host.sandbox.destroy();
-    if (both || happens("object", RARE.test(place) ? 5 : 1)) {
+    if (both || happens("object", RAREST.test(place) ? 20 : RARE.test(place) ? 5 : 1)) {
       tally.set(place, (tally.get(place) ?? 0) + 1);
       host.kill({ losingUnsynced: random() < 0.7 });
     } else if (happens("failure")) {
@@ -33,9 +34,10 @@ export function randomFaults(random: () => number, tally: Map<string, number>) {
 /** The same for a deployment's object. */
 export function scheduleFaults(random: () => number) {
   const rate = 0.2 * random() ** 2;
-  return async (_place: string, kill: () => void) => {
+  return async (place: string, kill: () => void) => {
     await sleep(random() * 8);
-    if (random() >= rate) return;
+    // The worst moments are rare by chance: a session has taken a delivery or a chat a reply, and no record says so.
+    if (random() >= (/^after (takeDelivery|fetch)$/.test(place) ? 0.4 : rate)) return;
     if (random() < 0.5) throw new Error("The service is down.");
     kill();
   };

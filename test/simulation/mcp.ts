@@ -19,7 +19,7 @@ export class Desk {
     this.#server = new TestServer(kind);
     // The worst moment for a kill is rare by chance: the call has left, and its answer has not come.
     this.#server.intercept = (_request, method) => {
-      if (method === "tools/call" && world.random() < 0.15) for (const host of world.hosts.values()) host.kill();
+      if (method === "tools/call" && world.random() < 0.3) for (const host of world.hosts.values()) host.kill();
       return undefined;
     };
   }

@@ -24,7 +24,7 @@ async function playWithFaults(scene: Scene, clients: Clients, { kills = new Map(
   rig.at = scheduleFaults(world.random);
   for (let step = 0; step < steps; step++) {
     clients.step();
-    await finish(sleep(10_000 * world.random() ** 4));
+    await finish(sleep(15_000 * world.random() ** 4));
     await checkSafety(scene);
   }
   world.at = rig.at = () => {};

@@ -44,10 +44,9 @@ export class Chat {
   act() {
     const { random } = this.rig.world;
     const pick = (items) => items[Math.floor(random() * items.length)];
-    const chance = random();
+    const chance = this.#sent.length === 0 ? 0 : random();
     if (chance < 0.25) this.#sent.push([pick(THREADS), `d${this.#sent.length}`]);
-    if (chance < 0.4 && this.#sent.length > 0)
-      this.#trigger.say(...(chance < 0.25 ? this.#sent.at(-1) : pick(this.#sent)));
+    if (chance < 0.4) this.#trigger.say(...(chance < 0.25 ? this.#sent.at(-1) : pick(this.#sent)));
   }
 
   /** At rest. */

@@ -23,9 +23,11 @@ export const fail = (failure = {}) => ({
 });
 export const HANG = new Promise(() => {});
 
-function* strings(value) {
-  if (typeof value === "string") yield value;
-  else if (value && typeof value === "object") for (const entry of Object.entries(value).flat()) yield* strings(entry);
+function isWellFormed(value): boolean {
+  if (typeof value === "string") return value.isWellFormed();
+  if (typeof value === "object")
+    for (const key in value) if (!key.isWellFormed() || !isWellFormed(value[key])) return false;
+  return true;
 }
 
 /** Throws unless the messages are what `ModelRequest` promises, which is all that providers ask. */
@@ -63,7 +65,7 @@ export function assertValidHistory(messages: ModelRequest["messages"]) {
       "calls and results differ",
     );
   }
-  for (const text of strings(messages)) assert.ok(text.isWellFormed(), "a string has a lone surrogate");
+  assert.ok(isWellFormed(messages), "a string has a lone surrogate");
 }
 
 /** Answers from `script`: a function of the request, or a list with one item for each attempt. */
