@@ -21,18 +21,19 @@ const END_TO_END = globSync("test/**/*.test.ts", { exclude: ["test/browser/**", 
 const { filter, options } = parseCLI(["vitest", ...process.argv.slice(2)], { allowUnknownOptions: true });
 const hasEndToEnd = filter.length > 0 || options.project !== undefined;
 
-/** These start programs by the hundred, so they get new processes: a start costs ten times as much in one that has grown. */
-const SPAWNING = [
+/** These start many programs or fill many buffers, which costs far more in a process that other tests have grown. */
+const LEAN = [
   "test/cli/{git-work,upload,write-back}.test.ts",
+  "test/workspace/*.test.ts",
   "test/tools/{bash,calls,jobs,pause,processes}.test.ts",
   "test/{deploy/dry-run,dev/launcher,e2e/kills,sandbox/local-host}.test.ts",
 ];
 
 /** A process serves one project, so each project's files run together. */
-const PROJECT_ORDER = ["workerd", "vite", "spawning", "e2e", "node"];
+const PROJECT_ORDER = ["workerd", "vite", "lean", "e2e", "node"];
 /** A run ends soonest if its longest files start first. A checkout with no timings yet would go by their sizes. */
 const LONGEST =
-  /(simulation|sabotage|kills|dry-run|faults|browser|contract|prepared|real-programs|issue-to-pr|api\.workerd)\.test/;
+  /(simulation|sabotage|kills|dry-run|faults|cost|git-work|browser|contract|prepared|real-programs|issue-to-pr|api\.workerd)\.test/;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -44,19 +45,19 @@ class LongestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Most tests wait on a server, so even two cores have room for three.
-    maxWorkers: Math.max(3, availableParallelism() - 1),
+    // A test often waits, above all for a real server, so two cores have room for more than two.
+    maxWorkers: Math.max(hasEndToEnd ? 4 : 3, availableParallelism() - 1),
     sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/**/*.workerd.test.ts", "test/browser/**", ...ON_VITE, ...SPAWNING, ...END_TO_END],
+          exclude: ["test/**/*.workerd.test.ts", "test/browser/**", ...ON_VITE, ...LEAN, ...END_TO_END],
           ...inNode,
         },
       },
-      { test: { name: "spawning", include: SPAWNING, ...inNode } },
+      { test: { name: "lean", include: LEAN, ...inNode } },
       { test: { name: "e2e", include: hasEndToEnd ? END_TO_END : [], ...inNode } },
       { test: { name: "vite", include: ON_VITE, isolate: false, ...timeouts } },
       {

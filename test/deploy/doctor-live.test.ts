@@ -8,7 +8,7 @@ import { until, useBelay } from "../e2e/support.ts";
 import { startCodeHost } from "../setup/code-host.ts";
 import { startRegistry } from "../setup/registry.ts";
 import { available } from "../support/programs.ts";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 
 const REPOSITORY = ["--repository", "https://github.com/acme/public.git"];
 const TLS = ["tls git", "tls curl", "tls node", "tls python3"];
@@ -36,7 +36,8 @@ describe.skipIf(!isWhole)("belay doctor --live", () => {
       [host, registry] = await Promise.all([startCodeHost(), startRegistry()]);
       await once(proxy.listen(0, "127.0.0.1"), "listening");
       const hosts = { "github.com": host.url, "registry.npmjs.org": registry.url, "pypi.org": registry.url };
-      const BELAY_PREVIEW_URL = `http://*.localhost:${proxy.address().port}`;
+      // Between them, the tiers try both kinds of origin: one for each preview, and a shared one.
+      const BELAY_PREVIEW_URL = `http://${tier === "container" ? "*" : "previews"}.localhost:${proxy.address().port}`;
       return { BELAY_EGRESS_HOSTS: JSON.stringify(hosts), BELAY_PREVIEW_URL };
     },
   });
@@ -91,33 +92,37 @@ describe.skipIf(!isWhole)("belay doctor --live", () => {
     expect(rig.model.requests[0].body.max_tokens).toBeLessThan(LIMITS.doctorModelTokens);
   }, 120_000);
 
-  test("names each thing that fails or hangs, and goes on", async () => {
-    [refused, registry.isDown] = [/upgrade: websocket/, true];
-    rig.model.script = [{ status: 529, message: "Come back later" }];
-    const broken = await replacing({
-      sha256sum: "head -c9 /dev/urandom | /usr/bin/sha256sum",
-      "belay-browser": "curl https://github.com/hang; sleep 100",
-    });
-    const timers = vi.spyOn(globalThis, "setTimeout");
-    const examined = doctor(...broken);
-    await until(() => host.hits.some(({ url }) => url === "/hang"));
-    const [missDeadline] = timers.mock.calls.findLast(([, ms]) => ms === LIMITS.doctorCheckMs);
-    timers.mockRestore();
-    missDeadline();
-    const { code, others } = await examined;
-    expect([code, others]).toEqual([
-      1,
-      matching({
-        clone: /^error: .*Hello-World.* not found/s,
-        npm: /^error: .*503/s,
-        pip: /^error: .*six/s,
-        restore: /^error: A file came back changed/,
-        browser: /^error: It took more than 300 s/,
-        websocket: /^error: A WebSocket got HTTP 403/,
-        model: /^error: .*Come back later/,
-      }),
-    ]);
-  }, 120_000);
+  test.skipIf(isUnderDocker)(
+    "names each thing that fails or hangs, and goes on",
+    async () => {
+      [refused, registry.isDown] = [/upgrade: websocket/, true];
+      rig.model.script = [{ status: 529, message: "Come back later" }];
+      const broken = await replacing({
+        sha256sum: "head -c9 /dev/urandom | /usr/bin/sha256sum",
+        "belay-browser": "curl https://github.com/hang; sleep 100",
+      });
+      const timers = vi.spyOn(globalThis, "setTimeout");
+      const examined = doctor(...broken);
+      await until(() => host.hits.some(({ url }) => url === "/hang"));
+      const [missDeadline] = timers.mock.calls.findLast(([, ms]) => ms === LIMITS.doctorCheckMs);
+      timers.mockRestore();
+      missDeadline();
+      const { code, others } = await examined;
+      expect([code, others]).toEqual([
+        1,
+        matching({
+          clone: /^error: .*Hello-World.* not found/s,
+          npm: /^error: .*503/s,
+          pip: /^error: .*six/s,
+          restore: /^error: A file came back changed/,
+          browser: /^error: It took more than 300 s/,
+          websocket: /^error: A WebSocket got HTTP 403/,
+          model: /^error: .*Come back later/,
+        }),
+      ]);
+    },
+    120_000,
+  );
 
   test("skips only what needs a program that distrusts the gateway, or a preview that is out of reach", async () => {
     refused = /./;
@@ -146,7 +151,7 @@ describe.skipIf(!isWhole)("belay doctor --live", () => {
     expect(others.restore).toMatch(/^skipped: .*"sandbox"/);
   });
 
-  test("cleans up after Ctrl-C", async () => {
+  test.skipIf(isUnderDocker)("cleans up after Ctrl-C", async () => {
     const doctor = startProcess(["doctor", "--live", ...(await environment({ setup: "sleep 100" }))]);
     await until(async () => (await rig.belay.client.beta.sessions.list({ statuses: ["running"] })).data.length > 0);
     doctor.child.kill("SIGINT");
@@ -154,7 +159,7 @@ describe.skipIf(!isWhole)("belay doctor --live", () => {
     await expectNothingLeft();
   });
 
-  test("skips by name what the server lacks", async () => {
+  test.skipIf(isUnderDocker)("skips by name what the server lacks", async () => {
     await rig.belay.restart({ ANTHROPIC_API_KEY: "", BELAY_ANTHROPIC_BASE_URL: "" });
     const { code, others } = await doctor(...(await environment({ tier: "isolate" })));
     expect([code, CHECKS.filter((check) => !(check in others))]).toEqual([0, ["sandbox", "tls curl", "restore"]]);

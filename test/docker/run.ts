@@ -21,7 +21,7 @@ const END_TO_END = [
   "previews",
 ].map((name) => `test/e2e/${name}.test.ts`);
 const SUITES = ["test/docker/", "test/sandbox/contract.test.ts", "test/deploy/doctor-live.test.ts", ...END_TO_END];
-const PROJECTS = ["--project=spawning", "--project=e2e"];
+const PROJECTS = ["--project=lean", "--project=e2e"];
 const PROGRAMS = ["docker", "dockerd", "docker-proxy", "tini", "mmdebstrap", "ip", "pgrep", "unshare", "nsenter"];
 /** Not under root's home, which the engine's user cannot enter. */
 const CACHE = "/var/cache/belay-test-docker";

@@ -1,6 +1,6 @@
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { OTHER_SITE, SITE, startSite } from "../egress/site.ts";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 import { storedTexts } from "../support/stored-texts.ts";
 import { bash, message, sessionHandle, textOf, until, useBelay } from "./support.ts";
 
@@ -96,17 +96,20 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
     await expectNoTrace(session);
   });
 
-  test("a secret goes only to a host that both the credential and the environment allow", async () => {
-    const { said } = await run([bearer("echo", "", OTHER_SITE)]);
-    const anywhere = { networking: { type: "unrestricted" } };
-    const other = await run([bearer("echo", "", OTHER_SITE), bearer("echo")], anywhere, [SITE]);
-    expect([...said, ...other.said]).toEqual([
-      expect.stringContaining("The credential TOKEN is not for this host"),
-      expect.stringContaining("The host is not allowed"),
-      "GET",
-    ]);
-    expect(presented()).toEqual([`Bearer ${SECRET}`]);
-  });
+  test.skipIf(isUnderDocker)(
+    "a secret goes only to a host that both the credential and the environment allow",
+    async () => {
+      const { said } = await run([bearer("echo", "", OTHER_SITE)]);
+      const anywhere = { networking: { type: "unrestricted" } };
+      const other = await run([bearer("echo", "", OTHER_SITE), bearer("echo")], anywhere, [SITE]);
+      expect([...said, ...other.said]).toEqual([
+        expect.stringContaining("The credential TOKEN is not for this host"),
+        expect.stringContaining("The host is not allowed"),
+        "GET",
+      ]);
+      expect(presented()).toEqual([`Bearer ${SECRET}`]);
+    },
+  );
 
   test("a body gets the secret in its own encoding, if injection_location says so, and a URL never does", async () => {
     const post = (type, body) => `curl -s -H 'content-type: ${type}' -d "${body}" https://${SITE}/keep?$TOKEN | rev`;
@@ -190,7 +193,7 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
     expect(JSON.stringify(rig.model.requests.at(-1))).toMatch(/Plain\..*Plain again\./);
   });
 
-  test("a session cannot start with a vault that is missing or archived", async () => {
+  test.skipIf(isUnderDocker)("a session cannot start with a vault that is missing or archived", async () => {
     const { vaults } = rig.belay.client.beta;
     const { id } = await vaults.archive((await vaults.create({ display_name: "gone" })).id);
     await expect(rig.open([], {}, { vault_ids: [id] })).rejects.toThrow(/^400 .*vault_ids.*archived/);

@@ -1,7 +1,7 @@
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { PACKAGE_HOSTS } from "../../src/core/policy/network.ts";
 import { OTHER_SITE, SITE, startSite } from "../egress/site.ts";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 import { bash, call, message, until, useBelay } from "./support.ts";
 
 const [REGISTRY] = PACKAGE_HOSTS.npm;
@@ -91,19 +91,22 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
     ]);
   });
 
-  test("an unrestricted environment reaches any host, and package managers reach only their registries", async () => {
-    const command = `curl -s https://${OTHER_SITE}/echo; curl -s https://${REGISTRY}/echo`;
-    const said = [];
-    for (const networking of [{ type: "unrestricted" }, { type: "limited", allow_package_managers: true }]) {
-      const session = await rig.open([bash(command), DONE], { config: { type: "cloud", networking } });
-      await session.turn();
-      said.push(...(await outputs(session)));
-    }
-    expect(said).toEqual(["GET \nGET", expect.stringMatching(/^Belay refused GET .*\nGET \n/)]);
-    expect(JSON.stringify(rig.model.requests[0])).toContain("the public registries of apt");
-  });
+  test.skipIf(isUnderDocker)(
+    "an unrestricted environment reaches any host, and package managers reach only their registries",
+    async () => {
+      const command = `curl -s https://${OTHER_SITE}/echo; curl -s https://${REGISTRY}/echo`;
+      const said = [];
+      for (const networking of [{ type: "unrestricted" }, { type: "limited", allow_package_managers: true }]) {
+        const session = await rig.open([bash(command), DONE], { config: { type: "cloud", networking } });
+        await session.turn();
+        said.push(...(await outputs(session)));
+      }
+      expect(said).toEqual(["GET \nGET", expect.stringMatching(/^Belay refused GET .*\nGET \n/)]);
+      expect(JSON.stringify(rig.model.requests[0])).toContain("the public registries of apt");
+    },
+  );
 
-  test("each redirect is judged again, and a request that fails is not sent twice", async () => {
+  test.skipIf(isUnderDocker)("each redirect is judged again, and a request that fails is not sent twice", async () => {
     const { said } = await run(
       `curl -sL https://${SITE}/here; curl -sL https://${SITE}/away`,
       `curl -si -d pay https://${SITE}/drop`,

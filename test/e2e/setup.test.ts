@@ -1,6 +1,6 @@
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { HOSTS, startCodeHost } from "../setup/code-host.ts";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 import { storedTexts } from "../support/stored-texts.ts";
 import { bash, sessionHandle, useBelay, useSharedBelay } from "./support.ts";
 
@@ -84,35 +84,38 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
     await expectNoTrace(fork);
   });
 
-  test("each failed clone ends a turn with its own error, until it has a new token or is removed", async () => {
-    const sha = host.git("rev-parse main~");
-    const session = await open(
-      [bash("ls; cat /mnt/old/version public/version app/version"), DONE],
-      [
-        repository("app", { authorization_token: NEXT_TOKEN }),
-        repository("forbidden"),
-        repository("missing"),
-        repository("public", { mount_path: "branch", checkout: { type: "branch", name: "it's-gone" } }),
-        repository("public.git", { mount_path: "/mnt/old", checkout: { type: "commit", sha } }),
-        repository("public"),
-      ],
-    );
-    const { sessions } = rig.belay.client.beta;
-    const [app, ...others] = (await sessions.retrieve(session.id)).resources;
-    const session_id = session.id;
-    await session.turn("go", "retries_exhausted");
-    const updated = await sessions.resources.update(app.id, { session_id, authorization_token: TOKEN });
-    expect(updated.updated_at > app.updated_at).toBe(true);
-    for (const { id } of others.slice(0, 3)) {
+  test.skipIf(isUnderDocker)(
+    "each failed clone ends a turn with its own error, until it has a new token or is removed",
+    async () => {
+      const sha = host.git("rev-parse main~");
+      const session = await open(
+        [bash("ls; cat /mnt/old/version public/version app/version"), DONE],
+        [
+          repository("app", { authorization_token: NEXT_TOKEN }),
+          repository("forbidden"),
+          repository("missing"),
+          repository("public", { mount_path: "branch", checkout: { type: "branch", name: "it's-gone" } }),
+          repository("public.git", { mount_path: "/mnt/old", checkout: { type: "commit", sha } }),
+          repository("public"),
+        ],
+      );
+      const { sessions } = rig.belay.client.beta;
+      const [app, ...others] = (await sessions.retrieve(session.id)).resources;
+      const session_id = session.id;
       await session.turn("go", "retries_exhausted");
-      await sessions.resources.delete(id, { session_id });
-    }
-    await session.turn();
-    const kinds = ["authentication", "forbidden", "not_found", "checkout"];
-    expect((await errors(session)).map(({ type }) => type)).toEqual(kinds.map((kind) => `repository_${kind}_error`));
-    expect(await outputs(session)).toEqual(["app\npublic\nfirst\nsecond\nsecond"]);
-    await expectNoTrace(session);
-  });
+      const updated = await sessions.resources.update(app.id, { session_id, authorization_token: TOKEN });
+      expect(updated.updated_at > app.updated_at).toBe(true);
+      for (const { id } of others.slice(0, 3)) {
+        await session.turn("go", "retries_exhausted");
+        await sessions.resources.delete(id, { session_id });
+      }
+      await session.turn();
+      const kinds = ["authentication", "forbidden", "not_found", "checkout"];
+      expect((await errors(session)).map(({ type }) => type)).toEqual(kinds.map((kind) => `repository_${kind}_error`));
+      expect(await outputs(session)).toEqual(["app\npublic\nfirst\nsecond\nsecond"]);
+      await expectNoTrace(session);
+    },
+  );
 
   test("packages and belay.setup are there again after the sandbox is killed", async () => {
     const check = bash("greet; wave; cat ~/greeting; pwd; ls");
@@ -128,10 +131,13 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("setup on the %s
     expect(await session.events("belay.sandbox_started")).toHaveLength(2);
   });
 
-  test("a package that cannot be installed names its cause, and its name stays data", async () => {
-    const session = await open([bash("ls -A ~ /workspace"), DONE], [], { pip: ["a'; touch ran; '$(touch ran)"] });
-    await session.turn();
-    expect((await errors(session))[0].message).toMatch(/pip packages could not be installed.*touch ran/s);
-    expect((await outputs(session))[0]).not.toContain("ran");
-  });
+  test.skipIf(isUnderDocker)(
+    "a package that cannot be installed names its cause, and its name stays data",
+    async () => {
+      const session = await open([bash("ls -A ~ /workspace"), DONE], [], { pip: ["a'; touch ran; '$(touch ran)"] });
+      await session.turn();
+      expect((await errors(session))[0].message).toMatch(/pip packages could not be installed.*touch ran/s);
+      expect((await outputs(session))[0]).not.toContain("ran");
+    },
+  );
 });

@@ -44,6 +44,18 @@ describe.each(testTiers())("the %s tier", (tier) => {
     return sandbox.start();
   }
 
+  /** Saves a real sandbox's start for each test of a block that leaves nothing but files in the workspace. */
+  function useOneSandbox() {
+    if (!isReal) return started;
+    let sandbox;
+    beforeAll(async () => void (sandbox = await new RemoteSandbox(server.url, tier).start()));
+    afterAll(() => sandbox?.send("destroy"));
+    return async () => {
+      await sandbox.sh("find /workspace -mindepth 1 -delete");
+      return sandbox;
+    };
+  }
+
   describe("starting", () => {
     test("no tier named takes the strongest, and a missing tier says how to get it", async () => {
       const sandbox = new RemoteSandbox(server.url, null);
@@ -67,8 +79,10 @@ describe.each(testTiers())("the %s tier", (tier) => {
   });
 
   describe("calls", () => {
+    const emptied = useOneSandbox();
+
     test("each tool works", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const file_path = "/workspace/src/greeting.txt";
       expect(await sandbox.tool("write", { file_path, content: "hello wörld\n" })).toMatchObject({ isError: false });
       await sandbox.tool("edit", { file_path, old_string: "hello", new_string: "goodbye" });
@@ -83,7 +97,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test.runIf(isReal)("the runner's port runs nothing for a caller that lacks its secret", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const call = { id: "stray", thread: 0, tool: "bash", input: { command: "touch /workspace/ran" } };
       const input = { call, offset: 0, waitMs: 5000 };
       const body = JSON.stringify({ version: PROTOCOL_VERSION, generation: sandbox.handle.generation, input });
@@ -95,14 +109,14 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("a model's mistake is an error result, and the sandbox goes on", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       expect(await sandbox.tool("bash", { comand: "true" })).toMatchObject({ isError: true });
       expect(await sandbox.tool("read", { file_path: "/workspace/missing" })).toMatchObject({ isError: true });
       expect(await sandbox.sh("echo fine")).toBe("fine");
     });
 
     test("Slow tool dispatched twice: a call's id starts it once", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const call = sandbox.newCall("bash", { command: "echo once >> count; sleep 0.2; echo done" });
       const [first, second] = await Promise.all([sandbox.finish(call), sandbox.finish(call)]);
       expect([second, await sandbox.finish(call)]).toEqual([first, first]);
@@ -110,7 +124,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("Huge output exhausts memory: the most that a runner sends is still accepted", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       await sandbox.tool("write", { file_path: "/workspace/wide", content: `${"😀\u0001".repeat(200)}\n`.repeat(900) });
       const { text, output, isError } = await sandbox.tool("bash", { command: "cat wide" });
       expect(isError, text).toBe(false);
@@ -120,7 +134,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("ending a wait leaves the call running, and cancel ends it", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const call = sandbox.newCall("bash", { command: "sleep 300; touch late" });
       await expect(sandbox.poll(call, { abortAfterMs: 100 })).rejects.toMatchObject({ kind: "TimeoutError" });
       expect(await sandbox.poll(call, { waitMs: 0 })).toEqual({ output: "", offset: 0 });
@@ -132,7 +146,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("a call that is cancelled before it arrives never runs", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const call = sandbox.newCall("bash", { command: "touch ran" });
       await sandbox.send("cancel", { id: call.id });
       expect(await sandbox.finish(call)).toMatchObject({ isError: true });
@@ -140,7 +154,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("Timeout kills only the shell", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const result = await sandbox.tool("bash", { command: "sleep 300 | cat", timeout_ms: 300 });
       expect(result).toMatchObject({ isError: true, background: false, text: expect.stringMatching(/timed? ?out/i) });
     });
@@ -363,8 +377,10 @@ describe.each(testTiers())("the %s tier", (tier) => {
   });
 
   describe.runIf(isReal)("a real machine", () => {
+    const emptied = useOneSandbox();
+
     test("git and node work", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const commit = "git -c user.name=test -c user.email=test@example.com commit -qm first";
       expect(await sandbox.sh(`git init -q -b main; touch a; git add a; ${commit}; git log --format=%s`)).toBe("first");
       expect(await sandbox.sh("node -p '6 * 7'")).toBe("42");
@@ -377,7 +393,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("the host's files, variables and loopback are out of reach", async () => {
-      const sandbox = await started();
+      const sandbox = await emptied();
       const file = path.join(folder, "secret");
       writeFileSync(file, HOST_SECRET);
       const listener = createServer((_, response) => response.end()).listen(0, "127.0.0.1");
@@ -395,7 +411,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     });
 
     test("no process can gain CAP_SYS_ADMIN", async () => {
-      const bounding = await (await started()).sh("grep CapBnd /proc/self/status | cut -f2");
+      const bounding = await (await emptied()).sh("grep CapBnd /proc/self/status | cut -f2");
       expect(BigInt(`0x${bounding}`) & CAP_SYS_ADMIN).toBe(0n);
     });
 
@@ -403,7 +419,7 @@ describe.each(testTiers())("the %s tier", (tier) => {
     test.runIf(tier === "local")(
       "there is no route but loopback, no capability, and no writing to the system",
       async () => {
-        const sandbox = await started();
+        const sandbox = await emptied();
         expect(await sandbox.sh("tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' '")).toBe("lo");
         expect(await sandbox.sh("grep CapEff /proc/self/status")).toMatch(/\s0+$/);
         expect(await sandbox.sh("for d in /usr/bin /usr/lib /opt/belay; do test ! -w $d || echo $d; done")).toBe("");

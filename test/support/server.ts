@@ -13,12 +13,13 @@ import { writeMigratedState } from "./migrated-state.ts";
 import { available } from "./programs.ts";
 
 const API_KEY = "test-key-0123456789abcdef0123456789abcdef";
-const dockerRun = process.env.TEST_TIER === "container";
-const localProblem = dockerRun ? undefined : await localSandboxProblem();
+/** A test whose subject is the same on every tier is skipped then, since `test:e2e` runs it. */
+export const isUnderDocker = process.env.TEST_TIER === "container";
+const localProblem = isUnderDocker ? undefined : await localSandboxProblem();
 
 /** The tiers to test in this run: the container tier under `npm run test:docker`, else the others. */
 export function testTiers(): Tier[] {
-  if (dockerRun) return ["container"];
+  if (isUnderDocker) return ["container"];
   return available("bubblewrap", localProblem) ? ["isolate", "local"] : ["isolate"];
 }
 
