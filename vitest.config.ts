@@ -33,12 +33,14 @@ const LEAN = [
 const PROJECT_ORDER = ["workerd", "vite", "lean", "e2e", "node"];
 /** A run ends soonest if its longest files start first. A checkout with no timings yet would go by their sizes. */
 const LONGEST =
-  /(simulation|sabotage|kills|dry-run|faults|cost|git-work|browser|contract|prepared|real-programs|issue-to-pr|api\.workerd)\.test/;
+  /(simulation|sabotage|kills|dry-run|faults|git-work|browser|contract|prepared|real-programs|issue-to-pr|api\.workerd)\.test/;
+/** These grow their process, so they run after those that start programs. */
+const GROWING = /\/test\/workspace\//;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const rank = ({ project, moduleId }: TestSpecification): number =>
-      2 * PROJECT_ORDER.indexOf(project.name) + (LONGEST.test(moduleId) ? 0 : 1);
+      3 * PROJECT_ORDER.indexOf(project.name) + (LONGEST.test(moduleId) ? 0 : GROWING.test(moduleId) ? 2 : 1);
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }

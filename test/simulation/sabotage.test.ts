@@ -174,11 +174,11 @@ describe.skipIf(isReplay)("catches a guarantee that is broken on purpose", { tim
   });
 
   it.each([
-    ["a skill", listing, "skillsNote", /The model was not told of its skill/],
-    ["AGENTS.md", instructions, "instructionsNote", /The model was told of an old AGENTS/],
-  ])("%s that the model is not told of", async (_, owner, method, problem) => {
+    ["a skill", listing, "skillsNote", /The model was not told of its skill/, 1],
+    ["AGENTS.md", instructions, "instructionsNote", /The model was told of an old AGENTS/, 2],
+  ])("%s that the model is not told of", async (_, owner, method, problem, likely) => {
     sabotage(owner, method, async () => null);
-    await expectCaught(problem, briefly("rules"));
+    await expectCaught(problem, briefly("rules"), likely);
   });
 
   it.each([

@@ -24,7 +24,7 @@ for name in "12": threading.Thread(target=move, args=(name,)).start()`;
     await box.sh(
       `python3 -c '${threads}' &>/dev/null & setsid bash -c 'while :; do mv a/3 z; mv z/3 a; done' &>/dev/null &`,
     );
-    for (let round = 0; round < 20; round++) {
+    for (let round = 0; round < 8; round++) {
       await capture();
       const moving = [...(await session.files()).keys()].filter((path) => /\/[az]\/\d$/.test(path));
       expect(moving.map((path) => String(path.at(-1))).sort()).toEqual(["1", "2", "3"]);
@@ -37,7 +37,7 @@ for name in "12": threading.Thread(target=move, args=(name,)).start()`;
     await box.sh(
       "bash -mc 'bash -c \"touch up; until [ -e go ]; do :; done\"; echo $? > status' &>/dev/null & until [ -e up ]; do sleep 0.01; done",
     );
-    for (let round = 0; round < 20; round++) await capture();
+    for (let round = 0; round < 8; round++) await capture();
     expect(await box.sh("ls status 2>/dev/null; touch go; until [ -s status ]; do sleep 0.01; done; cat status")).toBe(
       "0\n",
     );

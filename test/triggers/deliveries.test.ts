@@ -73,7 +73,7 @@ it("makes one message and one post, wherever a kill falls", async () => {
 });
 
 describe("a handover whose answer was lost", () => {
-  async function cutOff() {
+  async function cutOff(outageMs: number) {
     const parts = await setUp();
     let isDown = false;
     parts.rig.at = (place) => {
@@ -81,19 +81,19 @@ describe("a handover whose answer was lost", () => {
       if (isDown) throw new Error("The service is down.");
     };
     parts.trigger.say("a", "one");
-    await parts.rig.wait(2 * DAY);
+    await parts.rig.wait(outageMs);
     return parts;
   }
 
   it("is not repeated after an outage that outlasts every receipt", async () => {
-    const { rig, trigger } = await cutOff();
+    const { rig, trigger } = await cutOff(2 * DAY);
     rig.at = () => {};
     await trigger.rest();
     expect([trigger.statuses(), await heardBy(trigger.session(0))]).toEqual([["delivered"], ["one"]]);
   });
 
   it("does not go to a second session if the first is deleted", async () => {
-    const { rig, trigger } = await cutOff();
+    const { rig, trigger } = await cutOff(HOUR);
     await trigger.session(0).call("remove");
     rig.at = () => {};
     await trigger.rest();

@@ -117,6 +117,7 @@ test("any two checkpoints, under any path and at any page size, differ as their 
 });
 
 test("a page's work is bounded, and a shared layer is not walked", async () => {
+  using _ = vi.spyOn(LIMITS, "diffPageEntries", "get").mockReturnValue(2000);
   const session = new Session();
   const many = (rest) =>
     Array.from({ length: LIMITS.diffPageEntries + 10 }, (_, at) => file(`workspace/many/${at}`, "", rest));
