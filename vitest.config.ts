@@ -12,10 +12,12 @@ const ON_VITE = ["test/console/*.test.ts", "test/docs/api.test.ts", "test/simula
 
 const STARTS_SERVER = /\b(launchBelay|useBelay|useSharedBelay|startServer|dev)\(|cli\/main\.ts/;
 
-/** The slow suite: test/e2e, and any other file that starts a real server or command. The kills stay in `npm test`. */
+const RUNS_TOOLS = /test\/(e2e\/|cli\/git-work|deploy\/dry-run|dev\/launcher)/;
+
+/** The slow suite: files that start a real server or command, wrangler, or git at length. The kills stay in `npm test`. */
 const END_TO_END = globSync("test/**/*.test.ts", { exclude: ["test/browser/**", "test/e2e/kills.test.ts"] })
   .map((file) => file.replaceAll(path.sep, "/"))
-  .filter((file) => file.startsWith("test/e2e/") || STARTS_SERVER.test(readFileSync(file, "utf8")));
+  .filter((file) => RUNS_TOOLS.test(file) || STARTS_SERVER.test(readFileSync(file, "utf8")));
 
 /** That suite runs only if it is asked for, by its name or by a pattern. */
 const { filter, options } = parseCLI(["vitest", ...process.argv.slice(2)], { allowUnknownOptions: true });
@@ -23,10 +25,10 @@ const hasEndToEnd = filter.length > 0 || options.project !== undefined;
 
 /** These start many programs or fill many buffers, which costs far more in a process that other tests have grown. */
 const LEAN = [
-  "test/cli/{git-work,upload,write-back}.test.ts",
+  "test/cli/{upload,write-back}.test.ts",
   "test/workspace/*.test.ts",
   "test/tools/{bash,calls,jobs,pause,processes}.test.ts",
-  "test/{deploy/dry-run,dev/launcher,e2e/kills,sandbox/local-host}.test.ts",
+  "test/{e2e/kills,sandbox/local-host}.test.ts",
 ];
 
 /** A process serves one project, so each project's files run together. */

@@ -93,13 +93,14 @@ export function playwrightFolder(): string {
   return path.dirname(createRequire(import.meta.url).resolve("playwright-core/package.json"));
 }
 
-/** Writes the programs of the sandbox image into `outDir`, and returns that folder. */
-export async function buildRunner(outDir = path.join(import.meta.dirname, "dist")): Promise<string> {
-  await writePrograms(outDir, (await bundlePrograms()).value);
+/** Writes the programs of the sandbox image into `outDir`, and returns the files that they were made from. */
+export async function buildRunner(outDir = path.join(import.meta.dirname, "dist")): Promise<string[]> {
+  const { value, inputs } = await bundlePrograms();
+  await writePrograms(outDir, value);
   // Its types and its web viewers are nearly half of Playwright, and the browser needs neither.
   const filter = (file: string): boolean => !/playwright-core.(types|lib.vite)$/.test(file);
   await cp(playwrightFolder(), path.join(outDir, "playwright-core"), { recursive: true, filter });
-  return outDir;
+  return [...inputs, path.join(playwrightFolder(), "package.json")];
 }
 
 if (import.meta.main) await buildRunner();

@@ -8,6 +8,7 @@ import { buildRunner } from "../../container/build.ts";
 import { messageOf } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "../../src/util/error-code.ts";
+import { cached, type Made } from "../disk/cache.ts";
 import { ifMissing } from "../disk/files.ts";
 import { projectPath } from "./project.ts";
 
@@ -68,14 +69,27 @@ function withoutPrivileges(address: string): string {
 }
 
 /** Builds `container/Dockerfile` and gives the image's id. The context is private, so runs cannot disturb each other. */
-export async function buildImage(): Promise<string> {
+export async function buildImage(): Promise<Made<string>> {
   await using context = await mkdtempDisposable(path.join(tmpdir(), "belay-image-"));
-  await buildRunner(path.join(context.path, "dist"));
+  const sources = await buildRunner(path.join(context.path, "dist"));
   const idFile = path.join(context.path, "id");
   const file = projectPath("container/Dockerfile");
   const args = ["build", "--tag=belay-sandbox:dev", `--file=${file}`, `--iidfile=${idFile}`, context.path];
   await docker(args, "the sandbox image could not be built", LIMITS.dockerBuildMs);
-  return (await readFile(idFile, "utf8")).trim();
+  return { value: (await readFile(idFile, "utf8")).trim(), inputs: [import.meta.filename, file, ...sources] };
+}
+
+/** Even with all its layers cached, a build takes seconds. So the last image is used while the engine still has it. */
+async function findImage(onBuild?: () => void): Promise<string> {
+  const build = (): Promise<Made<string>> => {
+    onBuild?.();
+    return buildImage();
+  };
+  const id = await cached("sandbox image", build);
+  return docker(["image", "inspect", id], "the image is gone").then(
+    () => id,
+    async () => (await build()).value,
+  );
 }
 
 async function findEgressImage(): Promise<string> {
@@ -92,8 +106,8 @@ let setup: Promise<DockerSetup> | undefined;
 /** Gets all that the container tier needs, once in a process, or rejects with what is in the way. */
 export function prepareDocker(onBuild?: () => void): Promise<DockerSetup> {
   setup ??= findEngine().then(async (address) => {
-    onBuild?.();
-    return { socketPath: withoutPrivileges(address), image: await buildImage(), egressImage: await findEgressImage() };
+    const image = await findImage(onBuild);
+    return { socketPath: withoutPrivileges(address), image, egressImage: await findEgressImage() };
   });
   return setup;
 }

@@ -79,7 +79,8 @@ async function importBase(scratch: string): Promise<string> {
 }
 
 async function buildShim(scratch: string) {
-  const context = await buildRunner(path.join(scratch, "shim"));
+  const context = path.join(scratch, "shim");
+  await buildRunner(context);
   writeFileSync(path.join(context, "Dockerfile"), "FROM scratch\nCOPY sandbox-shim.mjs /usr/local/bin/sandbox-shim\n");
   output("docker", "build", `--tag=${dockerfileDefault("SHIM")}`, context);
 }
