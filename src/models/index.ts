@@ -65,7 +65,7 @@ export function createModels(env: ModelEnv, options: ModelOptions = {}): ModelPo
     const own = name && unlessInvalid(() => timeoutsOf(env, name));
     const monitor = new AttemptMonitor(caller.signal, { ...(own ?? DEFAULT_TIMEOUTS), ...timeouts });
     const reply = new ReplyBuilder(caller);
-    const files = new RequestFiles(caller.files);
+    const files = new RequestFiles(request, caller.files);
     return { outcome: await runAttempt(request, { env, transport, files, monitor, reply, quirks }), monitor, reply };
   }
 

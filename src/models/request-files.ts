@@ -2,26 +2,29 @@
 // file.
 
 import { Buffer } from "node:buffer";
+import { filesOf } from "../core/context/content.ts";
 import { splicedBytes, type SplicedJson, splitAtFiles } from "../core/log/files.ts";
-import type { FileAccess } from "../core/ports/model.ts";
+import type { FileAccess, ModelRequest } from "../core/ports/model.ts";
 
 /** The binding holds the input, its JSON text and that text's bytes. */
 const COPIES_IN_BINDING = 3;
 
 /** Puts the files of one request back in place of their stand-ins. */
 export class RequestFiles {
+  readonly #hasFiles: boolean;
   readonly #access: FileAccess;
 
-  constructor(access: FileAccess) {
+  constructor({ messages }: ModelRequest, access: FileAccess) {
+    this.#hasFiles = messages.some((message) => filesOf(message).length > 0);
     this.#access = access;
   }
 
   /** `transport`, with the files read from the log only as fast as the provider takes them. */
   wrap(transport: typeof fetch): typeof fetch {
+    if (!this.#hasFiles) return transport;
     return (input, init) => {
       if (typeof init?.body !== "string") throw new Error("A request to the model has no text for its files to go in.");
       const parts = splitAtFiles(init.body);
-      if (parts.length === 1) return transport(input, init);
       const length = splicedBytes(parts);
       const headers = new Headers(init.headers);
       headers.set("content-length", String(length));
@@ -33,8 +36,8 @@ export class RequestFiles {
 
   /** For a binding that takes no stream. The files are in memory, and count against the quota, until `send` ends. */
   async inline<T>(input: unknown, signal: AbortSignal, send: (whole: unknown) => Promise<T>): Promise<T> {
+    if (!this.#hasFiles) return send(input);
     const parts = splitAtFiles(JSON.stringify(input));
-    if (parts.length === 1) return send(input);
     using lease = this.#access.lease();
     await lease.take(COPIES_IN_BINDING * splicedBytes(parts), signal);
     return await send(JSON.parse(Buffer.concat([...this.#pieces(parts)]).toString()));
