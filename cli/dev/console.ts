@@ -1,8 +1,9 @@
 // What stands in for Cloudflare's static assets in `belay dev`, and the link that opens the console signed in.
 import { createHash, randomBytes } from "node:crypto";
 import path from "node:path";
-import { type Request, Response } from "miniflare";
+import type { Request } from "miniflare";
 import { LIMITS } from "../../src/limits.ts";
+import { Response } from "./miniflare.ts";
 
 const MEDIA_TYPES: Record<string, string> = {
   ".html": "text/html; charset=utf-8",

@@ -8,7 +8,7 @@ import { buildRunner } from "../../container/build.ts";
 import { messageOf } from "../../src/core/errors.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "../../src/util/error-code.ts";
-import { cached, type Made } from "../disk/cache.ts";
+import { cached, type Made, remake } from "../disk/cache.ts";
 import { ifMissing } from "../disk/files.ts";
 import { projectPath } from "./project.ts";
 
@@ -85,10 +85,11 @@ async function findImage(onBuild?: () => void): Promise<string> {
     onBuild?.();
     return buildImage();
   };
-  const id = await cached("sandbox image", build);
+  const name = "sandbox image";
+  const id = await cached(name, build);
   return docker(["image", "inspect", id], "the image is gone").then(
     () => id,
-    async () => (await build()).value,
+    () => remake(name, build),
   );
 }
 

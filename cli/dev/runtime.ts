@@ -1,17 +1,11 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { getCACertificates } from "node:tls";
-import {
-  convertV4MiniflareOptions,
-  Log,
-  LogLevel,
-  Miniflare,
-  type V4MiniflareOptions,
-  type V4WorkerOptions,
-} from "miniflare";
+import type { V4MiniflareOptions, V4WorkerOptions } from "miniflare";
 import { tether } from "../../bin/tether.js";
 import { LIMITS } from "../../src/limits.ts";
 import { hasCode } from "../../src/util/error-code.ts";
+import { convertV4MiniflareOptions, Log, LogLevel, Miniflare } from "./miniflare.ts";
 import { startUpLog } from "./start-up-log.ts";
 
 export const LOOPBACK = "127.0.0.1";

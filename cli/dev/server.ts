@@ -7,7 +7,7 @@ import { hasCode } from "../../src/util/error-code.ts";
 import { bundleWorker } from "./bundle.ts";
 import { type Bindings, loadWorkerConfig } from "./config.ts";
 import { consoleBinding, type SignInLinks } from "./console.ts";
-import { runHourly } from "./hourly.ts";
+import { runHourly, triggerWorker } from "./hourly.ts";
 import { migrate } from "./migrate.ts";
 import { projectPath } from "./project.ts";
 import { LOOPBACK, publicInternet, type Runtime, startRuntime } from "./runtime.ts";
@@ -92,25 +92,29 @@ export async function startServer({ port, state, tier, settings, links, entry }:
   const ready = Promise.withResolvers<Runtime>();
   const gatewayUrl = async (): Promise<URL> =>
     (await ready.promise).miniflare.unsafeGetDirectURL(config.name, LOCAL_GATEWAY);
-  const { bindings, durableObjects, serviceBindings, ...ofTier } = await startTier(tier, storage, started, gatewayUrl);
+  const ofTier = await startTier(tier, storage, started, gatewayUrl);
 
   const { options } = config;
-  const runtime = await startRuntime({
+  const worker: V4WorkerOptions = {
     ...options,
     name: config.name,
-    port,
-    resourcePersistencePath: storage,
-    ...ofTier,
+    unsafeDirectSockets: ofTier.unsafeDirectSockets ?? [],
     modulesRoot: projectPath(),
     modules: [{ type: "ESModule", path: projectPath("worker.js"), contents: script }],
-    bindings: { ...options.bindings, ...settings, ...bindings },
-    durableObjects: { ...options.durableObjects, ...durableObjects },
+    bindings: { ...options.bindings, ...settings, ...ofTier.bindings },
+    durableObjects: { ...options.durableObjects, ...ofTier.durableObjects },
     serviceBindings: {
       ...options.serviceBindings,
-      ...serviceBindings,
+      ...ofTier.serviceBindings,
       PUBLIC_INTERNET: publicInternet(),
       CONSOLE: consoleBinding(links),
     },
+  };
+  const runtime = await startRuntime({
+    port,
+    resourcePersistencePath: storage,
+    containerEngine: ofTier.containerEngine,
+    workers: [worker, triggerWorker(config.name)],
   }).catch((error: unknown) => {
     if (!hasCode(error, "ERR_ADDRESS_IN_USE")) throw error;
     throw new Error(`Port ${port} on ${LOOPBACK} is in use. Stop what uses it, or choose another with --port.`);

@@ -26,6 +26,8 @@ function changeTimes(inputs: string[]): number[] {
   return inputs.map((input) => statSync(input, { throwIfNoEntry: false })?.ctimeMs ?? 0);
 }
 
+const fileOf = (name: string, folder: string): string => path.join(folder, `${hash("sha256", ROOT + name)}.json`);
+
 const stampOf = (times: number[]): string => hash("sha256", times.join());
 
 async function recall<T>(file: string): Promise<T | undefined> {
@@ -39,10 +41,11 @@ async function recall<T>(file: string): Promise<T | undefined> {
 
 /** One value is kept for each `name`. `make` must list its own source among the inputs. */
 export async function cached<T>(name: string, make: () => Promise<Made<T>>, folder = FOLDER): Promise<T> {
-  const file = path.join(folder, `${hash("sha256", ROOT + name)}.json`);
-  const kept = await recall<T>(file);
-  if (kept !== undefined) return kept;
+  return (await recall<T>(fileOf(name, folder))) ?? remake(name, make, folder);
+}
 
+/** Replaces what `cached` keeps for `name`. */
+export async function remake<T>(name: string, make: () => Promise<Made<T>>, folder = FOLDER): Promise<T> {
   const startedAt = Date.now() - FILE_CLOCK_LAG_MS;
   const { value, inputs } = await make();
   const times = changeTimes(inputs);
@@ -50,7 +53,7 @@ export async function cached<T>(name: string, make: () => Promise<Made<T>>, fold
   if (times.some((time) => time >= startedAt)) return value;
   try {
     await mkdir(folder, { recursive: true });
-    await replaceFile(file, JSON.stringify({ value, inputs, stamp: stampOf(times) } satisfies Kept<T>));
+    await replaceFile(fileOf(name, folder), JSON.stringify({ value, inputs, stamp: stampOf(times) } satisfies Kept<T>));
   } catch {
     // Where that folder is read-only, each start is slower.
   }

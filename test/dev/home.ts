@@ -5,7 +5,7 @@ import { onTestFinished } from "vitest";
 import { spawnDev } from "../support/server.ts";
 
 /** For `vi.waitFor` and `expect.poll`: long enough for any machine. */
-export const PATIENCE = { timeout: 50_000, interval: 50 };
+export const PATIENCE = { timeout: 50_000, interval: 150 };
 
 /** An empty folder that lasts for one test. */
 export function tempHome(): string {

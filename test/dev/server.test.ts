@@ -5,7 +5,7 @@ import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { projectPath } from "../../cli/dev/project.ts";
 import { startServer } from "../../cli/dev/server.ts";
-import { cached } from "../../cli/disk/cache.ts";
+import { cached, remake } from "../../cli/disk/cache.ts";
 import { PATIENCE, serveFixture, tempHome } from "./home.ts";
 
 const entry = { main: path.join(import.meta.dirname, "fixtures/worker.ts"), alias: {} };
@@ -40,6 +40,11 @@ test("the Worker gets its bindings but not AI, text for SQL, and imports that st
   ]);
   expect(await server.get("/sql")).toBe("SELECT 'hello';");
   expect(await server.get("/lazy")).toEqual([false, true]);
+});
+
+test("the cron trigger fires once at the start", async () => {
+  const server = await start(tempHome());
+  await expect.poll(() => server.get("/hourly"), PATIENCE).toBe(1);
 });
 
 test("migrations are recorded in wrangler's table, and never applied twice", async () => {
@@ -111,4 +116,6 @@ test("what a start made is used again, until an input changes or the copy is dam
   expect([await get(() => write("six")), await get(), await get()]).toEqual(["two 2", "six 3", "six 3"]);
   writeFileSync(path.join(folder, readdirSync(folder)[0]), "{");
   expect(await get()).toBe("six 4");
+  await remake("a", async () => ({ value: "anew", inputs: [input] }), folder);
+  expect(await get()).toBe("anew");
 });

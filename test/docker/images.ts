@@ -6,7 +6,7 @@ import path from "node:path";
 import { parseEnv } from "node:util";
 import { buildImage } from "../../cli/dev/docker.ts";
 import { projectPath } from "../../cli/dev/project.ts";
-import { buildRunner } from "../../container/build.ts";
+import { buildRunner, bundlePrograms, writePrograms } from "../../container/build.ts";
 import { output, run, succeeds } from "./commands.ts";
 
 export const SIDECAR_IMAGE = "belay-test-sidecar";
@@ -85,6 +85,15 @@ async function buildShim(scratch: string) {
   output("docker", "build", `--tag=${dockerfileDefault("SHIM")}`, context);
 }
 
+/** Bundled, so that it starts soon: workerd gives a sidecar about two seconds, even on a busy machine. */
+async function buildSidecar(scratch: string, base: string) {
+  const context = path.join(scratch, "sidecar");
+  const { value } = await bundlePrograms({ sidecar: "test/docker/sidecar/main.ts" });
+  await writePrograms(context, { "sidecar.mjs": value["sidecar.mjs"] });
+  const options = [`--file=${projectPath("test/docker/sidecar/Dockerfile")}`, `--build-arg=BASE=${base}`];
+  output("docker", "build", "--network=none", ...options, `--tag=${SIDECAR_IMAGE}`, context);
+}
+
 /** Builds the stand-ins, then the sandbox image on them. */
 export async function buildImages(cache: string) {
   const scratch = path.join(cache, "scratch");
@@ -94,8 +103,7 @@ export async function buildImages(cache: string) {
   const base = await importBase(scratch);
   output("docker", "tag", base, dockerfileDefault("BASE"));
   await buildShim(scratch);
-  const sidecar = projectPath("test/docker/sidecar");
-  output("docker", "build", "--network=none", `--build-arg=BASE=${base}`, `--tag=${SIDECAR_IMAGE}`, sidecar);
+  await buildSidecar(scratch, base);
   console.log("Building container/Dockerfile.");
   await buildImage();
 

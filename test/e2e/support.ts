@@ -1,4 +1,5 @@
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { type ProviderKind, type Script, startProvider } from "../support/providers/index.ts";
 import { launchBelay } from "../support/server.ts";
 
@@ -7,8 +8,17 @@ export const bash = (command: string) => call("bash", { command });
 export const message = (text: string) => ({ type: "user.message", content: [{ type: "text", text }] });
 export const textOf = (event) => event.content.map((block) => block.text ?? "").join("");
 
-/** Waits for a truthy value, and returns it. */
-export const until = (condition) => vi.waitUntil(condition, { timeout: 50_000, interval: 50 });
+/** Waits for a truthy value, and returns it. Each look makes work for the server, so a long wait looks less often. */
+export async function until(condition) {
+  const startedAt = performance.now();
+  for (;;) {
+    const value = await condition();
+    if (value) return value;
+    const waitedMs = performance.now() - startedAt;
+    if (waitedMs > 50_000) throw new Error(`Gave up waiting for ${condition}`);
+    await sleep(Math.min(40 + waitedMs / 4, 400));
+  }
+}
 
 /** What a user can do with one session, through the official SDK wherever it has a way. */
 export function sessionHandle({ client, url, apiKey }, id: string) {

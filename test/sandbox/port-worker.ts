@@ -90,4 +90,5 @@ export default {
       .fetch(request)
       .catch((error) => Response.json({ error: { kind: "ObjectKilled", message: error.message } }));
   },
+  scheduled() {},
 };

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import type { Database } from "../../src/store/sqlite.ts";
 
@@ -13,34 +13,51 @@ function rowFromNode(found) {
   return row;
 }
 
+/** The bytes of each kind of database. A test may make hundreds, and to copy one takes a tenth as long as to migrate it. */
+const migrated = new Map<string, Uint8Array | undefined>();
+
+/** A database in memory, with the scripts of `migrations/KIND` applied. */
+export function migratedSqlite(kind: string): DatabaseSync {
+  const sqlite = new DatabaseSync(":memory:");
+  sqlite.exec("PRAGMA temp_store = MEMORY");
+  if (migrated.get(kind)) {
+    sqlite.deserialize(migrated.get(kind));
+    return sqlite;
+  }
+  const folder = new URL(`../../migrations/${kind}/`, import.meta.url);
+  for (const name of globSync("*.sql", { cwd: folder }).toSorted())
+    sqlite.exec(readFileSync(new URL(name, folder), "utf8"));
+  // The first releases of Node 24 cannot make the copy.
+  migrated.set(kind, sqlite.serialize?.());
+  return sqlite;
+}
+
 /** An object's migrated database in memory. It refuses the rows that production refuses. */
 export function memoryDatabase(kind = "session"): Database {
-  const migrations = new URL(`../../migrations/${kind}/`, import.meta.url);
-  const sqlite = new DatabaseSync(":memory:");
-  for (const name of readdirSync(migrations).toSorted()) {
-    if (name.endsWith(".sql")) sqlite.exec(readFileSync(new URL(name, migrations), "utf8"));
-  }
+  const sqlite = migratedSqlite(kind);
   const prepared = new Map<string, StatementSync>();
+  function prepare(statement: string) {
+    if (!prepared.has(statement)) prepared.set(statement, sqlite.prepare(statement));
+    return prepared.get(statement);
+  }
   return {
     query(statement, ...values) {
       if (values.length > 100) throw new Error("too many SQL variables");
       if (values.reduce((sum, value) => sum + sizeOf(value), 0) > PRODUCTION_ROW_BYTES)
         throw new Error("SQLITE_TOOBIG");
-      if (!prepared.has(statement)) prepared.set(statement, sqlite.prepare(statement));
-      return prepared
-        .get(statement)
+      return prepare(statement)
         .all(...values.map(toNode))
         .map(rowFromNode);
     },
     transaction(work) {
-      sqlite.exec("SAVEPOINT work");
+      prepare("SAVEPOINT work").run();
       try {
         return work();
       } catch (error) {
-        sqlite.exec("ROLLBACK TO work");
+        prepare("ROLLBACK TO work").run();
         throw error;
       } finally {
-        sqlite.exec("RELEASE work");
+        prepare("RELEASE work").run();
       }
     },
   };
