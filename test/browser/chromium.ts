@@ -20,6 +20,8 @@ export function launchChromium() {
     "--no-proxy-server",
     // Without a GPU, its stand-in draws more slowly than plain software does.
     "--disable-gpu",
+    // Otherwise each page also starts a spare renderer.
+    "--renderer-process-limit=1",
   ];
   return chromium.launch({ executablePath: findChromium(), args });
 }

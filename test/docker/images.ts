@@ -85,13 +85,13 @@ async function buildShim(scratch: string) {
   output("docker", "build", `--tag=${dockerfileDefault("SHIM")}`, context);
 }
 
-/** Bundled, so that it starts soon: workerd gives a sidecar about two seconds, even on a busy machine. */
+/** It is bundled, since each container waits for its start. */
 async function buildSidecar(scratch: string, base: string) {
   const context = path.join(scratch, "sidecar");
   const { value } = await bundlePrograms({ sidecar: "test/docker/sidecar/main.ts" });
   await writePrograms(context, { "sidecar.mjs": value["sidecar.mjs"] });
-  const options = [`--file=${projectPath("test/docker/sidecar/Dockerfile")}`, `--build-arg=BASE=${base}`];
-  output("docker", "build", "--network=none", ...options, `--tag=${SIDECAR_IMAGE}`, context);
+  cpSync(projectPath("test/docker/sidecar"), context, { recursive: true });
+  output("docker", "build", "--network=none", `--build-arg=BASE=${base}`, `--tag=${SIDECAR_IMAGE}`, context);
 }
 
 /** Builds the stand-ins, then the sandbox image on them. */

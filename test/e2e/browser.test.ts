@@ -129,35 +129,39 @@ describe.each(testTiers().filter(hasBrowser))("the browser on the %s tier", (tie
     expect((await logged()).map(({ url }) => new URL(url).host)).toEqual([SHOP, "closed.example.test"]);
   });
 
-  test.each(["a kill", "an idle stop"])("a login survives %s, and no other session has it", async (loss) => {
-    const session = await rig.open(
-      [
-        browse(`open ${ACCOUNTS}/login`, "fill input ada", "click button", "wait text=Hello"),
-        DONE,
-        browse("snapshot"),
-        browse(`open ${ACCOUNTS}/account`, "wait '#stored'", "text"),
-        DONE,
-      ],
-      { config, belay: loss === "a kill" ? {} : { idle_timeout_s: 1 } },
-    );
-    await session.turn();
-    if (loss === "a kill") expect((await session.post("faults", { kill: "sandbox" })).status).toBe(202);
-    else await until(async () => (await session.events("belay.sandbox_stopped")).length > 0);
-    await session.turn();
+  // A kill is the same on both tiers, but a container's idle stop also takes a snapshot.
+  test.each([tier === "container" ? "an idle stop" : "a kill"])(
+    "a login survives %s, and no other session has it",
+    async (loss) => {
+      const session = await rig.open(
+        [
+          browse(`open ${ACCOUNTS}/login`, "fill input ada", "click button", "wait text=Hello"),
+          DONE,
+          browse("snapshot"),
+          browse(`open ${ACCOUNTS}/account`, "wait '#stored'", "text"),
+          DONE,
+        ],
+        { config, belay: loss === "a kill" ? {} : { idle_timeout_s: 1 } },
+      );
+      await session.turn();
+      if (loss === "a kill") expect((await session.post("faults", { kill: "sandbox" })).status).toBe(202);
+      else await until(async () => (await session.events("belay.sandbox_stopped")).length > 0);
+      await session.turn();
 
-    expect(await said(session)).toEqual(
-      [/\nShop \(https:/, /No page is open/, /\nuser=ada\s+ada,ada$/].map((text) => expect.stringMatching(text)),
-    );
-    expect(await session.events("belay.sandbox_started")).toHaveLength(2);
-    expect(hits).toEqual(["/login", "/session?user=ada", "/", "/account"]);
-    if (loss !== "a kill") return;
+      expect(await said(session)).toEqual(
+        [/\nShop \(https:/, /No page is open/, /\nuser=ada\s+ada,ada$/].map((text) => expect.stringMatching(text)),
+      );
+      expect(await session.events("belay.sandbox_started")).toHaveLength(2);
+      expect(hits).toEqual(["/login", "/session?user=ada", "/", "/account"]);
+      if (loss !== "a kill") return;
 
-    const at = (await session.events("agent.message")).at(-1).id;
-    const fork = sessionHandle(rig.belay, (await (await session.post("fork", { at })).json()).id);
-    const search = `grep -rl -e '"ada"' -e users ~ /tmp /var/lib/belay`;
-    const replies = [bash(`${search}; belay-browser open ${ACCOUNTS}/account`), DONE];
-    rig.model.script = () => replies.shift();
-    await fork.turn();
-    expect((await said(fork)).at(-1)).toMatch(/^Untitled.*: undefined.*another session's/s);
-  });
+      const at = (await session.events("agent.message")).at(-1).id;
+      const fork = sessionHandle(rig.belay, (await (await session.post("fork", { at })).json()).id);
+      const search = `grep -rl -e '"ada"' -e users ~ /tmp /var/lib/belay`;
+      const replies = [bash(`${search}; belay-browser open ${ACCOUNTS}/account`), DONE];
+      rig.model.script = () => replies.shift();
+      await fork.turn();
+      expect((await said(fork)).at(-1)).toMatch(/^Untitled.*: undefined.*another session's/s);
+    },
+  );
 });

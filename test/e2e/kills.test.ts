@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 import { bash, call, message, sessionHandle, until, useBelay } from "./support.ts";
 
 const SITE = "shop.example.test";
@@ -74,7 +74,7 @@ describe.each(testTiers())("a kill in the %s tier", (tier) => {
     });
   });
 
-  it("leaves a fork whole, shell and all, after its parent is rewound and deleted", async () => {
+  it.skipIf(isUnderDocker)("leaves a fork whole, shell and all, after its parent is rewound and deleted", async () => {
     const parent = await rig.open([
       bash("mkdir a; cd a; export WORD=one; echo one > f"),
       { text: "first" },

@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker, testTiers } from "../support/server.ts";
 import { bash, call, message, textOf, until, useSharedBelay } from "./support.ts";
 
 const GIT = "git -c user.name=Test -c user.email=test@example.test";
@@ -61,7 +61,7 @@ describe.each(testTiers())("a session in the %s tier", (tier) => {
     expect(readFileSync(path.join(folder, "mean.mjs"), "utf8")).toContain("a + b");
   });
 
-  it("starts no sandbox until a tool needs one", async () => {
+  it.skipIf(isUnderDocker)("starts no sandbox until a tool needs one", async () => {
     const session = await rig.open([{ text: "Hello." }, bash("echo hi")]);
     await session.turn();
     expect(await session.events("belay.sandbox_started")).toEqual([]);

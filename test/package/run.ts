@@ -1,7 +1,7 @@
 // `npm run test:package`: Belay installed outside the checkout, as a team would install it.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempDisposableSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempDisposableSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
@@ -84,12 +84,10 @@ async function prove(name: string, source: string, node: string, assertDeploy) {
 }
 
 // npm ran this script under the machine's own Node, which may be older than this process's.
-const results = await Promise.allSettled([
-  prove("tarball", tarball(), process.execPath, assertPlainWrangler),
-  prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, assertTenantDeploy),
-]);
-for (const result of results) {
-  if (result.status === "fulfilled") continue;
-  console.error(result.reason);
-  process.exitCode = 1;
-}
+await prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, assertTenantDeploy);
+
+// Both have the same dependencies, and to fetch them is most of the work.
+mkdirSync(path.join(scratch.path, "tarball"));
+rmSync(path.join(scratch.path, "git/node_modules/belay"), { recursive: true });
+renameSync(path.join(scratch.path, "git/node_modules"), path.join(scratch.path, "tarball/node_modules"));
+await prove("tarball", tarball(), process.execPath, assertPlainWrangler);

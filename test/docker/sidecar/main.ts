@@ -5,7 +5,8 @@ import { connect } from "node:net";
 import { json } from "node:stream/consumers";
 import { settings, startEgress } from "./egress.ts";
 
-const CONTROL_PORT = 39001;
+/** `listen.py` has opened it. */
+const CONTROL_PORT = { fd: 3 };
 
 const routes = {
   "GET /ca": (_, response) => response.end(readFileSync(new URL("ca.crt", import.meta.url))),
