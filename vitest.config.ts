@@ -12,12 +12,18 @@ const ON_VITE = ["test/console/*.test.ts", "test/docs/api.test.ts", "test/simula
 
 const STARTS_SERVER = /\b(launchBelay|useBelay|useSharedBelay|startServer|dev)\(|cli\/main\.ts/;
 
-const RUNS_TOOLS = /test\/(e2e\/|cli\/git-work|deploy\/dry-run|dev\/launcher)/;
+/** These run wrangler, npm or git at length, or go through thousands of cases. */
+const LONG = globSync([
+  "test/e2e/*.test.ts",
+  "test/cli/{git-work,upload,write-back}.test.ts",
+  "test/deploy/{dry-run,sequence}.test.ts",
+  "test/{dev/launcher,egress/push,export/export,github/source,memory/faults,workspace/cost}.test.ts",
+]);
 
-/** The slow suite: files that start a real server or command, wrangler, or git at length. The kills stay in `npm test`. */
+/** The slow suite: those, and files that start a real server or command. The kills stay in `npm test`. */
 const END_TO_END = globSync("test/**/*.test.ts", { exclude: ["test/browser/**", "test/e2e/kills.test.ts"] })
-  .map((file) => file.replaceAll(path.sep, "/"))
-  .filter((file) => RUNS_TOOLS.test(file) || STARTS_SERVER.test(readFileSync(file, "utf8")));
+  .filter((file) => LONG.includes(file) || STARTS_SERVER.test(readFileSync(file, "utf8")))
+  .map((file) => file.replaceAll(path.sep, "/"));
 
 /** That suite runs only if it is asked for, by its name or by a pattern. */
 const { filter, options } = parseCLI(["vitest", ...process.argv.slice(2)], { allowUnknownOptions: true });
@@ -25,9 +31,8 @@ const hasEndToEnd = filter.length > 0 || options.project !== undefined;
 
 /** These start many programs or fill many buffers, which costs far more in a process that other tests have grown. */
 const LEAN = [
-  "test/cli/{upload,write-back}.test.ts",
   "test/workspace/*.test.ts",
-  "test/tools/{bash,calls,jobs,pause,processes}.test.ts",
+  "test/tools/{bash,calls,edit,encodings,files,jobs,pause,processes}.test.ts",
   "test/{e2e/kills,sandbox/local-host}.test.ts",
 ];
 
@@ -61,7 +66,7 @@ export default defineConfig({
           ...inNode,
         },
       },
-      { test: { name: "lean", include: LEAN, ...inNode } },
+      { test: { name: "lean", include: LEAN, exclude: END_TO_END, ...inNode } },
       { test: { name: "e2e", include: hasEndToEnd ? END_TO_END : [], ...inNode } },
       { test: { name: "vite", include: ON_VITE, isolate: false, ...timeouts } },
       {
