@@ -5,7 +5,7 @@ export default defineConfig({
   test: {
     include: ["test/browser/*.test.ts"],
     // A test spends much of its time waiting, for its server or for a frame.
-    maxWorkers: 2,
+    maxWorkers: 3,
     ...inNode,
   },
 });

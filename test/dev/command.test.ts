@@ -3,6 +3,7 @@ import path from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { findLocalServer } from "../../cli/dev/discovery.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { writeMigratedState } from "../support/migrated-state.ts";
 import { family } from "../support/server.ts";
 import { dev, PATIENCE, tempHome } from "./home.ts";
 
@@ -15,6 +16,13 @@ const answers = (url: string) =>
     (response) => response.ok,
     () => false,
   );
+
+/** A home in which a start has nothing to migrate. */
+async function usedHome() {
+  const home = tempHome();
+  await writeMigratedState(path.join(home, ".belay"));
+  return home;
+}
 
 /** Settings that put a shell script in the place of `docker`. */
 function fakeDocker(home: string, script: string) {
@@ -53,7 +61,7 @@ test("the key is private, unprinted and kept, and clients find only a server tha
 });
 
 test.each(["bin/belay.js", "cli/main.ts"])("a SIGKILL of %s alone frees the port", async (program) => {
-  const server = dev(tempHome(), ISOLATE, {}, program);
+  const server = dev(await usedHome(), ISOLATE, {}, program);
   const url = await server.listening();
   expect(await answers(url)).toBe(true);
   server.child.kill("SIGKILL");
@@ -62,7 +70,7 @@ test.each(["bin/belay.js", "cli/main.ts"])("a SIGKILL of %s alone frees the port
 });
 
 test("a dead workerd is started again, but not for ever", async () => {
-  const server = dev(tempHome(), ISOLATE);
+  const server = dev(await usedHome(), ISOLATE);
   const url = await server.listening();
   for (let crashes = 0; crashes < LIMITS.runtimeCrashes; crashes++) {
     await expect.poll(() => answers(url), PATIENCE).toBe(true);
@@ -85,7 +93,7 @@ test("a Docker client with no engine is not taken for one", async () => {
 });
 
 test("an image that cannot be built means a weaker tier, and the reason is given", async () => {
-  const home = tempHome();
+  const home = await usedHome();
   const server = dev(home, ["--port", "0"], fakeDocker(home, '[ "$1" = version ] || { echo no space >&2; exit 1; }'));
   await server.listening();
   await expect.poll(() => server.output, PATIENCE).toContain("the sandbox image could not be built: no space");

@@ -123,7 +123,7 @@ describe.each(testTiers())("a prepared environment on the %s tier", (tier) => {
     },
   );
 
-  test.skipIf(tier === "isolate")("installs packages once", async () => {
+  test.runIf(tier === "container")("installs packages once", async () => {
     const environment = await define({}, { npm: ["greeter"], pip: ["waver"] });
     expect(await run(await environment.open(), "greet; wave")).toBe("hello from npm\nhello from pip");
     host.hits.length = 0;

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { runKills } from "../../bench/kill/run.ts";
 import { IDLE_STOP, type Strike } from "../../bench/kill/strike.ts";
-import { testTiers } from "../support/server.ts";
+import { isUnderDocker } from "../support/server.ts";
 
 const PLAN: Strike[] = [
   { victim: "sandbox", aim: "any time" },
@@ -11,12 +11,13 @@ const PLAN: Strike[] = [
   { victim: "everything", aim: "any time" },
 ];
 
-it.for(testTiers().filter((tier) => tier !== "isolate"))(
-  "git, SQLite, npm, moving files, a mapping and a dev server come through kills whole on the %s tier",
+// `npm run bench:kill` does the same on the local tier.
+it.runIf(isUnderDocker)(
+  "git, SQLite, npm, moving files, a mapping and a dev server come through kills whole in a container",
   { timeout: 300_000 },
-  async (tier, { signal }) => {
+  async ({ signal }) => {
     const { faults, kills, progress } = await runKills({
-      tier,
+      tier: "container",
       seed: 1,
       plan: PLAN,
       kills: PLAN.length,

@@ -61,11 +61,7 @@ async function assertPlainWrangler(team, folder: string) {
   assert.match(readFileSync(path.join(folder, "out/worker.js"), "utf8"), /how many of an item/);
 }
 
-async function assertTenantDeploy(team) {
-  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
-}
-
-async function prove(name: string, source: string, node: string, assertDeploy) {
+async function prove(name: string, source: string, node: string, assertUse) {
   const folder = path.join(scratch.path, name);
   const team = teamFolder(folder, node);
   const passed = (what: string) => console.log(`${name}: ${what} (at ${Math.round(process.uptime())} s)`);
@@ -75,19 +71,22 @@ async function prove(name: string, source: string, node: string, assertDeploy) {
     assert.ok(existsSync(path.join(team.installed, file)), `The package lacks ${file}.`);
   }
   const before = team.snapshot();
-  await assertMainJob(team, folder);
-  passed("belay dev, belay run, a tool of the team's and the client work");
-  await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
-  await assertDeploy(team, folder);
+  await assertUse(team, folder);
   assert.deepEqual(team.snapshot(), before, "Something was written into the package.");
   passed("passed");
 }
 
 // npm ran this script under the machine's own Node, which may be older than this process's.
-await prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, assertTenantDeploy);
+await prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, async (team, folder) => {
+  await assertMainJob(team, folder);
+  await assertPlainWrangler(team, folder);
+});
 
-// Both have the same dependencies, and to fetch them is most of the work.
+// npm packs a git URL too, so the two share the checks between them, and their dependencies, which are slow to fetch.
 mkdirSync(path.join(scratch.path, "tarball"));
 rmSync(path.join(scratch.path, "git/node_modules/belay"), { recursive: true });
 renameSync(path.join(scratch.path, "git/node_modules"), path.join(scratch.path, "tarball/node_modules"));
-await prove("tarball", tarball(), process.execPath, assertPlainWrangler);
+await prove("tarball", tarball(), process.execPath, async (team) => {
+  await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
+  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
+});

@@ -17,7 +17,7 @@ async function migratedFiles(): Promise<Record<string, string>> {
   return Object.fromEntries(names.map((name) => [name, readFileSync(path.join(scratch.path, name), "base64")]));
 }
 
-/** Gives a new state folder the D1 of a first start, which spares that start a second workerd. test/dev goes without. */
+/** Gives a new state folder the D1 of a first start, which spares that start a second workerd. */
 export async function writeMigratedState(state: string): Promise<void> {
   const sources = ["migrations/d1", "migrations/d1/*", "cli/dev/migrate.ts", "wrangler.toml", "package-lock.json"];
   const files = await cached("migrated state", async () => ({

@@ -80,5 +80,6 @@ it("objects migrate on waking, an older build refuses them by name, and their wo
   await belay.kill();
   inDatabases("d1/*", "d1_migrations", "INSERT INTO d1_migrations (name) VALUES ('9999_later.sql')");
   rmSync(path.join(belay.home, ".belay/v3/d1/belay-migrated.json"));
+  rmSync(path.join(belay.home, "belay.config.ts"));
   await expect(belay.restart()).rejects.toThrow(/A newer Belay wrote the state folder .*9999_later.sql/);
 }, 300_000);
