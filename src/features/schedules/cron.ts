@@ -1,4 +1,4 @@
-import { Cron } from "croner";
+import { Cron, CronPattern } from "croner";
 import { messageOf, RequestError } from "../../core/errors.ts";
 import type { CronSchedule } from "./schemas.ts";
 
@@ -10,13 +10,38 @@ const ITEM = `(\\*|${VALUE}(-${VALUE})?)(/\\d+)?`;
 const POSIX_FIELD = new RegExp(`^${ITEM}(,${ITEM})*$`, "i");
 
 /** With `no-wildcard`, any named time of day runs once on a day when the clocks change, in a list or a range too. */
+const RULES = { mode: "5-part", fixedTimeRule: "no-wildcard" } as const;
+
 function cronOf({ expression, timezone }: CronSchedule): Cron {
-  return new Cron(expression.trim(), { timezone, mode: "5-part", fixedTimeRule: "no-wildcard" });
+  return new Cron(expression.trim(), { timezone, ...RULES });
+}
+
+/** What the clocks of a zone show at `time`, as a time in UTC. */
+const clockAt = (time: number, timeZone: string): number =>
+  Date.parse(`${new Date(time).toLocaleString("sv-SE", { timeZone }).replace(" ", "T")}Z`);
+
+/** Croner drops a named time if the clocks jump over it to midnight, as in America/Nuuk. This gives that midnight. */
+function droppedSlot({ expression, timezone }: CronSchedule, time: number): number | undefined {
+  const { isFixedTime, hour } = new CronPattern(expression.trim(), timezone, RULES);
+  if (!isFixedTime || !hour[23]) return undefined;
+  const wanted = cronOf({ type: "cron", expression, timezone: "UTC" }).nextRun(new Date(clockAt(time, timezone)));
+  if (wanted?.getUTCHours() !== 23) return undefined;
+  const aboutNoon = Number(wanted) - 11 * 3_600_000 - (clockAt(time, timezone) - time);
+  const midnight = Number(cronOf({ type: "cron", expression: "0 0 * * *", timezone }).nextRun(new Date(aboutNoon)));
+  return clockAt(midnight - 1000, timezone) < Number(wanted) ? midnight : undefined;
 }
 
 /** The first `count` slots that are later than `time`. */
 export function slotsAfter(schedule: CronSchedule, time: number, count: number): number[] {
-  return cronOf(schedule).nextRuns(count, new Date(time)).map(Number);
+  const cron = cronOf(schedule);
+  const slots: number[] = [];
+  while (slots.length < count) {
+    const after = slots.at(-1) ?? time;
+    const slot = droppedSlot(schedule, after) ?? cron.nextRun(new Date(after))?.getTime();
+    if (slot === undefined) break;
+    slots.push(slot);
+  }
+  return slots;
 }
 
 /** The last slot that is no later than `time`, given that `first` is such a slot. */
@@ -24,7 +49,9 @@ export function latestSlot(schedule: CronSchedule, first: number, time: number):
   const [latest = first] = cronOf(schedule)
     .previousRuns(1, new Date(time + 1))
     .map(Number);
-  return Math.max(first, latest);
+  const slot = Math.max(first, latest);
+  const dropped = droppedSlot(schedule, slot) ?? Infinity;
+  return dropped <= time ? dropped : slot;
 }
 
 function isZone(name: string): boolean {
