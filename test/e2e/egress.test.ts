@@ -116,6 +116,19 @@ describe.each(testTiers())("the gateway on the %s tier", (tier) => {
     expect(seen()).toEqual(["GET /here", "GET /echo", "GET /away", "POST /drop"]);
   });
 
+  test.skipIf(isUnderDocker)(
+    "curl keeps a method and a body through a redirect only where the real one does",
+    async () => {
+      const script = `echo -n f > f; for path in here see moved; do for way in '-d x' '-X POST -d x' '-X PUT -d x' '-T f'; do
+      echo -n "$(curl -sL $way https://${SITE}/$path),"; done; echo; done`;
+      expect((await run(script)).said[0].split("\n")).toEqual([
+        "GET ,POST ,PUT ,PUT f,",
+        "GET ,POST ,PUT ,GET ,",
+        "POST x,POST x,PUT x,PUT f,",
+      ]);
+    },
+  );
+
   test.runIf(isLinux)("git, npm, Python and Node work over HTTPS with no flags", async () => {
     const socket = `const s = new WebSocket("wss://${SITE}/"); s.onopen = () => s.send("hi");
       s.onmessage = ({ data }) => { console.log(data); s.close(); };`;

@@ -81,6 +81,8 @@ export async function startSite() {
       setTimeout(() => response.end(text.slice(-9)), 50);
     },
     "/here": (_, response) => response.writeHead(302, { location: "/echo" }).end(),
+    "/see": (_, response) => response.writeHead(303, { location: "/echo" }).end(),
+    "/moved": (_, response) => response.writeHead(307, { location: "/echo" }).end(),
     "/away": (_, response) => response.writeHead(302, { location: `https://${OTHER_SITE}/echo` }).end(),
     "/sized": (_, response) => response.setHeader("content-length", 5).end("sized"),
     "/cut": (request, response) => {

@@ -91,7 +91,12 @@ export class Expansion implements Operands {
   async document({ operator, delimiter, body }: HereDoc): Promise<string> {
     const text = this.meter.keep(operator === "<<-" ? body.text.replace(/^\t+/gm, "") : body.text);
     if (delimiter?.quoted || !/[$`\\]/.test(text)) return text;
-    return joinPieces(await this.#expand(parseDocument(text.replace(/\n$/, ""), this.meter), true));
+    return this.#lines(text.replace(/\n$/, ""));
+  }
+
+  /** Expands `text` as a here-document, which adds a newline. */
+  async #lines(text: string): Promise<string> {
+    return joinPieces(await this.#expand(parseDocument(text, this.meter), true));
   }
 
   async arithmetic(source: string): Promise<bigint> {
@@ -174,6 +179,8 @@ export class Expansion implements Operands {
       case "Literal":
         return quoted ? [{ text: part.value, kind }] : this.#literal(part.text);
       case "SingleQuoted":
+        // In a here-document's `${name:-'text'}`, the quotes are text like any other.
+        if (quoted) return [{ text: (await this.#lines(part.text)).slice(0, -1), kind }];
         return [{ text: part.value, kind: "quoted" }];
       case "AnsiCQuoted":
         return [{ text: unescape(part.text.slice(2, -1), "quotes", this.meter).replace(/\0.*/s, ""), kind: "quoted" }];

@@ -34,7 +34,11 @@ export function* splitFields(pieces: readonly Piece[], separators: string, meter
   let pattern: RegExp | undefined;
   /** White space ended the last field, and a separator that comes next is part of it. */
   let isAfterSpace = false;
-  for (const piece of pieces) {
+  const [joiner = " "] = separators;
+  for (const [index, given] of pieces.entries()) {
+    // Bash joins an unquoted list with the first separator and then splits it, which can leave empty fields.
+    const isJoined = given.kind === "break" && pieces[index - 1]?.kind === "expanded" && !SPACES.includes(joiner);
+    const piece: Piece = isJoined ? { text: joiner, kind: "expanded" } : given;
     if (piece.kind === "break") {
       if (field.length > 0) yield field;
       field = [];

@@ -86,7 +86,8 @@ async function requestOf(process: Process, options: Options, address: string): P
     options.get("X") ??
     (options.has("I") ? "HEAD" : upload !== undefined ? "PUT" : body === undefined ? "GET" : "POST");
   if (body !== undefined && /^(GET|HEAD)$/.test(method)) throw unsupported(`curl: a body in a ${method} request`);
-  return { url, method, headers, body: body === undefined ? undefined : new Uint8Array(encode(body)) };
+  const bytes = body === undefined ? undefined : new Uint8Array(encode(body));
+  return { url, method, headers, body: bytes, isMethodForced: options.has("X"), isUpload: upload !== undefined };
 }
 
 const headText = ({ status, statusText, headers }: Answer["heads"][number]): string =>

@@ -12,6 +12,10 @@ import type { Process } from "../system/process.ts";
 export interface Outgoing {
   url: URL;
   method: string;
+  /** By `-X`. No redirect changes such a method. */
+  isMethodForced: boolean;
+  /** By `-T`. Only a 303 drops such a body. */
+  isUpload: boolean;
   headers: Headers;
   body: Uint8Array<ArrayBuffer> | undefined;
 }
@@ -51,8 +55,8 @@ function redirected(previous: Outgoing, status: number, location: string): Outgo
   const next = { ...previous, url: new URL(location, previous.url), headers: new Headers(previous.headers) };
   if (next.url.origin !== previous.url.origin)
     for (const name of ["authorization", "cookie"]) next.headers.delete(name);
-  const becomesGet = status === 303 ? previous.method !== "HEAD" : status < 303 && previous.method === "POST";
-  return becomesGet ? { ...next, method: "GET", body: undefined } : next;
+  if (status > 303 || (status < 303 && next.isUpload)) return next;
+  return { ...next, method: next.isMethodForced || next.method === "HEAD" ? next.method : "GET", body: undefined };
 }
 
 async function readBody(response: Response, meter: Meter): Promise<Uint8Array> {
