@@ -71,50 +71,45 @@ describe.each(testTiers().filter(hasBrowser))("the browser on the %s tier", (tie
   const said = async (session) => (await session.results()).map(({ text }) => text.trim());
   const DONE = { text: "done" };
 
-  // The live-preview example does much the same on the local tier.
-  test.runIf(tier === "container")(
-    "an agent uses its own server's page, and sees a screenshot of it",
-    async () => {
-      const session = await rig.open([
-        call("write", { file_path: "index.html", content: APP }),
-        bash(`echo '<title>Second</title>Next' > other.html; ${SERVE}`),
-        browse("open localhost:5173"),
-        DONE,
-        browse("fill e2 Ada", "type e2 ' L'", "select select Coffee", "click text=Order", "text '#out'"),
-        DONE,
-        browse("click text=Cancel", "text '#out'", "accept", "click text=Cancel", "text '#out'"),
-        DONE,
-        bash(noticing("click text=Break", "Uncaught")),
-        bash(`${noticing("click text=Receipt", "Downloaded")}; cat /tmp/downloads/receipt.txt`),
-        DONE,
-        bash(`${noticing("click text=Other", "A new tab")}; belay-browser wait text=Next; belay-browser close`),
-        DONE,
-        bash("belay-browser click e99; belay-browser screenshot --full; belay-browser fly | head -1"),
-        browse("resize 400 300", "screenshot app.png"),
-        call("read", { file_path: "app.png" }),
-        DONE,
-      ]);
-      for (let turns = 0; turns < 6; turns++) await session.turn();
-      expect(JSON.stringify(rig.model.requests[0])).toContain("belay-browser help");
-      expect((await said(session)).slice(2, -1)).toEqual(
-        [
-          /^App \(http:..localhost:5173.\)\n.*textbox "Name" \[ref=e2\]/s,
-          /\nAda L wants Coffee$/,
-          /said "Sure\?", and was dismissed.*\nfalse\n.*was accepted\.\ntrue$/s,
-          /Uncaught ReferenceError: missing is not defined/,
-          /Downloaded .tmp.downloads.receipt.txt\nreceipt$/,
-          /A new tab has opened.*\nSecond .*\nApp /s,
-          /^The page has no e99 now.*Usage: belay-browser screenshot \[FILE\].*There is no command fly/s,
-          /Saved .workspace.app.png/,
-        ].map((text) => expect.stringMatching(text)),
-      );
-      const { source } = (await session.results()).at(-1).content.find(({ type }) => type === "image");
-      const { width, height, data } = PNG.sync.read(Buffer.from(source.data, "base64"));
-      expect([width, height, ...data.subarray(-4)]).toEqual([400, 300, 255, 0, 0, 255]);
-      expect(JSON.stringify(rig.model.requests.at(-1))).toContain(source.data);
-    },
-    300_000,
-  );
+  test("an agent uses its own server's page, and sees a screenshot of it", async () => {
+    const session = await rig.open([
+      call("write", { file_path: "index.html", content: APP }),
+      bash(`echo '<title>Second</title>Next' > other.html; ${SERVE}`),
+      browse("open localhost:5173"),
+      DONE,
+      browse("fill e2 Ada", "type e2 ' L'", "select select Coffee", "click text=Order", "text '#out'"),
+      DONE,
+      browse("click text=Cancel", "text '#out'", "accept", "click text=Cancel", "text '#out'"),
+      DONE,
+      bash(noticing("click text=Break", "Uncaught")),
+      bash(`${noticing("click text=Receipt", "Downloaded")}; cat /tmp/downloads/receipt.txt`),
+      DONE,
+      bash(`${noticing("click text=Other", "A new tab")}; belay-browser wait text=Next; belay-browser close`),
+      DONE,
+      bash("belay-browser click e99; belay-browser screenshot --full; belay-browser fly | head -1"),
+      browse("resize 400 300", "screenshot app.png"),
+      call("read", { file_path: "app.png" }),
+      DONE,
+    ]);
+    for (let turns = 0; turns < 6; turns++) await session.turn();
+    expect(JSON.stringify(rig.model.requests[0])).toContain("belay-browser help");
+    expect((await said(session)).slice(2, -1)).toEqual(
+      [
+        /^App \(http:..localhost:5173.\)\n.*textbox "Name" \[ref=e2\]/s,
+        /\nAda L wants Coffee$/,
+        /said "Sure\?", and was dismissed.*\nfalse\n.*was accepted\.\ntrue$/s,
+        /Uncaught ReferenceError: missing is not defined/,
+        /Downloaded .tmp.downloads.receipt.txt\nreceipt$/,
+        /A new tab has opened.*\nSecond .*\nApp /s,
+        /^The page has no e99 now.*Usage: belay-browser screenshot \[FILE\].*There is no command fly/s,
+        /Saved .workspace.app.png/,
+      ].map((text) => expect.stringMatching(text)),
+    );
+    const { source } = (await session.results()).at(-1).content.find(({ type }) => type === "image");
+    const { width, height, data } = PNG.sync.read(Buffer.from(source.data, "base64"));
+    expect([width, height, ...data.subarray(-4)]).toEqual([400, 300, 255, 0, 0, 255]);
+    expect(JSON.stringify(rig.model.requests.at(-1))).toContain(source.data);
+  }, 300_000);
 
   test("it reaches only allowed sites, and asks for nothing else", async () => {
     const session = await rig.open([browse(`open ${SHOP}`), DONE, browse("open https://closed.example.test"), DONE], {
@@ -134,8 +129,8 @@ describe.each(testTiers().filter(hasBrowser))("the browser on the %s tier", (tie
     expect((await logged()).map(({ url }) => new URL(url).host)).toEqual([SHOP, "closed.example.test"]);
   });
 
-  // A kill is the same on both tiers, but a container's idle stop also takes a snapshot.
-  test.each([tier === "container" ? "an idle stop" : "a kill"])(
+  // Only a container's idle stop differs from a kill, by taking a snapshot.
+  test.each(tier === "container" ? ["a kill", "an idle stop"] : ["a kill"])(
     "a login survives %s, and no other session has it",
     async (loss) => {
       const session = await rig.open(

@@ -1,6 +1,6 @@
 // What a new sandbox gets back of the one before, under real programs.
 import { describe, expect, test } from "vitest";
-import { isUnderDocker, testTiers } from "../support/server.ts";
+import { testTiers } from "../support/server.ts";
 import { bash, until, useSharedBelay } from "./support.ts";
 
 /** A session that runs one command a turn. */
@@ -33,7 +33,7 @@ describe.each(testTiers())("on the %s tier", (tier) => {
     expect(await session.run("echo ~; cat ~/.toolrc; pwd; ls")).toBe("/home/belay\nmine\n/tmp/build\njunk");
   });
 
-  test.skipIf(isUnderDocker)("a later setup does its own work again, and undoes none of the agent's", async () => {
+  test("a later setup does its own work again, and undoes none of the agent's", async () => {
     const setup = `for f in edited removed closed ~/.rc; do echo default > $f; done; chmod 644 closed
       rm -rf modules; mkdir modules; echo default > modules/own; echo run >> runs`;
     const session = await shell(rig, { setup });
@@ -79,17 +79,14 @@ os.system("belay-checkpoint"); m[:5] = b"LATER"`;
       expect(await session.file("state")).toBe("closed\n");
     });
 
-    test.skipIf(isUnderDocker)(
-      "a server that a later setup starts in a folder does not claim the agent's files there",
-      async () => {
-        const setup = `mkdir -p app; echo default | tee app/.env > app/log-config
+    test("a server that a later setup starts in a folder does not claim the agent's files there", async () => {
+      const setup = `mkdir -p app; echo default | tee app/.env > app/log-config
         cd app && sleep 300 &>log & until [ -e app/log ]; do sleep 0.02; done`;
-        const session = await shell(rig, { setup });
-        await session.run("echo mine | tee app/.env > app/log-config");
-        await session.kill();
-        expect(await session.run("cat app/.env app/log-config")).toBe("mine\nmine");
-      },
-    );
+      const session = await shell(rig, { setup });
+      await session.run("echo mine | tee app/.env > app/log-config");
+      await session.kill();
+      expect(await session.run("cat app/.env app/log-config")).toBe("mine\nmine");
+    });
 
     test("a database that a later setup opens is put back together with its log", async () => {
       const python = (code: string) => `python3 -c 'import os, sqlite3; db = sqlite3.connect("app.db"); ${code}'`;
@@ -105,7 +102,7 @@ os.system("belay-checkpoint"); m[:5] = b"LATER"`;
       expect(await session.run(python(check))).toBe("('ok',) (100,) (1,)");
     });
 
-    test.skipIf(isUnderDocker)("a later setup's daemon keeps the files that it has recovered", async () => {
+    test("a later setup's daemon keeps the files that it has recovered", async () => {
       const daemon = `import os, time
 os.makedirs("data", 0o700, exist_ok=True); os.chdir("data"); print("started", file=open("state", "a"), flush=True); time.sleep(300)`;
       const setup = `echo default > .env; python3 -c '${daemon}' &>/dev/null & until [[ $(tail -1 data/state) == started ]]; do sleep 0.02; done`;

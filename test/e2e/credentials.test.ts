@@ -59,7 +59,7 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
     expect(seen.filter((text) => /dummy.{1,3}0123/.test(text) || text.includes(LOGIN)).length).toBe(0);
   }
 
-  test.skipIf(isUnderDocker)("the search for traces sees into a record that is stored deflated", async () => {
+  test("the search for traces sees into a record that is stored deflated", async () => {
     await run(["seq 1000; echo deraeppa | rev"]);
     expect(storedTexts(rig.belay.home).some((text) => text.includes(String.raw`999\n1000\nappeared`))).toBe(true);
   });
@@ -111,42 +111,33 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
     },
   );
 
-  test.skipIf(isUnderDocker)(
-    "a body gets the secret in its own encoding, if injection_location says so, and a URL never does",
-    async () => {
-      const post = (type, body) => `curl -s -H 'content-type: ${type}' -d "${body}" https://${SITE}/keep?$TOKEN | rev`;
-      for (const [command, read] of [
-        [post("application/json", '[\\"$TOKEN\\"]'), (body) => JSON.parse(body)[0]],
-        [post("application/x-www-form-urlencoded", "t=$TOKEN"), (body) => new URLSearchParams(body).get("t")],
-      ]) {
-        const { said } = await run([command, bearer("echo")], { injection_location: { body: true } });
-        expect(read(site.kept)).toBe(SECRET);
-        expect(said).toEqual([
-          expect.stringMatching(/^\W*\*{26,}\W*t?$/),
-          expect.stringContaining("injection_location"),
-        ]);
-      }
-      await run([post("text/plain", "$TOKEN")]);
-      expect(site.kept).toMatch(/^belay_placeholder_/);
-      expect(site.hits.map(({ url }) => url)).toEqual(Array(3).fill(expect.stringContaining("?belay_placeholder_")));
-    },
-  );
+  test("a body gets the secret in its own encoding, if injection_location says so, and a URL never does", async () => {
+    const post = (type, body) => `curl -s -H 'content-type: ${type}' -d "${body}" https://${SITE}/keep?$TOKEN | rev`;
+    for (const [command, read] of [
+      [post("application/json", '[\\"$TOKEN\\"]'), (body) => JSON.parse(body)[0]],
+      [post("application/x-www-form-urlencoded", "t=$TOKEN"), (body) => new URLSearchParams(body).get("t")],
+    ]) {
+      const { said } = await run([command, bearer("echo")], { injection_location: { body: true } });
+      expect(read(site.kept)).toBe(SECRET);
+      expect(said).toEqual([expect.stringMatching(/^\W*\*{26,}\W*t?$/), expect.stringContaining("injection_location")]);
+    }
+    await run([post("text/plain", "$TOKEN")]);
+    expect(site.kept).toMatch(/^belay_placeholder_/);
+    expect(site.hits.map(({ url }) => url)).toEqual(Array(3).fill(expect.stringContaining("?belay_placeholder_")));
+  });
 
-  test.skipIf(isUnderDocker)(
-    "replacing or revoking takes effect on the next request of a running command",
-    async () => {
-      const session = await open([bash(`${bearer("slow")}; ${bearer("slow")}; ${bearer("echo")}`), DONE]);
-      await session.send(message("go"));
-      for (const [index, change] of [() => session.replace("second-dummy"), session.revoke].entries()) {
-        await until(() => site.held[index]);
-        await change();
-        site.held[index]();
-      }
-      await session.idle();
-      expect(presented()).toEqual([`Bearer ${SECRET}`, "Bearer second-dummy"]);
-      expect((await outputs(session))[0]).toMatch(/Belay refused GET .* may have been revoked/);
-    },
-  );
+  test("replacing or revoking takes effect on the next request of a running command", async () => {
+    const session = await open([bash(`${bearer("slow")}; ${bearer("slow")}; ${bearer("echo")}`), DONE]);
+    await session.send(message("go"));
+    for (const [index, change] of [() => session.replace("second-dummy"), session.revoke].entries()) {
+      await until(() => site.held[index]);
+      await change();
+      site.held[index]();
+    }
+    await session.idle();
+    expect(presented()).toEqual([`Bearer ${SECRET}`, "Bearer second-dummy"]);
+    expect((await outputs(session))[0]).toMatch(/Belay refused GET .* may have been revoked/);
+  });
 
   test("a fork and a new sandbox refuse the old placeholder, and renew the variables made from it", async () => {
     const use = `curl -s -H "$AUTH" https://${SITE}/echo; TOKEN=$(cat old); ${bearer("echo")}`;
@@ -175,37 +166,32 @@ describe.each(testTiers())("credentials on the %s tier", (tier) => {
     expect(await outputs(session)).toEqual([masked, `${masked}\n0004`].slice(0, commands.length));
   });
 
-  test.skipIf(isUnderDocker)(
-    "a secret that comes some other way is redacted from live output, live text and signed reasoning",
-    async () => {
-      const [start, end] = [SECRET.slice(0, 12), SECRET.slice(12)];
-      const print = `printf 'go %s' '${start}'; curl -s https://${SITE}/slow >/dev/null; echo '${end}'`;
-      const session = await open([
-        { ...bash("echo one"), reasoning: ["Plain."] },
-        { ...bash(print), reasoning: [`It is ${SECRET}.`] },
-        { ...bash("echo three"), reasoning: ["Plain again."] },
-        { text: `It is ${SECRET}` },
-      ]);
-      const stream = await rig.belay.client.beta.sessions.events.stream(session.id, {
-        event_deltas: ["agent.message"],
-      });
-      await session.send(message(`Is it ${SECRET}?`));
-      const live = async () => (await session.events("belay.tool_output")).map(({ text }) => text).join("");
-      await until(async () => site.held[0] && (!isLinux || (await live())));
-      site.held[0]();
-      let preview = "";
-      for await (const event of stream) {
-        if (event.type === "event_delta") preview += event.delta.content.text;
-        if (event.type === "session.status_idle") break;
-      }
-      await session.idle();
-      expect([preview, textOf((await session.events("agent.message")).at(-1))]).toEqual(Array(2).fill(`It is ${MASK}`));
-      expect((await outputs(session))[1]).toBe(`go ${MASK}`);
-      expect(await live()).toBe(isLinux ? `go ${MASK}\n` : "");
-      expect(JSON.stringify([await session.events(), rig.model.requests])).not.toContain(SECRET.slice(0, 16));
-      expect(JSON.stringify(rig.model.requests.at(-1))).toMatch(/Plain\..*Plain again\./);
-    },
-  );
+  test("a secret that comes some other way is redacted from live output, live text and signed reasoning", async () => {
+    const [start, end] = [SECRET.slice(0, 12), SECRET.slice(12)];
+    const print = `printf 'go %s' '${start}'; curl -s https://${SITE}/slow >/dev/null; echo '${end}'`;
+    const session = await open([
+      { ...bash("echo one"), reasoning: ["Plain."] },
+      { ...bash(print), reasoning: [`It is ${SECRET}.`] },
+      { ...bash("echo three"), reasoning: ["Plain again."] },
+      { text: `It is ${SECRET}` },
+    ]);
+    const stream = await rig.belay.client.beta.sessions.events.stream(session.id, { event_deltas: ["agent.message"] });
+    await session.send(message(`Is it ${SECRET}?`));
+    const live = async () => (await session.events("belay.tool_output")).map(({ text }) => text).join("");
+    await until(async () => site.held[0] && (!isLinux || (await live())));
+    site.held[0]();
+    let preview = "";
+    for await (const event of stream) {
+      if (event.type === "event_delta") preview += event.delta.content.text;
+      if (event.type === "session.status_idle") break;
+    }
+    await session.idle();
+    expect([preview, textOf((await session.events("agent.message")).at(-1))]).toEqual(Array(2).fill(`It is ${MASK}`));
+    expect((await outputs(session))[1]).toBe(`go ${MASK}`);
+    expect(await live()).toBe(isLinux ? `go ${MASK}\n` : "");
+    expect(JSON.stringify([await session.events(), rig.model.requests])).not.toContain(SECRET.slice(0, 16));
+    expect(JSON.stringify(rig.model.requests.at(-1))).toMatch(/Plain\..*Plain again\./);
+  });
 
   test.skipIf(isUnderDocker)("a session cannot start with a vault that is missing or archived", async () => {
     const { vaults } = rig.belay.client.beta;

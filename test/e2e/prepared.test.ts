@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { belay } from "../cli/user.ts";
 import { HOSTS, startCodeHost } from "../setup/code-host.ts";
-import { isUnderDocker, testTiers } from "../support/server.ts";
+import { testTiers } from "../support/server.ts";
 import { storedTexts } from "../support/stored-texts.ts";
 import { bash, message, sessionHandle, until, useBelay } from "./support.ts";
 
@@ -81,7 +81,7 @@ describe.each(testTiers())("a prepared environment on the %s tier", (tier) => {
     expect([await imported.file("mode"), await imported.file("dependency")]).toEqual(["uploaded\n", "saw undefined\n"]);
   });
 
-  test.skipIf(isUnderDocker)("is built, and its sandbox set up, for a client that warms a session", async () => {
+  test("is built, and its sandbox set up, for a client that warms a session", async () => {
     const session = await (await define({ prepare: "echo built > base", setup: "cp base copy" })).open();
     expect((await session.post("warm", { eagerly: true })).status).toBe(400);
     expect(await (await session.post("warm", { only_if_likely: true })).json()).toMatchObject({ has_sandbox: false });
@@ -91,39 +91,34 @@ describe.each(testTiers())("a prepared environment on the %s tier", (tier) => {
     expect(await session.events("belay.sandbox_started")).toHaveLength(1);
   });
 
-  test.skipIf(isUnderDocker)(
-    "does not use a failed build, tries again for the next session, and keeps the last good one",
-    async () => {
-      let status = 404;
-      host.answer = (url) => (url === "/flaky" ? status : undefined);
-      const environment = await define({ prepare: "echo half > half; curl -fsS https://github.com/flaky" });
-      const failed = await environment.open();
-      expect(await run(failed, "ls")).not.toContain("half");
-      const cause = /belay\.prepare failed[^]*404/;
-      expect(await failed.events("session.error")).toMatchObject([
-        { error: { message: expect.stringMatching(cause) } },
-      ]);
-      expect(JSON.stringify(rig.model.requests.at(-1))).toMatch(cause);
+  test("does not use a failed build, tries again for the next session, and keeps the last good one", async () => {
+    let status = 404;
+    host.answer = (url) => (url === "/flaky" ? status : undefined);
+    const environment = await define({ prepare: "echo half > half; curl -fsS https://github.com/flaky" });
+    const failed = await environment.open();
+    expect(await run(failed, "ls")).not.toContain("half");
+    const cause = /belay\.prepare failed[^]*404/;
+    expect(await failed.events("session.error")).toMatchObject([{ error: { message: expect.stringMatching(cause) } }]);
+    expect(JSON.stringify(rig.model.requests.at(-1))).toMatch(cause);
 
-      status = 200;
-      expect(await run(await environment.open(), "ls")).toBe("half");
-      status = 404;
-      vi.stubEnv("BELAY_URL", rig.belay.url).stubEnv("BELAY_API_KEY", rig.belay.apiKey);
-      expect(await belay("builds", environment.id, "--new")).toMatchObject({
-        code: 1,
-        stderr: expect.stringMatching(cause),
-      });
-      expect((await belay("builds", environment.id)).stdout).toMatch(/failed.*\n.*ready.*\n.*failed/);
-      expect(await run(await environment.open(), "ls")).toBe("half");
-      expect(await environment.builds()).toMatchObject([
-        { error: expect.stringMatching(cause) },
-        { status: "ready" },
-        { status: "failed" },
-      ]);
-    },
-  );
+    status = 200;
+    expect(await run(await environment.open(), "ls")).toBe("half");
+    status = 404;
+    vi.stubEnv("BELAY_URL", rig.belay.url).stubEnv("BELAY_API_KEY", rig.belay.apiKey);
+    expect(await belay("builds", environment.id, "--new")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(cause),
+    });
+    expect((await belay("builds", environment.id)).stdout).toMatch(/failed.*\n.*ready.*\n.*failed/);
+    expect(await run(await environment.open(), "ls")).toBe("half");
+    expect(await environment.builds()).toMatchObject([
+      { error: expect.stringMatching(cause) },
+      { status: "ready" },
+      { status: "failed" },
+    ]);
+  });
 
-  test.runIf(tier === "container")("installs packages once", async () => {
+  test.skipIf(tier === "isolate")("installs packages once", async () => {
     const environment = await define({}, { npm: ["greeter"], pip: ["waver"] });
     expect(await run(await environment.open(), "greet; wave")).toBe("hello from npm\nhello from pip");
     host.hits.length = 0;

@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { isUnderDocker, testTiers } from "../support/server.ts";
+import { testTiers } from "../support/server.ts";
 import { bash, call, until, useBelay } from "./support.ts";
 
 const APP = call("write", {
@@ -100,7 +100,7 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("previews on the
     expect((await (await browserAt(await linkTo(session, 8002))).send("/")).text).toContain("Nothing listens");
   });
 
-  test.skipIf(isUnderDocker)("a link opens one port, for its own pages, while it and its key last", async () => {
+  test("a link opens one port, for its own pages, while it and its key last", async () => {
     const { session, browser } = await serving([], BRIEFLY_IDLE);
     const { url, apiKey } = rig.belay;
     const asAdmin = { "x-api-key": apiKey };
@@ -176,7 +176,7 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("previews on the
     await until(async () => (await stops()) > before);
   });
 
-  test.skipIf(isUnderDocker)("belay-preview says why a service did not start, replaces one, and stops it", async () => {
+  test("belay-preview says why a service did not start, replaces one, and stops it", async () => {
     const commands = [
       "belay-preview 8001 'echo broken; exit 3'",
       `export GREETING='"$(a)\`'; belay-preview 8000 'node app.mjs 8000 ${V6}'; curl -s localhost:8000`,
@@ -192,18 +192,15 @@ describe.each(testTiers().filter((tier) => tier !== "isolate"))("previews on the
     expect((await (await session.fetch("previews")).json()).data).toEqual([]);
   });
 
-  test.skipIf(isUnderDocker)(
-    "a service that needs another comes back after a kill, also if it is started first",
-    async () => {
-      const needy = "belay-preview 8001 'curl -fs localhost:8000 && exec node app.mjs 8001 127.0.0.1'";
-      const slow = "belay-preview 8000 'sleep 0.5; exec node app.mjs 8000 127.0.0.1'";
-      const { session } = await serving([bash(`${needy} && ${slow}`), { text: "Done." }]);
-      await session.turn();
-      await session.post("faults", { kill: "sandbox" });
-      expect((await (await browserAt(await linkTo(session, 8001))).send("/")).text).toContain("hello");
-      expect(await session.events("session.error")).toEqual([]);
-    },
-  );
+  test("a service that needs another comes back after a kill, also if it is started first", async () => {
+    const needy = "belay-preview 8001 'curl -fs localhost:8000 && exec node app.mjs 8001 127.0.0.1'";
+    const slow = "belay-preview 8000 'sleep 0.5; exec node app.mjs 8000 127.0.0.1'";
+    const { session } = await serving([bash(`${needy} && ${slow}`), { text: "Done." }]);
+    await session.turn();
+    await session.post("faults", { kill: "sandbox" });
+    expect((await (await browserAt(await linkTo(session, 8001))).send("/")).text).toContain("hello");
+    expect(await session.events("session.error")).toEqual([]);
+  });
 
   test("the isolate tier is refused by name", async () => {
     const session = await rig.open([], { belay: { tier: "isolate" } });

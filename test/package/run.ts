@@ -79,14 +79,14 @@ async function prove(name: string, source: string, node: string, assertUse) {
 // npm ran this script under the machine's own Node, which may be older than this process's.
 await prove("git", gitUrl(), process.env.npm_node_execpath ?? process.execPath, async (team, folder) => {
   await assertMainJob(team, folder);
-  await assertPlainWrangler(team, folder);
+  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
 });
 
 // npm packs a git URL too, so the two share the checks between them, and their dependencies, which are slow to fetch.
 mkdirSync(path.join(scratch.path, "tarball"));
 rmSync(path.join(scratch.path, "git/node_modules/belay"), { recursive: true });
 renameSync(path.join(scratch.path, "git/node_modules"), path.join(scratch.path, "tarball/node_modules"));
-await prove("tarball", tarball(), process.execPath, async (team) => {
+await prove("tarball", tarball(), process.execPath, async (team, folder) => {
   await team.run(path.join(ROOT, "node_modules/.bin/tsc"), "--project", "tsconfig.consumer.json");
-  assert.match(await team.run(team.belay, "deploy", "acme", "--dry-run"), /acme builds/);
+  await assertPlainWrangler(team, folder);
 });
