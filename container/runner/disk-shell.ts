@@ -87,8 +87,8 @@ export class DiskShell implements Shell {
       bash.run(command.script, command.onOutput);
       return true;
     });
-    if (!hasStarted) return { status: "cancel" };
-    const status = await Promise.race([bash.exitCode, stopRequest(command)]);
+    // A shell that got no command is stopped too, or it would count as a process left behind while it dies.
+    const status = hasStarted ? await Promise.race([bash.exitCode, stopRequest(command)]) : "cancel";
     if (typeof status === "number") return { status, state: bash.reportedState() };
     // Goes through the gate, because a signal would wake a process that a checkpoint has paused.
     await this.#gate.pass(() => this.#processes.stop(bash.family, { detachedToo: status === "cancel" }));

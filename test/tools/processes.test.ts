@@ -39,6 +39,16 @@ describe.runIf(hasLinux)("real processes", () => {
     expect((await box.call("bash", { command: "true" })).background).toBe(false);
   });
 
+  test("a call that is cancelled as it starts leaves no process behind", async () => {
+    const box = await openDisk();
+    for (let round = 0; round < 20; round++) {
+      const request = box.request("bash", { command: "sleep 300" });
+      const finished = box.finish(request);
+      await box.runner.cancel(request.id);
+      expect(await finished).toMatchObject({ text: "The call was interrupted.", background: false });
+    }
+  });
+
   test("a background process may write on after its call has ended", async () => {
     const box = await openDisk();
     await box.sh(`(${started("gate")}; seq 1 100000 && echo yes > survived) & echo ok`);
