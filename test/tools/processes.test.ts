@@ -1,6 +1,10 @@
+import { ChildProcess } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmdirSync, statSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { DiskShell } from "../../container/runner/disk-shell.ts";
+import { Processes } from "../../container/runner/processes.ts";
 import { LIMITS } from "../../src/limits.ts";
+import { Gate } from "../../src/util/gate.ts";
 import { hasLinux, openDisk } from "./runners.ts";
 import type { Sandbox } from "./sandbox.ts";
 
@@ -39,14 +43,15 @@ describe.runIf(hasLinux)("real processes", () => {
     expect((await box.call("bash", { command: "true" })).background).toBe(false);
   });
 
-  test("a call that is cancelled as it starts leaves no process behind", async () => {
-    const box = await openDisk();
-    for (let round = 0; round < 20; round++) {
-      const request = box.request("bash", { command: "sleep 300" });
-      const finished = box.finish(request);
-      await box.runner.cancel(request.id);
-      expect(await finished).toMatchObject({ text: "The call was interrupted.", background: false });
-    }
+  test("a command that is cancelled as it starts leaves no process, even if its shell is slow to die", async () => {
+    const { root } = await openDisk();
+    const kill = vi.spyOn(ChildProcess.prototype, "kill").mockReturnValue(true);
+    onTestFinished(() => kill.mockRestore());
+    const state = { directory: root, variables: { PATH: process.env.PATH } };
+    const shell = new DiskShell({ ...state, scratch: root, processes: new Processes(false), gate: new Gate() });
+    const signals = { cancel: AbortSignal.abort(), timeout: new AbortController().signal };
+    expect(await shell.run({ script: "sleep 300", state, onOutput() {}, ...signals })).toEqual({ status: "cancel" });
+    expect(shell.hasBackground()).toBe(false);
   });
 
   test("a background process may write on after its call has ended", async () => {
