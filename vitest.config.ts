@@ -12,7 +12,7 @@ const ON_VITE = ["test/console/*.test.ts", "test/docs/api.test.ts", "test/simula
 
 const STARTS_SERVER = /\b(launchBelay|useBelay|useSharedBelay|startServer|dev)\(|cli\/main\.ts/;
 
-/** These run wrangler, npm or git at length, or go through thousands of cases. */
+/** These run wrangler, npm or git at length, or go through many cases. */
 const LONG = globSync([
   "test/e2e/*.test.ts",
   "test/cli/{git-work,upload,write-back}.test.ts",

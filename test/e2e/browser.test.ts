@@ -129,7 +129,7 @@ describe.each(testTiers().filter(hasBrowser))("the browser on the %s tier", (tie
     expect((await logged()).map(({ url }) => new URL(url).host)).toEqual([SHOP, "closed.example.test"]);
   });
 
-  // Only a container's idle stop differs from a kill, by taking a snapshot.
+  // Each case is slow, so the idle stop is tried only where it also takes a snapshot.
   test.each(tier === "container" ? ["a kill", "an idle stop"] : ["a kill"])(
     "a login survives %s, and no other session has it",
     async (loss) => {

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { sleep, within } from "../../src/util/deadline.ts";
 import { type ProviderKind, type Script, startProvider } from "../support/providers/index.ts";
 import { launchBelay } from "../support/server.ts";
 
@@ -9,15 +9,15 @@ export const message = (text: string) => ({ type: "user.message", content: [{ ty
 export const textOf = (event) => event.content.map((block) => block.text ?? "").join("");
 
 /** Waits for a truthy value, and returns it. Each look makes work for the server, so a long wait looks less often. */
-export async function until(condition) {
+export function until(condition) {
   const startedAt = performance.now();
-  for (;;) {
-    const value = await condition();
-    if (value) return value;
-    const waitedMs = performance.now() - startedAt;
-    if (waitedMs > 50_000) throw new Error(`Gave up waiting for ${condition}`);
-    await sleep(Math.min(40 + waitedMs / 4, 400));
-  }
+  return within({ what: `The wait for ${condition}`, ms: 50_000 }, async (signal) => {
+    for (;;) {
+      const value = await condition();
+      if (value) return value;
+      await sleep(Math.min(40 + (performance.now() - startedAt) / 4, 400), signal);
+    }
+  });
 }
 
 /** What a user can do with one session, through the official SDK wherever it has a way. */

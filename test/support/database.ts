@@ -32,14 +32,18 @@ export function migratedSqlite(kind: string): DatabaseSync {
   return sqlite;
 }
 
-/** An object's migrated database in memory. It refuses the rows that production refuses. */
-export function memoryDatabase(kind = "session"): Database {
-  const sqlite = migratedSqlite(kind);
+/** Like `sqlite.prepare`, but it prepares each statement once. */
+export function statementCache(sqlite: DatabaseSync) {
   const prepared = new Map<string, StatementSync>();
-  function prepare(statement: string) {
+  return (statement: string) => {
     if (!prepared.has(statement)) prepared.set(statement, sqlite.prepare(statement));
     return prepared.get(statement);
-  }
+  };
+}
+
+/** An object's migrated database in memory. It refuses the rows that production refuses. */
+export function memoryDatabase(kind = "session"): Database {
+  const prepare = statementCache(migratedSqlite(kind));
   return {
     query(statement, ...values) {
       if (values.length > 100) throw new Error("too many SQL variables");

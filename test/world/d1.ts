@@ -1,10 +1,9 @@
-import type { StatementSync } from "node:sqlite";
-import { migratedSqlite } from "../support/database.ts";
+import { migratedSqlite, statementCache } from "../support/database.ts";
 
 /** The part of D1 that the catalogue uses, on SQLite in memory. */
 export class MemoryD1 {
   readonly sqlite = migratedSqlite("d1");
-  readonly #prepared = new Map<string, StatementSync>();
+  readonly #statement = statementCache(this.sqlite);
 
   prepare(sql: string) {
     return { bind: (...values) => ({ sql, values }) };
@@ -20,10 +19,5 @@ export class MemoryD1 {
     } finally {
       this.sqlite.exec("RELEASE batch");
     }
-  }
-
-  #statement(sql: string) {
-    if (!this.#prepared.has(sql)) this.#prepared.set(sql, this.sqlite.prepare(sql));
-    return this.#prepared.get(sql);
   }
 }
